@@ -1,0 +1,14 @@
+import { CommanderError } from 'commander';
+import { EXIT } from '../core/errors.ts';
+import { reportFailure } from './failure.ts';
+import { createProgram } from './program.ts';
+
+// A closed pipe, as in `calibrate report | head`, must not end a run.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+
+try {
+  await createProgram().parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.ok : EXIT.usage;
+  else process.exitCode = reportFailure(error, process.argv.includes('--json'));
+}

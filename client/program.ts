@@ -1,0 +1,14 @@
+import { Command } from 'commander';
+import manifest from '../package.json' with { type: 'json' };
+
+export function createProgram(): Command {
+  const program = new Command('calibrate')
+    .description('Find out, with evidence, whether a cheaper Claude Code setting does your work as well.')
+    .version(manifest.version)
+    .option('-C, --directory <dir>', 'the project folder (default: the working directory)')
+    .configureHelp({ showGlobalOptions: true })
+    .showHelpAfterError('Add --help to see the usage.')
+    .exitOverride();
+
+  return program;
+}

@@ -1,0 +1,80 @@
+import * as z from 'zod';
+
+export const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'] as const;
+export const Effort = z.enum(EFFORTS);
+export type Effort = z.infer<typeof Effort>;
+
+export const Limits = z.strictObject({
+  max_turns: z.number().int().min(1).max(500).default(8),
+  timeout_seconds: z.number().positive().max(14_400).default(420),
+  /** Silence from the API for this long voids an attempt. Streamed thinking is not silence. */
+  idle_seconds: z.number().positive().default(300),
+  max_pairs: z.number().int().min(1).max(5000).default(120),
+  max_trial_cost_usd: z.number().positive().default(5),
+  max_cost_usd: z.number().positive().default(100),
+  /** No trial starts while a plan window is fuller than this. */
+  reserve_percent: z.number().min(1).max(100).default(80),
+});
+export type Limits = z.infer<typeof Limits>;
+
+/** A setting under test, with nothing left to inherit. */
+export const Arm = z.object({
+  name: z.string(),
+  model: z.string(),
+  /** Null for a model that has no effort levels. */
+  effort: Effort.nullable(),
+  /** `text` is what the model is given: imports expanded, dropped sections gone. */
+  claude_md: z.object({ source: z.string(), drop: z.array(z.string()), text: z.string() }).nullable(),
+  settings: z.record(z.string(), z.unknown()).nullable(),
+});
+export type Arm = z.infer<typeof Arm>;
+
+export const PlannedTask = z.object({
+  name: z.string(),
+  hash: z.string(),
+  /** False for a workspace that a rule talks about, which has no break and no tests. */
+  graded: z.boolean(),
+  /** `from` and `to` are null where the break is a patch. */
+  breaks: z.array(
+    z.object({
+      file: z.string(),
+      from: z.string().nullable(),
+      to: z.string().nullable(),
+      fails: z.array(z.string()),
+    }),
+  ),
+});
+export type PlannedTask = z.infer<typeof PlannedTask>;
+
+/** Everything that is fixed before the first model call. */
+export const Plan = z.object({
+  format: z.literal(1),
+  run_id: z.string(),
+  experiment: z.string(),
+  experiment_hash: z.string(),
+  rule: z.string(),
+  rehearsal: z.boolean(),
+  client_version: z.string(),
+  registered_at: z.iso.datetime(),
+  seed: z.string(),
+  baseline: Arm,
+  candidates: z.tuple([Arm], Arm),
+  tasks: z.array(PlannedTask),
+  limits: Limits,
+  /** The rule's own constants, in the shape that the rule gives them. */
+  terms: z.unknown(),
+});
+export type Plan<Terms = unknown> = Omit<z.infer<typeof Plan>, 'terms'> & { terms: Terms };
+
+export function armsOf({ baseline, candidates }: Pick<Plan, 'baseline' | 'candidates'>): Arm[] {
+  return [baseline, ...candidates];
+}
+
+export function describeArm({ model, effort, claude_md, settings }: Arm): string {
+  const dropped = claude_md?.drop.length ? ` less ${claude_md.drop.join(', ')}` : '';
+  return [
+    effort ? `${model} at ${effort} effort` : model,
+    ...(claude_md ? [`CLAUDE.md from ${claude_md.source}${dropped}`] : []),
+    ...(settings ? [`settings ${Object.keys(settings).join(', ')}`] : []),
+  ].join(', ');
+}

@@ -1,0 +1,67 @@
+import type * as z from 'zod';
+import type { Plan } from '../plan.ts';
+import type { Block } from '../report/document.ts';
+import type { Results } from '../results.ts';
+import type { Exchange, TrialResult, TrialSpec } from '../trial.ts';
+import type { Verdict } from '../verdict.ts';
+
+/** The next trials, or the end. `state` is stored after every step, so it must be small, plain JSON. */
+export type Step<State> =
+  | { trials: TrialSpec[]; state: State; /** One line on the evidence so far. */ progress: string }
+  | { verdict: Verdict };
+
+/** An earlier real run of this user's, in any project folder. It has no results until it ends. */
+export interface PastRun {
+  plan: Plan;
+  /** Whether any model call was made. */
+  spent: boolean;
+  results: Results | null;
+}
+
+export interface Registration<Options> {
+  draft: Omit<Plan, 'terms'>;
+  /** The rule's own keys from the experiment file. */
+  options: Options;
+  /** The text of each file in `builtIn.files`. */
+  files: Record<string, string>;
+  /** The earlier run that this one builds on, if any. */
+  cites: Results | null;
+  /** Oldest first. */
+  pastRuns(): PastRun[];
+}
+
+/** What a report may quote beyond `results.json`, by trial label. */
+export interface Exhibits {
+  diff(label: string): string;
+  exchanges(label: string): Exchange[];
+}
+
+/** A pure fold from trial results to a verdict. The same one serves a run, `decide` and `verify`. */
+export interface Rule<Options = unknown, Terms = unknown, State = unknown> {
+  /** The keys that this rule adds to an experiment file. */
+  options: z.ZodObject & z.ZodType<Options>;
+  terms: z.ZodType<Terms>;
+  state: z.ZodType<State>;
+  /** Ungraded built-in tasks, and files under `fixtures/`, that the rule always uses. */
+  builtIn?: { workspaces: string[]; files: string[] };
+  /** A smoke test never displaces another rule's verdict and is never applied. */
+  smokeTest?: boolean;
+
+  /** Fixes the rule's constants. Throws an InputError for an experiment that it cannot judge. */
+  register(registration: Registration<Options>): Terms;
+  /** The rule in words, for the preregistration. */
+  describe(plan: Plan<Terms>): Block[];
+  forecast(plan: Plan<Terms>): { expectedTrials: number; maxTrials: number };
+
+  start(plan: Plan<Terms>): Step<State>;
+  /** `results` are those of the last step's trials, in the order asked for. */
+  advance(plan: Plan<Terms>, state: State, results: TrialResult[]): Step<State>;
+  /** The decision without valid evidence. By default the baseline is kept. */
+  fallback?: string;
+
+  measure?(exchanges: Exchange[]): Record<string, number>;
+  /** The scripted model's reply to each of a trial's `messages` in a rehearsal. */
+  rehearse?(plan: Plan<Terms>, trial: TrialSpec): string[];
+  /** The rule's sections of the report. The run may have ended early, with any number of trials. */
+  report(results: Results<Terms>, exhibits: Exhibits): Block[];
+}

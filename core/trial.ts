@@ -1,0 +1,68 @@
+import * as z from 'zod';
+
+/** What a rule asks for. Numbers start at 1 and follow the order in which trials run. */
+export const TrialSpec = z.object({
+  number: z.number().int().positive(),
+  /** Unique in the run, whatever the letter case; it names the trial's files. */
+  label: z.string().regex(/^\w[\w.-]*$/),
+  pair: z.number().int().positive(),
+  arm: z.string(),
+  task: z.string(),
+  /** Sent one after another in one session. Without them the task's prompt is sent. */
+  messages: z.array(z.string()).optional(),
+});
+export type TrialSpec = z.infer<typeof TrialSpec>;
+
+/** What the client reported using. A value is null where it never said. */
+export const Usage = z.object({
+  turns: z.number().int().nonnegative().nullable(),
+  model_calls: z.number().int().nonnegative(),
+  total_tokens: z.number().int().nonnegative().nullable(),
+  cost_estimate_usd: z.number().nonnegative().nullable(),
+  wall_clock_minutes: z.number().nonnegative().nullable(),
+  session_id: z.string().nullable(),
+  models_used: z.array(z.string()),
+  client_version: z.string().nullable(),
+});
+export type Usage = z.infer<typeof Usage>;
+
+/** An attempt that counts for neither arm. With `model_calls` above 0 it was restarted after its first reply. */
+export const SetAsideAttempt = Usage.extend({
+  attempt: z.number().int().positive(),
+  outcome: z.enum(['void', 'waiting', 'parked']),
+  reason: z.string(),
+});
+export type SetAsideAttempt = z.infer<typeof SetAsideAttempt>;
+
+/** The grader's finding about the files that a trial left. */
+export const Grade = z.object({
+  passed: z.boolean(),
+  /** Why not, in a sentence. */
+  reason: z.string().nullable(),
+  tests_unchanged: z.boolean(),
+  /** Null when the tests were not run or did not end by themselves. */
+  checker_returncode: z.number().int().nullable(),
+});
+export type Grade = z.infer<typeof Grade>;
+
+/** A trial that counts. It passed if the client ended in success and the grade holds. */
+export const TrialResult = z.object({
+  ...TrialSpec.omit({ messages: true }).shape,
+  ...Usage.shape,
+  ...Grade.shape,
+  cli_success: z.boolean(),
+  timed_out: z.boolean(),
+  /** The whole-tree hash of the workspace as the trial found it. */
+  workspace_hash: z.string(),
+  set_aside: z.array(SetAsideAttempt),
+  /** Whatever the rule's `measure` made of the conversation. */
+  measures: z.record(z.string(), z.number()),
+});
+export type TrialResult = z.infer<typeof TrialResult>;
+
+/** One user message and all that the model did about it. */
+export interface Exchange {
+  /** Every text block in order; the last is the closing reply. */
+  texts: string[];
+  toolCalls: { name: string; input: Record<string, unknown> }[];
+}

@@ -1,0 +1,87 @@
+import { randomUUID } from 'node:crypto';
+import { Duplex, type Readable, type Writable } from 'node:stream';
+import { finished } from 'node:stream/promises';
+import { execa } from 'execa';
+
+/**
+ * Runs the command as the leader of a new process group, beside a watcher that waits on descriptor 3.
+ * That pipe closes when we end it or when we die, even by kill -9. The watcher then ends the group, and
+ * any process that left the group but still carries the tag in its environment.
+ */
+const GUARD = String.raw`
+(
+  trap '' TERM INT HUP PIPE
+  read -r _ <&3
+  kill -TERM 0
+  tries=0
+  while [ $tries -lt 15 ] && kill -0 $$; do sleep 0.1; tries=$((tries + 1)); done
+  if [ -n "$CALIBRATE_SWEEP" ]; then
+    kill -KILL $(ps axeww -o pid= -o command= | awk -v id="$0" 'index($0, "CALIBRATE_TAG" "=" id) { print $1 }')
+  fi
+  kill -KILL 0
+) </dev/null >/dev/null 2>&1 &
+unset CALIBRATE_SWEEP
+export CALIBRATE_TAG="$0" PATH="$1"
+shift
+exec "$@" 3<&-
+`;
+
+export interface GuardedOptions {
+  cwd: string;
+  /** The whole environment: nothing is inherited. */
+  env: Record<string, string>;
+  /** Set to false to skip the search for strays, when the command runs nothing that a model wrote. */
+  sweep?: boolean;
+}
+
+export interface GuardedProcess {
+  stdin: Writable;
+  stdout: Readable;
+  stderr: Readable;
+  /** Settles when the command itself exits. The code is null after a signal. */
+  exited: Promise<number | null>;
+  interrupt(): void;
+  /** Ends the command and all that it started. Always call it, even after `exited`. */
+  end(): Promise<void>;
+}
+
+export function startGuarded(command: string[], { cwd, env, sweep = true }: GuardedOptions): GuardedProcess {
+  const child = execa('/bin/sh', ['-c', GUARD, randomUUID(), env['PATH'] ?? '', ...command], {
+    cwd,
+    env: { ...env, PATH: `/usr/bin:/bin:${env['PATH'] ?? ''}`, CALIBRATE_SWEEP: sweep ? '1' : '' },
+    extendEnv: false,
+    detached: true,
+    buffer: false,
+    reject: false,
+    stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
+  });
+  const lifeline: unknown = child.stdio[3];
+  if (child.pid === undefined || !(lifeline instanceof Duplex))
+    throw new Error(`Could not start ${command[0]} in ${cwd}`);
+  child.stdin.on('error', () => {}); // A command may exit without reading its input.
+
+  const exited = new Promise<number | null>((resolve) => child.once('exit', resolve));
+  // The watcher holds the pipe's other end until its last act.
+  const watcherGone = finished(lifeline.resume(), { writable: false }).catch(() => {});
+  return {
+    stdin: child.stdin,
+    stdout: child.stdout,
+    stderr: child.stderr,
+    exited,
+    interrupt: () => void child.kill('SIGINT'),
+    async end() {
+      lifeline.end();
+      await watcherGone;
+      child.kill('SIGKILL'); // In case the command ended its own watcher.
+      await exited;
+      await drain([child.stdout, child.stderr]);
+    },
+  };
+}
+
+/** Lets the last output arrive, without waiting on a stray that still holds a pipe. */
+async function drain(streams: Readable[]): Promise<void> {
+  const signal = AbortSignal.timeout(1000);
+  await Promise.allSettled(streams.map((stream) => finished(stream.resume(), { signal, writable: false })));
+  for (const stream of streams) stream.destroy();
+}

@@ -1,0 +1,84 @@
+import { existsSync, lstatSync, mkdirSync, mkdtempSync, realpathSync } from 'node:fs';
+import { homedir, tmpdir, userInfo } from 'node:os';
+import { dirname, join } from 'node:path';
+import { ExplainedError } from '../core/errors.ts';
+import {
+  cachePath,
+  claudeConfigDir,
+  configPath,
+  dataPath,
+  FIXTURES_DIR,
+  isWithin,
+  PACKAGE_DIR,
+} from './paths.ts';
+import { ensureSandboxTools } from './tools.ts';
+
+/** Where untrusted code runs on this machine, and what it must not see. All paths are real paths. */
+export interface Site {
+  projectDir: string;
+  /** The parent of every workspace. It is hidden, so that no trial sees another. */
+  scratchDir: string;
+  hidden: string[];
+  /** What the sandbox's own programs need, though it may lie in a hidden folder. */
+  readable: string[];
+  /** The user's PATH, with the sandbox's programs on it. */
+  path: string;
+}
+
+export async function openSite(projectDir: string): Promise<Site> {
+  const project = realpathSync(projectDir);
+  const scratchDir = openScratch(project);
+  const secrets = [
+    homedir(),
+    project,
+    FIXTURES_DIR,
+    claudeConfigDir(),
+    configPath(),
+    dataPath(),
+    cachePath(),
+  ];
+  // In a checkout, the history and the tests hold the built-in tasks' answers too.
+  if (existsSync(join(PACKAGE_DIR, '.git'))) secrets.push(PACKAGE_DIR);
+  const hidden = [
+    ...new Set([...secrets, scratchDir].filter((path) => existsSync(path)).map((path) => realpathSync(path))),
+  ];
+  const outermost = hidden.filter((path) => !hidden.some((other) => other !== path && isWithin(other, path)));
+  return { projectDir: project, scratchDir, hidden: outermost, ...(await ensureSandboxTools()) };
+}
+
+/** A new empty folder whose name says nothing about the arm or the task. */
+export function makeScratchFolder(site: Site): string {
+  return mkdtempSync(join(site.scratchDir, 'w'));
+}
+
+export function scratchRoots(): string[] {
+  return [
+    ...new Set(
+      [tmpdir(), '/tmp', '/var/tmp'].filter((path) => existsSync(path)).map((path) => realpathSync(path)),
+    ),
+  ].map((folder) => join(folder, `work-${userInfo().uid}`));
+}
+
+/** The client tells the model about an enclosing repository, so the scratch folder lies outside any. */
+function openScratch(projectDir: string): string {
+  const folder = scratchRoots().find((path) => !isWithin(projectDir, path) && !insideRepository(path));
+  if (!folder) {
+    throw new ExplainedError({
+      problem: 'Every temporary folder lies inside the project or a git repository.',
+      remedy: 'Set TMPDIR to a folder outside both.',
+    });
+  }
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const stats = lstatSync(folder);
+  if (!stats.isDirectory() || stats.uid !== userInfo().uid) {
+    throw new ExplainedError({
+      problem: `${folder} belongs to someone else.`,
+      remedy: 'Set TMPDIR to a folder of your own.',
+    });
+  }
+  return folder;
+}
+
+function insideRepository(path: string): boolean {
+  return existsSync(join(path, '.git')) || (dirname(path) !== path && insideRepository(dirname(path)));
+}

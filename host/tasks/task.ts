@@ -1,0 +1,43 @@
+import type { PlannedTask } from '../../core/plan.ts';
+import type { Grade } from '../../core/trial.ts';
+
+/** A task as its author keeps it. */
+export interface Task extends PlannedTask {
+  dir: string;
+  /** The first message of a trial. Empty for an ungraded task. */
+  prompt: string;
+}
+
+export interface TaskProof {
+  /** The whole-tree hash of the broken start. */
+  workspaceHash: string;
+  /** The visible tests that the broken start was seen to fail. */
+  failing: string[];
+}
+
+/** A fresh copy of the broken start, for one attempt. */
+export interface Workspace {
+  dir: string;
+  /** Measured on the copy. */
+  hash: string;
+  /** What the model's commands need, such as BENCHMARK_PYTHON, and PATH. */
+  env: Record<string, string>;
+  /** Interpreters and dependencies, which the sandbox must show though they may lie in a hidden folder. */
+  readable: string[];
+  /** Tests and dependencies inside `dir`, which neither Bash nor Edit may change. */
+  readOnly: string[];
+}
+
+/** A run's own snapshot of a task. It needs nothing more from the task's folder. */
+export interface FrozenTask extends Task {
+  /** Throws an InputError unless the control passes and the break fails exactly the named tests. Proved once. */
+  prove(signal?: AbortSignal): Promise<TaskProof>;
+  /** Fills `scratch`, an empty folder that the caller removes. The workspace may be a folder inside it. */
+  createWorkspace(scratch: string): Promise<Workspace>;
+  /** Copies what grading needs into `editsDir`, and returns the diff. `workspaceDir` is not trusted. */
+  captureEdits(workspaceDir: string, editsDir: string): Promise<string>;
+  /** Throws if the sandbox or an interpreter is at fault, so that this is never held against an arm. */
+  grade(editsDir: string, signal?: AbortSignal): Promise<Grade>;
+  /** For the scripted model: the shell command that runs the visible tests, and the edits that undo the break. */
+  referenceRepair(): { check: string; edits: { file: string; from: string; to: string }[] };
+}

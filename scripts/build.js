@@ -1,0 +1,49 @@
+// Builds dist/ when a source has changed. The command is bundled because loading hundreds of small
+// modules would take most of the time that `decide` and `stop-gate` are allowed.
+import { createHash } from 'node:crypto';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { globSync } from 'tinyglobby';
+
+const STAMP = 'dist/sources.sha256';
+const SOURCES = ['{core,host,workflows,activities,worker,client,scripts}/**', 'package.json'];
+const BUNDLED = new Set(['zod', 'commander', 'execa', 'yaml']);
+
+const hash = createHash('sha256');
+for (const file of globSync(SOURCES).sort()) hash.update(file).update(readFileSync(file));
+const stamp = hash.digest('hex');
+
+if (!existsSync(STAMP) || readFileSync(STAMP, 'utf8') !== stamp) {
+  rmSync('dist', { recursive: true, force: true });
+  await Promise.all([buildCommand(), buildWorkflows()]);
+  writeFileSync(STAMP, stamp);
+}
+
+async function buildCommand() {
+  const { build } = await import('esbuild');
+  const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+  await build({
+    entryPoints: ['client/main.ts'],
+    outdir: 'dist',
+    bundle: true,
+    splitting: true,
+    format: 'esm',
+    platform: 'node',
+    target: 'node20',
+    external: Object.keys(dependencies).filter((name) => !BUNDLED.has(name)),
+    // Bundled CommonJS packages still call require() for Node's own modules.
+    banner: {
+      js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
+    },
+  });
+}
+
+async function buildWorkflows() {
+  if (!existsSync('workflows/index.ts')) return;
+  const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
+  const { code } = await bundleWorkflowCode({
+    workflowsPath: resolve('workflows/index.ts'),
+    logger: new DefaultLogger('ERROR'),
+  });
+  writeFileSync('dist/workflows.js', code);
+}
