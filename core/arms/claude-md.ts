@@ -1,0 +1,111 @@
+import { closest } from 'fastest-levenshtein';
+import type { Heading } from 'mdast';
+import { fromMarkdown } from 'mdast-util-from-markdown';
+import { InputError } from '../errors.ts';
+import { MAX_IMPORT_HOPS, scanImports } from './imports.ts';
+
+export interface MemoryFile {
+  /** The same for every way of reaching one file. */
+  path: string;
+  text: string;
+}
+
+/** Opens what `@mention` names in the file `from`; undefined where Claude Code would load nothing. */
+export type OpenImport = (mention: string, from: MemoryFile) => MemoryFile | undefined;
+
+interface Section {
+  /** As a user names it: `## Response Style`. */
+  heading: string;
+  start: number;
+  end: number;
+}
+
+/**
+ * What Claude Code would give the model for `source`, were the sections in `drop` deleted: the file, and then
+ * each file that it imports. A section may be in an imported file, and takes its own imports with it.
+ */
+export function composeClaudeMd(source: MemoryFile, drop: string[], open: OpenImport): string {
+  const { headings } = gather(source, [], open);
+  const missing = drop.filter((wanted) => !headings.some((heading) => names(wanted, heading)));
+  if (missing.length > 0) {
+    throw new InputError(
+      ...missing.map((wanted) => ({
+        problem: `${source.path} has no section "${wanted}" to drop.`,
+        remedy:
+          headings.length > 0
+            ? `The nearest heading is "${closest(wanted, headings)}".`
+            : 'It has no headings at all; remove "drop".',
+      })),
+    );
+  }
+  return `${gather(source, drop, open).texts.filter(Boolean).join('\n\n')}\n`;
+}
+
+/** A file less its front matter and its comment blocks, which Claude Code keeps from the model. */
+export function visibleText(markdown: string): string {
+  const body = markdown.replace(/^---[ \t]*\n(?:[^]*?\n)?---[ \t]*(?:\n|$)/, '');
+  return fromMarkdown(body)
+    .children.filter((node) => node.type === 'html')
+    .filter((node) => node.value.trimStart().startsWith('<!--'))
+    .reduceRight(
+      (text, { value, position }) =>
+        text.slice(0, position?.start.offset) +
+        value.replace(/<!--[^]*?-->/g, '') +
+        text.slice(position?.end.offset),
+      body,
+    );
+}
+
+function gather(source: MemoryFile, drop: string[], open: OpenImport) {
+  const seen = new Set<string>();
+  const texts: string[] = [];
+  const headings: string[] = [];
+  const visit = (file: MemoryFile | undefined, hops: number): void => {
+    if (!file || seen.has(file.path)) return;
+    seen.add(file.path);
+    const visible = visibleText(file.text);
+    const sections = sectionsOf(visible);
+    const dropped = sections.filter(({ heading }) => drop.some((wanted) => names(wanted, heading)));
+    const text = without(visible, dropped);
+    headings.push(...sections.map(({ heading }) => heading));
+    texts.push(text.trim());
+    if (hops < MAX_IMPORT_HOPS) for (const mention of scanImports(text)) visit(open(mention, file), hops + 1);
+  };
+  visit(source, 0);
+  return { texts, headings };
+}
+
+/** A section runs to the next heading of its own level or above. */
+function sectionsOf(markdown: string): Section[] {
+  const headings = fromMarkdown(markdown).children.filter((node) => node.type === 'heading');
+  const titleOf = ({ children }: Heading) =>
+    markdown.slice(children[0]?.position?.start.offset ?? 0, children.at(-1)?.position?.end.offset ?? 0);
+  return headings.map((node, index) => ({
+    heading: `${'#'.repeat(node.depth)} ${titleOf(node)}`,
+    start: node.position?.start.offset ?? 0,
+    end:
+      headings.find((next, at) => at > index && next.depth <= node.depth)?.position?.start.offset ??
+      markdown.length,
+  }));
+}
+
+function without(text: string, sections: Section[]): string {
+  let kept = '';
+  let from = 0;
+  for (const { start, end } of sections) {
+    kept += text.slice(from, start);
+    from = Math.max(from, end);
+  }
+  return kept + text.slice(from);
+}
+
+/** Case, spacing and emphasis do not matter. The level does, if the user gave one. */
+function names(wanted: string, heading: string): boolean {
+  const [asked, found] = [partsOf(wanted), partsOf(heading)];
+  return asked.title === found.title && (asked.level === '' || asked.level === found.level);
+}
+
+function partsOf(heading: string): { level: string; title: string } {
+  const [, level = '', title = ''] = /^\s*(#*)([^]*)$/.exec(heading.normalize()) ?? [];
+  return { level, title: title.replace(/[*_`]/g, '').replace(/\s+/g, ' ').trim().toLowerCase() };
+}

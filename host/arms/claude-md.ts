@@ -1,0 +1,47 @@
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { composeClaudeMd, visibleText, type MemoryFile } from '../../core/arms/claude-md.ts';
+import { InputError } from '../../core/errors.ts';
+import { readUserText } from '../files.ts';
+import { claudeConfigDir, resolveUserPath } from '../paths.ts';
+
+/** Claude Code imports text only. */
+const NOT_TEXT = /\.(png|jpe?g|gif|webp|ico|pdf|zip|gz|tar|mp[34]|mov|docx?|xlsx?|pptx?)$/i;
+
+/** The text that an arm's model is given. The user's files are only read. */
+export function loadClaudeMd(spec: { source: string; drop: string[] }, projectDir: string): string {
+  const source = spec.source.trim();
+  const path = source.toLowerCase() === 'auto' ? usersOwn(projectDir) : resolveUserPath(projectDir, source);
+  const file = openFile(path);
+  if (visibleText(file.text).trim() === '') {
+    throw new InputError({
+      problem: `${path} is empty.`,
+      remedy: 'Name a CLAUDE.md that has instructions in it, or leave claude_md out of that arm.',
+    });
+  }
+  return composeClaudeMd(file, spec.drop, openImport);
+}
+
+/** A mention that names no text file, such as a package or a person, stays plain text. */
+export function openImport(mention: string, from: MemoryFile): MemoryFile | undefined {
+  const path = resolveUserPath(dirname(from.path), mention);
+  return existsSync(path) && statSync(path).isFile() && !NOT_TEXT.test(path) ? openFile(path) : undefined;
+}
+
+function openFile(path: string): MemoryFile {
+  const text = readUserText(path);
+  return { path: realpathSync(path), text };
+}
+
+function usersOwn(projectDir: string): string {
+  const places = [claudeConfigDir(), projectDir, join(projectDir, '.claude')].map((folder) =>
+    join(folder, 'CLAUDE.md'),
+  );
+  const present = places.filter((path) => existsSync(path));
+  const found = present.find((path) => readUserText(path).trim() !== '') ?? present[0];
+  if (found) return found;
+  throw new InputError({
+    problem: `There is no CLAUDE.md at ${places.join(' or ')}.`,
+    remedy: 'Write one, or name a file as claude_md.source in an experiment.',
+  });
+}
