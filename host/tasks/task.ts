@@ -24,6 +24,8 @@ export interface Workspace {
   env: Record<string, string>;
   /** Interpreters and dependencies, which the sandbox must show though they may lie in a hidden folder. */
   readable: string[];
+  /** Further places that hold the answer, to deny beside the site's. Some lie inside a `readable` folder. */
+  hidden: string[];
   /** Tests and dependencies inside `dir`, which neither Bash nor Edit may change. */
   readOnly: string[];
 }
