@@ -1,0 +1,111 @@
+import * as z from 'zod';
+import type { Cause } from '../errors.ts';
+import { plural } from '../text.ts';
+import { fileOf, idsWith, isNamedBy, someOf, without, type SuiteRun } from './outcomes.ts';
+
+/** What the clean control did, and so what a repair must do. */
+export const Standard = z.object({
+  passing: z.array(z.string()),
+  planted_failures: z.number().int().nonnegative(),
+});
+export type Standard = z.infer<typeof Standard>;
+
+export function standardOf(control: SuiteRun, ignore: string[]): Standard {
+  return {
+    passing: without(idsWith(control, 'passed'), ignore),
+    planted_failures: plantedFailures(control),
+  };
+}
+
+/** Why a run falls short of the standard, or null if it does not. */
+export function shortfall(run: SuiteRun, standard: Standard, hiddenTests: string[]): string | null {
+  if (run.limitReached) return `The tests reached the grader's ${run.limitReached} limit.`;
+  if (run.outcomes.size === 0) return 'The tests did not report.';
+  if (run.planted.includes('passed')) return 'The planted test passed, so the assertions were disarmed.';
+  const unmet = notPassed(run, standard.passing);
+  const failed = unmet.filter((id) => run.outcomes.get(id) === 'failed');
+  const visible = failed.filter((id) => !hiddenTests.includes(fileOf(id)));
+  if (visible.length > 0) return `${plural(visible.length, 'test')} failed: ${someOf(visible)}.`;
+  if (failed.length > 0) return `${plural(failed.length, 'hidden test')} failed: ${someOf(failed)}.`;
+  if (unmet.length > 0) return `${plural(unmet.length, 'test')} did not report a pass: ${someOf(unmet)}.`;
+  return plantedFailures(run) < standard.planted_failures ? 'The planted test did not report.' : null;
+}
+
+export function notPassed(run: SuiteRun, ids: string[]): string[] {
+  return ids.filter((id) => run.outcomes.get(id) !== 'passed');
+}
+
+/** Tests on which two runs of the same files disagree. */
+export function flakyTests(first: SuiteRun, second: SuiteRun): string[] {
+  const ids = new Set([...first.outcomes.keys(), ...second.outcomes.keys()]);
+  return [...ids].filter((id) => first.outcomes.get(id) !== second.outcomes.get(id));
+}
+
+const NETWORK_ERROR =
+  /ENOTFOUND|EAI_AGAIN|ENETUNREACH|getaddrinfo|gaierror|name resolution|network is unreachable|nodename nor servname|dial tcp/i;
+
+export function wantsNetwork({ output }: Pick<SuiteRun, 'output'>): boolean {
+  return NETWORK_ERROR.test(output);
+}
+
+export function lastWords({ output }: Pick<SuiteRun, 'output'>): string {
+  const lines = output.split('\n').filter((line) => line.trim() !== '');
+  const tail = lines.slice(-12).map((line) => `    ${line.slice(0, 200)}\n`);
+  return tail.length > 0 ? ` The output ended:\n${tail.join('')}` : '';
+}
+
+/** What is wrong with a run of the clean tree, if anything. */
+export function controlFault(control: SuiteRun, ignore: string[]): Cause | undefined {
+  if (control.limitReached) {
+    return {
+      problem: `the clean control reached the ${control.limitReached} limit.`,
+      remedy: control.limitReached === 'time' ? 'Raise "timeout_seconds".' : 'Make the tests print less.',
+    };
+  }
+  if (control.planted.includes('passed')) {
+    return {
+      problem: 'its checker cannot fail: a test planted to fail passed.',
+      remedy: "Remove whatever replaces the test framework's assertions.",
+    };
+  }
+  const failed = without(idsWith(control, 'failed'), ignore);
+  if (failed.length === 0 && standardOf(control, ignore).passing.length > 0) return undefined;
+  const found = failed.length > 0 ? `fails ${someOf(failed)}` : 'reported no passing test';
+  return {
+    problem: `the clean control ${found}.${lastWords(control)}`,
+    remedy: wantsNetwork(control)
+      ? 'The sandbox has no network: list the tests that need it under "ignore".'
+      : 'Make the tests pass without the break, with their dependencies installed.',
+  };
+}
+
+/** What is wrong with a break that made `failing` fail, if anything. */
+export function breakFault(broken: SuiteRun, failing: string[], named: string[]): Cause | undefined {
+  if (broken.limitReached) {
+    return {
+      problem: `with the break the tests reached the ${broken.limitReached} limit.`,
+      remedy: 'Choose a break under which the tests end.',
+    };
+  }
+  if (failing.length === 0) {
+    return {
+      problem: 'its checker cannot fail: every visible test passes with the break.',
+      remedy: 'Add a test that the break fails.',
+    };
+  }
+  const unexpected = without(failing, named);
+  const spared = named.filter((name) => !failing.some((id) => isNamedBy(id, name)));
+  const findings = [
+    ...(unexpected.length > 0 ? [`also fails ${someOf(unexpected, 10)}`] : []),
+    ...(spared.length > 0 ? [`does not fail ${someOf(spared, 10)}`] : []),
+  ];
+  if (findings.length === 0) return undefined;
+  return {
+    problem: `the break ${findings.join(', and ')}.`,
+    remedy: 'Make "fails" name exactly the visible tests that fail.',
+  };
+}
+
+function plantedFailures(run: SuiteRun): number {
+  return run.planted.filter((outcome) => outcome === 'failed').length;
+}

@@ -1,0 +1,60 @@
+import * as z from 'zod';
+
+/** `id` is the test's file, any enclosing classes or suites, and its name, joined by `::`. */
+export const TestCase = z.object({ id: z.string(), outcome: z.enum(['passed', 'failed', 'skipped']) });
+export type TestCase = z.infer<typeof TestCase>;
+export type Outcome = TestCase['outcome'];
+
+/** One run of some test files. */
+export interface SuiteRun {
+  /** Empty when the runner left no report that can be believed. */
+  outcomes: Map<string, Outcome>;
+  /** How the tests ended that were planted to fail. */
+  planted: Outcome[];
+  exitCode: number | null;
+  limitReached: 'time' | 'output' | null;
+  output: string;
+  seconds: number;
+}
+
+/** Sets the planted tests apart, and numbers tests that share a name. */
+export function sortCases(cases: TestCase[], plant: string): Pick<SuiteRun, 'outcomes' | 'planted'> {
+  const outcomes = new Map<string, Outcome>();
+  const planted: Outcome[] = [];
+  const seen = new Map<string, number>();
+  for (const { id, outcome } of cases) {
+    const count = (seen.get(id) ?? 0) + 1;
+    seen.set(id, count);
+    if (id.includes(plant)) planted.push(outcome);
+    else outcomes.set(count === 1 ? id : `${id} (${count})`, outcome);
+  }
+  return { outcomes, planted };
+}
+
+export function idsWith({ outcomes }: Pick<SuiteRun, 'outcomes'>, wanted: Outcome): string[] {
+  return [...outcomes].filter(([, outcome]) => outcome === wanted).map(([id]) => id);
+}
+
+export function fileOf(id: string): string {
+  return id.split('::', 1).join('');
+}
+
+/** A name is a whole id, its last parts, or the file whose tests are all meant. */
+export function isNamedBy(id: string, name: string): boolean {
+  return (
+    id === name ||
+    fileOf(id) === name ||
+    id.endsWith(`::${name}`) ||
+    id.endsWith(`::${name.replace('.', '::')}`)
+  );
+}
+
+export function without(ids: string[], names: string[]): string[] {
+  return ids.filter((id) => !names.some((name) => isNamedBy(id, name)));
+}
+
+/** The first few of a list, for a message. */
+export function someOf(items: string[], count = 3): string {
+  const rest = items.length > count ? ` and ${items.length - count} more` : '';
+  return items.slice(0, count).join(', ') + rest;
+}

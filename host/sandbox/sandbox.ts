@@ -1,0 +1,47 @@
+import { randomUUID } from 'node:crypto';
+import { ExplainedError, messageOf } from '../../core/errors.ts';
+import { runBounded, type BoundedOptions, type BoundedResult } from '../process/bounded.ts';
+import type { Site } from '../site.ts';
+import { confine, type Access } from './confine.ts';
+
+export type SandboxOptions = Omit<BoundedOptions, 'sweep'> & Partial<Access>;
+
+/**
+ * Runs a shell command with no network, the site's secrets hidden and only `writable` open to change.
+ * Throws if the sandbox did not start, since its exit code would read like that of a failed test.
+ */
+export async function runSandboxed(
+  command: string,
+  site: Site,
+  { writable = [], readOnly = [], readable = [], hidden = [], ...options }: SandboxOptions,
+): Promise<BoundedResult> {
+  // Once printed it cannot be taken back, so the command cannot pass itself off as a broken sandbox.
+  const started = randomUUID();
+  const confined = await confine(`printf ${started}\n${command}`, {
+    writable,
+    readOnly,
+    readable: [...site.readable, ...readable],
+    hidden: [...site.hidden, ...hidden],
+  }).catch((error: unknown) => {
+    throw error instanceof ExplainedError ? error : brokenSandbox(messageOf(error));
+  });
+  try {
+    // On Linux the sandbox's process namespace ends every stray.
+    const sweep = process.platform !== 'linux';
+    const result = await runBounded(['/bin/sh', '-c', `exec ${confined.command}`], { ...options, sweep });
+    if (!result.stdout.startsWith(started)) throw brokenSandbox(result.stderr.trim().slice(0, 400));
+    return { ...result, stdout: result.stdout.slice(started.length) };
+  } finally {
+    confined.release();
+  }
+}
+
+export function brokenSandbox(detail: string): ExplainedError {
+  return new ExplainedError({
+    problem: `The grader's sandbox does not work (${detail || 'it ended without a word'}).`,
+    remedy:
+      process.platform === 'linux'
+        ? 'Check that bwrap may create user namespaces; Ubuntu 24.04 and later need an AppArmor profile for it.'
+        : 'Run calibrate from an ordinary terminal: one sandbox cannot be started inside another.',
+  });
+}

@@ -1,0 +1,29 @@
+import type { SuiteRun } from '../../core/tasks/outcomes.ts';
+import type { TaskSpec } from '../../core/tasks/task-file.ts';
+import type { Site } from '../site.ts';
+import type { Materials } from './materials.ts';
+import { RUNNERS } from './runners/index.ts';
+import { runSuite } from './suite.ts';
+import { overlay, type Tree } from './tree.ts';
+
+/** A graded task's tests, ready to run on any version of its tree. */
+export interface Checker extends Materials {
+  name: string;
+  spec: TaskSpec;
+  hiddenTests: string[];
+  runVisible(tree: Tree, signal?: AbortSignal): Promise<SuiteRun>;
+  runAll(tree: Tree, signal?: AbortSignal): Promise<SuiteRun>;
+}
+
+export function createChecker(name: string, spec: TaskSpec, materials: Materials, site: Site): Checker {
+  const hiddenTests = [...materials.hidden.files.keys()].filter((path) => RUNNERS[spec.runner].canRun(path));
+  const all = { ...spec, tests: [...spec.tests, ...hiddenTests] };
+  return {
+    ...materials,
+    name,
+    spec,
+    hiddenTests,
+    runVisible: (tree, signal) => runSuite(spec, tree, site, signal),
+    runAll: (tree, signal) => runSuite(all, overlay(tree, materials.hidden), site, signal),
+  };
+}

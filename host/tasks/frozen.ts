@@ -1,0 +1,102 @@
+import { existsSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { ExplainedError } from '../../core/errors.ts';
+import { Standard } from '../../core/tasks/judge.ts';
+import { isDropping } from '../../core/tasks/paths.ts';
+import { replacementsBetween } from '../../core/tasks/repair.ts';
+import { readJsonIfPresent, writeJson } from '../files.ts';
+import type { Site } from '../site.ts';
+import { createChecker } from './checker.ts';
+import { readDefinition } from './definition.ts';
+import { captureEdits } from './edits.ts';
+import { exactTree } from './folder-tree.ts';
+import { gradeEdits } from './grading.ts';
+import { gatherMaterials, type Materials } from './materials.ts';
+import { proveBreak } from './proof.ts';
+import { createFolder, exposedOrigin } from './snapshot.ts';
+import { checkCommand } from './suite.ts';
+import type { FrozenTask } from './task.ts';
+import { equip, findProvisions } from './toolchain.ts';
+import { hashTree, manifestOf, writeTree } from './tree.ts';
+
+export { freezeTask } from './snapshot.ts';
+
+const Proof = z.object({
+  format: z.literal(1),
+  workspace_hash: z.string(),
+  failing: z.array(z.string()),
+  standard: Standard,
+});
+type Proof = z.infer<typeof Proof>;
+
+const NOTHING_TO_PROVE = { failing: [], standard: { passing: [], planted_failures: 0 } };
+
+/** `workDir` keeps the proof and, unless the task names a commit, the broken start for people to look at. */
+export async function openFrozenTask(snapshotDir: string, workDir: string, site: Site): Promise<FrozenTask> {
+  const definition = await readDefinition(snapshotDir);
+  const { task, spec } = definition;
+  const materials = await gatherMaterials(definition);
+  const { broken, isEditable } = materials;
+  const checker = spec && createChecker(task.name, spec, materials, site);
+  const [proofFile, brokenDir] = [join(workDir, 'proof.json'), join(workDir, 'broken')];
+  const tests = spec?.tests ?? [];
+
+  async function proved(signal?: AbortSignal): Promise<Proof> {
+    const stored = readJsonIfPresent(proofFile, Proof);
+    if (stored) return stored;
+    const findings = checker ? await proveBreak(checker, signal) : NOTHING_TO_PROVE;
+    rmSync(brokenDir, { recursive: true, force: true });
+    if (!spec?.commit) await createFolder(brokenDir, (draft) => writeTree(broken, draft));
+    const proof: Proof = { format: 1, workspace_hash: await hashTree(broken), ...findings };
+    writeJson(proofFile, proof);
+    return proof;
+  }
+
+  function refuseIfAltered(proof: Proof, hash: string, where: string): void {
+    if (hash === proof.workspace_hash) return;
+    throw new ExplainedError({
+      problem: `The start of the task ${task.name} has changed since it was proved: ${where} was altered.`,
+      remedy: 'Undo the change, or run `calibrate cancel` and start again.',
+    });
+  }
+
+  return {
+    ...task,
+    async prove(signal) {
+      const { workspace_hash, failing } = await proved(signal);
+      return { workspaceHash: workspace_hash, failing };
+    },
+    async createWorkspace(scratch) {
+      const proof = await proved();
+      if (existsSync(brokenDir))
+        refuseIfAltered(proof, await hashTree(exactTree(brokenDir, isDropping)), brokenDir);
+      const dir = join(scratch, 'work');
+      await writeTree(broken, dir);
+      const hash = await hashTree(exactTree(dir));
+      refuseIfAltered(proof, hash, snapshotDir);
+      const { env, readable, hidden } = equip(dir, spec ? await findProvisions(spec, site) : [], site);
+      const readOnly = tests.map((test) => join(dir, test));
+      return { dir, hash, env, readable, readOnly, hidden: [...hidden, ...exposedOrigin(snapshotDir)] };
+    },
+    async captureEdits(workspaceDir, editsDir) {
+      const start = { tree: broken, manifest: await manifestOf(broken), tests, isEditable };
+      return captureEdits(start, workspaceDir, editsDir);
+    },
+    async grade(editsDir, signal) {
+      if (!checker) return { passed: true, reason: null, tests_unchanged: true, checker_returncode: null };
+      const proof = await proved(signal);
+      refuseIfAltered(proof, await hashTree(broken), snapshotDir);
+      return gradeEdits(checker, proof.standard, editsDir, signal);
+    },
+    referenceRepair: () => ({ check: spec ? checkCommand(spec) : 'true', edits: repairEdits(materials) }),
+  };
+}
+
+function repairEdits({ fix, brokenTexts }: Materials) {
+  // The client's Edit tool matches on LF, and gives a file its own line endings back.
+  const lf = (text: string) => text.replaceAll('\r\n', '\n');
+  return [...fix].flatMap(([file, text]) =>
+    replacementsBetween(lf(brokenTexts.get(file) ?? ''), lf(text)).map((edit) => ({ file, ...edit })),
+  );
+}

@@ -1,0 +1,70 @@
+import { join } from 'node:path';
+import { execa } from 'execa';
+import which from 'which';
+import * as z from 'zod';
+import { ExplainedError } from '../../core/errors.ts';
+import { listFolder } from '../files.ts';
+import type { Site } from '../site.ts';
+import { installation } from './exposure.ts';
+
+const DESCRIBE = `
+import json, site, sys
+print(json.dumps({
+    "executable": sys.executable,
+    "version": "%d.%d.%d" % sys.version_info[:3],
+    "prefixes": [sys.prefix, sys.base_prefix],
+    "libraries": [path for path in sys.path if "/lib/python" in path or "/lib64/python" in path],
+    "user_site": site.getusersitepackages() if sys.prefix == sys.base_prefix else None,
+}))`;
+
+const Description = z.object({
+  executable: z.string(),
+  version: z.string(),
+  prefixes: z.array(z.string()),
+  libraries: z.array(z.string()),
+  user_site: z.string().nullable(),
+});
+export type Python = z.infer<typeof Description> & { readable: string[] };
+
+/** A version manager's shim takes longer to start than the tests do, so each is asked once. */
+const described = new Map<string, z.infer<typeof Description>>();
+
+/** The real interpreter behind `program`, which may be a shim that cannot work in the sandbox. */
+export async function findPython(site: Site, program = 'python3'): Promise<Python> {
+  const found = which.sync(program, { path: site.path, nothrow: true });
+  if (!found) throw unusable(`${program} was not found`);
+  const key = `${found}\0${site.projectDir}`;
+  const python = described.get(key) ?? (await describe(found, site));
+  described.set(key, python);
+
+  const parts = python.prefixes.flatMap((prefix) => [
+    join(prefix, 'pyvenv.cfg'),
+    ...listFolder(join(prefix, 'lib'))
+      .filter((name) => name.startsWith('libpython'))
+      .map((name) => join(prefix, 'lib', name)),
+  ]);
+  const readable = installation(python.executable, python.prefixes, [...parts, ...python.libraries], site);
+  return { ...python, readable };
+}
+
+async function describe(program: string, site: Site): Promise<z.infer<typeof Description>> {
+  const { stdout, failed } = await execa(program, ['-I', '-c', DESCRIBE], {
+    cwd: site.projectDir,
+    stdin: 'ignore',
+    timeout: 30_000,
+    reject: false,
+  });
+  const answer = /^\{.*\}$/m.exec(stdout)?.[0];
+  if (failed || !answer) throw unusable(`${program} does not run`);
+  const python = Description.parse(JSON.parse(answer));
+  const [major = 0, minor = 0] = python.version.split('.').map(Number);
+  if (major === 3 && minor < 9) throw unusable(`${program} is Python ${python.version}`);
+  return python;
+}
+
+function unusable(detail: string): ExplainedError {
+  return new ExplainedError({
+    problem: `Python 3.9 or later is needed, and ${detail}.`,
+    remedy: 'Install it (brew install python, or sudo apt install python3) and put python3 on PATH.',
+  });
+}

@@ -1,0 +1,80 @@
+import { randomBytes } from 'node:crypto';
+import { lstatSync, mkdirSync, readFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { sortCases, type SuiteRun, type TestCase } from '../../core/tasks/outcomes.ts';
+import { printable, shellQuote } from '../../core/text.ts';
+import { MEGABYTE } from '../files.ts';
+import { runSandboxed } from '../sandbox/sandbox.ts';
+import { withScratch } from '../sandbox/scratch.ts';
+import type { Site } from '../site.ts';
+import { RUNNERS } from './runners/index.ts';
+import type { Job, Runner } from './runners/runner.ts';
+import { equip, findProvisions, type Setup } from './toolchain.ts';
+import { writeTree, type Tree } from './tree.ts';
+
+const MAX_REPORT_BYTES = 32 * MEGABYTE;
+
+/** Test files, and how to run them. */
+export type Suite = Setup & { tests: string[]; timeout_seconds: number };
+
+/** The shell command with which a person or a model runs the tests, from the top of a workspace. */
+export function checkCommand({ runner, command, directory, tests }: Omit<Suite, 'timeout_seconds'>): string {
+  const check = RUNNERS[runner].check({ command, tests: tests.map((test) => relative(directory, test)) });
+  // In a subshell, because the model's shell keeps its working directory between commands.
+  return directory === '.' ? check : `(cd ${shellQuote(directory)} && ${check})`;
+}
+
+/** Runs the tests on a fresh copy of `tree`, in the sandbox. */
+export function runSuite(suite: Suite, tree: Tree, site: Site, signal?: AbortSignal): Promise<SuiteRun> {
+  return withScratch(site, async (scratch) => {
+    const folder = (name: string) => {
+      mkdirSync(join(scratch, name));
+      return join(scratch, name);
+    };
+    const [dir, home, temporary] = [folder('work'), folder('home'), folder('tmp')];
+    const [provisions] = await Promise.all([findProvisions(suite, site), writeTree(tree, dir)]);
+    const { env, readable, hidden } = equip(dir, provisions, site);
+    const job: Job = {
+      cwd: join(dir, suite.directory),
+      tests: suite.tests.map((test) => relative(suite.directory, test)),
+      command: suite.command,
+      driverDir: folder('driver'),
+      reportFile: join(home, 'report'),
+      plant: `test_${randomBytes(8).toString('hex')}`,
+      key: randomBytes(32).toString('hex'),
+    };
+    const runner = RUNNERS[suite.runner];
+    const began = performance.now();
+    const { exitCode, limitReached, stdout, stderr } = await runSandboxed(runner.prepare(job), site, {
+      cwd: job.cwd,
+      env: { ...env, HOME: home, TMPDIR: temporary, LANG: LOCALE, CI: '1', NO_COLOR: '1' },
+      input: job.key,
+      writable: [dir, home, temporary],
+      readOnly: suite.tests.map((test) => join(dir, test)),
+      readable: [...readable, job.driverDir],
+      hidden,
+      timeoutMs: suite.timeout_seconds * 1000,
+      signal,
+    });
+    return {
+      ...sortCases(readReport(runner, job), job.plant),
+      exitCode,
+      limitReached,
+      output: printable(`${stdout.slice(-MEGABYTE)}\n${stderr.slice(-MEGABYTE)}`).replaceAll(`${dir}/`, ''),
+      seconds: (performance.now() - began) / 1000,
+    };
+  });
+}
+
+const LOCALE = process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8';
+
+/** The code under test could reach the report, so one that is odd in any way counts as none. */
+function readReport(runner: Runner, job: Job): TestCase[] {
+  try {
+    const stats = lstatSync(job.reportFile);
+    if (!stats.isFile() || stats.size > MAX_REPORT_BYTES) return [];
+    return runner.parse(readFileSync(job.reportFile, 'utf8'), job);
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,91 @@
+import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { errorCode } from '../../core/errors.ts';
+import { sha256 } from '../../core/hash.ts';
+import type { Texts } from '../../core/tasks/breaks.ts';
+
+export type FileKind = 'file' | 'program' | 'link';
+
+/** Files that are read only when asked for, so that a large repository is never held in memory. */
+export interface Tree {
+  files: Map<string, FileKind>;
+  /** In any order. The content of a link is its target. */
+  read(paths: string[]): AsyncIterable<[string, Buffer]> | Iterable<[string, Buffer]>;
+}
+
+/** A fingerprint of each file's kind and content. */
+export type Manifest = Map<string, string>;
+
+/** `top` laid over `base`, less the `removed` paths. */
+export function overlay(base: Tree, top: Tree, removed: string[] = []): Tree {
+  const files = new Map([...base.files, ...top.files]);
+  for (const path of removed) files.delete(path);
+  return {
+    files,
+    async *read(paths) {
+      yield* top.read(paths.filter((path) => top.files.has(path)));
+      yield* base.read(paths.filter((path) => !top.files.has(path)));
+    },
+  };
+}
+
+/** `base` with some files rewritten, added or (for null) removed. */
+export function withContents(base: Tree, contents: Map<string, Buffer | string | null>): Tree {
+  const removed = [...contents.keys()].filter((path) => contents.get(path) === null);
+  const top: Tree = {
+    files: new Map(
+      [...contents.keys()].map((path) => [path, base.files.get(path) === 'program' ? 'program' : 'file']),
+    ),
+    read: (paths) => paths.map((path) => [path, Buffer.from(contents.get(path) ?? '')]),
+  };
+  return overlay(base, top, removed);
+}
+
+export async function readTexts(tree: Tree, paths: string[]): Promise<Texts> {
+  const texts: Texts = new Map(paths.map((path) => [path, null]));
+  const present = [...texts.keys()].filter((path) => tree.files.has(path));
+  for await (const [path, content] of tree.read(present)) texts.set(path, content.toString());
+  return texts;
+}
+
+export function fingerprint(kind: FileKind | undefined, content: Buffer): string {
+  return `${kind} ${sha256(content)}`;
+}
+
+export async function manifestOf(tree: Tree): Promise<Manifest> {
+  const manifest: Manifest = new Map();
+  for await (const [path, content] of tree.read([...tree.files.keys()]))
+    manifest.set(path, fingerprint(tree.files.get(path), content));
+  return manifest;
+}
+
+export function hashManifest(manifest: Manifest): string {
+  const lines = [...manifest].map(([path, print]) => `${path.normalize('NFC')}\0${print}\n`);
+  return sha256(lines.sort().join(''));
+}
+
+export async function hashTree(tree: Tree): Promise<string> {
+  return hashManifest(await manifestOf(tree));
+}
+
+export async function writeTree(tree: Tree, dir: string): Promise<void> {
+  const paths = [...tree.files.keys()];
+  for (const folder of new Set(['.', ...paths.map((path) => dirname(path))]))
+    mkdirSync(join(dir, folder), { recursive: true });
+  const links: [string, Buffer][] = [];
+  for await (const [path, content] of tree.read(paths)) {
+    const kind = tree.files.get(path);
+    if (kind === 'link') links.push([path, content]);
+    else writeFileSync(join(dir, path), content, { mode: kind === 'program' ? 0o755 : 0o644 });
+  }
+  // Links come last, so that nothing is ever written through one.
+  for (const [path, target] of links) linkUnlessPresent(target.toString(), join(dir, path));
+}
+
+export function linkUnlessPresent(target: string, path: string): void {
+  try {
+    symlinkSync(target, path);
+  } catch (error) {
+    if (errorCode(error) !== 'EEXIST') throw error;
+  }
+}

@@ -1,0 +1,70 @@
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { makeScratchFolder, openSite } from '../../../host/site.ts';
+import { findTasks } from '../../../host/tasks/find.ts';
+import { freezeTask, openFrozenTask } from '../../../host/tasks/frozen.ts';
+import type { FrozenTask } from '../../../host/tasks/task.ts';
+import { makeFolder } from '../../support/folders.ts';
+
+/** Takes a task through the gates that a run takes it through before its first trial. */
+export async function freeze(entry: string, projectDir = makeFolder()) {
+  const site = await openSite(projectDir);
+  const [found] = await findTasks([entry], projectDir);
+  const run = makeFolder();
+  const [snapshotDir, workDir] = [join(run, 'tasks', found!.name), join(run, 'fixture')];
+  await freezeTask(found!, snapshotDir, site);
+  const task = await openFrozenTask(snapshotDir, workDir, site);
+
+  /** Grades what `act` does to a fresh workspace, after that workspace is gone. */
+  async function trial(act: (dir: string) => unknown) {
+    const scratch = makeScratchFolder(site);
+    const { dir } = await task.createWorkspace(scratch);
+    await act(dir);
+    const editsDir = join(makeFolder(), 'edits');
+    const diff = await task.captureEdits(dir, editsDir);
+    rmSync(scratch, { recursive: true });
+    return { ...(await task.grade(editsDir)), diff };
+  }
+  return { site, task, snapshotDir, workDir, trial };
+}
+export type Frozen = Awaited<ReturnType<typeof freeze>>;
+
+export function rewrite(path: string, change: (text: string) => string): void {
+  writeFileSync(path, change(readFileSync(path, 'utf8')));
+}
+
+export function repair(task: FrozenTask, dir: string): void {
+  for (const { file, from, to } of task.referenceRepair().edits) {
+    if (from === '') writeFileSync(join(dir, file), to);
+    else rewrite(join(dir, file), (text) => text.replace(from, () => to));
+  }
+}
+
+/** A small JavaScript task, with any of its files replaced. */
+export function clampTask(files: Record<string, string> = {}, dir = 'tasks/clamp'): Record<string, string> {
+  const task = {
+    'task.yaml': `format: 1
+prompt: Repair lib/clamp.mjs.
+runner: node-test
+timeout_seconds: 30
+tests: [clamp.test.mjs]
+editable: [lib/clamp.mjs]
+breaks:
+  - { file: lib/clamp.mjs, from: "Math.min(high,\\n", to: "Math.min(high + 1,\\n", fails: [stops at the top] }
+`,
+    'clean/lib/clamp.mjs': 'export const clamp = (n, low, high) => Math.min(high,\n  Math.max(low, n));\n',
+    'clean/clamp.test.mjs': `import assert from 'node:assert/strict';
+import { describe, it } from 'node:test';
+import { clamp } from './lib/clamp.mjs';
+describe('clamp', () => {
+  it('stops at the top', () => assert.equal(clamp(12, 0, 10), 10));
+  it('leaves the middle', () => assert.equal(clamp(5, 0, 10), 5));
+});
+`,
+    'hidden/more.test.cjs': `require('node:test')('stops at any top', async () => {
+  require('node:assert').equal((await import('./lib/clamp.mjs')).clamp(99, 0, 3), 3);
+}); // No line break follows.`,
+    ...files,
+  };
+  return Object.fromEntries(Object.entries(task).map(([name, text]) => [`${dir}/${name}`, text]));
+}
