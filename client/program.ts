@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
+import { addTaskCommands } from './tasks-program.ts';
 
 export function createProgram(): Command {
   const program = new Command('calibrate')
@@ -10,5 +11,6 @@ export function createProgram(): Command {
     .showHelpAfterError('Add --help to see the usage.')
     .exitOverride();
 
+  addTaskCommands(program);
   return program;
 }
