@@ -33,4 +33,6 @@ details { padding: .4rem 0; border-bottom: 1px solid var(--line); } summary { cu
 .columns { display: grid; gap: 0 1rem; grid-template-columns: repeat(auto-fit, minmax(min(18rem, 100%), 1fr)); }
 .columns > * { min-width: 0; }
 mark { color: inherit; border-radius: 3px; background: color-mix(in srgb, var(--mark, var(--warning)) 28%, transparent); }
+mark.preamble { --mark: var(--series-1); } mark.offer { --mark: var(--series-3); } mark.bold { --mark: var(--good); }
+mark.header { --mark: var(--bad); } mark.list-item { --mark: var(--muted); }
 `;

@@ -1,0 +1,115 @@
+import { chart } from '../../../report/chart.ts';
+import type { Block } from '../../../report/document.ts';
+import { figure, inWords, signed, span } from '../figures.ts';
+import type { CounterFinding } from '../readings.ts';
+import type { StylePlan } from '../terms.ts';
+
+const COLOURS = { changed: 'var(--series-2)', equivalent: 'var(--good)', inconclusive: 'var(--muted)' };
+
+export function countersSection(plan: StylePlan, findings: CounterFinding[]): Block[] {
+  const primary = findings.filter((finding) => finding.primary);
+  const exploratory = findings.filter((finding) => !finding.primary);
+  const unseen = findings.filter(({ baseline, difference }) => baseline === 0 && difference === 0);
+  const notes = [
+    'Underpowered means that a true difference the size of the band would be found less than 80% of the time.',
+    ...(unseen.length > 0
+      ? [`Neither arm ever showed ${inWords(unseen.map(({ counter }) => counter))}.`]
+      : []),
+    'Hedges, preamble and offers are found by English phrases.',
+  ];
+  return [
+    { heading: 'Primary counters' },
+    {
+      paragraph: `Means per reply. A difference is ${plan.candidates[0].name} less ${plan.baseline.name}, prompt by prompt. Only these counters support the decision.`,
+    },
+    ...intervalChart(primary),
+    findingsTable(plan, primary),
+    { heading: 'Exploratory counters' },
+    { paragraph: 'These suggest what to test next, and support no decision.' },
+    ...intervalChart(exploratory),
+    findingsTable(plan, exploratory),
+    { paragraph: notes.join(' ') },
+  ];
+}
+
+export function guardSection({ terms }: StylePlan, findings: CounterFinding[]): Block[] {
+  const heldOut = findings.filter(({ visible }) => !visible);
+  const moved = heldOut.filter(({ reading }) => reading === 'changed').map(({ counter }) => counter);
+  const names = heldOut.map(({ counter }) => counter);
+  return [
+    { heading: 'Visible and held-out counters' },
+    {
+      paragraph:
+        'A counter is visible if a CLAUDE.md under test names it, so the model could aim at it. A change in a held-out counter is the better sign of a change in style.',
+    },
+    {
+      list: [
+        ...Object.entries(terms.visible).map(([counter, line]) => [
+          { code: counter },
+          ` is visible: “${line}”`,
+        ]),
+        names.length > 0
+          ? `Held out: ${inWords(names)}. Of these, ${inWords(moved) || 'none'} moved.`
+          : 'No counter is held out.',
+      ],
+    },
+  ];
+}
+
+function findingsTable(plan: StylePlan, findings: CounterFinding[]): Block {
+  const arms = [plan.baseline.name, plan.candidates[0].name];
+  return {
+    table: {
+      header: ['Counter', 'Reading', ...arms, 'Difference', '90% interval', 'Band', 'Holm p', 'Prompts'],
+      rows: findings.map(({ counter, reading, underpowered, baseline, difference, ...rest }) => [
+        { code: counter },
+        [reading === 'changed' ? { strong: reading } : reading, underpowered ? ', underpowered' : ''],
+        figure(baseline),
+        figure(baseline === null ? null : baseline + (difference ?? 0)),
+        signed(difference),
+        span(rest.interval_90),
+        `±${figure(rest.band)}`,
+        rest.p_holm === null ? 'none' : rest.p_holm < 0.001 ? '<0.001' : rest.p_holm.toFixed(3),
+        String(rest.pairs),
+      ]),
+    },
+  };
+}
+
+/** Counters have different units, so each is drawn in widths of its own band. */
+function intervalChart(findings: CounterFinding[]): Block[] {
+  const rows = findings.flatMap(({ counter, reading, difference, interval_90: ends, band }) =>
+    ends && band > 0
+      ? [
+          {
+            counter,
+            colour: COLOURS[reading],
+            at: (difference ?? 0) / band,
+            low: ends[0] / band,
+            high: ends[1] / band,
+          },
+        ]
+      : [],
+  );
+  if (rows.length === 0) return [];
+  const reach = 1.08 * Math.max(2, ...rows.flatMap(({ low, high }) => [-low, high]));
+  const figure = chart({
+    label: 'The difference in each counter, with its interval, against the band',
+    key: Object.entries(COLOURS).map(([name, colour]) => ({ name, colour })),
+    draw: (plot) => ({
+      height: 50 + 28 * rows.length,
+      marginLeft: 108,
+      marginBottom: 40,
+      x: { domain: [-reach, reach], label: 'difference, in bands', labelAnchor: 'center', labelArrow: false },
+      y: { type: 'band', domain: rows.map(({ counter }) => counter), label: null, tickSize: 0 },
+      color: { type: 'identity' },
+      marks: [
+        plot.rectX([0], { x1: -1, x2: 1, fill: 'var(--muted)', fillOpacity: 0.16 }),
+        plot.ruleX([0], { stroke: 'var(--muted)' }),
+        plot.ruleY(rows, { y: 'counter', x1: 'low', x2: 'high', stroke: 'colour', strokeWidth: 3 }),
+        plot.dot(rows, { y: 'counter', x: 'at', fill: 'colour', r: 4.5 }),
+      ],
+    }),
+  });
+  return [{ figure, caption: 'Each mean difference with its 90% interval. The band is shaded.' }];
+}

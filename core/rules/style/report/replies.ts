@@ -1,0 +1,88 @@
+import type { Block } from '../../../report/document.ts';
+import { plural } from '../../../text.ts';
+import type { Exchange, TrialResult } from '../../../trial.ts';
+import type { Exhibits } from '../../rule.ts';
+import { countsOf } from '../counters.ts';
+import { figure } from '../figures.ts';
+import { analyseReply } from '../measure.ts';
+import type { FinishedPair } from '../schedule.ts';
+import type { StylePlan } from '../terms.ts';
+import { LEGEND, markSpans } from './marking.ts';
+
+export function tasksSection(plan: StylePlan, pairs: FinishedPair[], exhibits: Exhibits): Block[] {
+  const tasks = pairs.filter(({ kind }) => kind === 'task');
+  const heading = { heading: 'Pass rate on tasks' };
+  if (tasks.length === 0) {
+    return [heading, { paragraph: 'No task was run, so nothing here says whether the answers are right.' }];
+  }
+  const rate = (role: 'baseline' | 'candidate') =>
+    `${tasks.filter((pair) => pair[role].passed).length} of ${tasks.length}`;
+  const outcome = ({ passed, reason }: TrialResult) => (passed ? 'passed' : `failed. ${reason ?? ''}`);
+  return [
+    heading,
+    { paragraph: 'A shorter answer may be a wrong one. One try at each task shows only a gross loss.' },
+    {
+      table: {
+        header: ['Task', plan.baseline.name, plan.candidates[0].name],
+        rows: [
+          ...tasks.map(({ task, baseline, candidate }) => [task, outcome(baseline), outcome(candidate)]),
+          ['Passed', rate('baseline'), rate('candidate')].map((strong) => ({ strong })),
+        ],
+      },
+    },
+    ...tasks.map((pair) => ({
+      details: `Edits to ${pair.task}`,
+      blocks: [
+        sideBySide(pair, ({ label }) => [{ code: exhibits.diff(label) || 'None.', language: 'diff' }]),
+      ],
+    })),
+  ];
+}
+
+export function repliesSection({ terms }: StylePlan, pairs: FinishedPair[], exhibits: Exhibits): Block[] {
+  const inOrder = (wanted: string) =>
+    pairs.filter(({ kind }) => kind === wanted).sort((a, b) => a.index - b.index);
+  const conversation = (title: string, pair: FinishedPair): Block => {
+    const exchanges = new Map(
+      [pair.baseline, pair.candidate].map((trial) => [trial, exhibits.exchanges(trial.label)]),
+    );
+    const messages = pair.messages ?? [];
+    return {
+      details: `${title}: ${shorten(messages[0] ?? '')}`,
+      blocks: messages.flatMap((message, n) => [
+        { paragraph: [{ strong: messages.length > 1 ? `Turn ${n + 1}. ` : 'Prompt. ' }, message] },
+        sideBySide(pair, (trial) => reply(trial, n + 1, exchanges.get(trial)?.[n])),
+      ]),
+    };
+  };
+  const situation = (index: number) => terms.prompts[index]?.situation?.replace('_', ' ') ?? 'prompt';
+  return [
+    { heading: 'Replies' },
+    { paragraph: ['The HTML report has each pair of replies side by side, with these marked: ', ...LEGEND] },
+    ...inOrder('prompt').map((pair) => conversation(`${pair.index + 1}, ${situation(pair.index)}`, pair)),
+    ...inOrder('sequence').map((pair) => conversation(`Sequence ${pair.index + 1}`, pair)),
+  ];
+}
+
+function sideBySide({ baseline, candidate }: FinishedPair, blocksOf: (trial: TrialResult) => Block[]): Block {
+  return { columns: [baseline, candidate].map((trial) => ({ title: trial.arm, blocks: blocksOf(trial) })) };
+}
+
+function reply(trial: TrialResult, turn: number, exchange: Exchange | undefined): Block[] {
+  const counts = countsOf(trial, turn);
+  const counted = Object.entries(counts ?? {}).filter(([, count]) => count > 0);
+  const texts = exchange ? analyseReply(exchange) : [];
+  return [
+    counts
+      ? {
+          paragraph:
+            counted.map(([name, count]) => `${name} ${figure(count)}`).join(', ') || plural(0, 'word'),
+        }
+      : { callout: `Left out. ${trial.reason ?? 'The model wrote no text.'}`, tone: 'warning' },
+    ...texts.map(({ text, spans }) => ({ quote: markSpans(text, spans) })),
+  ];
+}
+
+function shorten(text: string): string {
+  return text.replace(/^(.{110}).{4,}$/su, '$1…');
+}

@@ -1,0 +1,29 @@
+import type { Block } from '../../../report/document.ts';
+import type { Results } from '../../../results.ts';
+import type { Exhibits } from '../../rule.ts';
+import { addPair, NO_EVIDENCE } from '../evidence.ts';
+import { readCounters, readDrift } from '../readings.ts';
+import { finishedPairs } from '../schedule.ts';
+import type { Terms } from '../terms.ts';
+import { warningsOf } from '../verdict.ts';
+import { countersSection, guardSection } from './counters.ts';
+import { driftSection } from './drift.ts';
+import { repliesSection, tasksSection } from './replies.ts';
+
+export function report({ plan, trials, verdict }: Results<Terms>, exhibits: Exhibits): Block[] {
+  const pairs = finishedPairs(plan, trials);
+  if (pairs.length === 0) return [{ paragraph: 'No pair of replies was finished, so nothing was counted.' }];
+  const evidence = pairs.reduce(addPair, NO_EVIDENCE);
+  // The figures of a run that was cut short, or whose controls failed, are shown but not read.
+  const ifValid = <Finding>(finding: Finding) =>
+    verdict.valid ? finding : { ...finding, reading: 'inconclusive' as const };
+  const findings = readCounters(plan.terms, evidence).map(ifValid);
+  return [
+    ...warningsOf(plan, evidence, findings).map((callout): Block => ({ callout, tone: 'warning' })),
+    ...countersSection(plan, findings),
+    ...tasksSection(plan, pairs, exhibits),
+    ...guardSection(plan, findings),
+    ...driftSection(plan, readDrift(plan.terms, evidence).map(ifValid), pairs),
+    ...repliesSection(plan, pairs, exhibits),
+  ];
+}

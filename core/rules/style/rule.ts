@@ -1,0 +1,47 @@
+import type { Rule, Step } from '../rule.ts';
+import { describe } from './describe.ts';
+import { addPair, Evidence, NO_EVIDENCE, pairsSeen } from './evidence.ts';
+import { figure } from './figures.ts';
+import { measureConversation } from './measure.ts';
+import { register } from './register.ts';
+import { rehearse } from './rehearsal.ts';
+import { report } from './report/report.ts';
+import { finishedPairs, pairsOf, trialsOf } from './schedule.ts';
+import { Options, PROMPTS_FILE, Terms, WORKSPACE, type StylePlan } from './terms.ts';
+import { conclude, INCONCLUSIVE } from './verdict.ts';
+
+/** Two arms answer one set of prompts, and their replies are counted. */
+export const style: Rule<Options, Terms, Evidence> = {
+  options: Options,
+  terms: Terms,
+  state: Evidence,
+  builtIn: { workspaces: [WORKSPACE], files: [PROMPTS_FILE] },
+  fallback: INCONCLUSIVE,
+  register,
+  describe,
+  forecast(plan) {
+    const trials = 2 * pairsOf(plan).length;
+    return { expectedTrials: trials, maxTrials: trials };
+  },
+  start: (plan) => nextStep(plan, NO_EVIDENCE),
+  advance: (plan, evidence, results) =>
+    nextStep(plan, finishedPairs(plan, results).reduce(addPair, evidence)),
+  measure: measureConversation,
+  rehearse,
+  report,
+};
+
+/** The tests hold for one look at a fixed sample, so nothing is read before the last pair. */
+function nextStep(plan: StylePlan, evidence: Evidence): Step<Evidence> {
+  const pairs = pairsOf(plan);
+  const done = pairsSeen(evidence);
+  const pair = pairs[done];
+  if (!pair) return { verdict: conclude(plan, evidence) };
+  const { baseline, difference } = evidence.counters.words;
+  const words = `; words a reply: ${plan.baseline.name} ${figure(baseline.mean)}, ${plan.candidates[0].name} ${figure(baseline.mean + difference.mean)}`;
+  return {
+    trials: trialsOf(plan, pair, done + 1),
+    state: evidence,
+    progress: `${done} of ${pairs.length} pairs${baseline.n > 0 ? words : ''}`,
+  };
+}

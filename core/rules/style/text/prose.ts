@@ -1,0 +1,80 @@
+import type { Nodes } from 'mdast';
+import { fromMarkdown } from 'mdast-util-from-markdown';
+import { gfmFromMarkdown } from 'mdast-util-gfm';
+import { gfm } from 'micromark-extension-gfm';
+
+/** Stands for inline code. It is no word, and no phrase matches across it. */
+const CODE = '\uFFFC';
+
+export interface Range {
+  start: number;
+  end: number;
+}
+
+/** One block of a reply as a reader sees it, without markup. A code block has no text. */
+export interface Passage {
+  kind: 'paragraph' | 'heading' | 'tableCell' | 'code';
+  /** Whether it lies inside a list, table or quotation. */
+  nested: boolean;
+  text: string;
+  /** Where each character of `text` lies in the Markdown. */
+  offsets: number[];
+}
+
+export function parseMarkdown(markdown: string): Nodes {
+  return fromMarkdown(markdown, { extensions: [gfm()], mdastExtensions: [gfmFromMarkdown()] });
+}
+
+/** A node and all below it, in reading order. It does not recurse, as a reply may nest to any depth. */
+export function* descend(root: Nodes): Generator<Nodes> {
+  const pending = [root];
+  for (let node = pending.pop(); node; node = pending.pop()) {
+    yield node;
+    if ('children' in node) for (const child of node.children.toReversed()) pending.push(child);
+  }
+}
+
+export function rangeOf({ position }: Nodes): Range {
+  return { start: position?.start.offset ?? 0, end: position?.end.offset ?? 0 };
+}
+
+export function passagesOf(root: Nodes, markdown: string): Passage[] {
+  const topLevel = new Set<Nodes>('children' in root ? root.children : []);
+  return [...descend(root)].flatMap((node) =>
+    node.type === 'paragraph' || node.type === 'heading' || node.type === 'tableCell' || node.type === 'code'
+      ? [{ kind: node.type, nested: !topLevel.has(node), ...flatten(node, markdown) }]
+      : [],
+  );
+}
+
+/** The stretch of Markdown that gave a stretch of a passage's text. */
+export function sourceRange({ offsets }: Passage, { start, end }: Range): Range {
+  return { start: offsets[start] ?? 0, end: (offsets[end - 1] ?? 0) + 1 };
+}
+
+function flatten(block: Nodes, markdown: string): Pick<Passage, 'text' | 'offsets'> {
+  let text = '';
+  const offsets: number[] = [];
+  let cursor = rangeOf(block).start;
+  for (const node of descend(block)) {
+    // Text around a bare link has no position, and carries on from the text before it.
+    const { start, end } = node.position ? rangeOf(node) : { start: cursor, end: rangeOf(block).end };
+    if (node.type === 'inlineCode' || node.type === 'break') {
+      text += node.type === 'break' ? '\n' : CODE;
+      offsets.push(end - 1);
+      cursor = end;
+    } else if (node.type === 'text') {
+      const source = markdown.slice(start, end);
+      let at = 0;
+      for (const character of node.value.split('')) {
+        // Escapes and indentation are skipped. An entity's character is nowhere in the source.
+        const found = source.indexOf(character, at);
+        offsets.push(start + (found < 0 ? at : found));
+        if (found >= 0) at = found + 1;
+      }
+      text += node.value.replaceAll('’', "'").replace(/\s/g, ' ');
+      cursor = start + at;
+    }
+  }
+  return { text, offsets };
+}

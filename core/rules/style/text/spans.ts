@@ -1,0 +1,104 @@
+import { ANNOUNCEMENT, HEDGE, OFFER, OPENER } from './phrases.ts';
+import {
+  descend,
+  parseMarkdown,
+  passagesOf,
+  rangeOf,
+  sourceRange,
+  type Passage,
+  type Range,
+} from './prose.ts';
+import { countWords, sentencesOf } from './sentences.ts';
+
+export const SPAN_KINDS = ['preamble', 'offer', 'hedge', 'header', 'list-item', 'bold'] as const;
+export type SpanKind = (typeof SPAN_KINDS)[number];
+
+/** Something counted, by its place in the Markdown. */
+export interface CountedSpan extends Range {
+  kind: SpanKind;
+}
+
+export interface TextAnalysis {
+  words: number;
+  /** The words in each sentence. Headings and table cells are not sentences. */
+  sentences: number[];
+  preambleWords: number;
+  spans: CountedSpan[];
+}
+
+const STRUCTURE: Record<string, SpanKind> = { heading: 'header', listItem: 'list-item', strong: 'bold' };
+
+/** Counts one text block of a reply. Only the `closing` one can end in an offer. */
+export function analyseText(markdown: string, closing: boolean): TextAnalysis {
+  const root = parseMarkdown(markdown);
+  const passages = passagesOf(root, markdown);
+  const preamble = findPreamble(passages);
+  const located = (kind: SpanKind, finds: Find[]) =>
+    finds.map((find) => ({ kind, ...sourceRange(find.passage, find) }));
+  return {
+    words: passages.reduce((total, { text }) => total + countWords(text), 0),
+    sentences: passages.flatMap(sentencesIn).map((sentence) => countWords(textOf(sentence))),
+    preambleWords: preamble.reduce((total, find) => total + countWords(textOf(find)), 0),
+    spans: [
+      ...located('preamble', preamble),
+      ...located('offer', closing ? findOffers(passages) : []),
+      ...located('hedge', passages.flatMap(findHedges)),
+      ...[...descend(root)].flatMap((node) => {
+        const kind = STRUCTURE[node.type];
+        return kind ? [{ kind, ...rangeOf(node) }] : [];
+      }),
+    ],
+  };
+}
+
+interface Find extends Range {
+  passage: Passage;
+}
+
+const textOf = ({ passage, start, end }: Find) => passage.text.slice(start, end);
+
+function sentencesIn(passage: Passage): Find[] {
+  return passage.kind === 'paragraph'
+    ? sentencesOf(passage.text).map((range) => ({ passage, ...range }))
+    : [];
+}
+
+function findHedges(passage: Passage): Find[] {
+  return [...passage.text.matchAll(HEDGE)].map(({ index, 0: hedge }) => ({
+    passage,
+    start: index,
+    end: index + hedge.length,
+  }));
+}
+
+/** All that comes before the first words, list, table or code with something to say. */
+function findPreamble(passages: Passage[]): Find[] {
+  const found: Find[] = [];
+  for (const passage of passages) {
+    if (passage.kind === 'code' || passage.nested) break;
+    for (const sentence of sentencesIn(passage)) {
+      const length = fillerLength(textOf(sentence));
+      if (length > 0) found.push({ ...sentence, end: sentence.start + length });
+      if (sentence.start + length < sentence.end) return found;
+    }
+  }
+  return found;
+}
+
+function fillerLength(sentence: string): number {
+  let rest = sentence;
+  while (OPENER.test(rest)) rest = rest.replace(OPENER, '');
+  return ANNOUNCEMENT.test(rest) ? sentence.length : sentence.length - rest.length;
+}
+
+/** Offers in the last paragraph, and in those before it for as long as each has one. */
+function findOffers(passages: Passage[]): Find[] {
+  const found: Find[] = [];
+  for (const passage of passages.toReversed()) {
+    const offers = sentencesIn(passage).filter((sentence) => OFFER.test(textOf(sentence)));
+    // A list of options may follow the offer that introduces it.
+    if (offers.length === 0 && !passage.nested) break;
+    found.unshift(...offers);
+  }
+  return found;
+}
