@@ -1,0 +1,81 @@
+// Drives the style rule through simulated runs: `npm run bench:style [RUNS]`.
+import { printTable } from '../client/output.ts';
+import { fingerprintsOf } from '../core/profiles/profile.ts';
+import { rankArms } from '../core/profiles/ranking.ts';
+import { addPair, NO_EVIDENCE } from '../core/rules/style/evidence.ts';
+import { readDrift } from '../core/rules/style/readings.ts';
+import { finishedPairs } from '../core/rules/style/schedule.ts';
+import { numbered, playStyle, stylePlan } from '../test/support/style.ts';
+import { simulatedAnswers, type Scenario } from './style-model.ts';
+
+const RUNS = Number(process.argv[2] ?? 2000);
+const seeds = (count: number) => Array.from({ length: count }, (_, seed) => seed);
+const rate = <Item>(items: Item[], holds: (item: Item) => boolean) =>
+  items.filter(holds).length / items.length;
+const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
+
+const SCENARIOS: [name: string, prompts: number, Scenario][] = [
+  ['A/A', 48, { noise: 0.2 }],
+  ['A/A', 48, { noise: 0.35 }],
+  ['A/A', 48, { noise: 0.5 }],
+  ['A/A, 5% of replies fail', 48, { noise: 0.35, failures: 0.05 }],
+  ['A/A', 12, { noise: 0.35 }],
+  ['A/A', 6, { noise: 0.35 }],
+  ['20% fewer words (the band)', 48, { noise: 0.35, words: 0.8 }],
+  ['30% fewer words', 48, { noise: 0.2, words: 0.7 }],
+  ['30% fewer words', 48, { noise: 0.35, words: 0.7 }],
+  ['30% fewer words', 48, { noise: 0.5, words: 0.7 }],
+  ['40% fewer words', 48, { noise: 0.35, words: 0.6 }],
+  ['40% fewer words', 12, { noise: 0.35, words: 0.6 }],
+  ['75% fewer hedges', 48, { noise: 0.35, hedges: 0.25 }],
+];
+
+console.log(`Decisions, over ${RUNS} simulated runs a row`);
+printTable(
+  ['Truth', 'Prompts', 'Noise', 'CHANGED', 'EQUIVALENT', 'INCONCLUSIVE'],
+  SCENARIOS.map(([name, prompts, scenario]) => {
+    const plan = stylePlan({ prompts: numbered(prompts) });
+    const decisions = seeds(RUNS).map(
+      (seed) => playStyle(plan, simulatedAnswers(scenario, seed)).verdict.decision,
+    );
+    const share = (wanted: string) => rate(decisions, (decision) => decision === wanted);
+    if (name.startsWith('A/A') && share('CHANGED') > 0.05) process.exitCode = 1;
+    const shares = ['CHANGED', 'EQUIVALENT', 'INCONCLUSIVE'].map((decision) => percent(share(decision)));
+    return [name, String(prompts), String(scenario.noise), ...shares];
+  }),
+);
+
+console.log(`\nDrift in words, on six sequences of six turns, when turn 1 has half the words (noise 0.35)`);
+const conversations = stylePlan({
+  prompts: numbered(1),
+  sequences: seeds(6).map((n) => numbered(6).map((text) => text + n)),
+});
+printTable(
+  ['Effect lost by turn 6', 'fades', 'grows', 'steady'],
+  [0, 1].map((fade) => {
+    const readings = seeds(RUNS).map((seed) => {
+      const { trials } = playStyle(conversations, simulatedAnswers({ noise: 0.35, words: 0.5, fade }, seed));
+      const evidence = finishedPairs(conversations, trials).reduce(addPair, NO_EVIDENCE);
+      return readDrift(conversations.terms, evidence)[0]?.reading;
+    });
+    const share = (wanted: string) => percent(rate(readings, (reading) => reading === wanted));
+    return [percent(fade), ...['fades', 'grows', 'steady'].map(share)];
+  }),
+);
+
+const RANKINGS = Math.ceil(RUNS / 10);
+console.log(`\nProfiles, over ${RANKINGS} rankings of three arms on 48 prompts (noise 0.35)`);
+const prompts = stylePlan({ prompts: numbered(48) });
+const rankings = seeds(RANKINGS).map((seed) => {
+  const arm = (run_id: string, words: number) =>
+    fingerprintsOf(
+      playStyle({ ...prompts, run_id }, simulatedAnswers({ noise: 0.35, words }, seed, run_id)),
+    )[1]!;
+  return rankArms(arm('target', 1), [arm('twin', 1), arm('30% fewer words', 0.7), arm('50% fewer', 0.5)])
+    .ranked;
+});
+const twins = rankings.flat().filter(({ run_id }) => run_id === 'twin');
+console.log(`An arm like the target is ranked first: ${percent(rate(twins, ({ rank }) => rank === 1))}`);
+console.log(
+  `Its interval holds the true distance, 0: ${percent(rate(twins, (arm) => arm.interval_90[0] === 0))}`,
+);
