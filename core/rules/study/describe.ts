@@ -1,0 +1,58 @@
+import type { Block } from '../../report/document.ts';
+import { plural } from '../../text.ts';
+import { CONDITIONS } from './evidence.ts';
+import { baselineGoesFirst, taskOfPair } from './schedule.ts';
+import type { StudyPlan } from './terms.ts';
+import { claimsOf, percent } from './wording.ts';
+
+export function describe(plan: StudyPlan): Block[] {
+  const { terms, baseline } = plan;
+  const claims = claimsOf(terms);
+  const pairs = Array.from({ length: terms.max_pairs }, (_, index) => index + 1);
+  return [
+    {
+      paragraph: `A pair is one trial of ${baseline.name} and one of a candidate on the same task. After each pair, in registered order, the study updates its evidence (an e-value, with stakes ${terms.stakes.join(' and ')}) for three claims about the candidate. Cost is measured in ${terms.cost_measure}.`,
+    },
+    { list: CONDITIONS.map((condition) => `It ${claims[condition]}.`) },
+    { paragraph: 'The first of these to apply ends the test of a candidate.' },
+    {
+      list: [
+        `Switch: there are at least ${terms.opening_pairs} pairs, all three e-values reach the threshold, the totals of model calls and cost agree, and at most ${percent(terms.max_restarted_share)} of the candidate's trials were restarted after their first reply.`,
+        `Futile: any e-value is ${terms.futility} or less.`,
+        `Inconclusive: there are ${plural(terms.max_pairs, 'pair')}.`,
+      ],
+    },
+    {
+      paragraph:
+        "Candidates are tested in this order, each only if the one before it switched, and reuse the baseline's trials. The last to switch is approved.",
+    },
+    {
+      table: {
+        header: ['Candidate', 'Threshold', 'Earlier studies of the question'],
+        rows: terms.tests.map((test) => [
+          test.candidate,
+          String(test.threshold),
+          test.earlier_runs.join(', ') || 'none',
+        ]),
+      },
+    },
+    ...(terms.extends
+      ? [
+          {
+            paragraph: `This run extends ${terms.extends.run_id}, and counts its ${plural(terms.extends.observations.length, 'trial')}.`,
+          },
+        ]
+      : []),
+    { paragraph: ['The schedule, drawn from the seed ', { code: terms.seed }, ':'] },
+    {
+      table: {
+        header: ['Pair', 'Task', 'First'],
+        rows: pairs.map((pair) => [
+          String(pair),
+          taskOfPair(plan, pair),
+          baselineGoesFirst(plan, pair) ? 'baseline' : 'candidate',
+        ]),
+      },
+    },
+  ];
+}

@@ -1,0 +1,136 @@
+import type { Block } from '../../report/document.ts';
+import type { Results } from '../../results.ts';
+import { plural } from '../../text.ts';
+import { differenceChart, evidenceChart } from './charts.ts';
+import { CONDITIONS, evidenceOf, measured, scoresOf } from './evidence.ts';
+import { pairsOf, type CountedPair } from './pairs.ts';
+import { savingOf } from './saving.ts';
+import { uncovered } from './scope.ts';
+import { observationsOf, replay, testsOf, type Test } from './sequence.ts';
+import type { StudyPlan, StudyTerms } from './terms.ts';
+import { claimsOf, formatCost, formatEvidence, percent } from './wording.ts';
+
+export function report({ plan, trials }: Results<StudyTerms>): Block[] {
+  const { terms } = plan;
+  const observations = observationsOf(terms, trials);
+  const tests = testsOf(replay(terms, plan.baseline.name, observations)).filter(
+    ({ tally }) => tally.pairs > 0,
+  );
+  if (tests.length === 0) return [{ paragraph: 'No pair was completed.' }];
+  return [
+    ...(terms.extends
+      ? [
+          {
+            paragraph: `This run extends ${terms.extends.run_id}. The figures count the earlier trials too; their diffs are in the earlier report.`,
+          },
+        ]
+      : []),
+    ...tests.flatMap((test) => testSections(plan, test, pairsOf(plan, observations, test))),
+    { heading: 'What this does not cover' },
+    { list: uncovered(plan) },
+  ];
+}
+
+function testSections(plan: StudyPlan, test: Test, pairs: CountedPair[]): Block[] {
+  const { terms } = plan;
+  const evidence = evidenceOf(test.tally);
+  const claims = claimsOf(terms);
+  const earlier = terms.tests.find(({ candidate }) => candidate === test.candidate)?.earlier_runs ?? [];
+  const retry =
+    earlier.length > 0
+      ? ` The threshold is raised because this question was studied before (${earlier.join(', ')}).`
+      : '';
+  const byTask = plan.tasks
+    .map(({ name }) => ({ name, pairs: pairs.filter(({ task }) => task === name) }))
+    .filter((group) => group.pairs.length > 0);
+  return [
+    { heading: `${test.candidate} against ${plan.baseline.name}: ${test.ending ?? 'unfinished'}` },
+    { heading: 'What was saved', level: 3 },
+    { paragraph: savingSentence(test, pairs, terms) },
+    { heading: 'Evidence', level: 3 },
+    {
+      paragraph: `Each claim needs evidence of ${test.threshold}. A false claim gets that far in at most 1 study in ${test.threshold}, however early the study stops.${retry}`,
+    },
+    {
+      table: {
+        header: [`Claim: ${test.candidate}…`, 'Evidence', 'Shown'],
+        rows: CONDITIONS.map((condition) => [
+          claims[condition],
+          formatEvidence(evidence[condition]),
+          evidence[condition] >= test.threshold && pairs.length >= terms.opening_pairs ? 'yes' : 'no',
+        ]),
+      },
+    },
+    evidenceChart(pairs, test, terms),
+    { heading: 'Paired differences', level: 3 },
+    { list: pairedFacts(plan, test, pairs) },
+    differenceChart(pairs, 'cost', terms),
+    differenceChart(pairs, 'turns', terms),
+    { heading: 'By task', level: 3 },
+    {
+      paragraph: `Each cell gives ${plan.baseline.name}, then ${test.candidate}. A few pairs say little about one task.`,
+    },
+    {
+      table: {
+        header: ['Task', 'Pairs', 'Passed', 'Mean calls', 'Saved'],
+        rows: [
+          ...byTask.map((group) => [group.name, ...summarise(group.pairs)]),
+          [{ strong: 'All' }, ...summarise(pairs)],
+        ],
+      },
+    },
+  ];
+}
+
+function savingSentence({ candidate, tally }: Test, pairs: CountedPair[], terms: StudyTerms) {
+  const saving = savingOf(pairs, terms.stakes);
+  const totals = `In total ${candidate} used ${formatCost(tally.candidate_cost, terms)} against ${formatCost(tally.baseline_cost, terms)}${terms.cost_measure === 'dollars' ? ", by the client's estimate, which is not a bill" : ''}.`;
+  if (!saving) return totals;
+  const interval =
+    saving.low === null || saving.high === null
+      ? 'too few pairs for an interval'
+      : `90% interval ${percent(saving.low)} to ${percent(saving.high)}`;
+  return [
+    'The typical saving on a task was ',
+    { strong: percent(saving.typical) },
+    ` (${interval}). ${totals}`,
+  ];
+}
+
+function pairedFacts(
+  { baseline, terms }: StudyPlan,
+  { candidate, tally }: Test,
+  pairs: CountedPair[],
+): string[] {
+  const clipped = (key: 'turns' | 'cost') =>
+    pairs.filter((pair) => measured(pair, key) && Math.abs(scoresOf(pair, terms)[key]) === 1).length;
+  const missing = pairs.filter((pair) => !measured(pair, 'turns') || !measured(pair, 'cost')).length;
+  return [
+    `Of ${plural(tally.pairs, 'pair')}, only ${baseline.name} passed in ${tally.losses} and only ${candidate} in ${tally.wins}.`,
+    `${candidate} took ${plural(Math.abs(tally.extra_turns), 'model call')} ${tally.extra_turns < 0 ? 'fewer' : 'more'} in all.`,
+    `The score was clipped in ${plural(clipped('turns'), 'pair')} for turns and ${clipped('cost')} for cost.`,
+    `${plural(tally.restarted, 'trial')} of ${candidate} had to be restarted after a first reply.`,
+    ...(missing > 0
+      ? [
+          `Usage went unreported in ${plural(missing, 'pair')}. That counts against ${candidate}, and is left out of totals and the interval.`,
+        ]
+      : []),
+  ];
+}
+
+function summarise(pairs: CountedPair[]): string[] {
+  const sums = (key: 'turns' | 'cost') => {
+    const values = pairs.map((pair) => measured(pair, key)).filter((value) => value !== undefined);
+    const sum = (side: 0 | 1) => values.reduce((total, value) => total + value[side], 0);
+    return { count: values.length, baseline: sum(0), candidate: sum(1) };
+  };
+  const passes = (arm: 'baseline' | 'candidate') => pairs.filter((pair) => pair[arm].passed).length;
+  const [turns, cost] = [sums('turns'), sums('cost')];
+  const mean = (total: number) => (total / turns.count).toFixed(1);
+  return [
+    String(pairs.length),
+    `${passes('baseline')}\u00A0→\u00A0${passes('candidate')}`,
+    turns.count > 0 ? `${mean(turns.baseline)}\u00A0→\u00A0${mean(turns.candidate)}` : 'unknown',
+    cost.baseline > 0 ? percent(1 - cost.candidate / cost.baseline) : 'unknown',
+  ];
+}

@@ -1,0 +1,52 @@
+import * as z from 'zod';
+import { numberedTrial } from '../numbered-trial.ts';
+import type { Rule, Step } from '../rule.ts';
+import { describe } from './describe.ts';
+import { forecast, progressOf } from './outlook.ts';
+import { register } from './register.ts';
+import { report } from './report.ts';
+import { baselineGoesFirst, taskOfPair } from './schedule.ts';
+import { armsDue, observe, record, replay, Sequence } from './sequence.ts';
+import { StudyOptions, StudyTerms, type StudyPlan } from './terms.ts';
+import { verdictOf } from './verdict.ts';
+
+const StudyState = z.object({ trials_done: z.number().int().nonnegative(), sequence: Sequence });
+type StudyState = z.infer<typeof StudyState>;
+
+/** Runs pairs until the evidence suffices. docs/method.md has the statistics. */
+export const study: Rule<StudyOptions, StudyTerms, StudyState> = {
+  options: StudyOptions,
+  terms: StudyTerms,
+  state: StudyState,
+  register,
+  describe,
+  forecast,
+  report,
+
+  start(plan) {
+    const sequence = replay(plan.terms, plan.baseline.name, plan.terms.extends?.observations ?? []);
+    return stepFrom(plan, { trials_done: 0, sequence });
+  },
+
+  advance(plan, state, results) {
+    const sequence = results.reduce(
+      (soFar, trial) => record(soFar, observe(trial, plan.terms), plan.baseline.name, plan.terms),
+      state.sequence,
+    );
+    return stepFrom(plan, { trials_done: state.trials_done + results.length, sequence });
+  },
+};
+
+function stepFrom(plan: StudyPlan, state: StudyState): Step<StudyState> {
+  const { sequence } = state;
+  if (sequence.current.ending) return { verdict: verdictOf(plan, sequence) };
+  const pair = sequence.current.tally.pairs + 1;
+  const task = taskOfPair(plan, pair);
+  const due = armsDue(sequence, plan.baseline.name);
+  const arms = baselineGoesFirst(plan, pair) ? due : due.toReversed();
+  return {
+    trials: arms.map((arm, index) => numberedTrial(state.trials_done + index + 1, { pair, arm, task })),
+    state,
+    progress: progressOf(sequence, plan.terms),
+  };
+}

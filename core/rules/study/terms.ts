@@ -1,0 +1,61 @@
+import * as z from 'zod';
+import type { Plan } from '../../plan.ts';
+
+/** What an experiment may choose. */
+export const StudyOptions = z.object({
+  cost_measure: z.enum(['dollars', 'tokens']).default('dollars'),
+  /** How much lower the candidate's pass rate may be. */
+  pass_margin: z
+    .number()
+    .min(0.01)
+    .max(0.5, 'Give a fraction of at most 0.5: 0.15 means 15 points')
+    .default(0.15),
+  /** How many more model calls the candidate may take. */
+  turn_margin: z.number().min(0.1).max(5).default(1),
+  /** The share of the baseline's cost that must be shown to be saved. */
+  min_saving: z.number().min(0).max(0.9, 'Give a fraction of at most 0.9: 0.2 means 20%').default(0),
+});
+export type StudyOptions = z.infer<typeof StudyOptions>;
+
+/** The rest of the method. Each study stores these, so that it replays the same if they ever change. */
+export const CONSTANTS = {
+  turn_clip: 6,
+  stakes: [0.45, 0.85],
+  futility: 0.1,
+  opening_pairs: 20,
+  max_restarted_share: 0.05,
+};
+
+/** What a study takes from a trial. A value is null where the client never reported its usage. */
+export const Outcome = z.object({
+  passed: z.boolean(),
+  turns: z.number().nullable(),
+  cost: z.number().nullable(),
+  restarted: z.boolean(),
+});
+export type Outcome = z.infer<typeof Outcome>;
+
+export const Observation = Outcome.extend({ pair: z.number().int().positive(), arm: z.string() });
+export type Observation = z.infer<typeof Observation>;
+
+export const StudyTerms = z.object({
+  ...StudyOptions.shape,
+  turn_clip: z.number().positive(),
+  stakes: z.array(z.number().positive().lt(1)).min(1),
+  futility: z.number().nonnegative(),
+  opening_pairs: z.number().int().nonnegative(),
+  max_restarted_share: z.number().nonnegative(),
+  /** For each candidate, the pairs of any extended run included. */
+  max_pairs: z.number().int().positive(),
+  /** The seed of the schedule. An extension keeps that of the run that it extends. */
+  seed: z.string(),
+  /** In the order of testing, each with the earlier studies of its question. */
+  tests: z
+    .array(
+      z.object({ candidate: z.string(), threshold: z.number().min(20), earlier_runs: z.array(z.string()) }),
+    )
+    .min(1),
+  extends: z.object({ run_id: z.string(), observations: z.array(Observation) }).nullable(),
+});
+export type StudyTerms = z.infer<typeof StudyTerms>;
+export type StudyPlan = Plan<StudyTerms>;

@@ -1,0 +1,29 @@
+import { dollars, plural } from '../../text.ts';
+import type { Condition } from './evidence.ts';
+import type { StudyTerms } from './terms.ts';
+
+export const CONDITION_NAMES: Record<Condition, string> = { pass: 'passes', turns: 'turns', cost: 'cost' };
+
+/** Each completes "the candidate…". */
+export function claimsOf(terms: StudyTerms): Record<Condition, string> {
+  return {
+    pass: `passes within ${Math.round(terms.pass_margin * 100)} points of the baseline's rate`,
+    turns: `averages under ${plural(terms.turn_margin, 'extra model call')}`,
+    cost: `typically costs ${terms.min_saving > 0 ? `over ${percent(terms.min_saving)} ` : ''}less`,
+  };
+}
+
+/** Rounded down, so that evidence short of a threshold never reads as reaching it. */
+export function formatEvidence(evidence: number): string {
+  if (evidence >= 10_000) return '>9999';
+  const scale = evidence < 1 ? 100 : evidence < 100 ? 10 : 1;
+  return String(Math.floor(evidence * scale) / scale);
+}
+
+export function percent(share: number): string {
+  return `${Math.round(share * 100) || 0}%`;
+}
+
+export function formatCost(cost: number, { cost_measure }: StudyTerms): string {
+  return cost_measure === 'tokens' ? plural(Math.round(cost), 'token') : dollars(cost);
+}

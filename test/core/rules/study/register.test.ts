@@ -1,0 +1,125 @@
+import { describe, expect, it } from 'vitest';
+import { Limits } from '../../../../core/plan.ts';
+import type { PastRun } from '../../../../core/rules/rule.ts';
+import { study } from '../../../../core/rules/study/rule.ts';
+import {
+  always,
+  armAt,
+  asPast,
+  finish,
+  play,
+  registerStudy,
+  tasksNamed,
+  where,
+  type Draft,
+} from '../../../support/studies.ts';
+
+const cancelled = (run_id: string, changes: Partial<Draft> = {}): PastRun => ({
+  plan: registerStudy({ run_id, ...changes }),
+  spent: true,
+  results: null,
+});
+const thresholds = (past: PastRun[], changes: Partial<Draft> = {}) =>
+  registerStudy({ run_id: 'now', ...changes }, { past }).terms.tests.map(({ threshold }) => threshold);
+
+it('refuses arms that are the same setting, and an empty suite', () => {
+  expect(() => registerStudy({ candidates: [armAt('high', { name: 'twin' })] })).toThrow(
+    /high and twin are the same/,
+  );
+  expect(() => registerStudy({ tasks: [] })).toThrow(/needs tasks/);
+});
+
+describe('another attempt at one question', () => {
+  const past = ['a', 'b', 'c'].map((id) => cancelled(id));
+
+  it('needs 40, then 120, then 240, cancelled studies included', () => {
+    expect([0, 1, 2, 3].flatMap((count) => thresholds(past.slice(0, count)))).toEqual([20, 40, 120, 240]);
+    expect(play(study, registerStudy({}, { past })).verdict.pairs).toBeGreaterThan(27);
+  });
+
+  it.each<[string, Partial<Draft>]>([
+    ['another client', { client_version: '3.0.0' }],
+    ['another experiment name', { experiment: 'fresh', experiment_hash: 'other' }],
+    [
+      'renamed arms',
+      { baseline: armAt('high', { name: 'a' }), candidates: [armAt('medium', { name: 'b', settings: {} })] },
+    ],
+    [
+      'reordered and renamed tasks',
+      {
+        tasks: tasksNamed(10)
+          .toReversed()
+          .map((task) => ({ ...task, name: `x${task.name}` })),
+      },
+    ],
+    ['one task fewer', { tasks: tasksNamed(9) }],
+    ['other limits', { limits: Limits.parse({ max_turns: 9 }) }],
+  ])('is still one with %s', (_name, changes) => {
+    expect(thresholds([cancelled('a')], changes)).toEqual([40]);
+  });
+
+  it.each<[string, PastRun]>([
+    ['spent nothing', { ...cancelled('a'), spent: false }],
+    ['was a quick run', cancelled('a', { rule: 'quick' })],
+    ['had another candidate', cancelled('a', { candidates: [armAt('low')] })],
+    ['had another baseline', cancelled('a', { baseline: armAt('high', { model: 'other' }) })],
+    ['had mostly other tasks', cancelled('a', { tasks: tasksNamed(20) })],
+  ])('is not one if the earlier run %s', (_name, run) => {
+    expect(thresholds([run])).toEqual([20]);
+  });
+
+  it('is counted for each candidate that was reached', () => {
+    const candidates: Draft['candidates'] = [armAt('medium'), armAt('low')];
+    const futile = finish(study, registerStudy({ candidates }), where('medium', always, { passed: false }));
+    expect(thresholds([asPast(futile)], { candidates })).toEqual([40, 20]);
+    expect(thresholds([{ ...asPast(futile), results: null }], { candidates })).toEqual([40, 40]);
+  });
+});
+
+describe('an extension', () => {
+  const limits = Limits.parse({ max_pairs: 15 });
+  const world = where('medium', (pair) => pair === 3, { passed: false });
+  const first = finish(study, registerStudy({ limits }), world);
+  const extend = (cites = first, changes: Partial<Draft> = {}, past = [asPast(cites)]) =>
+    registerStudy({ run_id: `${cites.run_id}+`, seed: 'new', limits, ...changes }, { cites, past });
+
+  it('comes to what one long study would have, and repeats no trial', () => {
+    const second = finish(study, extend(), world);
+    const third = finish(study, extend(second), world);
+    const whole = play(study, registerStudy(), world);
+    expect([first, second, third].map(({ verdict }) => verdict.pairs)).toEqual([15, 30, 39]);
+    expect(third.verdict.details['candidates']).toEqual(whole.verdict.details['candidates']);
+    const course = (trials: typeof whole.trials) => trials.map(({ pair, arm, task }) => [pair, arm, task]);
+    expect(course([first, second, third].flatMap(({ trials }) => trials))).toEqual(course(whole.trials));
+  });
+
+  it('keeps the finished half of a pair', () => {
+    const cut = { ...first, trials: first.trials.slice(0, 7) };
+    expect(study.start(extend(cut))).toMatchObject({
+      trials: [{ number: 1, pair: 4, arm: first.trials[7]?.arm }],
+    });
+  });
+
+  it('is no new attempt', () => {
+    expect(thresholds([asPast(first), asPast(finish(study, extend(), world))])).toEqual([40]);
+  });
+
+  it('cannot start twice from one point', () => {
+    const abandoned = { plan: extend(first, { run_id: 'gone' }), spent: true, results: null };
+    expect(() => extend(first, {}, [asPast(first), abandoned])).toThrow(/gone has already extended it/);
+  });
+
+  it('is refused for a settled study, a broken control or anything changed', () => {
+    const futile = finish(study, registerStudy(), where('medium', always, { passed: false }));
+    expect(() => extend(futile)).toThrow(/ended in "futile"/);
+    expect(() => extend(finish(study, registerStudy()))).toThrow(/ended in "switch"/);
+    expect(() => extend({ ...first, controls: [{ name: 'x', holds: false, detail: '' }] })).toThrow(
+      /control "x"/,
+    );
+    expect(() => extend(first, { client_version: '3.0.0' })).toThrow(/2\.1\.358, and this is 3\.0\.0/);
+    expect(() => extend(first, { tasks: tasksNamed(9) })).toThrow(/the tasks have changed/);
+    expect(() => registerStudy({ limits }, { cites: first, options: { pass_margin: 0.3 } })).toThrow(
+      /margins/,
+    );
+  });
+});

@@ -1,0 +1,248 @@
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { Limits } from '../../../../core/plan.ts';
+import { study } from '../../../../core/rules/study/rule.ts';
+import { TrialSpec } from '../../../../core/trial.ts';
+import {
+  always,
+  armAt,
+  play,
+  registerStudy,
+  voidAfter,
+  where,
+  type World,
+} from '../../../support/studies.ts';
+
+const FAILS = { passed: false };
+const plan = registerStudy();
+const stored = <State>(state: State) => study.state.parse(JSON.parse(JSON.stringify(state)));
+
+describe('the vectors of the method', () => {
+  const twoLossesOneWin: World = ({ arm, pair }) =>
+    (arm === 'medium' ? [3, 12] : [7]).includes(pair) ? FAILS : {};
+  it.each<[string, World, string, number, number[]]>([
+    ['no change', () => ({}), 'switch', 27, [25.7034, 21.4105, 11534.0]],
+    ['a loss in pair 3', where('medium', (n) => n === 3, FAILS), 'switch', 39, [20.2078, 96.0935, 984557]],
+    ['two losses and a win', twoLossesOneWin, 'switch', 48, [20.6107, 305.064, 2.7852e7]],
+    [
+      'a loss in every even pair',
+      where('medium', (n) => n % 2 === 0, FAILS),
+      'futile',
+      8,
+      [0.0625538, 2.3348, 12.5335],
+    ],
+    [
+      'always 8 calls',
+      where('medium', always, { model_calls: 8 }),
+      'futile',
+      23,
+      [15.3449, 0.098116, 2641.11],
+    ],
+    [
+      'no saving',
+      where('medium', always, { cost_estimate_usd: 100 }),
+      'inconclusive',
+      120,
+      [9.61452e6, 4.01797e6, 1],
+    ],
+    [
+      '46 calls in pair 1',
+      where('medium', (n) => n === 1, { model_calls: 46 }),
+      'switch',
+      42,
+      [189.508, 22.4807, 2.99915e6],
+    ],
+  ])('%s', (_name, world, outcome, pairs, [pass, turns, cost]) => {
+    const sixDigits = (value = 0) =>
+      expect.toSatisfy((found: number) => Number(found.toPrecision(6)) === value);
+    expect(play(study, plan, world, stored).verdict).toMatchObject({
+      decision: outcome === 'switch' ? 'USE_MEDIUM' : 'KEEP_HIGH',
+      valid: true,
+      pairs,
+      details: {
+        outcome,
+        candidates: [{ evidence: { pass: sixDigits(pass), turns: sixDigits(turns), cost: sixDigits(cost) } }],
+      },
+    });
+  });
+});
+
+describe('the schedule', () => {
+  const { trials } = play(study, plan, where('medium', always, { cost_estimate_usd: 100 }));
+  const tasks = trials.filter(({ arm }) => arm === 'high').map(({ task }) => task);
+
+  it('opens with whole rounds, each in a fresh order, and then draws with replacement', () => {
+    const rounds = [0, 10, 20, 30].map((from) => tasks.slice(from, from + 10));
+    expect(rounds.map((round) => new Set(round).size === 10)).toEqual([true, true, false, false]);
+    expect(rounds[0]).not.toEqual(rounds[1]);
+  });
+
+  it('gives both arms the same task, in an order drawn from the seed', () => {
+    expect(trials.filter(({ arm }) => arm === 'medium').map(({ task }) => task)).toEqual(tasks);
+    const baselineFirst = trials.filter(({ arm, number }) => arm === 'high' && number % 2 === 1).length;
+    expect(baselineFirst).toBeGreaterThan(40);
+    expect(baselineFirst).toBeLessThan(80);
+  });
+
+  it('never changes for a seed, since stored studies are replayed from it', () => {
+    expect(
+      [...trials.slice(0, 4), ...trials.slice(40, 44)].map(({ label, task }) => `${label} ${task}`),
+    ).toMatchInlineSnapshot(`
+      [
+        "0001_medium task3",
+        "0002_high task3",
+        "0003_medium task4",
+        "0004_high task4",
+        "0041_high task5",
+        "0042_medium task5",
+        "0043_medium task3",
+        "0044_high task3",
+      ]
+    `);
+    expect(play(study, registerStudy({ seed: 'other' })).trials.slice(0, 4)).not.toEqual(trials.slice(0, 4));
+  });
+
+  it('labels trials safely whatever the arms are called', () => {
+    const odd = registerStudy({ candidates: [armAt('medium', { name: '../é <b>' })] });
+    for (const trial of play(study, odd).trials) expect(TrialSpec.safeParse(trial).success).toBe(true);
+  });
+});
+
+describe('what counts', () => {
+  const outcomeIn = (world: World, of = plan) => play(study, of, world).verdict.details['outcome'];
+
+  it('measures turns as model calls, not as tool results', () => {
+    expect(outcomeIn(where('medium', always, { turns: 20 }))).toBe('switch');
+  });
+
+  it('holds unreported usage against the candidate', () => {
+    expect(outcomeIn(where('high', (n) => n % 2 === 0, { turns: null, cost_estimate_usd: null }))).toBe(
+      'futile',
+    );
+  });
+
+  it('waits while a blow-up keeps the totals against the candidate', () => {
+    const { verdict } = play(
+      study,
+      plan,
+      where('medium', (n) => n === 1, { cost_estimate_usd: 2000 }),
+    );
+    expect(verdict).toMatchObject({ decision: 'USE_MEDIUM', pairs: 65 });
+  });
+
+  it('follows the registered cost measure and floor', () => {
+    expect(outcomeIn(() => ({}), registerStudy({}, { options: { cost_measure: 'tokens' } }))).toBe(
+      'inconclusive',
+    );
+    expect(outcomeIn(() => ({}), registerStudy({}, { options: { min_saving: 0.4 } }))).toBe('futile');
+  });
+
+  it('never switches within the opening, and says so', () => {
+    const short = registerStudy({ limits: Limits.parse({ max_pairs: 19 }) });
+    const { verdict } = play(study, short, where('high', always, { passed: false, model_calls: 12 }));
+    expect(verdict.decision).toBe('KEEP_HIGH');
+    expect(verdict.reasons).toContain('A switch takes at least 20 pairs.');
+  });
+
+  it('stores its state as JSON however large the evidence grows', () => {
+    const long = registerStudy({ limits: Limits.parse({ max_pairs: 1500 }) });
+    const lopsided = where('high', always, { passed: false, cost_estimate_usd: 70 });
+    expect(play(study, long, lopsided, stored).verdict.pairs).toBe(1500);
+  });
+
+  it('is never made to switch, or to switch sooner, by a worse trial of the candidate', () => {
+    const worse = fc.constantFrom(
+      FAILS,
+      { model_calls: 9 },
+      { cost_estimate_usd: 150 },
+      { set_aside: [voidAfter(1)] },
+    );
+    const pair = fc.integer({ min: 1, max: 40 });
+    fc.assert(
+      fc.property(fc.array(pair, { maxLength: 6 }), pair, worse, (losses, at, change) => {
+        const world = where('medium', (n) => losses.includes(n), FAILS);
+        const before = play(study, plan, world).verdict;
+        const after = play(study, plan, (t) => ({
+          ...world(t),
+          ...where('medium', (n) => n === at, change)(t),
+        })).verdict;
+        return !after.approved || (before.approved !== null && before.pairs <= after.pairs);
+      }),
+      { seed: 1 },
+    );
+  });
+});
+
+describe('restarted trials', () => {
+  const restarting = (arm: string, count: number, calls = 2) =>
+    play(
+      study,
+      plan,
+      where(arm, (n) => n <= count, { set_aside: [voidAfter(calls)] }),
+    ).verdict;
+
+  it('delay a switch until they are at most 5% of the candidate’s trials', () => {
+    expect([1, 2, 6].map((count) => restarting('medium', count).pairs)).toEqual([27, 40, 120]);
+  });
+
+  it('end the study without a finding once that is out of reach', () => {
+    const verdict = restarting('medium', 7);
+    expect(verdict).toMatchObject({ decision: 'KEEP_HIGH', valid: false, pairs: 27 });
+    expect(verdict.reasons.join('\n')).toContain('7 of 27 trials of medium were restarted');
+  });
+
+  it('do not count before the first reply, or for the baseline', () => {
+    expect([restarting('medium', 20, 0).pairs, restarting('high', 20).pairs]).toEqual([27, 27]);
+  });
+});
+
+describe('several candidates', () => {
+  const three = registerStudy({
+    candidates: [armAt('medium'), armAt('low'), armAt('low', { name: 'small', model: 'm' })],
+  });
+  const count = (trials: TrialSpec[], name: string) => trials.filter(({ arm }) => arm === name).length;
+
+  it('reuse the baseline’s trials in order, and pay only for further ones', () => {
+    const { verdict, trials } = play(
+      study,
+      three,
+      where('low', (n) => n === 3, FAILS),
+      stored,
+    );
+    expect(verdict).toMatchObject({ decision: 'USE_SMALL', pairs: 39 });
+    expect(['high', 'medium', 'low', 'small'].map((arm) => count(trials, arm))).toEqual([39, 27, 39, 27]);
+    expect(new Set(trials.map(({ pair, task }) => `${pair} ${task}`)).size).toBe(39);
+    expect(trials.map(({ number }) => number)).toEqual(trials.map((_, index) => index + 1));
+  });
+
+  it('stop at the first that does not switch, and approve the one before', () => {
+    const { verdict, trials } = play(study, three, where('low', always, FAILS));
+    expect(verdict.decision).toBe('USE_MEDIUM');
+    expect(count(trials, 'small')).toBe(0);
+    expect(verdict.reasons.at(-1)).toMatch(/^small was not tested/);
+  });
+});
+
+describe('the outlook', () => {
+  it('forecasts the trials of one candidate and of two', () => {
+    expect(study.forecast(plan)).toEqual({ expectedTrials: 92, maxTrials: 240 });
+    const two = registerStudy({ candidates: [armAt('medium'), armAt('low')] });
+    expect(study.forecast(two)).toEqual({ expectedTrials: 138, maxTrials: 360 });
+  });
+
+  it('shows the evidence growing and the pairs left shrinking', () => {
+    const lines: string[] = [];
+    play(study, plan, undefined, (state) => {
+      const step = study.advance(plan, state, []);
+      if ('progress' in step) lines.push(step.progress);
+      return state;
+    });
+    expect([lines[0], lines[13], lines[26]]).toMatchInlineSnapshot(`
+      [
+        "medium, pair 1: evidence passes 1, turns 1, cost 1 of 20; about 46 to go",
+        "medium, pair 14: evidence passes 4.4, turns 4, cost 70.6 of 20; about 18 to go",
+        "medium, pair 27: evidence passes 22.5, turns 18.9, cost 7973 of 20; about 1 to go",
+      ]
+    `);
+  });
+});
