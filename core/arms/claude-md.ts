@@ -76,7 +76,7 @@ function gather(source: MemoryFile, drop: string[], open: OpenImport) {
 }
 
 /** A section runs to the next heading of its own level or above. */
-function sectionsOf(markdown: string): Section[] {
+export function sectionsOf(markdown: string): Section[] {
   const headings = fromMarkdown(markdown).children.filter((node) => node.type === 'heading');
   const titleOf = ({ children }: Heading) =>
     markdown.slice(children[0]?.position?.start.offset ?? 0, children.at(-1)?.position?.end.offset ?? 0);

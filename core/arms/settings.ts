@@ -1,6 +1,6 @@
 import * as z from 'zod';
 
-const HOOK_EVENTS = [
+export const HOOK_EVENTS = [
   'SessionStart',
   'SessionEnd',
   'UserPromptSubmit',

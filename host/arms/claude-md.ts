@@ -23,9 +23,14 @@ export function loadClaudeMd(spec: { source: string; drop: string[] }, projectDi
 }
 
 /** A mention that names no text file, such as a package or a person, stays plain text. */
+export function locateImport(mention: string, fromFile: string): string | undefined {
+  const path = resolveUserPath(dirname(fromFile), mention);
+  return existsSync(path) && statSync(path).isFile() && !NOT_TEXT.test(path) ? path : undefined;
+}
+
 export function openImport(mention: string, from: MemoryFile): MemoryFile | undefined {
-  const path = resolveUserPath(dirname(from.path), mention);
-  return existsSync(path) && statSync(path).isFile() && !NOT_TEXT.test(path) ? openFile(path) : undefined;
+  const path = locateImport(mention, from.path);
+  return path === undefined ? undefined : openFile(path);
 }
 
 function openFile(path: string): MemoryFile {
