@@ -1,5 +1,6 @@
 import { CommanderError } from 'commander';
 import { EXIT } from '../core/errors.ts';
+import { looksLikeStopGate } from './audit-program.ts';
 import { reportFailure } from './failure.ts';
 import { createProgram } from './program.ts';
 
@@ -12,3 +13,4 @@ try {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.ok : EXIT.usage;
   else process.exitCode = reportFailure(error, process.argv.includes('--json'));
 }
+if (process.exitCode === EXIT.usage && looksLikeStopGate(process.argv)) process.exitCode = EXIT.failed;

@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
+import { addAuditCommands } from './audit-program.ts';
 import { addTaskCommands } from './tasks-program.ts';
 
 export function createProgram(): Command {
@@ -12,5 +13,6 @@ export function createProgram(): Command {
     .exitOverride();
 
   addTaskCommands(program);
+  addAuditCommands(program);
   return program;
 }

@@ -1,0 +1,85 @@
+import { Document, visit } from 'yaml';
+import { EFFORTS, Effort } from '../../plan.ts';
+import { plural } from '../../text.ts';
+import { fromHome, type Audit } from '../audit.ts';
+import type { Scope } from '../hooks.ts';
+import type { Advice, Step } from './advice.ts';
+
+/** Smaller files are not worth a study. */
+const SMALLEST_FILE_TOKENS = 200;
+
+export function effortAdvice(audit: Audit): Advice | undefined {
+  const usual = usualSetting(audit);
+  const lower = usual?.effort && EFFORTS[EFFORTS.indexOf(usual.effort) - 1];
+  if (!usual?.effort || !lower) return undefined;
+  const { model, effort, row } = usual;
+  return {
+    kind: 'effort',
+    title: `${model} at ${effort} effort`,
+    tokens: row.total_tokens,
+    estimated: false,
+    finding: `It took ${plural(row.assistant_turns, 'turn')} and wrote ${plural(row.output_tokens, 'token')}. A study tells whether ${lower} effort does as well for less.`,
+    steps: studySteps(
+      `${effort}-or-${lower}`,
+      model,
+      { name: effort, effort },
+      { name: lower, effort: lower },
+    ),
+  };
+}
+
+export function instructionAdvice(audit: Audit): Advice | undefined {
+  const costs = audit.context.files
+    .filter(({ estimated_tokens }) => estimated_tokens >= SMALLEST_FILE_TOKENS)
+    .map((file) => ({ file, tokens: file.estimated_tokens * turnsUnder(file.scope, audit) }));
+  const { file, tokens = 0 } = costs.sort((a, b) => b.tokens - a.tokens)[0] ?? {};
+  if (!file) return undefined;
+  const { model, effort } = usualSetting(audit) ?? {};
+  const source = fromHome(audit, file.path);
+  const section = file.sections.length > 1 ? file.sections[0] : undefined;
+  const cut = section
+    ? `its largest section, "${section.heading}" (about ${plural(section.estimated_tokens, 'token')})`
+    : 'it';
+  return {
+    kind: 'instructions',
+    title: source,
+    tokens,
+    estimated: true,
+    finding: `About ${plural(file.estimated_tokens, 'token')} go with every turn, mostly as cache reads. A study tells whether repairs go as well without ${cut}.`,
+    steps: studySteps(
+      'lean-instructions',
+      model,
+      { name: 'full', effort, claude_md: { source } },
+      { name: 'lean', claude_md: section ? { source, drop: [section.heading] } : 'none' },
+    ),
+  };
+}
+
+/** The turns that were sent what is configured at this scope, supposing that it has not changed. */
+export function turnsUnder(scope: Scope, { totals, by_project, project }: Audit): number {
+  if (scope === 'user' || scope === 'plugin') return totals.assistant_turns;
+  return by_project
+    .filter((row) => `${row.project}/`.startsWith(`${project}/`))
+    .reduce((sum, row) => sum + row.assistant_turns, 0);
+}
+
+/** The costliest model that an experiment can name, with its effort if transcripts record one. */
+function usualSetting({ by_model_and_effort }: Audit) {
+  const rows = by_model_and_effort.filter(({ model }) => /^claude-[a-z0-9.-]{1,80}$/.test(model));
+  const row = rows.find(({ effort }) => Effort.safeParse(effort).success) ?? rows[0];
+  return row && { model: row.model, effort: Effort.safeParse(row.effort).data, row };
+}
+
+function studySteps(name: string, model: string | undefined, baseline: object, candidate: object): Step[] {
+  const experiment = new Document({ format: 1, rule: 'study', model, baseline, candidates: [candidate] });
+  visit(experiment, { Map: (_key, node, path) => void (node.flow = path.length > 1) });
+  const file = `experiments/${name}.yaml`;
+  return [
+    { instruction: `Save this as ${file}:`, file, text: experiment.toString({ lineWidth: 0 }) },
+    {
+      instruction: 'See what the study would cost, at no charge, and then run it:',
+      file: null,
+      text: `calibrate prepare ${name}\ncalibrate run ${name}`,
+    },
+  ];
+}

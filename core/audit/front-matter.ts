@@ -1,0 +1,33 @@
+import { parseDocument } from 'yaml';
+
+export interface Field {
+  value: unknown;
+  /** Where its lines lie in the file, less the last line ending. */
+  start: number;
+  end: number;
+}
+
+const BLOCK = /^(\uFEFF?---[ \t]*\r?\n)((?:.*\r?\n)*?)---[ \t]*(?:\r?\n|$)/;
+/** A key's line, and each line that continues it. */
+const FIELD = /^([\w-]+)[ \t]*:(.*(?:(?:\r?\n)+[ \t-].*)*)/gm;
+
+/** Read a key at a time, since the client also takes what YAML refuses: `description: Use when: asked`. */
+export function readFrontMatter(markdown: string): { fields: Map<string, Field>; bodyStart: number } {
+  const [block = '', opening = '', inside = ''] = BLOCK.exec(markdown) ?? [];
+  const fields = new Map<string, Field>();
+  for (const { 0: lines, 1: key = '', 2: written = '', index } of inside.matchAll(FIELD)) {
+    const start = opening.length + index;
+    fields.set(key, { value: valueOf(written), start, end: start + lines.length });
+  }
+  return { fields, bodyStart: block.length };
+}
+
+function valueOf(written: string): unknown {
+  try {
+    const document = parseDocument(`key:${written}`);
+    if (document.errors.length === 0) return Reflect.get(Object(document.toJS()), 'key');
+  } catch {
+    // A value such as *.md is taken for an alias.
+  }
+  return written.replace(/\s*\n\s*/g, ' ').trim();
+}

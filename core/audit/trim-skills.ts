@@ -1,0 +1,67 @@
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import { estimateTokens, type Listing } from './context.ts';
+import { readFrontMatter } from './front-matter.ts';
+
+export const KEPT_CHARACTERS = 250;
+/** A shorter tail is not worth an edit. */
+const SHORTEST_TAIL = 50;
+
+export interface TrimmedSkill {
+  path: string;
+  patch: string;
+  estimated_tokens_saved: number;
+}
+
+/** A plugin's files are left alone, since its next update would overwrite them. */
+export function isWorthTrimming({ kind, scope, enabled, estimated_tokens }: Listing): boolean {
+  return (
+    kind === 'skill' &&
+    scope !== 'plugin' &&
+    enabled &&
+    estimated_tokens > estimateTokens(' '.repeat(KEPT_CHARACTERS + SHORTEST_TAIL))
+  );
+}
+
+/** A patch, from the root folder, that moves the tail of the description into the body. `file` is as saved. */
+export function trimSkill(path: string, file: string, listedTokens: number): TrimmedSkill | undefined {
+  const { fields } = readFrontMatter(file);
+  const field = fields.get('description');
+  if (typeof field?.value !== 'string') return undefined;
+  const [head, tail] = splitDescription(field.value.trim());
+  if (tail.length < SHORTEST_TAIL) return undefined;
+
+  const lineEnd = file.includes('\r\n') ? '\r\n' : '\n';
+  const trimmed = [
+    file.slice(0, field.start),
+    // A JSON string is a YAML string, whatever it holds.
+    `description: ${JSON.stringify(head.replace(/\s+/g, ' '))}`,
+    file.slice(field.end),
+    file.endsWith('\n') ? '' : lineEnd,
+    `\n## More about when to use this skill\n\n${tail}\n`.replaceAll('\n', lineEnd),
+  ].join('');
+  return {
+    path,
+    patch: createTwoFilesPatch(`a${path}`, `b${path}`, file, trimmed, '', '', {
+      context: 3,
+      headerOptions: FILE_HEADERS_ONLY,
+    }),
+    estimated_tokens_saved: Math.min(estimateTokens(tail), listedTokens - estimateTokens(head)),
+  };
+}
+
+/** Keeps whole sentences where it can, and otherwise whole words. */
+function splitDescription(description: string): [head: string, tail: string] {
+  const [cut = description.length] = (['sentence', 'word'] as const).flatMap((granularity) => {
+    const starts = [
+      ...new Intl.Segmenter('en', { granularity }).segment(
+        description.replaceAll('\n', ' ').slice(0, 2 * KEPT_CHARACTERS),
+      ),
+    ];
+    return (
+      starts.findLast(({ index }) => index >= KEPT_CHARACTERS / 5 && index <= KEPT_CHARACTERS)?.index ?? []
+    );
+  });
+  return description.length < KEPT_CHARACTERS + SHORTEST_TAIL
+    ? [description, '']
+    : [description.slice(0, cut).trim(), description.slice(cut).trim()];
+}

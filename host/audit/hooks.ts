@@ -1,0 +1,50 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import which from 'which';
+import { runnablesOf } from '../../core/audit/hook-scripts.ts';
+import { listHooks, type Hook } from '../../core/audit/hooks.ts';
+import { isMapping } from '../../core/input/tidy.ts';
+import { placesOf, type Plugin } from './plugins.ts';
+import { distinctFiles, readMapping, type Setup } from './setup.ts';
+
+/** Every hook that a session in the project would have. None of them is run. */
+export function takeCensus(setup: Setup, plugins: Plugin[]): Hook[] {
+  const { layers, problems } = setup;
+  const own = layers.flatMap(({ scope, file, settings }) =>
+    listHooks(settings.hooks, { scope, file, plugin: null }, problems),
+  );
+  return [
+    ...own.map((hook) => withMissing(hook, setup)),
+    ...plugins
+      .filter(({ enabled }) => enabled)
+      .flatMap((plugin) => hooksOf(plugin, problems).map((hook) => withMissing(hook, setup, plugin.root))),
+  ];
+}
+
+function hooksOf(plugin: Plugin, problems: string[]): Hook[] {
+  const files = distinctFiles(placesOf(plugin, 'hooks', 'hooks/hooks.json'), (file) => file);
+  const inline = [plugin.manifest['hooks']].flat().filter(isMapping);
+  return [
+    ...files.map((file) => ({ file, value: readMapping(file, problems)?.['hooks'] })),
+    ...inline.map((value) => ({ file: plugin.manifestFile, value: value['hooks'] ?? value })),
+  ].flatMap(({ file, value }) => listHooks(value, { scope: 'plugin', file, plugin: plugin.id }, problems));
+}
+
+function withMissing(hook: Hook, { projectDir, merged }: Setup, pluginRoot?: string): Hook {
+  if (hook.type !== 'command') return hook;
+  const cwd = projectDir ?? homedir();
+  const variables = {
+    ...process.env,
+    ...merged.env,
+    HOME: homedir(),
+    PWD: cwd,
+    CLAUDE_PROJECT_DIR: cwd,
+    CLAUDE_PLUGIN_ROOT: pluginRoot,
+  };
+  const path = merged.env?.['PATH'] ?? process.env['PATH'];
+  const missing = runnablesOf(hook.action, cwd, variables).flatMap((runnable) => {
+    if ('path' in runnable) return existsSync(runnable.path) ? [] : runnable.path;
+    return which.sync(runnable.program, { nothrow: true, path }) ? [] : runnable.program;
+  });
+  return { ...hook, missing: [...new Set(missing)] };
+}
