@@ -1,0 +1,77 @@
+import { isDeepStrictEqual } from 'node:util';
+import { ExplainedError } from '../errors.ts';
+import { isMapping } from '../input/tidy.ts';
+import type { Arm } from '../plan.ts';
+import { isInForce, valueAt, type Change, type Settings } from './settings-file.ts';
+
+export type Scope = 'project' | 'user';
+
+/** The arms of a verdict, each with the model that the client resolved for it. */
+export interface Switch {
+  baseline: Arm;
+  candidate: Arm;
+}
+
+type Wanted = Omit<Change, 'before'>;
+
+/** What has to change in a settings file to turn the baseline into the candidate. */
+export function changesFor(arms: Switch, settings: Settings, scope: Scope): Change[] {
+  const { baseline, candidate } = arms;
+  const model = baseline.model === candidate.model ? [] : [{ path: ['model'], after: candidate.model }];
+  return [...model, ...effortKeys(arms, settings, scope), ...plainKeys(arms), ...hookLists(arms, settings)]
+    .filter((change) => !isInForce(settings, change))
+    .map((change) => ({ ...change, before: valueAt(settings, change.path) }));
+}
+
+/** A CLAUDE.md is the user's prose, so they are told what to do to it rather than having it rewritten. */
+export function stepsByHand({ baseline, candidate }: Switch): string[] {
+  const [from, to] = [baseline.claude_md, candidate.claude_md];
+  if (from?.text === to?.text) return [];
+  const fileOf = (source = '') => (source === 'auto' ? 'your CLAUDE.md' : source);
+  if (!to) return [`Stop using ${fileOf(from?.source)}.`];
+  const sameFile = from?.source === to.source;
+  const dropped = sameFile ? from.drop : [];
+  return [
+    ...(sameFile ? [] : [`Use ${fileOf(to.source)} as your CLAUDE.md.`]),
+    ...to.drop.filter((s) => !dropped.includes(s)).map((s) => `Delete "${s}" from ${fileOf(to.source)}.`),
+    ...dropped.filter((s) => !to.drop.includes(s)).map((s) => `Keep "${s}" in ${fileOf(to.source)}.`),
+  ];
+}
+
+function effortKeys({ baseline, candidate }: Switch, settings: Settings, scope: Scope): Wanted[] {
+  const { effort, model } = candidate;
+  if (effort === null || (effort === baseline.effort && model === baseline.model)) return [];
+  if (effort === 'max') {
+    throw new ExplainedError({
+      problem: 'Claude Code does not take max effort from a settings file.',
+      remedy: 'Start it with `claude --effort max`.',
+    });
+  }
+  // A model's own key outranks the general one, and in user settings newer models heed no other.
+  const ownKey = ['modelSettings', model.replace(/\[.*\]$/, ''), 'effortLevel'];
+  const needsOwnKey = scope === 'user' || valueAt(settings, ownKey) !== undefined;
+  return [['effortLevel'], ...(needsOwnKey ? [ownKey] : [])].map((path) => ({ path, after: effort }));
+}
+
+function plainKeys({ baseline, candidate }: Switch): Wanted[] {
+  return Object.keys({ ...baseline.settings, ...candidate.settings })
+    .filter((key) => key !== 'hooks' && baseline.settings?.[key] !== candidate.settings?.[key])
+    .map((key) => ({ path: [key], after: candidate.settings?.[key] }));
+}
+
+/** The user's other hooks stay. */
+function hookLists({ baseline, candidate }: Switch, settings: Settings): Wanted[] {
+  const hooksOf = (source: Settings | null) => (isMapping(source?.['hooks']) ? source['hooks'] : {});
+  const less = (groups: unknown[], others: unknown[]) =>
+    groups.filter((group) => !others.some((other) => isDeepStrictEqual(group, other)));
+  return Object.keys({ ...hooksOf(baseline.settings), ...hooksOf(candidate.settings) }).flatMap((event) => {
+    const groupsOf = (source: Settings | null): unknown[] => [hooksOf(source)[event] ?? []].flat();
+    const [from, to, present] = [
+      groupsOf(baseline.settings),
+      groupsOf(candidate.settings),
+      groupsOf(settings),
+    ];
+    const after = [...less(present, less(from, to)), ...less(less(to, from), present)];
+    return isDeepStrictEqual(after, present) ? [] : [{ path: ['hooks', event], after }];
+  });
+}

@@ -1,0 +1,105 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import type { Scope } from '../../core/apply/proposal.ts';
+import {
+  Change,
+  editSettings,
+  isInForce,
+  parseSettings,
+  type Settings,
+} from '../../core/apply/settings-file.ts';
+import { ExplainedError } from '../../core/errors.ts';
+import { sha256 } from '../../core/hash.ts';
+import { readJsonIfPresent, readUserText, writeAtomic, writeJson } from '../files.ts';
+import { withLock } from '../lock.ts';
+import { claudeConfigDir, dataPath } from '../paths.ts';
+
+/** One use of `calibrate apply` that has not been undone. */
+export const Application = z.object({
+  study_run_id: z.string(),
+  experiment: z.string(),
+  project_dir: z.string(),
+  scope: z.enum(['project', 'user']),
+  file: z.string(),
+  changes: z.array(Change),
+  applied_at: z.iso.datetime(),
+  /** Null if there was no file to back up. */
+  backup: z.string().nullable(),
+  written_sha256: z.string(),
+});
+export type Application = z.infer<typeof Application>;
+export type Intent = Omit<Application, 'applied_at' | 'backup' | 'written_sha256'>;
+
+const Ledger = z.object({ format: z.literal(1), applications: z.array(Application) });
+const ledgerPath = () => dataPath('applied', 'ledger.json');
+const exclusively = <Result>(work: () => Result) => withLock(dataPath('applied', 'lock'), work);
+
+export function settingsFileOf(scope: Scope, projectDir: string): string {
+  return scope === 'user'
+    ? join(claudeConfigDir(), 'settings.json')
+    : join(projectDir, '.claude', 'settings.local.json');
+}
+
+const textOf = (file: string) => (existsSync(file) ? readUserText(file) : '');
+
+export function readSettings(file: string): Settings {
+  return parseSettings(textOf(file), file);
+}
+
+/** Oldest first. */
+export function listApplications(): Application[] {
+  return readJsonIfPresent(ledgerPath(), Ledger)?.applications ?? [];
+}
+
+const save = (applications: Application[]) => writeJson(ledgerPath(), { format: 1, applications });
+const reversed = ({ path, before, after }: Change): Change => ({ path, before: after, after: before });
+
+/** The backup and the ledger come first, so that whenever the file has changed, it can be changed back. */
+export function applyChanges(intent: Intent): Promise<Application> {
+  return exclusively(() => {
+    const { file, changes } = intent;
+    const settings = readSettings(file);
+    if (!changes.every((change) => isInForce(settings, reversed(change))))
+      throw new ExplainedError({ problem: `${file} has just been changed.`, remedy: 'Repeat the command.' });
+    const text = editSettings(textOf(file), changes);
+    // Settings can hold secrets, so the copy is private and lies in no repository.
+    const backup = existsSync(file) ? dataPath('applied', `backup-${randomUUID()}.json`) : null;
+    if (backup) writeAtomic(backup, readFileSync(file), 0o600);
+    const application = {
+      ...intent,
+      applied_at: new Date().toISOString(),
+      backup,
+      written_sha256: sha256(text),
+    };
+    const earlier = listApplications();
+    save([...earlier, application]);
+    try {
+      writeAtomic(file, text);
+    } catch (error) {
+      save(earlier);
+      throw error;
+    }
+    return application;
+  });
+}
+
+/** What undoing would change. A value that the user has changed since is theirs, and stays. */
+export function reversalOf({ file, changes }: Application): Change[] {
+  const settings = readSettings(file);
+  return changes.filter((change) => isInForce(settings, change)).map(reversed);
+}
+
+/** A file that is as `apply` left it gets its old bytes back; any other keeps what was edited since. */
+export function undo(application: Application): Promise<void> {
+  return exclusively(() => {
+    const { file, backup, written_sha256, applied_at } = application;
+    const untouched = existsSync(file) && sha256(readFileSync(file)) === written_sha256;
+    const reversal = reversalOf(application);
+    if (untouched && backup === null) rmSync(file);
+    else if (untouched && backup && existsSync(backup)) writeAtomic(file, readFileSync(backup));
+    else if (reversal.length > 0) writeAtomic(file, editSettings(textOf(file), reversal));
+    save(listApplications().filter((other) => other.file !== file || other.applied_at !== applied_at));
+  });
+}

@@ -1,0 +1,75 @@
+import {
+  chmodSync,
+  existsSync,
+  lstatSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { applyChanges, listApplications, readSettings, undo } from '../../../host/apply/applications.ts';
+import { makeFolder } from '../../support/folders.ts';
+
+const fileWith = (text?: string) => join(makeFolder(text === undefined ? {} : { 's.json': text }), 's.json');
+const read = (file: string) => readFileSync(file, 'utf8');
+const apply = (file: string, before?: string) =>
+  applyChanges({
+    study_run_id: 'run',
+    experiment: 'study',
+    project_dir: '/project',
+    scope: 'project',
+    file,
+    changes: [{ path: ['effortLevel'], before, after: 'medium' }],
+  });
+
+it('changes one value and nothing else, with a private backup', async () => {
+  const text = '{\n\t"z": [1,2],\n\t"effortLevel": "high",\n\t"big": 12345678901234567890\n}\n';
+  const file = fileWith(text);
+  const { backup } = await apply(file, 'high');
+  expect(read(file)).toBe(text.replace('high', 'medium'));
+  expect(read(backup ?? '')).toBe(text);
+  expect(statSync(backup ?? '').mode & 0o777).toBe(0o600);
+});
+
+it.each([undefined, '', '\uFEFF{\r\n  "a": 1\r\n}'])('undoes to the very bytes of %j', async (text) => {
+  const file = fileWith(text);
+  const application = await apply(file);
+  expect(readSettings(file)['effortLevel']).toBe('medium');
+  await undo(application);
+  expect(existsSync(file) ? read(file) : undefined).toBe(text);
+  expect(listApplications().filter((other) => other.file === file)).toEqual([]);
+});
+
+it.each([
+  ['{ "effortLevel": "medium", "later": true }', { later: true }],
+  ['{ "effortLevel": "low" }', { effortLevel: 'low' }],
+])('keeps what the user has edited since: %s', async (edited, expected) => {
+  const file = fileWith('{}');
+  const application = await apply(file);
+  writeFileSync(file, edited);
+  await undo(application);
+  expect(readSettings(file)).toEqual(expected);
+});
+
+it('writes through a link into dotfiles, and keeps the mode', async () => {
+  const [target, link] = [fileWith('{}'), fileWith()];
+  chmodSync(target, 0o600);
+  symlinkSync(target, link);
+  await apply(link);
+  expect(lstatSync(link).isSymbolicLink()).toBe(true);
+  expect(statSync(target).mode & 0o777).toBe(0o600);
+  expect(read(target)).toContain('medium');
+});
+
+it.each([
+  ['{\n  "a": 1,\n}', /not valid settings JSON.*line 3/],
+  ['{ // mine\n}', /not valid settings JSON.*line 1/],
+  ['[]', /not an object/],
+  ['{ "effortLevel": "low" }', /has just been changed/],
+])('leaves %j alone', async (text, message) => {
+  const file = fileWith(text);
+  await expect(apply(file)).rejects.toThrow(message);
+  expect(read(file)).toBe(text);
+});
