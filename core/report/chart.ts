@@ -7,7 +7,7 @@ export interface Chart {
   /** What a screen reader says. */
   label: string;
   /** Shown above the chart. Colours are the stylesheet's, such as `var(--series-1)`. */
-  key?: { name: string; colour: string }[];
+  key?: { name: string; colour: string; glyph?: string }[];
   draw: (plot: PlotLibrary, width: number) => Plot.PlotOptions;
 }
 
@@ -24,7 +24,8 @@ export function chart({ label, key = [], draw }: Chart): () => Promise<string> {
       return `<div class="chart ${name}">${svg.outerHTML}</div>`;
     });
     const entries = key.map(
-      ({ name, colour }) => `<span style="--mark: ${escapeHtml(colour)}">${escapeHtml(name)}</span>`,
+      ({ name, colour, glyph = '■' }) =>
+        `<span><b style="color: ${escapeHtml(colour)}">${escapeHtml(glyph)}</b> ${escapeHtml(name)}</span>`,
     );
     return [...(key.length > 0 ? [`<div class="key">${entries.join('')}</div>`] : []), ...drawings].join('');
   };

@@ -27,8 +27,6 @@ figure { margin: 1.2rem 0; } figure svg { max-width: 100%; height: auto; }
 .chart.narrow { display: none; } .chart.narrow svg { width: 100%; max-width: 28rem; }
 @media (max-width: 44rem) { .chart.wide { display: none; } .chart.narrow { display: block; } }
 .key { display: flex; flex-wrap: wrap; gap: 0 1rem; font-size: .85rem; }
-.key span::before { content: ''; display: inline-block; width: .7rem; height: .7rem; margin-right: .35rem;
-  border-radius: 2px; background: var(--mark); }
 details { padding: .4rem 0; border-bottom: 1px solid var(--line); } summary { cursor: pointer; }
 .columns { display: grid; gap: 0 1rem; grid-template-columns: repeat(auto-fit, minmax(min(18rem, 100%), 1fr)); }
 .columns > * { min-width: 0; }

@@ -21,16 +21,16 @@ export function evidenceChart(pairs: CountedPair[], { threshold }: Test, terms: 
   const points = tallies.flatMap((soFar) =>
     CONDITIONS.map((condition) => ({
       pair: soFar.pairs,
-      evidence: Math.max(floor, Math.min(ceiling, evidenceOf(soFar)[condition])),
+      evidence: evidenceOf(soFar)[condition],
       colour: COLOURS[condition],
     })),
   );
   const lines = [
-    { at: threshold, text: 'switch when all three are above', colour: 'var(--good)', dy: -9 },
-    { at: terms.futility, text: 'stop when any is below', colour: 'var(--bad)', dy: 10 },
+    { at: threshold, text: 'switch', colour: 'var(--good)', dy: -9 },
+    { at: terms.futility, text: 'futile', colour: 'var(--bad)', dy: 10 },
   ];
   return {
-    caption: `Evidence for each claim after each pair, on a log scale cut off at ${ceiling}. No switch comes before pair ${terms.opening_pairs}.`,
+    caption: `Evidence for each claim, on a log scale. A switch needs all three above the upper line, from pair ${terms.opening_pairs} on; the study stops if any falls to the lower.`,
     figure: chart({
       label: 'Evidence against pairs',
       key: CONDITIONS.map((condition) => ({ name: CONDITION_NAMES[condition], colour: COLOURS[condition] })),
@@ -50,7 +50,14 @@ export function evidenceChart(pairs: CountedPair[], { threshold }: Test, terms: 
         },
         marks: [
           plot.ruleY(lines, { y: 'at', stroke: 'colour', strokeDasharray: '5 4' }),
-          plot.line(points, { x: 'pair', y: 'evidence', z: 'colour', stroke: 'colour', strokeWidth: 2 }),
+          plot.line(points, {
+            x: 'pair',
+            y: 'evidence',
+            z: 'colour',
+            stroke: 'colour',
+            strokeWidth: 2,
+            clip: true,
+          }),
           ...lines.map(({ at, text, colour, dy }) =>
             plot.text([text], {
               y: () => at,
@@ -68,10 +75,10 @@ export function evidenceChart(pairs: CountedPair[], { threshold }: Test, terms: 
 }
 
 const KINDS = {
-  both: { name: 'both passed', colour: 'var(--series-1)', symbol: 'circle' },
-  loss: { name: '× only the baseline passed', colour: 'var(--bad)', symbol: 'times' },
-  win: { name: '+ only the candidate passed', colour: 'var(--good)', symbol: 'plus' },
-  neither: { name: '□ neither passed', colour: 'var(--muted)', symbol: 'square' },
+  both: { name: 'both passed', glyph: '○', colour: 'var(--series-1)', symbol: 'circle' },
+  loss: { name: 'only the baseline', glyph: '×', colour: 'var(--bad)', symbol: 'times' },
+  win: { name: 'only the candidate', glyph: '+', colour: 'var(--good)', symbol: 'plus' },
+  neither: { name: 'neither', glyph: '□', colour: 'var(--muted)', symbol: 'square' },
 };
 
 function kindOf({ baseline, candidate }: CountedPair) {

@@ -15,5 +15,5 @@ it('draws for a desktop and a phone, and keeps names as text', async () => {
     '350',
   ]);
   expect(document.querySelector('script')).toBeNull();
-  expect(document.querySelector('.key')?.textContent).toBe(name);
+  expect(document.querySelector('.key')?.textContent).toBe(`■ ${name}`);
 });
