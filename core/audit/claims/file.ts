@@ -34,7 +34,7 @@ const Figure = z.union([z.number(), z.string()]).transform((typed, context): Quo
 });
 
 const Text = z.string().trim().min(1);
-const Day = z.coerce.string().transform(parseDay).pipe(z.string('Write the date as YYYY-MM-DD'));
+const Day = z.coerce.string().refine(parseDay, 'Write the date as YYYY-MM-DD').transform(parseDay);
 
 const Claim = z
   .strictObject({

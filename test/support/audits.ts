@@ -1,0 +1,21 @@
+import { join } from 'node:path';
+import type { Period } from '../../core/audit/days.ts';
+import { auditMachine } from '../../host/audit/audit.ts';
+import { makeFolder } from './folders.ts';
+
+export const ALL_TIME: Period = { since: null, until: null };
+
+/** Makes a home folder with these files, and a project at `shop`, and moves this process into it. */
+export function makeHome(files: Record<string, string | object>) {
+  const texts = Object.entries(files).map(([name, value]) => [
+    name,
+    typeof value === 'string' ? value : JSON.stringify(value),
+  ]);
+  const home = makeFolder({ 'shop/.keep': '', ...Object.fromEntries(texts) });
+  process.env['HOME'] = home;
+  const project = join(home, 'shop');
+  return { home, project, audit: (period = ALL_TIME) => auditMachine(project, period) };
+}
+
+export const commandHook = (command: string, extra: object = {}) => ({ type: 'command', command, ...extra });
+export const stopHooks = (...hooks: object[]) => ({ hooks: { Stop: [{ hooks }] } });

@@ -1,0 +1,54 @@
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { onTestFinished } from 'vitest';
+import { PACKAGE_DIR } from '../../host/paths.ts';
+import { startScriptedApi, type Script } from '../../host/rehearsal/scripted-api.ts';
+import { makeHome } from './audits.ts';
+
+export const CURRENT_CLIENT = join(PACKAGE_DIR, 'node_modules/.bin/claude');
+
+/** A user's home, where the real client runs as it does every day: with their settings, keeping transcripts. */
+export async function everydayUser(
+  files: Record<string, string | object>,
+  script: Script,
+  client = CURRENT_CLIENT,
+) {
+  const { home, project } = makeHome(files);
+  const api = await startScriptedApi(script);
+  onTestFinished(() => api.close());
+  const env = {
+    HOME: home,
+    ANTHROPIC_BASE_URL: api.url,
+    ANTHROPIC_API_KEY: 'made-up',
+    HTTPS_PROXY: api.url,
+    NO_PROXY: '127.0.0.1',
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+  };
+  const run = execa({ cwd: project, env, input: '' });
+  return {
+    home,
+    project,
+    api,
+    run,
+    claude: (...args: string[]) =>
+      run(client, [
+        '--model',
+        'claude-fable-5-1',
+        '--effort',
+        'high',
+        '--allowedTools',
+        'Bash,Agent',
+        '--permission-mode',
+        'dontAsk',
+        '-p',
+        ...args,
+      ]),
+    calibrate: (args: string[], input = '') =>
+      execa(process.execPath, [join(PACKAGE_DIR, 'bin/calibrate.js'), ...args], {
+        cwd: project,
+        env,
+        input,
+        reject: false,
+      }),
+  };
+}
