@@ -59,7 +59,7 @@ test.each([
 
   const state = () =>
     globSync('**', { cwd: home, dot: true, absolute: true, ignore: ['.cache/**', 'Library/**'] })
-      .map((path) => [path, statSync(path).ctimeMs])
+      .map((path) => `${path} ${statSync(path).ctimeMs}`)
       .sort();
   const before = state();
   const audit: MachineAudit = JSON.parse((await calibrate(['audit', '--json'])).stdout);
@@ -95,7 +95,7 @@ test.each([
   });
 
   const sent = JSON.stringify(api.requests[0]?.body);
-  const loaded = [...sent.matchAll(/Contents of (\S+) \(/g)].map(([, path]) => path);
+  const loaded = [...sent.matchAll(/Contents of (\S+) \(/g)].map(([, path = '']) => path);
   expect(audit.context.files.map(({ path }) => path).sort()).toEqual(loaded.sort());
   expect(audit.context.skills.map(({ name }) => sent.includes(`- ${name}:`))).toEqual(
     audit.context.skills.map(({ enabled }) => enabled),

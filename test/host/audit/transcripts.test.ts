@@ -10,7 +10,9 @@ const FOLDER = '.claude/projects/-code-shop';
 const ONE = `${FOLDER}/one.jsonl`;
 const auditOf = (...rows: object[]) => makeHome({ [ONE]: jsonl(...rows) }).audit();
 
-afterEach(() => void delete process.env['TZ']);
+afterEach(() => {
+  delete process.env['TZ'];
+});
 
 test('a turn counts once, with its final usage, across forked and subagent files', async () => {
   const shared = [user('10:00'), reply('10:01', 'a', { output: 1 })];
