@@ -37,12 +37,7 @@ async function renderBlock(block: Block): Promise<string> {
   if ('list' in block) return `<ul>${block.list.map((item) => element('li', item)).join('')}</ul>`;
   if ('code' in block)
     return `<pre>${block.language === 'diff' ? renderDiff(block.code) : escapeHtml(block.code)}</pre>`;
-  if ('table' in block) {
-    const row = (tag: string, cells: Inline[]) =>
-      `<tr>${cells.map((cell) => element(tag, cell)).join('')}</tr>`;
-    const body = block.table.rows.map((cells) => row('td', cells)).join('\n');
-    return `<div class="table"><table><thead>${row('th', block.table.header)}</thead><tbody>${body}</tbody></table></div>`;
-  }
+  if ('table' in block) return renderTable(block.table.header, block.table.rows);
   if ('details' in block)
     return `<details>${element('summary', block.details)}${await renderBlocks(block.blocks)}</details>`;
   if ('columns' in block) {
@@ -52,6 +47,16 @@ async function renderBlock(block: Block): Promise<string> {
     return `<div class="columns">${(await Promise.all(columns)).join('')}</div>`;
   }
   return `<figure>${await block.figure()}${element('figcaption', block.caption)}</figure>`;
+}
+
+/** A column of nothing but numbers or dates is kept on one line, and aligned right unless it names the rows. */
+function renderTable(header: string[], rows: Inline[][]): string {
+  const isFigure = (cell: Inline = '') => typeof cell === 'string' && /^[-+–$%.,\d]*$/.test(cell);
+  const figures = header.map((_, column) => rows.every((cells) => isFigure(cells[column])));
+  const row = (tag: string, cells: Inline[]) =>
+    `<tr>${cells.map((cell, column) => `<${tag}${figures[column] ? ' class="figure"' : ''}>${renderInline(cell)}</${tag}>`).join('')}</tr>`;
+  const body = rows.map((cells) => row('td', cells)).join('\n');
+  return `<div class="table"><table><thead>${row('th', header)}</thead><tbody>${body}</tbody></table></div>`;
 }
 
 function element(tag: string, content: Inline): string {

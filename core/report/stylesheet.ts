@@ -21,6 +21,8 @@ ins, del { text-decoration: none; } ins { color: var(--good); } del { color: var
 .callout.good { border-color: var(--good); } .callout.warning { border-color: var(--warning); }
 table { width: 100%; border-collapse: collapse; font-size: .92rem; font-variant-numeric: tabular-nums; }
 th, td { padding: .35rem .7rem .35rem 0; border-bottom: 1px solid var(--line); text-align: left; vertical-align: top; }
+td.figure { white-space: nowrap; } .figure:not(:first-child) { text-align: right; }
+td code { display: inline-block; max-width: min(22rem, 60vw); vertical-align: top; }
 th, figcaption { color: var(--muted); font-size: .85rem; }
 figure { margin: 1.2rem 0; } figure svg { max-width: 100%; height: auto; }
 .chart svg { font-size: 12px; --plot-background: var(--page) !important; }
