@@ -23,7 +23,7 @@ async function buildCommand() {
   const { build } = await import('esbuild');
   const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
   await build({
-    entryPoints: ['client/main.ts'],
+    entryPoints: { main: 'client/main.ts', indexer: 'host/audit/indexer.ts' },
     outdir: 'dist',
     bundle: true,
     splitting: true,

@@ -44,9 +44,8 @@ export default async function audit({ projectDir, options: typed }: Invocation):
     options.against && parseSavedAudit(readUserText(options.against, 32 * MEGABYTE), options.against);
 
   const status = createStatusLine();
-  const measured = await auditMachine(projectDir, period, (done, files) =>
-    status.show('Reading transcripts', `${done} of ${files}`),
-  );
+  status.show('Reading transcripts');
+  const measured = await auditMachine(projectDir, period);
   status.clear();
   const machine = hostname().split('.')[0]?.toLowerCase() ?? '';
   const here = { ...measured, machine, verified: true } as const;

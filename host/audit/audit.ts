@@ -6,20 +6,16 @@ import { measureContext } from './context.ts';
 import { takeCensus } from './hooks.ts';
 import { listPlugins } from './plugins.ts';
 import { readSetup } from './setup.ts';
-import { scanTranscripts, type Progress } from './transcripts.ts';
+import { scanTranscripts } from './transcripts.ts';
 
 /** The client's default for `cleanupPeriodDays`. */
 const RETENTION_DAYS = 30;
 
 /** Transcripts are those of every project. Hooks and context are those that `project` would have. */
-export async function auditMachine(
-  project: string | null,
-  period: Period,
-  progress?: Progress,
-): Promise<Audit> {
+export async function auditMachine(project: string | null, period: Period): Promise<Audit> {
   const setup = readSetup(project);
   const plugins = listPlugins(setup);
-  const sources = await scanTranscripts(setup.problems, progress);
+  const sources = await scanTranscripts(setup.problems);
   const findings = {
     period,
     time_zone: Intl.DateTimeFormat().resolvedOptions().timeZone,

@@ -1,68 +1,64 @@
-import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { rmSync, statSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { basename, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { Worker } from 'node:worker_threads';
 import { glob } from 'tinyglobby';
-import { digestRecords, type Digest } from '../../core/audit/transcripts/digest.ts';
 import type { Source } from '../../core/audit/transcripts/ledger.ts';
 import { errorCode, messageOf } from '../../core/errors.ts';
 import { sha256 } from '../../core/hash.ts';
-import { listFolder } from '../files.ts';
-import { cachePath, claudeConfigDir } from '../paths.ts';
-import { readRecords } from './records.ts';
+import { listFolder, MEGABYTE } from '../files.ts';
+import { cachePath, claudeConfigDir, PACKAGE_DIR } from '../paths.ts';
+import { digestOf, ignoringFailure, type IndexEntry } from './index-entry.ts';
+import type { IndexerData } from './indexer.ts';
 
-/** Raise this whenever a transcript would be digested differently. */
-const INDEX_VERSION = 1;
-
-export type Progress = (done: number, files: number) => void;
+/** Each thread takes about 30 MB, and about as long to start as 30 MB takes to read. */
+const MAX_THREADS = 4;
+const BYTES_PER_THREAD = 30 * MEGABYTE;
 
 /** Digests every transcript, reading again only those that changed since they were indexed. */
-export async function scanTranscripts(problems: string[], progress?: Progress): Promise<Source[]> {
+export async function scanTranscripts(problems: string[]): Promise<Source[]> {
   const root = join(claudeConfigDir(), 'projects');
   const indexDir = cachePath('audit', sha256(root).slice(0, 16));
-  const files = (await glob('*/**/*.jsonl', { cwd: root, dot: true })).sort();
-  const stale = new Set(listFolder(indexDir));
-  const sources: Source[] = [];
+  const entries = (await glob('*/**/*.jsonl', { cwd: root, dot: true })).sort().map((file) => ({
+    folder: file.slice(0, file.indexOf('/')),
+    transcript: join(root, file),
+    path: join(indexDir, sha256(file).slice(0, 32)),
+  }));
+  const orphans = new Set(listFolder(indexDir));
+  await indexInParallel(entries.filter(({ path }) => !orphans.delete(basename(path))));
+  for (const name of orphans) ignoringFailure(() => rmSync(join(indexDir, name)));
 
-  for (const [done, file] of files.entries()) {
-    const name = sha256(file).slice(0, 32);
-    stale.delete(name);
+  const sources: Source[] = [];
+  for (const entry of entries) {
     try {
-      const digest = digestOf(join(root, file), join(indexDir, name));
-      sources.push({ folder: file.slice(0, file.indexOf('/')), digest });
+      sources.push({ folder: entry.folder, digest: digestOf(entry) });
     } catch (error) {
       if (errorCode(error) === undefined) throw error;
       problems.push(`A transcript could not be read, and is not counted (${messageOf(error)}).`);
     }
-    progress?.(done + 1, files.length);
     // A worker that audits must go on answering its server.
     await setImmediate();
   }
-  for (const name of stale) ignoringFailure(() => rmSync(join(indexDir, name)));
   return sources;
 }
 
-function digestOf(path: string, entryPath: string): Digest {
-  // Taken before reading, so that a file which grows meanwhile is read again next time.
-  const { ino, size, mtimeMs, ctimeMs } = statSync(path);
-  // An entry opens with a hash of both the file's state and the entry's own text.
-  const seal = (text: string) => sha256(`${INDEX_VERSION} ${ino} ${size} ${mtimeMs} ${ctimeMs} ${text}`);
-  const [sealed, stored = ''] = ignoringFailure(() => readFileSync(entryPath, 'utf8'))?.split('\n') ?? [];
-  if (sealed === seal(stored)) return JSON.parse(stored) as Digest;
-
-  const digest = digestRecords(readRecords(path), basename(path, '.jsonl'));
-  const text = JSON.stringify(digest);
-  ignoringFailure(() => {
-    mkdirSync(join(entryPath, '..'), { recursive: true, mode: 0o700 });
-    writeFileSync(entryPath, `${seal(text)}\n${text}`);
-  });
-  return digest;
-}
-
-/** The index only saves time: without it the audit is the same. */
-function ignoringFailure<Result>(action: () => Result): Result | undefined {
-  try {
-    return action();
-  } catch {
-    return undefined;
-  }
+/** Only warms the index. Whatever a thread fails to do is done, or reported, by the reader that follows. */
+async function indexInParallel(entries: IndexEntry[]): Promise<void> {
+  const bytes = entries.reduce(
+    (sum, { transcript }) => sum + (ignoringFailure(() => statSync(transcript).size) ?? 0),
+    0,
+  );
+  const threads = Math.min(
+    MAX_THREADS,
+    availableParallelism(),
+    entries.length,
+    Math.floor(bytes / BYTES_PER_THREAD),
+  );
+  if (threads < 2) return;
+  const workerData: IndexerData = { entries, taken: new Int32Array(new SharedArrayBuffer(4)) };
+  const options = { workerData, execArgv: [], resourceLimits: { maxYoungGenerationSizeMb: 8 } };
+  const start = () => once(new Worker(join(PACKAGE_DIR, 'dist', 'indexer.js'), options), 'exit');
+  await Promise.allSettled(Array.from({ length: threads }, start));
 }

@@ -1,16 +1,16 @@
 import { BOOKKEEPING, readRecord, type Reading } from './record.ts';
 
-const HEAD_BYTES = 320;
+const HEAD_BYTES = 512;
 const CLOSING_BRACE = 0x7d;
 
 /** Keys with plain values, up to the first nested one. */
-const SCALARS = String.raw`(?:"\w+":(?:"[\w.-]*"|null|true|false),)*?`;
+const SCALARS = String.raw`(?:"\w+":(?:"[^"\\]*"|\w+),)*?`;
 const BULK = new RegExp(
   String.raw`^\{${SCALARS}(?:${[
     // A queue operation is read for its time, which tells a fork from the session that it copies.
     `"type":"(?:${BOOKKEEPING.filter((type) => type !== 'queue-operation').join('|')})"`,
     String.raw`"attachment":\{"type":"(?!hook_|queued_command)[a-z_]+"`,
-    String.raw`"type":"user","message":\{"role":"user","content":\[\{${SCALARS}"type":"tool_result","content":(?:\[|"(?!PreToolUse:).{11})`,
+    String.raw`"message":\{"role":"user","content":\[\{${SCALARS}"type":"tool_result",${SCALARS}"content":(?:\[|"(?!PreToolUse:).{11})`,
   ].join('|')})`,
 );
 const REPLY_OPENING = new RegExp(String.raw`^\{${SCALARS}"message":\{${SCALARS}"content":\[`);
@@ -25,9 +25,10 @@ export function skimRecord(line: Buffer): Reading | undefined {
   const head = line.toString('latin1', 0, HEAD_BYTES);
   if (line.at(-1) === CLOSING_BRACE && BULK.test(head)) return undefined;
 
-  const opening = REPLY_OPENING.exec(head)?.[0];
+  const opening = REPLY_OPENING.exec(head)?.[0].length;
   const closing = opening ? line.lastIndexOf(REPLY_CLOSING) : -1;
-  const reply = closing > 0 ? readRecord(opening + line.toString('utf8', closing)) : 'unknown';
+  const reply =
+    closing > 0 ? readRecord(line.toString('utf8', 0, opening) + line.toString('utf8', closing)) : 'unknown';
   return typeof reply === 'object' && reply.kind === 'reply' ? reply : readLine(line);
 }
 
