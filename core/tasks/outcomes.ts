@@ -1,7 +1,12 @@
 import * as z from 'zod';
 
 /** `id` is the test's file, any enclosing classes or suites, and its name, joined by `::`. */
-export const TestCase = z.object({ id: z.string(), outcome: z.enum(['passed', 'failed', 'skipped']) });
+export const TestCase = z.object({
+  id: z.string(),
+  outcome: z.enum(['passed', 'failed', 'skipped']),
+  /** Why it failed, where the runner's output does not say. */
+  detail: z.string().optional(),
+});
 export type TestCase = z.infer<typeof TestCase>;
 export type Outcome = TestCase['outcome'];
 
@@ -18,11 +23,20 @@ export interface SuiteRun {
 }
 
 /** Sets the planted tests apart, and numbers tests that share a name. */
-export function sortCases(cases: TestCase[], plant: string): Pick<SuiteRun, 'outcomes' | 'planted'> {
+export function sortCases(
+  cases: TestCase[],
+  plant: string,
+  dir: string,
+): Pick<SuiteRun, 'outcomes' | 'planted'> {
   const outcomes = new Map<string, Outcome>();
   const planted: Outcome[] = [];
   const seen = new Map<string, number>();
-  for (const { id, outcome } of cases) {
+  for (const { id: reported, outcome } of cases) {
+    // An id may quote the folder of this one run, and has to survive being written in task.yaml.
+    const id = reported
+      .replaceAll(`${dir}/`, '')
+      .replace(/[\s\p{Cc}]+/gu, ' ')
+      .trim();
     const count = (seen.get(id) ?? 0) + 1;
     seen.set(id, count);
     if (id.includes(plant)) planted.push(outcome);

@@ -1,9 +1,7 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
 import { openYaml } from '../input/yaml-file.ts';
-
-export const RUNNER_NAMES = ['unittest', 'node-test'] as const;
-export type RunnerName = (typeof RUNNER_NAMES)[number];
+import { RUNNER_NAMES, type RunnerName } from './runner-names.ts';
 
 const InnerPath = z
   .string()
@@ -30,35 +28,58 @@ const Break = z
     return z.NEVER;
   });
 
-const GradedTask = z.strictObject({
-  format: z.literal(1),
-  graded: z.boolean().default(true),
-  prompt: z.string().trim().min(1),
-  /** In place of clean/: a commit of the project's repository. */
-  commit: z
-    .string()
-    .trim()
-    .toLowerCase()
-    .regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, 'Give the whole commit id, as `git rev-parse` prints it')
-    .optional(),
-  /** Where the tests are run. Every path in the file is still relative to the tree's top. */
-  directory: InnerPath.default('.'),
+/** The keys that say how tests are run, which tasks/setup.yaml shares. */
+export const RunnerKeys = {
   runner: z.enum(RUNNER_NAMES),
   command: z.string().trim().min(1).optional(),
-  /** Further folders that the tests need and git does not hold. */
+  /** Further files and folders that the tests need and git does not hold. */
   dependencies: z.array(z.string().trim().min(1)).default([]),
-  timeout_seconds: z.number().positive().max(3600).default(60),
-  tests: z.array(InnerPath).min(1),
-  /** Tests that count for nothing, being flaky or failing without the break. */
-  ignore: TestNames,
-  editable: z.array(InnerPath).min(1),
-  breaks: z
-    .array(Break)
-    .refine(
-      (breaks) => breaks.some(({ fails }) => fails.length > 0),
-      'Name a test that must fail in "fails"',
-    ),
-});
+};
+
+/** "command" goes with the junit runner and with no other. */
+export function checkCommandKey(
+  keys: { runner: RunnerName; command?: string },
+  context: z.RefinementCtx,
+): void {
+  if (keys.runner === 'junit' ? keys.command?.includes('JUNIT_XML') : keys.command === undefined) return;
+  context.addIssue({
+    code: 'custom',
+    path: ['command'],
+    message:
+      keys.runner === 'junit'
+        ? 'The junit runner needs a command that writes its report to "$JUNIT_XML"'
+        : 'Only the junit runner takes a command',
+  });
+}
+
+const GradedTask = z
+  .strictObject({
+    format: z.literal(1),
+    graded: z.boolean().default(true),
+    prompt: z.string().trim().min(1),
+    /** In place of clean/: a commit of the project's repository. */
+    commit: z
+      .string()
+      .trim()
+      .toLowerCase()
+      .regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, 'Give the whole commit id, as `git rev-parse` prints it')
+      .optional(),
+    /** Where the tests are run. Every path in the file is still relative to the tree's top. */
+    directory: InnerPath.default('.'),
+    ...RunnerKeys,
+    timeout_seconds: z.number().positive().max(3600).default(60),
+    tests: z.array(InnerPath).min(1),
+    /** Tests that count for nothing, being flaky or failing without the break. */
+    ignore: TestNames,
+    editable: z.array(InnerPath).min(1),
+    breaks: z
+      .array(Break)
+      .refine(
+        (breaks) => breaks.some(({ fails }) => fails.length > 0),
+        'Name a test that must fail in "fails"',
+      ),
+  })
+  .superRefine(checkCommandKey);
 export type TaskSpec = z.output<typeof GradedTask>;
 export type TaskSpecInput = z.input<typeof GradedTask>;
 

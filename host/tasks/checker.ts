@@ -1,3 +1,4 @@
+import { relative } from 'node:path';
 import type { SuiteRun } from '../../core/tasks/outcomes.ts';
 import type { TaskSpec } from '../../core/tasks/task-file.ts';
 import type { Site } from '../site.ts';
@@ -10,6 +11,8 @@ import { overlay, type Tree } from './tree.ts';
 export interface Checker extends Materials {
   name: string;
   spec: TaskSpec;
+  /** These two as they appear in the ids of tests. */
+  visibleTests: string[];
   hiddenTests: string[];
   runVisible(tree: Tree, signal?: AbortSignal): Promise<SuiteRun>;
   runAll(tree: Tree, signal?: AbortSignal): Promise<SuiteRun>;
@@ -22,7 +25,8 @@ export function createChecker(name: string, spec: TaskSpec, materials: Materials
     ...materials,
     name,
     spec,
-    hiddenTests,
+    visibleTests: spec.tests.map((path) => relative(spec.directory, path)),
+    hiddenTests: hiddenTests.map((path) => relative(spec.directory, path)),
     runVisible: (tree, signal) => runSuite(spec, tree, site, signal),
     runAll: (tree, signal) => runSuite(all, overlay(tree, materials.hidden), site, signal),
   };

@@ -77,7 +77,7 @@ export async function loadTask(dir: string): Promise<Task> {
   }
   const definition = await readDefinition(dir);
   // A commit is looked at only when the task is proved, so that finding tasks needs no git.
-  if (!definition.spec?.commit) await gatherMaterials(definition);
+  if (!definition.spec?.commit) await gatherMaterials(definition, dir);
   return definition.task;
 }
 

@@ -14,10 +14,10 @@ import { exactTree } from './folder-tree.ts';
 import { gradeEdits } from './grading.ts';
 import { gatherMaterials, type Materials } from './materials.ts';
 import { proveBreak } from './proof.ts';
+import { equip, findProvisions } from './provisions/index.ts';
 import { createFolder, exposedOrigin } from './snapshot.ts';
 import { checkCommand } from './suite.ts';
 import type { FrozenTask } from './task.ts';
-import { equip, findProvisions } from './toolchain.ts';
 import { hashTree, manifestOf, writeTree } from './tree.ts';
 
 export { freezeTask } from './snapshot.ts';
@@ -36,7 +36,7 @@ const NOTHING_TO_PROVE = { failing: [], standard: { passing: [], planted_failure
 export async function openFrozenTask(snapshotDir: string, workDir: string, site: Site): Promise<FrozenTask> {
   const definition = await readDefinition(snapshotDir);
   const { task, spec } = definition;
-  const materials = await gatherMaterials(definition);
+  const materials = await gatherMaterials(definition, site.projectDir);
   const { broken, isEditable } = materials;
   const checker = spec && createChecker(task.name, spec, materials, site);
   const [proofFile, brokenDir] = [join(workDir, 'proof.json'), join(workDir, 'broken')];
@@ -75,7 +75,8 @@ export async function openFrozenTask(snapshotDir: string, workDir: string, site:
       await writeTree(broken, dir);
       const hash = await hashTree(exactTree(dir));
       refuseIfAltered(proof, hash, snapshotDir);
-      const { env, readable, hidden } = equip(dir, spec ? await findProvisions(spec, site) : [], site);
+      const provisions = spec ? await findProvisions(spec, [...broken.files.keys()], site) : [];
+      const { env, readable, hidden } = equip(provisions, site, dir);
       const readOnly = tests.map((test) => join(dir, test));
       return { dir, hash, env, readable, readOnly, hidden: [...hidden, ...exposedOrigin(snapshotDir)] };
     },

@@ -4,8 +4,9 @@ import { runSandboxed } from '../sandbox/sandbox.ts';
 import { withScratch } from '../sandbox/scratch.ts';
 import type { Site } from '../site.ts';
 import { readDefinition } from './definition.ts';
+import { equip, findProvisions } from './provisions/index.ts';
+import type { Provision, Setup } from './provisions/provision.ts';
 import type { Task } from './task.ts';
-import { equip, findProvisions, type Provision, type Setup } from './toolchain.ts';
 
 /** Whether the interpreters that these tasks need are installed, and work inside the grader's sandbox. */
 export async function checkInterpreters(
@@ -16,13 +17,16 @@ export async function checkInterpreters(
   for (const task of tasks) {
     const { spec } = await readDefinition(task.dir);
     if (spec)
-      setups.set(JSON.stringify([spec.runner, spec.directory, spec.dependencies, !spec.commit]), spec);
+      setups.set(
+        JSON.stringify([spec.runner, spec.command, spec.directory, spec.dependencies, !spec.commit]),
+        spec,
+      );
   }
   let pythonVersion: string | null = null;
   const causes = new Map<string, Cause>();
   for (const setup of setups.values()) {
     try {
-      const provisions = await findProvisions(setup, site);
+      const provisions = await findProvisions(setup, [], site);
       pythonVersion ??= provisions.find((provision) => provision.pythonVersion)?.pythonVersion ?? null;
       await probe(provisions, site);
     } catch (error) {
@@ -35,7 +39,7 @@ export async function checkInterpreters(
 function probe(provisions: Provision[], site: Site): Promise<void> {
   const command = provisions.flatMap((provision) => provision.probe ?? []).join(' && ');
   return withScratch(site, async (cwd) => {
-    const options = { ...equip(cwd, provisions, site), cwd, writable: [cwd], timeoutMs: 30_000 };
+    const options = { ...equip(provisions, site, cwd), cwd, writable: [cwd], timeoutMs: 30_000 };
     const { exitCode, stderr } = await runSandboxed(command, site, options);
     if (exitCode === 0) return;
     throw new ExplainedError({

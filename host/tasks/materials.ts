@@ -2,7 +2,9 @@ import { InputError, type Cause } from '../../core/errors.ts';
 import { applyBreaks, type Texts } from '../../core/tasks/breaks.ts';
 import { editableMatcher } from '../../core/tasks/paths.ts';
 import type { TaskSpec } from '../../core/tasks/task-file.ts';
+import { openRepository } from '../git/repository.ts';
 import { isWithin } from '../paths.ts';
+import { commitTree } from './commit-tree.ts';
 import type { Definition } from './definition.ts';
 import { readTexts, withContents, type Tree } from './tree.ts';
 
@@ -18,8 +20,11 @@ export interface Materials {
   brokenTexts: Texts;
 }
 
-export async function gatherMaterials(definition: Definition): Promise<Materials> {
-  const { spec, breaks, clean, hidden } = definition;
+export async function gatherMaterials(definition: Definition, projectDir: string): Promise<Materials> {
+  const { spec, breaks, hidden } = definition;
+  const clean = spec?.commit
+    ? await commitTree(await openRepository(projectDir), spec.commit, spec.directory)
+    : definition.clean;
   const isEditable = spec ? editableMatcher(spec) : () => false;
   const faults = spec ? layoutFaults(definition, spec, clean, isEditable) : [];
   if (faults.length > 0) throw new InputError(...faults);

@@ -8,7 +8,7 @@ import {
   standardOf,
   type Standard,
 } from '../../core/tasks/judge.ts';
-import { fileOf, isNamedBy, someOf, without } from '../../core/tasks/outcomes.ts';
+import { fileOf, isNamedBy, someOf, without, type SuiteRun } from '../../core/tasks/outcomes.ts';
 import type { Checker } from './checker.ts';
 import { withContents } from './tree.ts';
 
@@ -20,16 +20,21 @@ export interface Findings {
 
 /** The control passes, and the break fails exactly the named tests. A run asks this much. */
 export async function proveBreak(checker: Checker, signal?: AbortSignal): Promise<Findings> {
-  return (await runAndJudge(checker, signal)).findings;
+  const runs = await both(checker.runAll(checker.clean, signal), checker.runVisible(checker.broken, signal));
+  return judgeBreak(checker, ...runs);
 }
 
-/** Besides that, the control passes twice alike and the reference fix passes as a trial's edits would. */
-export async function proveFully(checker: Checker, signal?: AbortSignal): Promise<Findings> {
-  const { control, findings } = await runAndJudge(checker, signal);
-  const [again, repaired] = await both(
-    checker.runAll(checker.clean, signal),
-    checker.runAll(withContents(checker.broken, checker.fix), signal),
-  );
+/**
+ * Besides that, the control passes twice alike and the reference fix passes as a trial's edits would.
+ * Tasks that share a clean tree and tests can share their two `controls`.
+ */
+export async function proveFully(
+  checker: Checker,
+  signal?: AbortSignal,
+  controls?: [SuiteRun, SuiteRun],
+): Promise<Findings> {
+  const [control, again] =
+    controls ?? (await both(checker.runAll(checker.clean, signal), checker.runAll(checker.clean, signal)));
   const flaky = without(flakyTests(control, again), checker.spec.ignore);
   if (flaky.length > 0) {
     refuse(checker, {
@@ -37,6 +42,11 @@ export async function proveFully(checker: Checker, signal?: AbortSignal): Promis
       remedy: 'Mend the flaky tests, or list them under "ignore".',
     });
   }
+  const [broken, repaired] = await both(
+    checker.runVisible(checker.broken, signal),
+    checker.runAll(withContents(checker.broken, checker.fix), signal),
+  );
+  const findings = judgeBreak(checker, control, broken);
   const reason = shortfall(repaired, findings.standard, checker.hiddenTests);
   if (reason) {
     refuse(checker, {
@@ -48,30 +58,23 @@ export async function proveFully(checker: Checker, signal?: AbortSignal): Promis
 }
 
 /** Like Promise.all, but neither run is still using the sandbox when the other's failure is thrown. */
-export async function both<Result>(
-  first: Promise<Result>,
-  second: Promise<Result>,
-): Promise<[Result, Result]> {
+async function both<Result>(first: Promise<Result>, second: Promise<Result>): Promise<[Result, Result]> {
   await Promise.allSettled([first, second]);
   return [await first, await second];
 }
 
-async function runAndJudge(checker: Checker, signal: AbortSignal | undefined) {
-  const { spec, hiddenTests } = checker;
-  const [control, broken] = await both(
-    checker.runAll(checker.clean, signal),
-    checker.runVisible(checker.broken, signal),
-  );
+function judgeBreak(checker: Checker, control: SuiteRun, broken: SuiteRun): Findings {
+  const { spec, visibleTests, hiddenTests } = checker;
   refuse(checker, controlFault(control, spec.ignore));
   const standard = standardOf(control, spec.ignore);
   // A test also fails by never reporting, as when its file can no longer be imported.
   const isVisible = (id: string) =>
-    hiddenTests.length === 0 || broken.outcomes.has(id) || spec.tests.includes(fileOf(id));
+    hiddenTests.length === 0 || broken.outcomes.has(id) || visibleTests.includes(fileOf(id));
   const failed = notPassed(broken, standard.passing.filter(isVisible));
   const named = spec.breaks.flatMap(({ fails }) => fails);
   refuse(checker, breakFault(broken, failed, named));
   const failing = failed.map((id) => named.find((name) => name !== fileOf(id) && isNamedBy(id, name)) ?? id);
-  return { control, findings: { standard, failing } };
+  return { standard, failing };
 }
 
 function refuse({ name }: Checker, fault: Cause | undefined): void {

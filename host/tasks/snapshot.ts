@@ -36,7 +36,10 @@ export function exposedOrigin(snapshotDir: string): string[] {
 }
 
 /** The folder appears whole or not at all. */
-export async function createFolder(dir: string, fill: (draft: string) => Promise<void>): Promise<void> {
+export async function createFolder(
+  dir: string,
+  fill: (draft: string) => void | Promise<void>,
+): Promise<void> {
   const draft = join(dirname(dir), `.${basename(dir)}.draft`);
   const discard = () => rmSync(draft, { recursive: true, force: true });
   discard();

@@ -7,9 +7,10 @@ import { MEGABYTE } from '../files.ts';
 import { runSandboxed } from '../sandbox/sandbox.ts';
 import { withScratch } from '../sandbox/scratch.ts';
 import type { Site } from '../site.ts';
+import { equip, findProvisions } from './provisions/index.ts';
+import type { Setup } from './provisions/provision.ts';
 import { RUNNERS } from './runners/index.ts';
 import type { Job, Runner } from './runners/runner.ts';
-import { equip, findProvisions, type Setup } from './toolchain.ts';
 import { writeTree, type Tree } from './tree.ts';
 
 const MAX_REPORT_BYTES = 32 * MEGABYTE;
@@ -32,8 +33,9 @@ export function runSuite(suite: Suite, tree: Tree, site: Site, signal?: AbortSig
       return join(scratch, name);
     };
     const [dir, home, temporary] = [folder('work'), folder('home'), folder('tmp')];
-    const [provisions] = await Promise.all([findProvisions(suite, site), writeTree(tree, dir)]);
-    const { env, readable, hidden } = equip(dir, provisions, site);
+    const provisions = await findProvisions(suite, [...tree.files.keys()], site);
+    await writeTree(tree, dir);
+    const { env, readable, hidden } = equip(provisions, site, dir, home);
     const job: Job = {
       cwd: join(dir, suite.directory),
       tests: suite.tests.map((test) => relative(suite.directory, test)),
@@ -56,24 +58,25 @@ export function runSuite(suite: Suite, tree: Tree, site: Site, signal?: AbortSig
       timeoutMs: suite.timeout_seconds * 1000,
       signal,
     });
-    return {
-      ...sortCases(readReport(runner, job), job.plant),
-      exitCode,
-      limitReached,
-      output: printable(`${stdout.slice(-MEGABYTE)}\n${stderr.slice(-MEGABYTE)}`).replaceAll(`${dir}/`, ''),
-      seconds: (performance.now() - began) / 1000,
-    };
+    const seconds = (performance.now() - began) / 1000;
+    const cases = await readReport(runner, job);
+    const details = cases.flatMap(({ id, detail }) => (detail && !id.includes(job.plant) ? [detail] : []));
+    const output = printable([stdout, stderr, ...details].join('\n').slice(-MEGABYTE)).replaceAll(
+      `${dir}/`,
+      '',
+    );
+    return { ...sortCases(cases, job.plant, job.cwd), exitCode, limitReached, output, seconds };
   });
 }
 
 const LOCALE = process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8';
 
 /** The code under test could reach the report, so one that is odd in any way counts as none. */
-function readReport(runner: Runner, job: Job): TestCase[] {
+async function readReport(runner: Runner, job: Job): Promise<TestCase[]> {
   try {
     const stats = lstatSync(job.reportFile);
     if (!stats.isFile() || stats.size > MAX_REPORT_BYTES) return [];
-    return runner.parse(readFileSync(job.reportFile, 'utf8'), job);
+    return await runner.parse(readFileSync(job.reportFile, 'utf8'), job);
   } catch {
     return [];
   }

@@ -14,8 +14,9 @@ export function installDriver({ driverDir }: Job, name: string): string {
 }
 
 export function pythonDriverCommand(job: Job, name: string): string {
-  installDriver(job, 'sealed_report.py');
-  return `"$BENCHMARK_PYTHON" ${words([installDriver(job, name), job.reportFile, job.plant, ...job.tests])}`;
+  installDriver(job, 'driver_support.py');
+  const args = words([installDriver(job, name), job.reportFile, job.plant, ...job.tests]);
+  return `TREE_PYTHONPATH="$PYTHONPATH" PYTHONPATH= "$BENCHMARK_PYTHON" ${args}`;
 }
 
 /** Reads what our drivers write: a keyed hash of the cases, a line break, and the cases as JSON. */

@@ -12,8 +12,9 @@ const plantedTest = (name: string) => `
 `;
 
 export const nodeTest: Runner = {
-  languages: ['node'],
+  languages: () => ['node'],
   needsPackages: false,
+  usualTests: ['**/{*.test,*-test,*_test,test-*,test}.{js,mjs,cjs,ts}', 'test/*.{js,mjs,cjs}'],
   canRun: (path) => /\.[cm]?[jt]s$/.test(path),
   check: ({ tests }) => `node --test ${words(tests)}`,
   prepare(job) {
@@ -26,8 +27,6 @@ export const nodeTest: Runner = {
       '--test',
       `--test-reporter=${url('node-reporter.mjs')}`,
       `--test-reporter-destination=${job.reportFile}`,
-      '--test-reporter=spec',
-      '--test-reporter-destination=stdout',
       ...job.tests,
     ]);
   },

@@ -22,9 +22,11 @@ export interface Job extends Selection {
 }
 
 export interface Runner {
-  languages: Language[];
+  languages(command: string | undefined): Language[];
   /** Whether it needs the project's installed packages even for a task that names no commit. */
   needsPackages: boolean;
+  /** Patterns for a repository's test files, from the folder where they are run. */
+  usualTests: string[];
   /** Whether a file in hidden/ is one to run, rather than a helper or data. */
   canRun(path: string): boolean;
   /** The shell command with which a person or a model runs the tests. */
@@ -32,5 +34,5 @@ export interface Runner {
   /** Plants the failing tests, and gives the shell command that writes the report. */
   prepare(job: Job): string;
   /** Throws if the report is not one that the runner wrote. */
-  parse(report: string, job: Job): TestCase[];
+  parse(report: string, job: Job): TestCase[] | Promise<TestCase[]>;
 }

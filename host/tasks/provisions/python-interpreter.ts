@@ -2,27 +2,21 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import which from 'which';
 import * as z from 'zod';
-import { ExplainedError } from '../../core/errors.ts';
-import { listFolder } from '../files.ts';
-import type { Site } from '../site.ts';
+import { ExplainedError } from '../../../core/errors.ts';
+import { listFolder } from '../../files.ts';
+import { FIXTURES_DIR } from '../../paths.ts';
+import type { Site } from '../../site.ts';
 import { installation } from './exposure.ts';
-
-const DESCRIBE = `
-import json, site, sys
-print(json.dumps({
-    "executable": sys.executable,
-    "version": "%d.%d.%d" % sys.version_info[:3],
-    "prefixes": [sys.prefix, sys.base_prefix],
-    "libraries": [path for path in sys.path if "/lib/python" in path or "/lib64/python" in path],
-    "user_site": site.getusersitepackages() if sys.prefix == sys.base_prefix else None,
-}))`;
 
 const Description = z.object({
   executable: z.string(),
   version: z.string(),
   prefixes: z.array(z.string()),
   libraries: z.array(z.string()),
-  user_site: z.string().nullable(),
+  /** Folders outside the libraries that it imports from, as editable installs add. */
+  import_roots: z.array(z.string()),
+  /** Where `pip install --user` has put packages. */
+  user: z.object({ base: z.string(), site: z.string() }).nullable(),
 });
 export type Python = z.infer<typeof Description> & { readable: string[] };
 
@@ -48,12 +42,16 @@ export async function findPython(site: Site, program = 'python3'): Promise<Pytho
 }
 
 async function describe(program: string, site: Site): Promise<z.infer<typeof Description>> {
-  const { stdout, failed } = await execa(program, ['-I', '-c', DESCRIBE], {
-    cwd: site.projectDir,
-    stdin: 'ignore',
-    timeout: 30_000,
-    reject: false,
-  });
+  const { stdout, failed } = await execa(
+    program,
+    ['-I', join(FIXTURES_DIR, 'drivers', 'describe_python.py')],
+    {
+      cwd: site.projectDir,
+      stdin: 'ignore',
+      timeout: 30_000,
+      reject: false,
+    },
+  );
   const answer = /^\{.*\}$/m.exec(stdout)?.[0];
   if (failed || !answer) throw unusable(`${program} does not run`);
   const python = Description.parse(JSON.parse(answer));

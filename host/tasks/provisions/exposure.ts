@@ -1,8 +1,8 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
-import { cachePath, claudeConfigDir, configPath, dataPath, FIXTURES_DIR, isWithin } from '../paths.ts';
-import type { Site } from '../site.ts';
+import { cachePath, claudeConfigDir, configPath, dataPath, FIXTURES_DIR, isWithin } from '../../paths.ts';
+import type { Site } from '../../site.ts';
 
 /** Whether showing this folder in the sandbox would show the home, the project or another secret whole. */
 export function holdsSecrets(folder: string, site: Site): boolean {

@@ -1,0 +1,40 @@
+import { stringify } from 'yaml';
+import * as z from 'zod';
+import { openYaml } from '../../input/yaml-file.ts';
+import { checkCommandKey, RunnerKeys } from '../task-file.ts';
+
+/** tasks/setup.yaml: how the repository's tests are run. Each new task gets a copy of what it needs. */
+export const SetupFile = z
+  .strictObject({
+    format: z.literal(1).default(1),
+    ...RunnerKeys,
+    /** Patterns from the project folder. Without them the runner's usual names are taken. */
+    tests: z.array(z.string().trim().min(1)).min(1).optional(),
+  })
+  .superRefine(checkCommandKey);
+export type SetupFile = z.infer<typeof SetupFile>;
+
+export function parseSetupFile(text: string, file: string): SetupFile {
+  return openYaml(text, file).read(SetupFile);
+}
+
+export function renderSetupFile({ runner, command, dependencies }: SetupFile, tests: string[]): string {
+  const line = (key: string, value: unknown) => stringify({ [key]: value }, { lineWidth: 0 });
+  return [
+    "# How `calibrate tasks mine` and `calibrate tasks mutate` run this repository's tests.\n",
+    line('format', 1),
+    '\n# pytest, unittest, vitest, node-test, or junit with a command.\n',
+    line('runner', runner),
+    ...(command
+      ? [
+          '# It gets the test files as "$@", and writes its report to "$JUNIT_XML".\n',
+          line('command', command),
+        ]
+      : []),
+    '\n# The test files, from this project folder. A pattern that starts with ! leaves files out.\n',
+    line('tests', tests),
+    "\n# What the tests need that git does not hold, by its path from the repository's top or from ~.\n",
+    '# node_modules and a virtual environment are found without being named. All are shared read-only.\n',
+    line('dependencies', dependencies),
+  ].join('');
+}

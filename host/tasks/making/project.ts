@@ -1,0 +1,81 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { InputError } from '../../../core/errors.ts';
+import { layoutOf, type Layout } from '../../../core/tasks/making/layout.ts';
+import { parseSetupFile, SetupFile } from '../../../core/tasks/making/setup-file.ts';
+import { RUNNER_NAMES } from '../../../core/tasks/runner-names.ts';
+import { readUserText } from '../../files.ts';
+import { openRepository, resolveCommit, type Repository } from '../../git/repository.ts';
+import { commitTree } from '../commit-tree.ts';
+import { RUNNERS } from '../runners/index.ts';
+import type { Tree } from '../tree.ts';
+import { detectSetup } from './detect.ts';
+
+export const SETUP_FILE = 'tasks/setup.yaml';
+
+/** What the command line says about the runner, which goes before the setup file and detection. */
+export const RunnerChoice = z.object({
+  runner: z.enum(RUNNER_NAMES).optional(),
+  command: z.string().optional(),
+});
+export type RunnerChoice = z.infer<typeof RunnerChoice>;
+
+/** A repository that tasks are made from, as of its newest commit. Uncommitted work plays no part. */
+export interface Project {
+  repository: Repository;
+  head: string;
+  tree: Tree;
+  layout: Layout;
+  setup: SetupFile;
+  testPatterns: string[];
+}
+
+export async function openProject(projectDir: string, choice: RunnerChoice): Promise<Project> {
+  const repository = await openRepository(projectDir);
+  const head = await resolveCommit(repository, 'HEAD');
+  if (!head) {
+    throw new InputError({
+      problem: `${repository.root} has no commits, and tasks are made from committed files.`,
+      remedy: 'Commit your source and its tests.',
+    });
+  }
+  const tree = await commitTree(repository, head, repository.directory);
+  const setup = chosenSetup(projectDir, choice) ?? (await detectSetup(repository, tree));
+  const testPatterns = setup ? (setup.tests ?? RUNNERS[setup.runner].usualTests) : [];
+  const layout = setup && layoutOf(regularFiles(tree), repository.directory, testPatterns);
+  if (layout?.tests.length && setup) return { repository, head, tree, layout, setup, testPatterns };
+  throw new InputError(
+    setup
+      ? {
+          problem: `No tests were found: no committed file in ${projectDir} matches ${testPatterns.join(' or ')}.`,
+          remedy: `Commit some tests, or give their patterns as "tests" in ${SETUP_FILE}.`,
+        }
+      : {
+          problem: `No tests were found among the committed files of ${projectDir}, or none of a known runner.`,
+          remedy:
+            'Commit some tests, name one package of a monorepo with -C, or say how to run them with --runner or --command.',
+        },
+  );
+}
+
+export function regularFiles({ files }: Tree): string[] {
+  return [...files.keys()].filter((path) => files.get(path) !== 'link');
+}
+
+function chosenSetup(projectDir: string, { runner, command }: RunnerChoice): SetupFile | undefined {
+  const file = join(projectDir, SETUP_FILE);
+  const saved = existsSync(file) ? parseSetupFile(readUserText(file), file) : undefined;
+  if (!runner && command === undefined) return saved;
+  const sameRunner = saved?.runner === (runner ?? 'junit') ? saved : { dependencies: saved?.dependencies };
+  const chosen = SetupFile.safeParse({
+    ...sameRunner,
+    runner: runner ?? 'junit',
+    ...(command && { command }),
+  });
+  if (chosen.success) return chosen.data;
+  throw new InputError({
+    problem: `${chosen.error.issues[0]?.message}.`,
+    remedy: 'Check --runner and --command.',
+  });
+}

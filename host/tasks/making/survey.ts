@@ -1,0 +1,50 @@
+import { ExplainedError, type Cause } from '../../../core/errors.ts';
+import { lastWords, wantsNetwork } from '../../../core/tasks/judge.ts';
+import { idsWith, someOf, type SuiteRun } from '../../../core/tasks/outcomes.ts';
+import { plural } from '../../../core/text.ts';
+import type { Site } from '../../site.ts';
+import { runSuite } from '../suite.ts';
+import { SETUP_FILE, type Project } from './project.ts';
+
+const SURVEY_SECONDS = 120;
+/** With more failures than this the set-up is likelier at fault than a few odd tests. */
+const TOLERATED_SHARE = 0.2;
+
+/** Runs the whole suite once, as a grader would. Throws if it is in no state to make tasks from. */
+export async function surveySuite(
+  { setup, repository, head, tree, layout }: Project,
+  site: Site,
+  signal: AbortSignal,
+): Promise<{ run: SuiteRun; warning?: Cause }> {
+  const { directory } = repository;
+  const suite = { ...setup, commit: head, directory, tests: layout.tests, timeout_seconds: SURVEY_SECONDS };
+  const run = await runSuite(suite, tree, site, signal);
+  if (run.limitReached) {
+    const problem = `The whole suite reached the ${run.limitReached} limit, so it was not checked as a whole.`;
+    return {
+      run,
+      warning: { problem, remedy: 'Each task runs only a few test files, and is still proved.' },
+    };
+  }
+  const [passed, failed] = [idsWith(run, 'passed'), idsWith(run, 'failed')];
+  if (failed.length === 0 && passed.length > 0) return { run };
+
+  const total = passed.length + failed.length;
+  const count = `${failed.length} of ${plural(total, 'test')} fail at commit ${head.slice(0, 8)}`;
+  const finding = total === 0 ? `${setup.runner} reported no test` : `${count} (${someOf(failed)})`;
+  const isOffline = wantsNetwork(run);
+  const problem = isOffline
+    ? `The suite seems to need the network, which the sandbox does not have: ${finding}.`
+    : `The suite does not pass in the sandbox: ${finding}.`;
+  if (total > 0 && failed.length <= total * TOLERATED_SHARE)
+    return {
+      run,
+      warning: { problem, remedy: 'They are left out; mend and commit them to have them count.' },
+    };
+  throw new ExplainedError({
+    problem: problem + lastWords(run),
+    remedy: isOffline
+      ? `Have those tests skip themselves when offline, or leave their files out under "tests" in ${SETUP_FILE}.`
+      : `Install the dependencies, make the suite pass and commit. Built or ignored files that it needs go under "dependencies" in ${SETUP_FILE}.`,
+  });
+}

@@ -1,0 +1,148 @@
+import { existsSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { InputError } from '../../../core/errors.ts';
+import { flakyTests, notPassed, standardOf, wantsNetwork } from '../../../core/tasks/judge.ts';
+import { nameFailures, writePrompt } from '../../../core/tasks/making/wording.ts';
+import { fileOf, idsWith, type SuiteRun } from '../../../core/tasks/outcomes.ts';
+import { withScratch } from '../../sandbox/scratch.ts';
+import type { Site } from '../../site.ts';
+import { openChecker } from '../check.ts';
+import type { Checker } from '../checker.ts';
+import { proveFully } from '../proof.ts';
+import { createFolder } from '../snapshot.ts';
+import { checkCommand, runSuite } from '../suite.ts';
+import { writeCandidate, type Candidate, type Measured } from './candidate.ts';
+import type { Project } from './project.ts';
+
+const UNMEASURED: Measured = { prompt: 'unknown', fails: ['unknown'], ignore: [] };
+const MAX_NAMES = 100;
+
+/** Why a candidate became no task, worded to follow a count. */
+export interface Dropped {
+  dropped: string;
+}
+
+/** A candidate that the tests catch. It has no runs if its task is already in the project. */
+export interface Caught {
+  candidate: Candidate;
+  runs?: { checker: Checker; control: SuiteRun; broken: SuiteRun };
+}
+
+/** Where candidates are tried, first cheaply and then in full. */
+export class Workshop {
+  readonly flaky = new Set<string>();
+  private readonly signal: AbortSignal;
+  readonly #stopper = new AbortController();
+  readonly #controls = new Map<string, Promise<SuiteRun>>();
+
+  constructor(
+    readonly project: Project,
+    private readonly site: Site,
+    private readonly survey: SuiteRun,
+    signal: AbortSignal,
+  ) {
+    this.signal = AbortSignal.any([signal, this.#stopper.signal]);
+  }
+
+  /** Ends the runs that are under way. */
+  stop(): void {
+    this.#stopper.abort();
+  }
+
+  /** Runs the tests once without the break and once with it. */
+  screen(candidate: Candidate): Promise<Caught | Dropped> {
+    return dropIfUnsound('the break cannot be written as a task', async () => {
+      if (existsSync(this.#folderOf(candidate))) return { candidate };
+      const checker = await this.#checkerOf(candidate, UNMEASURED);
+      const control = await this.#control(checker, 1);
+      const passing = idsWith(control, 'passed');
+      if (control.limitReached) return { dropped: `the tests reach the ${control.limitReached} limit` };
+      if (control.planted.includes('passed')) return { dropped: 'the checker cannot fail' };
+      if (passing.length <= idsWith(control, 'failed').length)
+        return {
+          dropped: wantsNetwork(control) ? 'the tests need the network' : 'the tests fail without the break',
+        };
+
+      // A break often makes a loop endless, and is not worth the full time limit.
+      const timeout_seconds = 10 + 5 * control.seconds;
+      const broken = await runSuite(
+        { ...checker.spec, timeout_seconds },
+        checker.broken,
+        this.site,
+        this.signal,
+      );
+      if (broken.limitReached) return { dropped: 'the tests do not end with the break' };
+      if (notPassed(broken, passing).length === 0) return { dropped: 'no test fails with the break' };
+      return { candidate, runs: { checker, control, broken } };
+    });
+  }
+
+  /** Proves a candidate as `tasks check` would, and only then puts it in the project. */
+  finish({ candidate, runs }: Caught): Promise<{ name: string; isNew: boolean } | Dropped> {
+    return dropIfUnsound('the proof does not hold', async () => {
+      if (!runs) return { name: candidate.name, isNew: false };
+      const { checker, control, broken } = runs;
+      const again = await this.#control(checker, 2);
+      const ignore = this.#testsToIgnore(candidate, control, again);
+      const { passing } = standardOf(control, ignore);
+      const fails = nameFailures(notPassed(broken, passing), passing);
+      if (fails.length === 0) return { dropped: 'only flaky tests fail with the break' };
+      if (fails.length + ignore.length > MAX_NAMES) return { dropped: `over ${MAX_NAMES} tests fail` };
+
+      const { spec } = checker;
+      const failingFiles = spec.tests.filter((test) =>
+        fails.some((id) => fileOf(id) === relative(spec.directory, test)),
+      );
+      const check = checkCommand({ ...spec, tests: failingFiles.length > 0 ? failingFiles : spec.tests });
+      const measured = { prompt: writePrompt(fails, check, spec.editable), fails, ignore };
+      await proveFully(await this.#checkerOf(candidate, measured), this.signal, [control, again]);
+      await createFolder(this.#folderOf(candidate), (dir) =>
+        writeCandidate(dir, candidate, measured, this.project),
+      );
+      return { name: candidate.name, isNew: true };
+    });
+  }
+
+  /** Those that fail without the break, and those that have ever been seen to waver. */
+  #testsToIgnore({ commit }: Candidate, control: SuiteRun, again: SuiteRun): string[] {
+    const surveyed = commit === this.project.head ? flakyTests(control, this.survey) : [];
+    const inBoth = surveyed.filter((id) => control.outcomes.has(id) && this.survey.outcomes.has(id));
+    for (const id of [...flakyTests(control, again), ...inBoth]) this.flaky.add(id);
+    const wavering = [...this.flaky].filter((id) => control.outcomes.has(id) || again.outcomes.has(id));
+    return [...new Set([...idsWith(control, 'failed'), ...wavering])].sort();
+  }
+
+  /** Mutants of one commit that run the same files share their controls. */
+  #control(checker: Checker, round: 1 | 2): Promise<SuiteRun> {
+    const key = JSON.stringify([checker.spec.commit, checker.spec.tests, round]);
+    const run = this.#controls.get(key) ?? checker.runAll(checker.clean, this.signal);
+    this.#controls.set(key, run);
+    return run;
+  }
+
+  /** By way of its files, so that what is proved is exactly what is kept. */
+  #checkerOf(candidate: Candidate, measured: Measured): Promise<Checker> {
+    return withScratch(this.site, async (dir) => {
+      writeCandidate(dir, candidate, measured, this.project);
+      const checker = await openChecker(dir, this.site);
+      if (!checker) throw new Error('A candidate is always graded');
+      return checker;
+    });
+  }
+
+  #folderOf({ name }: Candidate): string {
+    return join(this.site.projectDir, 'tasks', name);
+  }
+}
+
+async function dropIfUnsound<Result>(
+  dropped: string,
+  work: () => Promise<Result>,
+): Promise<Result | Dropped> {
+  try {
+    return await work();
+  } catch (error) {
+    if (error instanceof InputError) return { dropped };
+    throw error;
+  }
+}

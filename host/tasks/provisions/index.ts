@@ -1,0 +1,43 @@
+import { basename, delimiter, dirname } from 'node:path';
+import { openRepository, type Repository } from '../../git/repository.ts';
+import { isWithin } from '../../paths.ts';
+import type { Site } from '../../site.ts';
+import { RUNNERS } from '../runners/index.ts';
+import { provideDeclared } from './declared.ts';
+import { provideNode } from './node.ts';
+import type { Provision, Search, Setup } from './provision.ts';
+import { providePython } from './python.ts';
+
+const LANGUAGES = { python: providePython, node: provideNode };
+
+/** All that a tree with these files needs from this machine to run its tests. */
+export async function findProvisions(setup: Setup, paths: string[], site: Site): Promise<Provision[]> {
+  const runner = RUNNERS[setup.runner];
+  const repository = setup.commit ? await openRepository(site.projectDir) : undefined;
+  const checkout = repository?.root ?? (runner.needsPackages ? site.projectDir : null);
+  const search: Search = { setup, site, checkout, paths };
+  const provisions: Provision[] = repository ? [{ hidden: placesOfSource(repository) }] : [];
+  for (const language of runner.languages(setup.command))
+    provisions.push(...(await LANGUAGES[language](search)));
+  return [...provisions, ...provideDeclared(search)];
+}
+
+/** Makes a tree on disk ready to run its tests. The model's sandbox and the grader's are both set up from this. */
+export function equip(provisions: Provision[], site: Site, dir: string, home?: string) {
+  const attached = provisions.map((provision) => provision.attach?.(dir, home) ?? {});
+  const path = [...attached.flatMap(({ path = [] }) => path), ...site.path.split(delimiter)];
+  const env: Record<string, string> = { PATH: [...new Set(path)].join(delimiter) };
+  for (const each of attached) Object.assign(env, each.env);
+
+  const inAny = (folders: string[], inner: string) => folders.some((folder) => isWithin(folder, inner));
+  const toHide = [...new Set(provisions.flatMap(({ hidden = [] }) => hidden))];
+  const toShow = [...new Set(provisions.flatMap(({ readable = [] }) => readable))];
+  const readable = toShow.filter((shown) => inAny([...site.hidden, ...toHide], shown));
+  const hidden = toHide.filter((secret) => !inAny(site.hidden, secret) || inAny(readable, secret));
+  return { env, readable, hidden };
+}
+
+/** The project may be one package of a larger checkout, or a linked worktree of another. */
+function placesOfSource({ root, gitDir }: Repository): string[] {
+  return [root, basename(gitDir) === '.git' ? dirname(gitDir) : gitDir];
+}
