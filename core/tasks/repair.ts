@@ -29,7 +29,7 @@ function side(lines: string[], sign: string): string {
 
 function replay(text: string, replacements: Replacement[]): string | undefined {
   for (const { from, to } of replacements) {
-    if (to === '' || occurrences(text, from) !== 1) return undefined;
+    if (from.trim() === '' || to.trim() === '' || occurrences(text, from) !== 1) return undefined;
     text = text.replace(from, () => to);
   }
   return text;

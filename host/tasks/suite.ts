@@ -49,7 +49,7 @@ export function runSuite(suite: Suite, tree: Tree, site: Site, signal?: AbortSig
     const began = performance.now();
     const { exitCode, limitReached, stdout, stderr } = await runSandboxed(runner.prepare(job), site, {
       cwd: job.cwd,
-      env: { ...env, HOME: home, TMPDIR: temporary, LANG: LOCALE, CI: '1', NO_COLOR: '1' },
+      env: { ...env, HOME: home, TMPDIR: temporary, LANG: LOCALE },
       input: job.key,
       writable: [dir, home, temporary],
       readOnly: suite.tests.map((test) => join(dir, test)),

@@ -45,6 +45,6 @@ export async function surveySuite(
     problem: problem + lastWords(run),
     remedy: isOffline
       ? `Have those tests skip themselves when offline, or leave their files out under "tests" in ${SETUP_FILE}.`
-      : `Install the dependencies, make the suite pass and commit. Built or ignored files that it needs go under "dependencies" in ${SETUP_FILE}.`,
+      : `Install the dependencies, make the suite pass and commit. Built or ignored files that it needs go under "dependencies", and files to leave out under "tests", in ${SETUP_FILE}.`,
   });
 }

@@ -52,7 +52,8 @@ export const vitest: Runner = {
   prepare({ cwd, tests, plant, reportFile }) {
     for (const test of tests) appendFileSync(join(cwd, test), plantedTest(plant));
     const options = ['--reporter=json', `--outputFile=${reportFile}`, '--bail=0', '--coverage.enabled=false'];
-    return `vitest run ${words([...options, ...tests])} </dev/null`;
+    // Outside CI a snapshot that is missing would be written, and its test would pass.
+    return `CI=1 vitest run ${words([...options, ...tests])} </dev/null`;
   },
   parse: (report, { cwd }) =>
     Report.parse(JSON.parse(report)).testResults.flatMap((file): TestCase[] => {
