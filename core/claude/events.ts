@@ -1,0 +1,91 @@
+import * as z from 'zod';
+
+/** A field that a newer client may drop or reshape without making the event unreadable. */
+const maybe = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
+const text = maybe(z.string());
+const count = z.number().int().nonnegative();
+
+const Window = z.object({ utilization: maybe(z.number()), resetsAt: maybe(z.number()) });
+export const RateLimit = Window.extend({
+  status: text,
+  rateLimitType: text,
+  overageStatus: text,
+  isUsingOverage: maybe(z.boolean()),
+  unifiedWindows: maybe(z.record(z.string(), Window)),
+});
+export type RateLimit = z.infer<typeof RateLimit>;
+
+export const ResultEvent = z.object({
+  type: z.literal('result'),
+  subtype: z.string(),
+  is_error: z.boolean(),
+  session_id: text,
+  num_turns: maybe(count),
+  total_cost_usd: maybe(z.number().nonnegative()),
+  modelUsage: maybe(
+    z.record(
+      z.string(),
+      z.object({
+        inputTokens: count,
+        outputTokens: count,
+        cacheReadInputTokens: count.default(0),
+        cacheCreationInputTokens: count.default(0),
+      }),
+    ),
+  ),
+  terminal_reason: text,
+  stop_reason: text,
+  api_error: text,
+  api_error_status: maybe(z.number()),
+  startup_failure_reason: text,
+  result: text,
+  errors: maybe(z.array(z.string())),
+});
+export type ResultEvent = z.infer<typeof ResultEvent>;
+
+const ContentBlock = z.object({
+  type: z.string(),
+  text,
+  name: text,
+  input: maybe(z.record(z.string(), z.unknown())),
+});
+
+const ClientEvent = z.discriminatedUnion('type', [
+  ResultEvent,
+  z.object({
+    type: z.literal('system'),
+    subtype: text,
+    session_id: text,
+    claude_code_version: text,
+    sandbox_enabled: maybe(z.boolean()),
+  }),
+  z.object({
+    type: z.literal('assistant'),
+    parent_tool_use_id: text,
+    error: text,
+    api_error_params: maybe(z.object({ rate_limit_info: RateLimit })),
+    message: z.object({ id: z.string(), model: z.string(), content: z.array(ContentBlock).catch([]) }),
+  }),
+  z.object({ type: z.literal('user'), message: z.object({ content: z.array(ContentBlock).catch([]) }) }),
+  z.object({ type: z.literal('stream_event'), event: z.object({ type: z.string() }) }),
+  z.object({ type: z.literal('rate_limit_event'), rate_limit_info: RateLimit }),
+  z.object({
+    type: z.literal('control_response'),
+    response: z.object({ request_id: z.string(), response: z.unknown().optional() }),
+  }),
+]);
+export type ClientEvent = z.infer<typeof ClientEvent>;
+
+/** One line of stream-json. Unknown events and fields, and lines that are not JSON, are ignored. */
+export function parseEvent(line: string): ClientEvent | undefined {
+  if (!line.startsWith('{')) return undefined;
+  try {
+    return ClientEvent.safeParse(JSON.parse(line)).data;
+  } catch {
+    return undefined;
+  }
+}
+
+export function userMessage(content: string): string {
+  return `${JSON.stringify({ type: 'user', message: { role: 'user', content } })}\n`;
+}

@@ -1,0 +1,111 @@
+import * as z from 'zod';
+import { meteredLogin } from '../access/login.ts';
+import { routeCauses } from '../access/routes.ts';
+import type { Cause } from '../errors.ts';
+import { isAlias, sameModel } from './model.ts';
+
+/** Asked of the very process that will make the calls, before it is given a prompt. Neither reaches a model. */
+export const QUESTIONS = ['initialize', 'get_settings'] as const;
+
+export const HANDSHAKE_LINES = QUESTIONS.map(
+  (subtype) => `${JSON.stringify({ type: 'control_request', request_id: subtype, request: { subtype } })}\n`,
+).join('');
+
+export const Handshake = z.object({
+  initialize: z.object({
+    account: z.object({
+      tokenSource: z.string().nullish(),
+      apiKeySource: z.string().nullish(),
+      apiProvider: z.string().nullish(),
+    }),
+    claude_code_version: z.string().optional(),
+  }),
+  get_settings: z.object({
+    applied: z.object({ model: z.string(), effort: z.string().nullish() }),
+    effective: z.object({
+      sandbox: z
+        .object({
+          enabled: z.boolean().optional(),
+          allowUnsandboxedCommands: z.boolean().optional(),
+          excludedCommands: z.array(z.string()).optional(),
+        })
+        .optional(),
+      env: z.record(z.string(), z.unknown()).optional(),
+    }),
+  }),
+});
+export type Handshake = z.infer<typeof Handshake>;
+
+export interface Expectation {
+  arm: string;
+  model: string;
+  /** Null leaves the effort to the client. */
+  effort: string | null;
+  version: string;
+  /** A rehearsal has a made-up key on purpose. */
+  rehearsal: boolean;
+}
+
+export function handshakeCauses(answers: unknown, expected: Expectation): Cause[] {
+  const handshake = Handshake.safeParse(answers).data;
+  if (!handshake) {
+    return [
+      {
+        problem: 'The client did not say which login, model and effort it would use.',
+        remedy: 'Upgrade Claude Code and effort-calibrator.',
+      },
+    ];
+  }
+  const { initialize, get_settings } = handshake;
+  const { sandbox, env = {} } = get_settings.effective;
+  const causes = [...appliedCauses(get_settings.applied, expected), ...routeCauses(env, 'managed settings')];
+  if (
+    sandbox?.enabled !== true ||
+    sandbox.allowUnsandboxedCommands !== false ||
+    sandbox.excludedCommands?.length
+  ) {
+    causes.push({
+      problem: `The client would run ${expected.arm} without its strict sandbox.`,
+      remedy: "Check the arm's `settings`, since one invalid field drops them all, and any managed settings.",
+    });
+  }
+  const version = initialize.claude_code_version ?? expected.version;
+  if (version !== expected.version) causes.push(versionChanged(expected.version, version));
+
+  const { tokenSource, apiKeySource, apiProvider } = initialize.account;
+  const metered =
+    (apiKeySource ?? 'none') !== 'none' ||
+    (apiProvider ?? 'firstParty') !== 'firstParty' ||
+    !['none', 'claude.ai', 'CLAUDE_CODE_OAUTH_TOKEN'].includes(tokenSource ?? 'none');
+  if (metered && !expected.rehearsal) causes.push(meteredLogin([apiKeySource ?? tokenSource, apiProvider]));
+  return causes;
+}
+
+export function appliedCauses(
+  applied: Handshake['get_settings']['applied'],
+  { arm, model, effort }: Pick<Expectation, 'arm' | 'model' | 'effort'>,
+): Cause[] {
+  if (!isAlias(model) && !sameModel(applied.model, model)) {
+    return [
+      {
+        problem: `Arm ${arm} asks for ${model}, but the client would use ${applied.model}.`,
+        remedy: 'Name that model, or remove what remaps it.',
+      },
+    ];
+  }
+  if (effort === null || applied.effort === effort) return [];
+  return [
+    {
+      problem: `Arm ${arm} asks for ${effort} effort, but the client would send ${applied.effort ?? 'none'} for ${applied.model}.`,
+      remedy:
+        'Choose a level that the model has (`effort: none` if it has none), or lift the cap or override.',
+    },
+  ];
+}
+
+export function versionChanged(registered: string, found: string): Cause {
+  return {
+    problem: `This run began on client ${registered}, which is now ${found}, and versions are never mixed in one verdict.`,
+    remedy: `Put ${registered} back and run again, or start afresh after \`calibrate cancel\`.`,
+  };
+}

@@ -1,0 +1,14 @@
+/** The API may answer with a dated name, and a context size in brackets is no other model. */
+export function sameModel(a: string, b: string): boolean {
+  const base = (model: string) => model.replace(/\[.*\]$/, '').replace(/-\d{8}$/, '');
+  return base(a) === base(b);
+}
+
+/** An alias such as `opus` stands for whichever model the client maps it to. */
+export function isAlias(model: string): boolean {
+  return !model.startsWith('claude-');
+}
+
+export function versionNumber(versionOutput: string): string | undefined {
+  return /\d+\.\d+\.\d+\S*/.exec(versionOutput)?.[0];
+}
