@@ -26,6 +26,26 @@ export const Preflight = z.object({
 });
 export type Preflight = z.infer<typeof Preflight>;
 
+/** `pre-run-evidence.json`: what was measured before the first model call. */
+export const PreRunEvidence = z.object({
+  format: z.literal(1),
+  preflight: Preflight,
+  pre_artifacts: z.object({
+    attestation_sha256: z.string().nullable(),
+    preregistration_sha256: z.string(),
+    snapshotted_before_first_model_call: z.boolean(),
+    three_breaks_present_before_first_model_call: z.boolean(),
+    decision_rule_present_before_first_model_call: z.boolean(),
+  }),
+  /** By the label of each of the first trials. */
+  starting_workspace_hashes: z.record(z.string(), z.string()),
+  identical_starting_workspaces: z.boolean(),
+  both_starting_checks_failed: z.boolean(),
+  /** The broken start of each task, which every workspace must equal. */
+  task_workspace_hashes: z.record(z.string(), z.string()),
+});
+export type PreRunEvidence = z.infer<typeof PreRunEvidence>;
+
 /** `results.json`. A rule may publish further keys beside these. */
 export const Results = z.object({
   format: z.literal(1),
@@ -36,6 +56,7 @@ export const Results = z.object({
   credits_enabled_knowingly: z.boolean(),
   plan: Plan,
   preflight: Preflight,
+  pre_run: PreRunEvidence.omit({ format: true, preflight: true }),
   controls: z.array(Control),
   trials: z.array(TrialResult),
   /** The attempts of a trial that never came to count. */

@@ -62,6 +62,8 @@ export interface Rule<Options = unknown, Terms = unknown, State = unknown> {
   measure?(exchanges: Exchange[]): Record<string, number>;
   /** The scripted model's reply to each of a trial's `messages` in a rehearsal. */
   rehearse?(plan: Plan<Terms>, trial: TrialSpec): string[];
+  /** Further keys for `results.json`, and further JSON files for the run's folder, by name. */
+  publish?(results: Results<Terms>): { keys: Record<string, unknown>; files: Record<string, unknown> };
   /** The rule's sections of the report. The run may have ended early, with any number of trials. */
   report(results: Results<Terms>, exhibits: Exhibits): Block[];
 }

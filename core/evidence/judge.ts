@@ -1,0 +1,45 @@
+import type { Plan } from '../plan.ts';
+import type { Control } from '../results.ts';
+import { bindRule, ruleNamed } from '../rules/index.ts';
+import type { TrialResult } from '../trial.ts';
+import { keepDecision, type Verdict } from '../verdict.ts';
+
+/** The verdict, as a pure function of the plan, the trials and the controls. */
+export function judge(plan: Plan, trials: TrialResult[], controls: Control[]): Verdict {
+  const failed = controls
+    .filter(({ holds }) => !holds)
+    .map(({ name, detail }) => `Control failed (${name}): ${detail}.`);
+  if (failed.length > 0) return withoutEvidence(plan, failed, trials);
+  return replay(plan, trials);
+}
+
+export function withoutEvidence(plan: Plan, reasons: string[], trials: TrialResult[]): Verdict {
+  const pairs = trials.map(({ pair }) => pair);
+  return {
+    decision: ruleNamed(plan.rule).fallback ?? keepDecision(plan.baseline.name),
+    valid: false,
+    approved: null,
+    summary: `Stay on ${plan.baseline.name} for want of valid evidence. This is no finding about ${plan.candidates.map(({ name }) => name).join(' or ')}.`,
+    reasons,
+    pairs: new Set(pairs.filter((pair, index) => pairs.indexOf(pair) < index)).size,
+    details: {},
+  };
+}
+
+/** Feeds the rule its trials in registered order. A trial that is missing or out of place ends it. */
+function replay(stored: Plan, trials: TrialResult[]): Verdict {
+  const { rule, plan } = bindRule(stored);
+  let step = rule.start(plan);
+  let used = 0;
+  while ('trials' in step) {
+    const results = trials.slice(used, (used += step.trials.length));
+    const absent = step.trials.find((spec, index) =>
+      (['number', 'label', 'pair', 'arm', 'task'] as const).some(
+        (key) => results[index]?.[key] !== spec[key],
+      ),
+    );
+    if (absent) return withoutEvidence(plan, [`Trial ${absent.label} has no result.`], trials);
+    step = rule.advance(plan, step.state, results);
+  }
+  return step.verdict;
+}

@@ -1,0 +1,25 @@
+import { describeCause, type Cause } from '../errors.ts';
+import type { Report } from './document.ts';
+
+export function spendingNote(attempted: boolean): string {
+  return attempted
+    ? 'No further model call was started. Finished trials are kept, and the next `calibrate run` resumes.'
+    : 'No model call was started.';
+}
+
+export function parkedReport(
+  run: { run_id: string; rehearsal: boolean },
+  causes: Cause[],
+  attempted: boolean,
+): Report {
+  // Messages mark commands with backticks, which become code.
+  const spans = (text: string) =>
+    text.split('`').map((piece, index) => (index % 2 ? { code: piece } : piece));
+  return {
+    title: `PARKED: ${run.run_id}${run.rehearsal ? ' (REHEARSAL)' : ''}`,
+    blocks: [
+      { paragraph: spans(spendingNote(attempted)) },
+      { list: causes.map((cause) => spans(describeCause(cause))) },
+    ],
+  };
+}

@@ -1,0 +1,24 @@
+import { InputError } from '../errors.ts';
+import type { Plan } from '../plan.ts';
+import { quick } from './quick/rule.ts';
+import type { Rule } from './rule.ts';
+
+const RULES: Record<string, Rule> = { quick };
+
+/** The rules that an experiment file may name. */
+export const EXPERIMENT_RULES = ['quick'] as const;
+
+export function ruleNamed(name: string): Rule {
+  const rule = Object.hasOwn(RULES, name) ? RULES[name] : undefined;
+  if (rule) return rule;
+  throw new InputError({
+    problem: `This release has no rule "${name}".`,
+    remedy: 'Upgrade effort-calibrator.',
+  });
+}
+
+/** A stored plan's rule, and the plan with its terms checked against that rule. */
+export function bindRule(stored: Plan): { rule: Rule; plan: Plan } {
+  const rule = ruleNamed(stored.rule);
+  return { rule, plan: { ...stored, terms: rule.terms.parse(stored.terms) } };
+}
