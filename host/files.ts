@@ -59,6 +59,18 @@ export function readJsonIfPresent<Schema extends z.ZodType>(
   return existsSync(path) ? readJson(path, schema) : undefined;
 }
 
+/** Reads a JSON file that may be missing or damaged without harm. */
+export function readCached<Schema extends z.ZodType>(
+  path: string,
+  schema: Schema,
+): z.output<Schema> | undefined {
+  try {
+    return schema.parse(JSON.parse(readFileSync(path, 'utf8')));
+  } catch {
+    return undefined;
+  }
+}
+
 /** The sorted names in a folder; none if there is no such folder. */
 export function listFolder(path: string): string[] {
   return statSync(path, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(path).sort() : [];

@@ -40,7 +40,11 @@ export async function openSite(projectDir: string): Promise<Site> {
   // In a checkout, the history and the tests hold the built-in tasks' answers too.
   if (existsSync(join(PACKAGE_DIR, '.git'))) secrets.push(PACKAGE_DIR);
   const hidden = [
-    ...new Set([...secrets, scratchDir].filter((path) => existsSync(path)).map((path) => realpathSync(path))),
+    ...new Set(
+      [...secrets, scratchDir]
+        .filter((path) => existsSync(path))
+        .map((path) => literalAncestor(realpathSync(path))),
+    ),
   ];
   const outermost = hidden.filter((path) => !hidden.some((other) => other !== path && isWithin(other, path)));
   return { projectDir: project, scratchDir, hidden: outermost, ...(await ensureSandboxTools()) };
@@ -81,4 +85,9 @@ function openScratch(projectDir: string): string {
 
 function insideRepository(path: string): boolean {
   return existsSync(join(path, '.git')) || (dirname(path) !== path && insideRepository(dirname(path)));
+}
+
+/** The sandbox reads these characters as a pattern, and would hide nothing. */
+function literalAncestor(path: string): string {
+  return /[*?[\]]/.test(path) ? literalAncestor(dirname(path)) : path;
 }

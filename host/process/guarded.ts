@@ -12,7 +12,7 @@ const GUARD = String.raw`
 (
   trap '' TERM INT HUP PIPE
   read -r _ <&3
-  kill -TERM 0
+  kill -$CALIBRATE_SIGNAL 0
   tries=0
   while [ $tries -lt 15 ] && kill -0 $$; do sleep 0.1; tries=$((tries + 1)); done
   if [ -n "$CALIBRATE_SWEEP" ]; then
@@ -20,7 +20,7 @@ const GUARD = String.raw`
   fi
   kill -KILL 0
 ) </dev/null >/dev/null 2>&1 &
-unset CALIBRATE_SWEEP
+unset CALIBRATE_SWEEP CALIBRATE_SIGNAL
 export CALIBRATE_TAG="$0" PATH="$1"
 shift
 exec "$@" 3<&-
@@ -32,6 +32,10 @@ export interface GuardedOptions {
   env: Record<string, string>;
   /** Set to false to skip the search for strays, when the command runs nothing that a model wrote. */
   sweep?: boolean;
+  /** Set to false to end the command with SIGKILL at once. */
+  gently?: boolean;
+  /** A descriptor, such as a lock's, that stays open for as long as the command lives. */
+  holds?: number;
 }
 
 export interface GuardedProcess {
@@ -45,15 +49,24 @@ export interface GuardedProcess {
   end(): Promise<void>;
 }
 
-export function startGuarded(command: string[], { cwd, env, sweep = true }: GuardedOptions): GuardedProcess {
+export function startGuarded(
+  command: string[],
+  { cwd, env, sweep = true, gently = true, holds }: GuardedOptions,
+): GuardedProcess {
   const child = execa('/bin/sh', ['-c', GUARD, randomUUID(), env['PATH'] ?? '', ...command], {
     cwd,
-    env: { ...env, PATH: `/usr/bin:/bin:${env['PATH'] ?? ''}`, CALIBRATE_SWEEP: sweep ? '1' : '' },
+    env: {
+      ...env,
+      PATH: `/usr/bin:/bin:${env['PATH'] ?? ''}`,
+      CALIBRATE_SWEEP: sweep ? '1' : '',
+      CALIBRATE_SIGNAL: gently ? 'TERM' : 'KILL',
+    },
     extendEnv: false,
     detached: true,
     buffer: false,
     reject: false,
-    stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
+    // execa's types stop at descriptor 9, but any number is passed on.
+    stdio: ['pipe', 'pipe', 'pipe', 'pipe', (holds as 9 | undefined) ?? 'ignore'],
   });
   const lifeline: unknown = child.stdio[3];
   if (child.pid === undefined || !(lifeline instanceof Duplex))

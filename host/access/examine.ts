@@ -1,0 +1,107 @@
+import { machine, type } from 'node:os';
+import { PASSED_THROUGH } from '../../core/access/routes.ts';
+import { describeCause, ExplainedError, type Cause } from '../../core/errors.ts';
+import type { Preflight } from '../../core/results.ts';
+import { loginEnvironment } from '../claude/environment.ts';
+import { locateClient, type Client } from '../claude/locate.ts';
+import { openSite } from '../site.ts';
+import { checkInterpreters } from '../tasks/interpreters.ts';
+import type { Task } from '../tasks/task.ts';
+import { creditsCauses } from './allowance.ts';
+import { attestationPath, readAttestation } from './attestation.ts';
+import { inspectArm, type Applied, type Setting } from './inspect.ts';
+import { checkLogin, openRoutes } from './routes.ts';
+
+export interface Subject {
+  projectDir: string;
+  arms: Setting[];
+  tasks: Task[];
+  rehearsal: boolean;
+  creditsEnabled: boolean;
+  signal?: AbortSignal | undefined;
+}
+
+export interface Examination {
+  /** Each check that could be made, with its faults. */
+  checks: Map<string, Cause[]>;
+  causes: Cause[];
+  client: Client | undefined;
+  /** Present when there is no fault. */
+  preflight: Preflight | undefined;
+}
+
+/** Everything that must hold before a model is called. It goes on past a fault, so as to name them all. */
+export async function examineMachine(subject: Subject): Promise<Examination> {
+  const { rehearsal, signal } = subject;
+  const checks = new Map<string, Cause[]>();
+  async function check<Value>(
+    name: string,
+    work: () => Value | Promise<Value>,
+    faultsOf: (value: Value) => Cause[] = () => [],
+  ) {
+    const faults = checks.get(name) ?? [];
+    checks.set(name, faults);
+    try {
+      const value = await work();
+      faults.push(...faultsOf(value));
+      return value;
+    } catch (error) {
+      if (!(error instanceof ExplainedError)) throw error;
+      faults.push(...error.causes);
+      return undefined;
+    }
+  }
+  const faults = (causes: Cause[]) => causes;
+
+  const attestation = rehearsal
+    ? undefined
+    : await check('Attestation', () => readAttestation(attestationPath(subject.projectDir)));
+  if (!rehearsal)
+    await check('Routes', () => [...openRoutes(), ...creditsCauses(subject.creditsEnabled)], faults);
+  const [client, site] = await Promise.all([
+    check('Client', () => locateClient({ rehearsal })),
+    check('Sandbox programs', () => openSite(subject.projectDir)),
+  ]);
+
+  const applied: Record<string, Applied> = {};
+  const [interpreters] = await Promise.all([
+    site &&
+      check(
+        'Interpreters',
+        () => checkInterpreters(subject.tasks, site),
+        ({ causes }) => causes,
+      ),
+    client && !rehearsal ? check('Login', () => checkLogin(client), faults) : undefined,
+    ...subject.arms.map(
+      async (arm) =>
+        client &&
+        site &&
+        check(
+          'Sandbox, model and effort',
+          async () => (applied[arm.name] = await inspectArm(client, arm, site, rehearsal, signal)),
+        ),
+    ),
+  ]);
+
+  const causes = [
+    ...new Map([...checks.values()].flat().map((cause) => [describeCause(cause), cause])).values(),
+  ];
+  if (causes.length > 0 || !client) return { checks, causes, client, preflight: undefined };
+  const preflight: Preflight = {
+    plan_tier: attestation?.plan_tier ?? null,
+    fable_access: attestation?.fable_access ?? null,
+    usage_credits_enabled_for_project: attestation?.usage_credits_enabled_for_project ?? null,
+    known_metered_override_detected: (checks.get('Routes') ?? []).length > 0,
+    // This product has no way to ask for billing; the script's readers expect the key.
+    billing_setup_requested_by_project: false,
+    platform: `${type()}-${machine()}`,
+    python_version: interpreters?.pythonVersion ?? null,
+    claude_version_from_command: client.versionOutput,
+    authenticated: checks.get('Login')?.length === 0,
+    attestation: attestation ?? null,
+    passed_through_variables: rehearsal ? [] : PASSED_THROUGH.filter((name) => name in loginEnvironment()),
+    applied,
+    sandbox_proved: subject.arms.every(({ name }) => name in applied),
+  };
+  return { checks, causes, client, preflight };
+}

@@ -1,0 +1,28 @@
+import { ExplainedError } from '../../core/errors.ts';
+import type { Preflight } from '../../core/results.ts';
+import { examineMachine } from '../access/examine.ts';
+import { pinClient } from '../claude/pin.ts';
+import { writeJson } from '../files.ts';
+import { storeClient, type RunContext } from '../runs/context.ts';
+import { readRegistry } from './registry.ts';
+
+/** Checks this machine and records what it found. A resumed run has its snapshots, and checks before each trial. */
+export async function attest(context: RunContext): Promise<Preflight> {
+  const { run, signal } = context;
+  if (readRegistry(run)) return context.preflight();
+
+  const { rehearsal, credits_enabled } = run.record();
+  const { experiment, tasks } = await context.liveExperiment();
+  const { causes, client, preflight } = await examineMachine({
+    projectDir: run.projectDir,
+    arms: [experiment.baseline, ...experiment.candidates],
+    tasks,
+    rehearsal,
+    creditsEnabled: credits_enabled,
+    signal,
+  });
+  if (!client || !preflight) throw new ExplainedError(...causes);
+  storeClient(run, rehearsal ? client : await pinClient(client));
+  writeJson(run.path('preflight.json'), { format: 1, ...preflight });
+  return preflight;
+}

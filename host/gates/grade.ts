@@ -1,0 +1,67 @@
+import type { Grade, TrialResult, TrialSpec } from '../../core/trial.ts';
+import type { RunContext } from '../runs/context.ts';
+import { exhibitsOf } from '../runs/exhibits.ts';
+import { readStep } from '../runs/steps.ts';
+import {
+  counts,
+  readAttempts,
+  readTrialResult,
+  setAside,
+  trialPath,
+  writeTrialResult,
+} from '../trial/attempts.ts';
+import { changedFiles } from '../runs/hashes.ts';
+import { readRegistry } from './registry.ts';
+
+const CONVERSATION: Grade = { passed: true, reason: null, tests_unchanged: true, checker_returncode: null };
+
+/** Grades those of a step's trials that have ended and have no grade yet. */
+export async function grade(context: RunContext, stepNumber: number): Promise<TrialResult[]> {
+  const { run } = context;
+  // Altered snapshots cannot grade anything. The decide gate names them.
+  const snapshots = Object.entries(readRegistry(run)?.snapshots ?? {}).filter(([file]) =>
+    file.startsWith('pre-artifacts/tasks/'),
+  );
+  if (changedFiles(run, Object.fromEntries(snapshots)).length > 0) return [];
+
+  const gradeOnce = async (trial: TrialSpec) => {
+    const stored = readTrialResult(run, trial.label);
+    const result = stored ?? (await assessTrial(context, trial));
+    if (result && !stored) {
+      writeTrialResult(run, result);
+      run.tell({
+        kind: 'note',
+        text: `${result.arm} on ${result.task}: ${result.passed ? 'passed' : `failed. ${result.reason}`}`,
+      });
+    }
+    return result ?? [];
+  };
+  return (await Promise.all(readStep(run, stepNumber).trials.map(gradeOnce))).flat();
+}
+
+/** A trial's result, from its attempts and its edits. Undefined while no attempt counts. */
+export async function assessTrial(
+  context: RunContext,
+  { messages, ...trial }: TrialSpec,
+): Promise<TrialResult | undefined> {
+  const { run, rule, signal } = context;
+  const attempts = readAttempts(run, trial.label);
+  const attempt = attempts.find(counts);
+  if (!attempt) return undefined;
+
+  const task = await context.task(trial.task);
+  const finding = messages ? CONVERSATION : await task.grade(trialPath(run, trial.label, 'edits'), signal);
+  const succeeded = attempt.outcome === 'succeeded';
+  return {
+    ...trial,
+    ...attempt.usage,
+    ...finding,
+    passed: succeeded && finding.passed,
+    reason: succeeded ? finding.reason : attempt.reason,
+    cli_success: succeeded,
+    timed_out: attempt.timed_out,
+    workspace_hash: attempt.workspace_hash,
+    set_aside: setAside(attempts),
+    measures: rule.measure?.(exhibitsOf(run).exchanges(trial.label)) ?? {},
+  };
+}

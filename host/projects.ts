@@ -1,0 +1,30 @@
+import { basename } from 'node:path';
+import { hostname } from 'node:os';
+import * as z from 'zod';
+import { sha256 } from '../core/hash.ts';
+import { slug } from '../core/names.ts';
+import { listFolder, readJsonIfPresent, writeJson } from './files.ts';
+import { dataPath } from './paths.ts';
+import { readUserSettings } from './settings.ts';
+
+const Project = z.object({ format: z.literal(1), dir: z.string() });
+
+/** A worker serves only the project folders that its user has used. One file each, so that none needs a lock. */
+export function rememberProject(dir: string): void {
+  const path = dataPath('projects', `${sha256(dir).slice(0, 16)}.json`);
+  if (!readJsonIfPresent(path, Project)) writeJson(path, { format: 1, dir });
+}
+
+export function knownProjects(): string[] {
+  return listFolder(dataPath('projects'))
+    .filter((file) => file.endsWith('.json'))
+    .flatMap((file) => readJsonIfPresent(dataPath('projects', file), Project)?.dir ?? []);
+}
+
+export function projectName(dir: string): string {
+  return slug(basename(dir), 'project');
+}
+
+export function machineName(given = readUserSettings().machine): string {
+  return slug(given ?? hostname().split('.')[0] ?? '', 'machine');
+}

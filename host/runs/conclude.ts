@@ -1,0 +1,103 @@
+import { measureControls, unchangedControl } from '../../core/evidence/controls.ts';
+import { judge, withoutEvidence } from '../../core/evidence/judge.ts';
+import { renderHtml } from '../../core/report/html.ts';
+import { renderMarkdown } from '../../core/report/markdown.ts';
+import { runReport } from '../../core/report/run-report.ts';
+import type { Results } from '../../core/results.ts';
+import { MAX_VOIDS, type Halt, type RunSummary } from '../../core/run.ts';
+import { dollars } from '../../core/text.ts';
+import { writeAtomic, writeJson } from '../files.ts';
+import { readPreRunEvidence } from '../gates/prepare.ts';
+import { changedEvidence, readRegistry } from '../gates/registry.ts';
+import { readAttempts, readTrialResult, setAside } from '../trial/attempts.ts';
+import type { RunContext } from './context.ts';
+import { exhibitsOf } from './exhibits.ts';
+import { hashFiles } from './hashes.ts';
+import { mirror } from './newest.ts';
+import { allSteps } from './steps.ts';
+
+const EVIDENCE = [
+  'pre-artifacts/**',
+  'raw/**',
+  'diffs/**',
+  'trials/**',
+  'steps/**',
+  'fixture/*/proof.json',
+  'preflight.json',
+  'pre-run-evidence.json',
+  'registered.json',
+];
+
+/** Judges the whole run from its stored trials, and writes its results and reports. */
+export async function concludeRun(context: RunContext, halt: Halt | null): Promise<RunSummary> {
+  const { run, plan, rule } = context;
+  const results = gatherResults(context, halt);
+  const published = rule.publish?.(results);
+  for (const [name, content] of Object.entries(published?.files ?? {})) writeJson(run.path(name), content);
+  results.files = hashFiles(run, [...EVIDENCE, ...Object.keys(published?.files ?? {})]);
+  writeJson(run.path('results.json'), { format: results.format, ...published?.keys, ...(results as object) });
+
+  const report = runReport(results, exhibitsOf(run));
+  writeAtomic(run.path('report.md'), renderMarkdown(report));
+  writeAtomic(run.path('report.html'), await renderHtml(report));
+  mirror(run, 'results.json');
+  mirror(run, 'report.md');
+
+  const { run_id, machine, rehearsal, cost_estimate_usd } = results;
+  const summary = {
+    run_id,
+    ...results.verdict,
+    machine,
+    experiment: plan.experiment,
+    rehearsal,
+    client_version: plan.client_version,
+    cost_estimate_usd,
+  };
+  run.setStatus(halt === 'voids' ? 'stopped' : 'finished', { summary });
+  return summary;
+}
+
+function gatherResults({ run, plan }: RunContext, halt: Halt | null): Results {
+  const { machine, credits_enabled } = run.record();
+  const { format: _, preflight, ...pre_run } = readPreRunEvidence(run);
+  const labels = allSteps(run).flatMap((step) => step.trials.map(({ label }) => label));
+  const trials = labels.flatMap((label) => readTrialResult(run, label) ?? []);
+  const counted = new Set(trials.map(({ label }) => label));
+  const unfinished = labels
+    .filter((label) => !counted.has(label))
+    .flatMap((label) => setAside(readAttempts(run, label)).map((attempt) => ({ label, ...attempt })));
+  const costs = labels
+    .flatMap((label) => readAttempts(run, label))
+    .map(({ usage }) => usage.cost_estimate_usd ?? 0);
+
+  const { snapshots = {}, originals = {} } = readRegistry(run) ?? {};
+  const controls = [
+    unchangedControl(changedEvidence(run), Object.keys({ ...snapshots, ...originals }).length),
+    ...measureControls({ plan, preflight, pre_run, trials }),
+  ];
+  const last = unfinished.at(-1);
+  const whyHalted = {
+    voids: `${last?.label} was void ${MAX_VOIDS} times. ${last?.reason} Run again to resume: finished trials are kept.`,
+    cost_cap: `Another trial could pass the run's cap of ${dollars(plan.limits.max_cost_usd)}. Raise limits.max_cost_usd to go further.`,
+    changed_evidence: undefined,
+  }[halt ?? 'changed_evidence'];
+  const verdict = whyHalted ? withoutEvidence(plan, [whyHalted], trials) : judge(plan, trials, controls);
+  return {
+    format: 1,
+    run_id: run.id,
+    rehearsal: plan.rehearsal,
+    machine,
+    finished_at: new Date().toISOString(),
+    credits_enabled_knowingly: credits_enabled,
+    plan,
+    preflight,
+    pre_run,
+    controls,
+    trials,
+    unfinished,
+    cost_estimate_usd: Number(costs.reduce((total, cost) => total + cost, 0).toFixed(6)),
+    files: {},
+    verdict,
+    decision: verdict.decision,
+  };
+}

@@ -1,0 +1,82 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { InputError } from '../../core/errors.ts';
+import { slug } from '../../core/names.ts';
+import type { RunRecord } from '../../core/run.ts';
+import type { LoadedExperiment } from '../experiments.ts';
+import { writeAtomic, writeJson } from '../files.ts';
+import { changedEvidence } from '../gates/registry.ts';
+import { withLock } from '../lock.ts';
+import { projectName, rememberProject } from '../projects.ts';
+import { unfinishedRun } from './list.ts';
+import { Run } from './run.ts';
+
+export interface Wish extends Pick<RunRecord, 'machine' | 'rehearsal' | 'origin'> {
+  projectDir: string;
+  loaded: LoadedExperiment;
+  /** Another rule than the experiment's own, as for a canary. */
+  rule?: string;
+  cites?: string;
+}
+
+/** The unfinished run that a request would resume. Throws if the experiment has been edited under paid trials. */
+export function resumableRun({ projectDir, loaded, rehearsal }: Wish): Run | undefined {
+  const run = unfinishedRun(projectDir, loaded.name, rehearsal);
+  if (!run) return undefined;
+  const edited = run.record().experiment_hash !== loaded.hash;
+  const nothingToLose = run.state() !== 'running' && (rehearsal || !run.hasAttempts());
+  if (nothingToLose && (edited || changedEvidence(run).length > 0)) return undefined;
+  if (!edited) return run;
+  throw new InputError({
+    problem: `The experiment ${loaded.name} or one of its tasks has been edited since the unfinished run ${run.id} began.`,
+    remedy: `Undo the edit to resume it, or give it up with \`calibrate cancel ${run.id}\`.`,
+  });
+}
+
+/** Resumes the experiment's unfinished run or makes a new one. Two commands at once get the same run. */
+export function openRun(wish: Wish): Promise<Run> {
+  const { projectDir, loaded, rehearsal } = wish;
+  prepareResultsFolder(projectDir);
+  return withLock(join(projectDir, 'results', '.lock'), () => {
+    const resumable = resumableRun(wish);
+    if (resumable) return resumable;
+    unfinishedRun(projectDir, loaded.name, rehearsal)?.cancel();
+    const stamp = new Date().toISOString().replace(/[-:]/g, '').slice(0, 15).replace('T', '-');
+    const id = [
+      ...(rehearsal ? ['rehearsal'] : []),
+      slug(loaded.name, 'run'),
+      stamp,
+      randomBytes(2).toString('hex'),
+    ].join('-');
+    return createRun(id, wish);
+  });
+}
+
+export function createRun(id: string, { projectDir, loaded, rule, cites, ...wish }: Wish): Run {
+  const run = new Run(projectDir, id);
+  const now = new Date().toISOString();
+  const record: RunRecord = {
+    format: 1,
+    run_id: id,
+    project: projectName(projectDir),
+    experiment: loaded.name,
+    experiment_hash: loaded.hash,
+    rule: rule ?? loaded.experiment.rule,
+    ...wish,
+    cites: cites ?? null,
+    created_at: now,
+    asked_at: now,
+    credits_enabled: false,
+    reserve_percent: null,
+  };
+  run.setStatus('open');
+  writeJson(run.path('run.json'), record); // Last, since it is what makes the folder a run.
+  return run;
+}
+
+export function prepareResultsFolder(projectDir: string): void {
+  const ignore = join(projectDir, 'results', '.gitignore');
+  if (!existsSync(ignore)) writeAtomic(ignore, '*\n');
+  rememberProject(projectDir);
+}

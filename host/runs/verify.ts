@@ -1,0 +1,84 @@
+import { readFileSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
+import { classifyEnding } from '../../core/claude/ending.ts';
+import { rejudge, type Decision } from '../../core/evidence/decide-file.ts';
+import { withoutEvidence } from '../../core/evidence/judge.ts';
+import type { Results } from '../../core/results.ts';
+import type { TrialResult } from '../../core/trial.ts';
+import { assessTrial } from '../gates/grade.ts';
+import { readTrialResult } from '../trial/attempts.ts';
+import { RunContext } from './context.ts';
+import { replayStream } from './exhibits.ts';
+import { changedFiles } from './hashes.ts';
+import type { Run } from './run.ts';
+import { findTrial } from './steps.ts';
+
+export interface Verification extends Decision {
+  /** Empty when the evidence is intact and gives the stored decision. */
+  faults: string[];
+}
+
+/** Works the verdict out again from hashes and raw output, and with `regrade` from the model's edits. */
+export async function verifyRun(
+  run: Run,
+  results: Results,
+  regrade: boolean,
+  onTrial: (label: string) => void,
+): Promise<Verification> {
+  const faults = changedFiles(run, results.files).map((file) => `${file} has changed or is missing.`);
+  const context = new RunContext(run);
+  if (faults.length === 0 && !isDeepStrictEqual(run.plan(), results.plan))
+    faults.push('results.json has another plan than pre-artifacts/plan.json.');
+  for (const trial of faults.length === 0 ? results.trials : []) {
+    onTrial(trial.label);
+    faults.push(...(await trialFaults(context, results, trial, regrade)));
+  }
+  if (faults.length > 0)
+    return { decision: withoutEvidence(results.plan, [], []).decision, reasons: [], faults };
+
+  const { decision, reasons } = rejudge(results, JSON.parse(readFileSync(run.path('results.json'), 'utf8')));
+  if (decision !== results.decision)
+    faults.push(`results.json says ${results.decision}, but its values give ${decision}.`);
+  return { decision, reasons, faults };
+}
+
+async function trialFaults(
+  context: RunContext,
+  { plan, preflight }: Results,
+  trial: TrialResult,
+  regrade: boolean,
+): Promise<string[]> {
+  const { run } = context;
+  const { label } = trial;
+  const spec = findTrial(run, trial.number).trial;
+  const observer = replayStream(run, label);
+  const { wall_clock_minutes: _, ...usage } = observer.usage(null);
+  const session = {
+    observer,
+    cutoff: null,
+    refusals: [],
+    stderr: '',
+    messageCount: spec.messages?.length ?? 1,
+  };
+  const ending = classifyEnding(session, {
+    model: preflight.applied[trial.arm]?.model ?? '',
+    version: plan.client_version,
+  });
+
+  const disagreements = (source: string, found: object = {}) =>
+    Object.entries(found)
+      .filter(([key, value]) => !isDeepStrictEqual(value, trial[key as keyof TrialResult]))
+      .map(([key]) => `results.json and ${source} disagree on ${key} of ${label}.`);
+  const fromStream = { ...usage, ...(trial.cli_success && { cli_success: ending.outcome === 'succeeded' }) };
+  const stored = readTrialResult(run, label);
+  const regraded = regrade && stored ? await assessTrial(context, spec) : undefined;
+  return [
+    ...(stored ? [] : [`trials/${label}/result.json is missing.`]),
+    ...disagreements(`raw/${label}.stream.jsonl`, fromStream),
+    ...disagreements(`trials/${label}/result.json`, stored),
+    ...disagreements(
+      'a fresh grading of the edits',
+      regraded && { passed: regraded.passed, measures: regraded.measures },
+    ),
+  ];
+}

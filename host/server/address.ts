@@ -1,0 +1,47 @@
+import { readFileSync } from 'node:fs';
+
+export interface RemoteServer {
+  address: string;
+  apiKey?: string;
+  tls:
+    | false
+    | {
+        serverNameOverride?: string;
+        serverRootCACertificate?: Buffer;
+        clientCertPair?: { crt: Buffer; key: Buffer };
+      };
+}
+
+const variable = (name: string) => process.env[`TEMPORAL_${name}`]?.trim() || undefined;
+
+export const namespace = () => variable('NAMESPACE') ?? 'default';
+
+/** The server that Temporal's standard variables name, if they name one. */
+export function configuredServer(): RemoteServer | undefined {
+  const address = variable('ADDRESS');
+  if (!address) return undefined;
+  const apiKey = variable('API_KEY');
+  const [crt, key, ca] = ['CLIENT_CERT', 'CLIENT_KEY', 'SERVER_CA_CERT'].map(certificate);
+  const serverName = variable('TLS_SERVER_NAME');
+  const switched = variable('TLS');
+  const secure = switched ? /^(1|true)$/i.test(switched) : Boolean(apiKey ?? crt ?? ca ?? serverName);
+  const tls = secure && {
+    ...(serverName && { serverNameOverride: serverName }),
+    ...(ca && { serverRootCACertificate: ca }),
+    ...(crt && key && { clientCertPair: { crt, key } }),
+  };
+  return { address, tls, ...(apiKey && { apiKey }) };
+}
+
+/** Where the UI of a configured server is. A tunnel or the compose file puts it beside the server. */
+export function configuredUi({ address }: RemoteServer): string | undefined {
+  return (
+    process.env['CALIBRATE_UI_URL']?.replace(/\/$/, '') ||
+    (/^(127\.0\.0\.1|localhost):7233$/.test(address) ? 'http://127.0.0.1:8233' : undefined)
+  );
+}
+
+function certificate(name: string): Buffer | undefined {
+  const [data, path] = [variable(`TLS_${name}_DATA`), variable(`TLS_${name}_PATH`)];
+  return data ? Buffer.from(data) : path ? readFileSync(path) : undefined;
+}
