@@ -1,0 +1,101 @@
+import { Context } from '@temporalio/activity';
+import { ApplicationFailure } from '@temporalio/common';
+import type * as z from 'zod';
+import { explain, type Cause } from '../core/errors.ts';
+import { runWorkflowId } from '../core/names.ts';
+import { redacted } from '../core/redact.ts';
+import type { RunContext } from '../host/runs/context.ts';
+import { parkRun } from '../host/runs/newest.ts';
+
+const HEARTBEAT_MS = 1000;
+
+/** A run as its activities see it. */
+export interface Hosting {
+  context: RunContext;
+  /** The work under way, by activity and input. */
+  inFlight: Map<string, Promise<unknown>>;
+  /** Stops the work, and leaves the run to be resumed. */
+  pause(): void;
+  /** Why the run parked, in case the disk could not be told. */
+  onPark(causes: Cause[]): void;
+}
+
+/** A failure that names its cause, is not retried, and carries no path. */
+export function refusal(type: 'Parked' | 'BadRequest', causes: Cause[]): ApplicationFailure {
+  const safe = redacted(causes);
+  const failure = ApplicationFailure.nonRetryable(safe.map(({ problem }) => problem).join(' '), type, safe);
+  failure.stack = '';
+  return failure;
+}
+
+export function parseInput<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
+  const parsed = schema.safeParse(input);
+  if (parsed.success) return parsed.data;
+  throw refusal('BadRequest', [
+    { problem: 'The request holds more than names and hashes.', remedy: 'Start it with `calibrate`.' },
+  ]);
+}
+
+export async function withHeartbeats<Result>(work: Promise<Result>): Promise<Result> {
+  const activity = Context.current();
+  const timer = setInterval(() => activity.heartbeat(), HEARTBEAT_MS);
+  try {
+    return await work;
+  } finally {
+    clearInterval(timer);
+  }
+}
+
+/**
+ * Makes an activity of a gate. An attempt that Temporal gives up on, as in a server outage, is left running,
+ * and its retry joins it: only a cancellation ends a paid trial.
+ */
+export function gate<Schema extends z.ZodType<{ runId: string }>, Result>(
+  hosting: Hosting,
+  schema: Schema,
+  work: (input: z.output<Schema>) => Promise<Result>,
+): (input: z.input<Schema>) => Promise<Result> {
+  const { context, inFlight } = hosting;
+  const workflowId = runWorkflowId(context.run.record().machine, context.run.id);
+
+  return async (given) => {
+    const activity = Context.current();
+    const input = parseInput(schema, given);
+    if (input.runId !== context.run.id || activity.info.workflowExecution?.workflowId !== workflowId) {
+      throw refusal('BadRequest', [
+        { problem: 'This queue serves another run.', remedy: 'Start runs with `calibrate run`.' },
+      ]);
+    }
+    activity.cancellationSignal.addEventListener('abort', () => {
+      if (activity.cancellationDetails?.cancelRequested) hosting.pause();
+    });
+    const key = JSON.stringify([activity.info.activityType, input]);
+    const running =
+      inFlight.get(key) ?? explained(hosting, () => work(input)).finally(() => inFlight.delete(key));
+    inFlight.set(key, running);
+    return redacted((await withHeartbeats(running)) as Result);
+  };
+}
+
+async function explained<Result>(
+  { context, ...hosting }: Hosting,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  try {
+    context.signal?.throwIfAborted();
+    return await work();
+  } catch (error) {
+    if (context.signal?.aborted)
+      throw Object.assign(ApplicationFailure.retryable('The run is paused.', 'Paused'), { stack: '' });
+    if (error instanceof ApplicationFailure) throw error;
+    if (process.env['CALIBRATE_DEBUG']) console.error(error);
+    const { causes } = explain(error);
+    hosting.onPark(causes);
+    try {
+      parkRun(context.run, causes);
+    } catch {
+      // On a full disk there is no room for PARKED.md; the causes still reach the user.
+    }
+    throw refusal('Parked', causes);
+  }
+}

@@ -1,0 +1,56 @@
+import { createRunActivities } from '../activities/run-activities.ts';
+import { ExplainedError, type Cause } from '../core/errors.ts';
+import { runQueue } from '../core/names.ts';
+import { RunContext } from '../host/runs/context.ts';
+import type { Run } from '../host/runs/run.ts';
+import type { Temporal } from './connection.ts';
+import { awaitWorkflow, startWorkflow, takeOver, workflowIdOf } from './executions.ts';
+import { createWorker } from './runtime.ts';
+
+const CANCEL_POLL_MS = 250;
+
+/**
+ * Serves one run's queue until its workflow closes, the run is cancelled or `signal` pauses it. The caller
+ * holds the run's lock, and reads the outcome from its folder. With `mayStart` false, it only follows a
+ * workflow that someone else has started.
+ */
+export async function hostRun(
+  temporal: Temporal,
+  run: Run,
+  signal: AbortSignal,
+  { mayStart = true } = {},
+): Promise<void> {
+  const record = run.record();
+  const workflowId = workflowIdOf(record);
+  const pausing = new AbortController();
+  const stopped = AbortSignal.any([signal, pausing.signal]);
+  const inFlight = new Map<string, Promise<unknown>>();
+  let parked: Cause[] = [];
+  const activities = createRunActivities({
+    context: new RunContext(run, stopped),
+    inFlight,
+    pause: () => pausing.abort(),
+    onPark: (causes) => (parked = causes),
+  });
+
+  const open = async () => {
+    if (!mayStart || (await startWorkflow(temporal, record)) === 'open')
+      await takeOver(temporal, workflowId).catch(() => {});
+  };
+  const [worker] = await Promise.all([
+    createWorker(temporal, { taskQueue: runQueue(run.id), activities }),
+    open(),
+  ]);
+  // The file, not the server, carries a cancellation, so that it works while the server is away.
+  const cancelWatch = setInterval(() => run.shouldStop() && pausing.abort(), CANCEL_POLL_MS);
+  await worker.runUntil(async () => {
+    try {
+      while ((await awaitWorkflow(temporal, workflowId, stopped)) === 'gone' && mayStart) await open();
+    } finally {
+      clearInterval(cancelWatch);
+      pausing.abort();
+      await Promise.allSettled(inFlight.values());
+    }
+  });
+  if (parked.length > 0 && run.status().state !== 'parked') throw new ExplainedError(...parked);
+}

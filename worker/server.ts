@@ -1,0 +1,30 @@
+import { configuredServer, configuredUi, type RemoteServer } from '../host/server/address.ts';
+import { keepServer } from '../host/server/embedded.ts';
+import { ensureTool } from '../host/tools.ts';
+
+export interface Server {
+  target: RemoteServer;
+  embedded: boolean;
+  uiUrl: string | undefined;
+  release(): Promise<void>;
+}
+
+/** The configured server, else the embedded one. This file loads no SDK, so the two can start side by side. */
+export async function reachServer(whileStarting?: () => void): Promise<Server> {
+  const target = configuredServer();
+  if (target) return { target, embedded: false, uiUrl: configuredUi(target), release: async () => {} };
+  const server = await keepServer(findTemporal, whileStarting);
+  const { port, ui_port } = server.ports;
+  return {
+    target: { address: `127.0.0.1:${port}`, tls: false },
+    embedded: true,
+    uiUrl: `http://127.0.0.1:${ui_port}`,
+    release: () => server.release(),
+  };
+}
+
+export function findTemporal(): Promise<string> {
+  return ensureTool('temporal', async (destination) =>
+    (await import('./download.ts')).downloadTemporal(destination),
+  );
+}
