@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 import { addAuditCommands } from './audit-program.ts';
+import { addRunCommands } from './run-program.ts';
 import { addTaskCommands } from './tasks-program.ts';
 
 export function createProgram(): Command {
@@ -12,6 +13,7 @@ export function createProgram(): Command {
     .showHelpAfterError('Add --help to see the usage.')
     .exitOverride();
 
+  addRunCommands(program);
   addTaskCommands(program);
   addAuditCommands(program);
   return program;

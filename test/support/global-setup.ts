@@ -4,6 +4,8 @@ import { dirname, join } from 'node:path';
 import { execaSync } from 'execa';
 import type { TestProject } from 'vitest/node';
 import { ensureTool, SANDBOX_TOOLS, toolVariable } from '../../host/tools.ts';
+import { findTemporal } from '../../worker/server.ts';
+import { startSharedServer } from './shared-server.ts';
 
 declare module 'vitest' {
   interface ProvidedContext {
@@ -11,10 +13,12 @@ declare module 'vitest' {
     root: string;
     /** All that a test takes from this machine: where its programs are. */
     machineEnv: Record<string, string>;
+    /** The one server that the end-to-end tests share. */
+    temporalAddress: string;
   }
 }
 
-export default async function setup(project: TestProject): Promise<() => void> {
+export default async function setup(project: TestProject): Promise<() => Promise<void>> {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'cal-')));
   // A version manager's shim would look for its interpreters in the throwaway home.
   const python = execaSync('python3', ['-c', 'import sys; print(sys.executable)']).stdout;
@@ -22,9 +26,14 @@ export default async function setup(project: TestProject): Promise<() => void> {
     PATH: [dirname(process.execPath), dirname(python), '/usr/bin', '/bin', '/usr/sbin'].join(':'),
     LANG: 'C.UTF-8',
   };
-  for (const tool of ['temporal' as const, ...SANDBOX_TOOLS])
-    machineEnv[toolVariable(tool)] = await ensureTool(tool);
+  machineEnv[toolVariable('temporal')] = await findTemporal();
+  for (const tool of SANDBOX_TOOLS) machineEnv[toolVariable(tool)] = await ensureTool(tool);
   project.provide('root', root);
   project.provide('machineEnv', machineEnv);
-  return () => rmSync(root, { recursive: true, force: true });
+  const server = await startSharedServer(await findTemporal(), root);
+  project.provide('temporalAddress', server.address);
+  return async () => {
+    await server.stop();
+    rmSync(root, { recursive: true, force: true });
+  };
 }

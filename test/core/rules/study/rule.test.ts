@@ -85,9 +85,8 @@ describe('the schedule', () => {
   });
 
   it('never changes for a seed, since stored studies are replayed from it', () => {
-    expect(
-      [...trials.slice(0, 4), ...trials.slice(40, 44)].map(({ label, task }) => `${label} ${task}`),
-    ).toMatchInlineSnapshot(`
+    expect([...trials.slice(0, 4), ...trials.slice(40, 44)].map(({ label, task }) => `${label} ${task}`))
+      .toMatchInlineSnapshot(`
       [
         "0001_medium task3",
         "0002_high task3",

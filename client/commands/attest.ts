@@ -1,0 +1,68 @@
+import { text } from 'node:stream/consumers';
+import * as z from 'zod';
+import { EXIT, InputError } from '../../core/errors.ts';
+import { attestationPath } from '../../host/access/attestation.ts';
+import { tokenPath } from '../../host/claude/environment.ts';
+import { writeAtomic } from '../../host/files.ts';
+import { readRegistry } from '../../host/gates/registry.ts';
+import { knownProjects } from '../../host/projects.ts';
+import { listRuns } from '../../host/runs/list.ts';
+import type { Invocation } from '../action.ts';
+import { askForAttestation, saveAttestation } from '../attestation-prompts.ts';
+import { note } from '../output.ts';
+import { canPrompt } from '../terminal.ts';
+
+const Options = z.object({
+  plan: z.string().optional(),
+  included: z.boolean().optional(),
+  creditsOff: z.boolean().optional(),
+  subscriptionLogin: z.boolean().optional(),
+  evidence: z.string().optional(),
+  checkedAt: z.string().optional(),
+  tokenStdin: z.boolean().default(false),
+});
+
+export default async function attest({ projectDir, options }: Invocation): Promise<number> {
+  const { tokenStdin, ...given } = Options.parse(options);
+  if (tokenStdin) return storeToken();
+
+  const path = attestationPath(projectDir);
+  refuseUnderPaidRun(path);
+  const complete = given.plan && given.included && given.creditsOff && given.subscriptionLogin;
+  if (!complete && !canPrompt()) {
+    throw new InputError({
+      problem: 'There is no terminal to ask at.',
+      remedy:
+        'If Settings > Usage shows all of it, run: calibrate attest --plan Max --included --credits-off --subscription-login',
+    });
+  }
+  saveAttestation(path, complete ? given : await askForAttestation(given));
+  return EXIT.ok;
+}
+
+/** A changed attestation voids any run that registered it. */
+function refuseUnderPaidRun(path: string): void {
+  const { run } =
+    knownProjects()
+      .flatMap((dir) => listRuns(dir))
+      .find(({ run }) => run.isUnfinished() && run.hasAttempts() && readRegistry(run)?.originals[path]) ?? {};
+  if (!run) return;
+  throw new InputError({
+    problem: `The unfinished run ${run.id} in ${run.projectDir} registered this attestation, and a new one would void its paid trials.`,
+    remedy:
+      'Finish it with `calibrate run`, which needs no new attestation, or give it up with `calibrate cancel`.',
+  });
+}
+
+async function storeToken(): Promise<number> {
+  const token = (await text(process.stdin)).trim();
+  if (!/^\S+$/.test(token)) {
+    throw new InputError({
+      problem: 'Standard input does not hold one token.',
+      remedy: 'Copy the token from `claude setup-token`, then run: pbpaste | calibrate attest --token-stdin',
+    });
+  }
+  writeAtomic(tokenPath(), `${token}\n`, 0o600);
+  note(`Wrote ${tokenPath()}, which only you can read.`);
+  return EXIT.ok;
+}

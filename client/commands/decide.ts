@@ -1,0 +1,38 @@
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import * as z from 'zod';
+import { EXIT, messageOf } from '../../core/errors.ts';
+import { decideFile, type Decision } from '../../core/evidence/decide-file.ts';
+import { MEGABYTE, readUserText } from '../../host/files.ts';
+import type { Invocation } from '../action.ts';
+import { note, print, printJson } from '../output.ts';
+
+const Options = z.object({ json: z.boolean().default(false) });
+const MAX_RESULTS_BYTES = 64 * MEGABYTE;
+
+export default function decide({ projectDir, args, options }: Invocation): number {
+  const { json } = Options.parse(options);
+  const show = ({ decision, reasons }: Decision) => {
+    for (const reason of reasons) note(reason);
+    if (json) printJson({ decision, reasons });
+    else print(decision);
+  };
+  const path = resolve(projectDir, args[0] ?? join('results', 'results.json'));
+
+  let file: unknown;
+  try {
+    file = JSON.parse(readUserText(path, MAX_RESULTS_BYTES));
+  } catch (error) {
+    const unreadable =
+      error instanceof SyntaxError
+        ? `${path} is not JSON (${error.message}). Check that it was not cut short.`
+        : messageOf(error);
+    const reason = existsSync(path)
+      ? unreadable
+      : `There is no ${path}. Run \`calibrate run\` first, or name a results file.`;
+    show({ decision: 'KEEP_HIGH', reasons: [reason] });
+    return EXIT.failed;
+  }
+  show(decideFile(file, path));
+  return EXIT.ok;
+}

@@ -1,0 +1,47 @@
+import * as z from 'zod';
+import { EXIT } from '../../core/errors.ts';
+import { dollars } from '../../core/text.ts';
+import { listRuns, type ListedRun } from '../../host/runs/list.ts';
+import { scriptDecision } from '../../host/runs/newest.ts';
+import type { Invocation } from '../action.ts';
+import { print, printJson, printTable } from '../output.ts';
+
+const Options = z.object({ json: z.boolean().default(false) });
+
+export default function history({ projectDir, options }: Invocation): number {
+  const runs = listRuns(projectDir).map(describeRun).reverse();
+  if (Options.parse(options).json) printJson({ runs });
+  else if (runs.length === 0) print('No runs yet. `calibrate run --rehearse` is free.');
+  else {
+    const rows = runs.map((run) => [
+      run.run_id,
+      run.state,
+      `${run.decision ?? '-'}${run.valid === false ? ' (no valid evidence)' : ''}${run.rehearsal ? ' (REHEARSAL)' : ''}`,
+      String(run.pairs ?? '-'),
+      run.cost_estimate_usd === null || run.rehearsal ? '-' : dollars(run.cost_estimate_usd),
+      run.client_version ?? '-',
+    ]);
+    printTable(['RUN', 'STATE', 'DECISION', 'PAIRS', 'COST', 'CLIENT'], rows);
+  }
+  return EXIT.ok;
+}
+
+function describeRun({ run, record }: ListedRun) {
+  const { run_id, experiment, rule, machine, rehearsal, origin, created_at } = record;
+  const { summary } = run.status();
+  return {
+    run_id,
+    experiment,
+    rule,
+    machine,
+    rehearsal,
+    origin,
+    created_at,
+    state: run.state(),
+    decision: summary?.decision ?? (origin === 'script' ? scriptDecision(run) : undefined) ?? null,
+    valid: summary?.valid ?? null,
+    pairs: summary?.pairs ?? null,
+    cost_estimate_usd: summary?.cost_estimate_usd ?? null,
+    client_version: summary?.client_version ?? null,
+  };
+}

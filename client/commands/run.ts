@@ -1,0 +1,83 @@
+import { existsSync } from 'node:fs';
+import * as z from 'zod';
+import { EXIT } from '../../core/errors.ts';
+import { REHEARSAL_NOTICE } from '../../core/report/run-report.ts';
+import { forgetCreditsSeen } from '../../host/access/allowance.ts';
+import { attestationPath } from '../../host/access/attestation.ts';
+import { DEFAULT_EXPERIMENT, loadExperiment } from '../../host/experiments.ts';
+import { draftPlan } from '../../host/gates/draft.ts';
+import { machineName } from '../../host/projects.ts';
+import { openRun, resumableRun, type Wish } from '../../host/runs/open.ts';
+import type { Invocation } from '../action.ts';
+import { following } from '../follow.ts';
+import { describeForecast, isMoreThanOnePair } from '../forecast.ts';
+import { showOutcome } from '../outcome.ts';
+import { note, print, printJson } from '../output.ts';
+import { runHere } from '../run-here.ts';
+import { canPrompt, confirm, interruption } from '../terminal.ts';
+
+const Options = z.object({
+  rehearse: z.boolean().default(false),
+  yes: z.boolean().default(false),
+  json: z.boolean().default(false),
+  creditsEnabled: z.boolean().default(false),
+  creditsOff: z.boolean().default(false),
+  reserve: z.number().optional(),
+});
+
+export default async function run({ projectDir, args, options: typed }: Invocation): Promise<number> {
+  const options = Options.parse(typed);
+  const loaded = await loadExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT);
+  const wish: Wish = {
+    projectDir,
+    loaded,
+    machine: machineName(),
+    rehearsal: options.rehearse,
+    origin: 'command',
+  };
+
+  const resumed = resumableRun(wish);
+  if (!options.rehearse && !resumed?.plan()) await offerAttestation(projectDir);
+  if (!resumed && !(await isAgreed(wish, options.yes))) {
+    note('Nothing was started.');
+    if (options.json)
+      printJson({ run_id: null, decision: null, valid: false, reasons: ['Declined.'], pairs: 0 });
+    return EXIT.failed;
+  }
+  if (options.rehearse) (options.json ? note : print)(REHEARSAL_NOTICE);
+  if (options.creditsOff) forgetCreditsSeen();
+
+  const signal = interruption();
+  const opened = await openRun(wish);
+  await following(opened, options.json, () =>
+    runHere(opened, signal, () => {
+      note(`${resumed ? 'Resuming' : 'Starting'} ${opened.id}`);
+      const { credits_enabled, reserve_percent } = opened.record();
+      opened.amend({
+        asked_at: new Date().toISOString(),
+        credits_enabled: options.creditsEnabled || credits_enabled,
+        reserve_percent: options.reserve ?? reserve_percent,
+      });
+    }),
+  );
+  return showOutcome(opened, options.json);
+}
+
+async function isAgreed(wish: Wish, yes: boolean): Promise<boolean> {
+  const plan = draftPlan(wish);
+  if (wish.rehearsal || !isMoreThanOnePair(plan)) return true;
+  for (const line of describeForecast(plan)) note(line);
+  return yes || confirm('Spend this from your allowance?');
+}
+
+async function offerAttestation(projectDir: string): Promise<void> {
+  const path = attestationPath(projectDir);
+  if (
+    existsSync(path) ||
+    !canPrompt() ||
+    !(await confirm('There is no attestation of your plan yet. Write one now?'))
+  )
+    return;
+  const { askForAttestation, saveAttestation } = await import('../attestation-prompts.ts');
+  saveAttestation(path, await askForAttestation({}));
+}

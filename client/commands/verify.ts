@@ -1,0 +1,36 @@
+import * as z from 'zod';
+import { EXIT } from '../../core/errors.ts';
+import { plural } from '../../core/text.ts';
+import { findRun } from '../../host/runs/list.ts';
+import { verifyRun } from '../../host/runs/verify.ts';
+import type { Invocation } from '../action.ts';
+import { note, print, printJson } from '../output.ts';
+import { resultsOf } from '../results-of.ts';
+import { createStatusLine } from '../terminal.ts';
+
+const Options = z.object({ json: z.boolean().default(false), regrade: z.boolean() });
+
+export default async function verify({ projectDir, args, options }: Invocation): Promise<number> {
+  const { json, regrade } = Options.parse(options);
+  const run = findRun(projectDir, args[0]);
+  const results = resultsOf(run);
+  const status = createStatusLine();
+  const { decision, reasons, faults } = await verifyRun(run, results, regrade, (label) =>
+    status.show(`Verifying ${run.id}`, label),
+  );
+  status.clear();
+
+  const verified = faults.length === 0;
+  const checked = `${plural(Object.keys(results.files).length, 'file')} unchanged; ${plural(results.trials.length, 'trial')} read again from raw output${regrade ? ' and graded again' : ''}.`;
+  for (const line of verified
+    ? [checked, ...reasons]
+    : [
+        ...faults,
+        ...reasons,
+        'This evidence cannot be trusted. Restore the files, or run the experiment again.',
+      ])
+    note(line);
+  if (json) printJson({ run_id: run.id, decision, verified, faults, reasons, rehearsal: results.rehearsal });
+  else print(`${decision}${results.rehearsal ? ' (REHEARSAL)' : ''}`);
+  return verified ? EXIT.ok : EXIT.noValidEvidence;
+}

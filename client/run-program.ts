@@ -1,0 +1,100 @@
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import { lazily } from './action.ts';
+
+const JSON_FLAG = ['--json', 'print one JSON object and nothing else'] as const;
+const EXPERIMENT = [
+  '[experiment]',
+  'a built-in experiment or experiments/NAME.yaml (default: quick)',
+] as const;
+const RUN = ['[run]', 'a run id, or a unique part of one (default: the newest)'] as const;
+
+export function addRunCommands(program: Command): void {
+  program.commandsGroup('Calibrate:');
+  program
+    .command('run')
+    .description('run an experiment, or resume its unfinished run')
+    .argument(...EXPERIMENT)
+    .option('--rehearse', 'use a scripted model: free, and needs no account')
+    .option('-y, --yes', 'agree to spend more than one pair')
+    .option('--reserve <percent>', 'start no trial while a plan window is fuller than this', percent)
+    .addOption(
+      new Option('--credits-enabled', 'go on though usage credits are on; this is recorded').conflicts(
+        'creditsOff',
+      ),
+    )
+    .option('--credits-off', 'say that you have turned usage credits off since they were seen on')
+    .option(...JSON_FLAG)
+    .action(lazily(() => import('./commands/run.ts')));
+  program
+    .command('prepare')
+    .description('pass every gate before the first model call, and estimate the cost')
+    .argument(...EXPERIMENT)
+    .option(...JSON_FLAG)
+    .action(lazily(() => import('./commands/prepare.ts')));
+  program
+    .command('cancel')
+    .description('give up an unfinished run')
+    .argument('[run]', 'a run id or an experiment (default: the one unfinished run)')
+    .option(...JSON_FLAG)
+    .action(lazily(() => import('./commands/cancel.ts')));
+  program
+    .command('attest')
+    .description('record that your subscription covers the calls')
+    .option('--plan <tier>', 'Max, or a premium seat on a Team or seat-based Enterprise plan')
+    .option('--included', 'Fable is included in the subscription')
+    .option('--credits-off', 'usage credits are turned off')
+    .option('--subscription-login', 'Claude Code is signed in with that subscription')
+    .option('--evidence <text>', 'what Settings > Usage showed')
+    .option('--checked-at <date>', 'when you looked (default: today)')
+    .option('--token-stdin', 'instead, store a token from `claude setup-token`, read from standard input')
+    .action(lazily(() => import('./commands/attest.ts')));
+  program
+    .command('doctor')
+    .description('check this machine, with a remedy for each fault')
+    .argument(...EXPERIMENT)
+    .option(...JSON_FLAG)
+    .action(lazily(() => import('./commands/doctor.ts')));
+
+  program.commandsGroup('Evidence:');
+  program
+    .command('history')
+    .description('list past runs')
+    .option(...JSON_FLAG)
+    .action(lazily(() => import('./commands/history.ts')));
+  program
+    .command('report')
+    .description('print a run as Markdown, HTML, CSV or JSON')
+    .argument(...RUN)
+    .addOption(
+      new Option('-f, --format <format>', 'default: by the output file, else md').choices([
+        'md',
+        'markdown',
+        'html',
+        'csv',
+        'json',
+      ]),
+    )
+    .option('-o, --output <file>', 'write to a file')
+    .option('--json', 'the same as --format json')
+    .action(lazily(() => import('./commands/report.ts')));
+  program
+    .command('decide')
+    .description('give the verdict that a results file supports')
+    .argument('[file]', 'default: results/results.json')
+    .option(...JSON_FLAG)
+    .action(lazily(() => import('./commands/decide.ts')));
+  program
+    .command('verify')
+    .description('work a verdict out again from raw output, edits and hashes')
+    .argument(...RUN)
+    .option('--no-regrade', 'do not run the tests again')
+    .option(...JSON_FLAG)
+    .action(lazily(() => import('./commands/verify.ts')));
+  program.commandsGroup('More:');
+}
+
+function percent(text: string): number {
+  const value = Number(text.replace(/%$/, ''));
+  if (value >= 1 && value <= 100) return value;
+  throw new InvalidArgumentError('Give a number from 1 to 100.');
+}

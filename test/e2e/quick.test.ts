@@ -1,0 +1,117 @@
+import { existsSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { inOrder } from '../../host/rehearsal/scripted-api.ts';
+import { createMachine } from '../support/machine.ts';
+import { atMedium, CHECK, DONE, invoiceRepair } from '../support/scripts.ts';
+
+test('two good repairs give USE_MEDIUM, with evidence that can be checked', async () => {
+  const machine = await createMachine({ embedded: true, projectName: 'café [old] project' });
+  symlinkSync(machine.projectDir, join(machine.root, 'link'));
+  const { stdout, stderr, exitCode } = await machine.calibrate('-C', join(machine.root, 'link'), 'run');
+  const run = machine.runs()[0]!;
+
+  expect(exitCode, stderr).toBe(0);
+  expect(stdout).toMatch(
+    /^BROKEN FIXTURE READY: exactly 3 failures\nPlan tier: Max plan\n.*\n.*\nPREPARE OK\n/,
+  );
+  expect(stdout.split('\n').slice(-2)).toEqual(['DECISION: USE_MEDIUM', `Report: ${run.path('report.md')}`]);
+  expect(machine.sessions()).toEqual(['high', 'medium']);
+  expect(JSON.stringify(machine.api.requests)).not.toMatch(/default_high|lower_medium/);
+  expect(await machine.processes()).toEqual([]);
+
+  const report = machine.read('results/report.md');
+  expect(report.match(/^## .*/gm)?.slice(0, 3)).toEqual([
+    '## Operator evidence',
+    '## Ten recorded values',
+    '## Observed deltas',
+  ]);
+  expect(report).toContain('saved nothing');
+  expect(report.trimEnd().split('\n').at(-1)).toBe('Decision: USE_MEDIUM');
+  for (const name of [
+    'preflight.json',
+    'pre-run-evidence.json',
+    'default_high.json',
+    'lower_medium.json',
+    'report.html',
+  ]) {
+    expect(existsSync(run.path(name)), name).toBe(true);
+  }
+  expect(readdirSync(run.path('raw'))).toEqual(
+    ['default_high', 'lower_medium'].flatMap((label) =>
+      ['stderr.txt', 'stdout.json', 'stream.jsonl'].map((end) => `${label}.${end}`),
+    ),
+  );
+
+  const original = machine.read('results/results.json');
+  const worse = JSON.parse(original);
+  expect(worse.runs.lower_medium).toMatchObject({
+    passed: true,
+    turns: 7,
+    model_calls: 4,
+    total_tokens: 5400,
+  });
+  worse.runs.lower_medium.turns += 2;
+  writeFileSync(join(machine.projectDir, 'worse.json'), JSON.stringify(worse));
+  expect(await machine.calibrate('decide', 'worse.json')).toMatchObject({ stdout: 'KEEP_HIGH', exitCode: 0 });
+  expect(await machine.calibrate('decide')).toMatchObject({ stdout: 'USE_MEDIUM', exitCode: 0 });
+  expect(machine.read('results/results.json')).toBe(original);
+
+  expect((await machine.calibrate('report')).stdout).toBe(report.trimEnd());
+  expect((await machine.calibrate('report', '--format', 'csv')).stdout.split('\n')).toHaveLength(3);
+  expect(await machine.calibrate('verify')).toMatchObject({ stdout: 'USE_MEDIUM', exitCode: 0 });
+  writeFileSync(run.path('diffs', 'lower_medium.diff'), 'altered');
+  expect(await machine.calibrate('verify')).toMatchObject({
+    stdout: 'KEEP_HIGH',
+    exitCode: 3,
+    stderr: expect.stringContaining('diffs/lower_medium.diff has changed'),
+  });
+});
+
+test('two extra turns at medium give KEEP_HIGH, as one JSON object', async () => {
+  const slower = atMedium((request) =>
+    inOrder([...invoiceRepair(request).slice(0, 3), { tools: [CHECK, CHECK] }, DONE])(request),
+  );
+  const machine = await createMachine({ script: slower });
+  const { stdout, exitCode } = await machine.calibrate('run', '--json');
+  expect(JSON.parse(stdout)).toMatchObject({
+    run_id: machine.runs()[0]?.id,
+    decision: 'KEEP_HIGH',
+    valid: true,
+    pairs: 1,
+    reasons: ['medium took 2 turns more than high; the rule allows one.'],
+  });
+  expect(exitCode).toBe(0);
+});
+
+test('a rehearsal needs no account, touches no login and decides nothing', async () => {
+  const machine = await createMachine({
+    files: { 'access-attestation.json': 'not even JSON' },
+    env: { ANTHROPIC_API_KEY: 'the-real-key' },
+  });
+  const { stdout, stderr, exitCode } = await machine.calibrate('run', '--rehearse');
+  expect(exitCode, stderr).toBe(0);
+  expect(stdout).toContain('DECISION: USE_MEDIUM (REHEARSAL)');
+  expect(machine.api.requests).toEqual([]);
+  expect(existsSync(join(machine.projectDir, 'results', 'results.json'))).toBe(false);
+  expect((await machine.calibrate('history')).stdout).toContain('USE_MEDIUM (REHEARSAL)');
+  expect(await machine.calibrate('decide', machine.runs()[0]!.path('results.json'))).toMatchObject({
+    exitCode: 2,
+    stdout: '',
+  });
+});
+
+test('prepare passes the free gates, and keeps what the script left as a past run', async () => {
+  const machine = await createMachine({
+    files: { 'results/report.md': 'Decision: KEEP_HIGH\n', 'results/raw/default_high.stdout.json': '{}' },
+  });
+  const { stdout, stderr, exitCode } = await machine.calibrate('prepare');
+  expect(exitCode, stderr).toBe(0);
+  expect(stdout).toContain('PREPARE OK');
+  expect(stderr).toContain('Your everyday setting is');
+  expect(machine.read('results/prepared/fixture/invoice/broken/invoice.py')).toContain(
+    'subtotal_cents < -1000',
+  );
+  expect(machine.api.requests).toEqual([]);
+  expect(machine.read(`results/${machine.runs()[0]?.id}/report.md`)).toBe('Decision: KEEP_HIGH\n');
+});

@@ -1,0 +1,36 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { execa } from 'execa';
+import getPort from 'get-port';
+import { startGuarded } from '../../host/process/guarded.ts';
+
+/** The real dev server, in memory. */
+export async function startSharedServer(program: string, home: string) {
+  const port = await getPort({ host: '127.0.0.1' });
+  const address = `127.0.0.1:${port}`;
+  const env = { HOME: home, TEMPORAL_VERSION_CHECK_DISABLED: '1' };
+  const args = [
+    'server',
+    'start-dev',
+    '--headless',
+    '--ip',
+    '127.0.0.1',
+    '--port',
+    String(port),
+    '--log-level',
+    'error',
+  ];
+  const server = startGuarded([program, ...args], { cwd: home, env, sweep: false, gently: false });
+  server.stdout.resume();
+  server.stderr.resume();
+
+  const describe = ['operator', 'namespace', 'describe', '--namespace', 'default', '--address', address];
+  for (
+    let tries = 0;
+    (await execa(program, describe, { env, extendEnv: false, reject: false })).failed;
+    tries++
+  ) {
+    if (tries > 300) throw new Error('The shared Temporal server did not start.');
+    await sleep(100);
+  }
+  return { address, stop: () => server.end() };
+}

@@ -1,0 +1,117 @@
+// A made-up user, for tests and benchmarks alike. It needs no test runner.
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { localDate } from '../../core/access/date.ts';
+import { shellQuote } from '../../core/text.ts';
+import { PACKAGE_DIR } from '../../host/paths.ts';
+import { startScriptedApi, type Script } from '../../host/rehearsal/scripted-api.ts';
+import { listRuns } from '../../host/runs/list.ts';
+import { writeFiles } from './folders.ts';
+import { repairs } from './scripts.ts';
+
+export const CALIBRATE = join(PACKAGE_DIR, 'bin', 'calibrate.js');
+export const CURRENT_CLIENT = realpathSync(join(PACKAGE_DIR, 'node_modules', '.bin', 'claude'));
+
+export const attestation = (changes: Record<string, unknown> = {}) =>
+  JSON.stringify(
+    {
+      plan_tier: 'Max plan',
+      fable_access: 'included_subscription',
+      usage_credits_enabled_for_project: false,
+      subscription_login_confirmed: true,
+      checked_at: localDate(new Date()),
+      evidence: 'Made up for a test',
+      ...changes,
+    },
+    null,
+    2,
+  );
+
+const LOGIN = {
+  claudeAiOauth: {
+    accessToken: 'made-up',
+    refreshToken: 'made-up',
+    expiresAt: 4e12,
+    scopes: ['user:inference', 'user:profile'],
+    subscriptionType: 'max',
+  },
+};
+
+export interface UserOptions {
+  /** What the API answers. By default it repairs `invoice`. */
+  script?: Script;
+  /** Files for the project folder, which starts with a valid attestation. */
+  files?: Record<string, string>;
+  projectName?: string;
+  /** The executable behind the `claude` wrapper. */
+  client?: string;
+  env?: Record<string, string>;
+}
+
+/** A throwaway home with a made-up login, a project folder, and a `claude` that talks to a scripted API. */
+export async function createUser(options: UserOptions) {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), 'u-')));
+  const [home, projectDir, bin, tmp] = ['home', options.projectName ?? 'project', 'bin', 'tmp'].map((name) =>
+    join(root, name),
+  ) as [string, string, string, string];
+  mkdirSync(tmp);
+  writeFiles(home, { '.claude/.credentials.json': JSON.stringify(LOGIN) });
+  writeFiles(projectDir, { 'access-attestation.json': attestation(), ...options.files });
+
+  let script = options.script ?? repairs;
+  const api = await startScriptedApi((request) => script(request));
+  const installClient = (client: string) =>
+    writeFiles(bin, {
+      claude: `#!/bin/sh
+case " $* " in
+  *" auth "* | *" --version "*) ;;
+  *) export ANTHROPIC_BASE_URL="\${ANTHROPIC_BASE_URL:-${api.url}}" ;;
+esac
+export HTTPS_PROXY=${api.url} NO_PROXY=127.0.0.1 CLAUDE_CODE_MAX_RETRIES=0
+exec ${shellQuote(client)} "$@"
+`,
+    });
+  installClient(options.client ?? CURRENT_CLIENT);
+
+  const env: Record<string, string> = {
+    ...options.env,
+    HOME: home,
+    TMPDIR: tmp,
+    PATH: `${bin}:${options.env?.['PATH']}`,
+  };
+  const start = (args: string[], moreEnv: Record<string, string> = {}) =>
+    execa(process.execPath, [CALIBRATE, ...args], {
+      cwd: projectDir,
+      env: { ...env, ...moreEnv },
+      extendEnv: false,
+      reject: false,
+      stdin: 'ignore',
+    });
+
+  return {
+    root,
+    home,
+    projectDir,
+    bin,
+    env,
+    api,
+    /** Swaps the client, as an upgrade does. */
+    installClient,
+    setScript: (next: Script) => void (script = next),
+    start,
+    calibrate: (...args: string[]) => start(args),
+    /** The efforts of the sessions that reached the API, in order. */
+    sessions: () =>
+      api.requests.filter(({ index }) => index === 0).map(({ body }) => body.output_config?.effort),
+    runs: () => listRuns(projectDir).map(({ run }) => run),
+    read: (path: string) => readFileSync(join(projectDir, path), 'utf8'),
+    /** The processes that still carry this user's folders in their command line or environment. */
+    async processes(): Promise<string[]> {
+      const { stdout } = await execa('ps', ['axeww', '-o', 'pid=', '-o', 'command=']);
+      return stdout.split('\n').filter((line) => line.includes(root));
+    },
+  };
+}
+export type User = Awaited<ReturnType<typeof createUser>>;
