@@ -13,13 +13,17 @@ export function addAuditCommands(program: Command): void {
       new Option(
         '--trim-skills',
         'print a patch that shortens long skill descriptions, in place of the report',
-      ).conflicts(['claims', 'against', 'format']),
+      ).conflicts(['claims', 'against', 'format', 'output']),
     )
     .addOption(
-      new Option('--format <format>', 'the form of the report')
-        .choices(['markdown', 'html', 'json'])
-        .default('markdown'),
+      new Option('-f, --format <format>', 'default: by the output file, else md').choices([
+        'md',
+        'markdown',
+        'html',
+        'json',
+      ]),
     )
+    .option('-o, --output <file>', 'write to a file')
     .option('--json', 'the same as --format json')
     .action(lazily(() => import('./commands/audit.ts')));
 

@@ -1,24 +1,52 @@
+import { isDeepStrictEqual } from 'node:util';
 import { Document, visit } from 'yaml';
 import { EFFORTS, Effort } from '../../plan.ts';
+import type { Results } from '../../results.ts';
 import { plural } from '../../text.ts';
 import { fromHome, type Audit } from '../audit.ts';
 import type { Scope } from '../hooks.ts';
+import { appliedSetting } from '../projection.ts';
 import type { Advice, Step } from './advice.ts';
 
 /** Smaller files are not worth a study. */
 const SMALLEST_FILE_TOKENS = 200;
 
-export function effortAdvice(audit: Audit): Advice | undefined {
+export function effortAdvice(audit: Audit, studies: Results[]): Advice | undefined {
   const usual = usualSetting(audit);
   const lower = usual?.effort && EFFORTS[EFFORTS.indexOf(usual.effort) - 1];
   if (!usual?.effort || !lower) return undefined;
   const { model, effort, row } = usual;
-  return {
+  const use = `It took ${plural(row.assistant_turns, 'turn')} and wrote ${plural(row.output_tokens, 'token')}.`;
+  const cost = {
     kind: 'effort',
     title: `${model} at ${effort} effort`,
     tokens: row.total_tokens,
     estimated: false,
-    finding: `It took ${plural(row.assistant_turns, 'turn')} and wrote ${plural(row.output_tokens, 'token')}. A study tells whether ${lower} effort does as well for less.`,
+  } as const;
+  const study = studies.find((results) =>
+    isDeepStrictEqual(
+      [appliedSetting(results), appliedSetting(results, results.plan.candidates[0])],
+      [
+        { model, effort },
+        { model, effort: lower },
+      ],
+    ),
+  );
+  if (study) {
+    const apply = {
+      instruction: 'See the change, and agree to it:',
+      file: null,
+      text: `calibrate apply ${study.plan.experiment}`,
+    };
+    return {
+      ...cost,
+      finding: `${use} Study ${study.run_id} has answered this. ${study.verdict.summary}`,
+      steps: study.verdict.approved ? [apply] : [],
+    };
+  }
+  return {
+    ...cost,
+    finding: `${use} A study tells whether ${lower} effort does as well for less.`,
     steps: studySteps(
       `${effort}-or-${lower}`,
       model,

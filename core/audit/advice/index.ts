@@ -1,3 +1,4 @@
+import type { Results } from '../../results.ts';
 import { plural } from '../../text.ts';
 import type { Audit } from '../audit.ts';
 import { sumEstimates } from '../context.ts';
@@ -7,9 +8,9 @@ import { effortAdvice, instructionAdvice, turnsUnder } from './experiments.ts';
 import { modelHookAdvice, stopHookAdvice } from './hooks.ts';
 
 /** The largest cost of each kind, largest first. They overlap: an extra turn also reads CLAUDE.md. */
-export function advise(audit: Audit, launcher: string): Advice[] {
+export function advise(audit: Audit, studies: Results[], launcher: string): Advice[] {
   return [
-    effortAdvice(audit),
+    effortAdvice(audit, studies),
     stopHookAdvice(audit, launcher),
     instructionAdvice(audit),
     skillAdvice(audit),

@@ -3,13 +3,16 @@ import { plural } from '../../text.ts';
 import type { Advice } from '../advice/advice.ts';
 import { fromHome, type Audit } from '../audit.ts';
 import { describePeriod } from '../days.ts';
+import type { Projection } from '../projection.ts';
 import type { Summary } from '../summary.ts';
 import { checkBlocks, type Checks } from './checks.ts';
+import { projectionBlocks } from './projection.ts';
 import { contextBlocks, hookBlocks } from './setup.ts';
 import { usageBlocks } from './usage.ts';
 
 /** What `audit --json` prints for one machine. */
-export type MachineAudit = Audit & Checks & { machine: string; verified: true; advice: Advice[] };
+export type MachineAudit = Audit &
+  Checks & { machine: string; verified: true; advice: Advice[]; projections: Projection[] };
 
 export function machineReport(audit: MachineAudit): Report {
   const { machine, project, problems, advice } = audit;
@@ -37,6 +40,7 @@ export function machineReport(audit: MachineAudit): Report {
             : 'Nothing here is large enough to act on.',
       },
       ...advice.flatMap((item, index) => adviceBlocks(item, index + 1, audit.totals.total_tokens)),
+      ...audit.projections.flatMap(projectionBlocks),
     ],
   };
 }

@@ -1,0 +1,16 @@
+import { explain } from '../../core/errors.ts';
+import type { Results } from '../../core/results.ts';
+import { listRuns, standingRun } from '../runs/list.ts';
+
+/** The project's standing verdicts that come from a study. */
+export function standingStudies(projectDir: string, problems: string[]): Results[] {
+  try {
+    const studies = listRuns(projectDir).filter(({ record }) => record.rule === 'study');
+    return [...new Set(studies.map(({ record }) => record.experiment))]
+      .flatMap((experiment) => standingRun(projectDir, experiment)?.results() ?? [])
+      .filter(({ plan }) => plan.rule === 'study');
+  } catch (error) {
+    problems.push(`${explain(error).causes[0]?.problem} No saving is projected.`);
+    return [];
+  }
+}
