@@ -52,3 +52,10 @@ export function meansOf({ replies }: Fingerprint): Record<Counter, number> {
     (counter) => momentsOf(Object.values(replies).flatMap((counts) => counts[counter] ?? [])).mean,
   );
 }
+
+/** As `--json` prints it. */
+export function summarise(fingerprint: Fingerprint) {
+  const { run_id, arm, setting, client_version, rehearsal, replies } = fingerprint;
+  const prompts = Object.keys(replies).length;
+  return { run_id, arm, setting, client_version, rehearsal, prompts, means: meansOf(fingerprint) };
+}
