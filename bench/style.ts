@@ -8,7 +8,7 @@ import { finishedPairs } from '../core/rules/style/schedule.ts';
 import { numbered, playStyle, stylePlan } from '../test/support/style.ts';
 import { simulatedAnswers, type Scenario } from './style-model.ts';
 
-const RUNS = Number(process.argv[2] ?? 2000);
+const RUNS = Number(process.argv[2] ?? 1000);
 const seeds = (count: number) => Array.from({ length: count }, (_, seed) => seed);
 const rate = <Item>(items: Item[], holds: (item: Item) => boolean) =>
   items.filter(holds).length / items.length;

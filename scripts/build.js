@@ -7,7 +7,16 @@ import { globSync } from 'tinyglobby';
 
 const STAMP = 'dist/sources.sha256';
 const SOURCES = ['{core,host,workflows,activities,worker,client,scripts}/**', 'package.json'];
-const BUNDLED = new Set(['zod', 'commander', 'execa', 'yaml']);
+const BUNDLED = new Set([
+  'zod',
+  'commander',
+  'execa',
+  'yaml',
+  'jstat',
+  'mdast-util-from-markdown',
+  'mdast-util-gfm',
+  'micromark-extension-gfm',
+]);
 
 const hash = createHash('sha256');
 for (const file of globSync(SOURCES).sort()) hash.update(file).update(readFileSync(file));

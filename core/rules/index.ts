@@ -2,11 +2,12 @@ import { InputError } from '../errors.ts';
 import type { Plan } from '../plan.ts';
 import { quick } from './quick/rule.ts';
 import type { Rule } from './rule.ts';
+import { style } from './style/rule.ts';
 
-const RULES: Record<string, Rule> = { quick };
+const RULES: Record<string, Rule> = { quick, style };
 
 /** The rules that an experiment file may name. */
-export const EXPERIMENT_RULES = ['quick'] as const;
+export const EXPERIMENT_RULES = ['quick', 'style'] as const;
 
 export function ruleNamed(name: string): Rule {
   const rule = Object.hasOwn(RULES, name) ? RULES[name] : undefined;

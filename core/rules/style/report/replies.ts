@@ -9,36 +9,6 @@ import type { FinishedPair } from '../schedule.ts';
 import type { StylePlan } from '../terms.ts';
 import { LEGEND, markSpans } from './marking.ts';
 
-export function tasksSection(plan: StylePlan, pairs: FinishedPair[], exhibits: Exhibits): Block[] {
-  const tasks = pairs.filter(({ kind }) => kind === 'task');
-  const heading = { heading: 'Pass rate on tasks' };
-  if (tasks.length === 0) {
-    return [heading, { paragraph: 'No task was run, so nothing here says whether the answers are right.' }];
-  }
-  const rate = (role: 'baseline' | 'candidate') =>
-    `${tasks.filter((pair) => pair[role].passed).length} of ${tasks.length}`;
-  const outcome = ({ passed, reason }: TrialResult) => (passed ? 'passed' : `failed. ${reason ?? ''}`);
-  return [
-    heading,
-    { paragraph: 'A shorter answer may be a wrong one. One try at each task shows only a gross loss.' },
-    {
-      table: {
-        header: ['Task', plan.baseline.name, plan.candidates[0].name],
-        rows: [
-          ...tasks.map(({ task, baseline, candidate }) => [task, outcome(baseline), outcome(candidate)]),
-          ['Passed', rate('baseline'), rate('candidate')].map((strong) => ({ strong })),
-        ],
-      },
-    },
-    ...tasks.map((pair) => ({
-      details: `Edits to ${pair.task}`,
-      blocks: [
-        sideBySide(pair, ({ label }) => [{ code: exhibits.diff(label) || 'None.', language: 'diff' }]),
-      ],
-    })),
-  ];
-}
-
 export function repliesSection({ terms }: StylePlan, pairs: FinishedPair[], exhibits: Exhibits): Block[] {
   const inOrder = (wanted: string) =>
     pairs.filter(({ kind }) => kind === wanted).sort((a, b) => a.index - b.index);

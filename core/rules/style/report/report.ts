@@ -8,7 +8,8 @@ import type { Terms } from '../terms.ts';
 import { warningsOf } from '../verdict.ts';
 import { countersSection, guardSection } from './counters.ts';
 import { driftSection } from './drift.ts';
-import { repliesSection, tasksSection } from './replies.ts';
+import { costSection, tasksSection } from './price.ts';
+import { repliesSection } from './replies.ts';
 
 export function report({ plan, trials, verdict }: Results<Terms>, exhibits: Exhibits): Block[] {
   const pairs = finishedPairs(plan, trials);
@@ -21,7 +22,8 @@ export function report({ plan, trials, verdict }: Results<Terms>, exhibits: Exhi
   return [
     ...warningsOf(plan, evidence, findings).map((callout): Block => ({ callout, tone: 'warning' })),
     ...countersSection(plan, findings),
-    ...tasksSection(plan, pairs, exhibits),
+    ...tasksSection(plan, pairs),
+    ...costSection(plan, pairs),
     ...guardSection(plan, findings),
     ...driftSection(plan, readDrift(plan.terms, evidence).map(ifValid), pairs),
     ...repliesSection(plan, pairs, exhibits),
