@@ -4,6 +4,7 @@ import { addAuditCommands } from './audit-program.ts';
 import { addProfileCommands } from './profile-program.ts';
 import { addRunCommands } from './run-program.ts';
 import { addTaskCommands } from './tasks-program.ts';
+import { addUpkeepCommands } from './upkeep-program.ts';
 
 export function createProgram(): Command {
   const program = new Command('calibrate')
@@ -18,5 +19,6 @@ export function createProgram(): Command {
   addTaskCommands(program);
   addProfileCommands(program);
   addAuditCommands(program);
+  addUpkeepCommands(program);
   return program;
 }

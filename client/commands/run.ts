@@ -15,6 +15,7 @@ import { showOutcome } from '../outcome.ts';
 import { note, print, printJson } from '../output.ts';
 import { runHere } from '../run-here.ts';
 import { canPrompt, confirm, interruption } from '../terminal.ts';
+import { noteUpgrade } from '../upgrade-note.ts';
 
 const Options = z.object({
   rehearse: z.boolean().default(false),
@@ -60,6 +61,7 @@ export default async function run({ projectDir, args, options: typed }: Invocati
       });
     }),
   );
+  if (options.rehearse) await noteUpgrade(opened, signal);
   return showOutcome(opened, options.json);
 }
 

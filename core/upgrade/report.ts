@@ -70,7 +70,7 @@ export function changesReport(changes: UpgradeChanges): Report {
   };
 }
 
-const question = ({ asked }: ClientDefault) => (asked ? `--model ${asked}` : 'no --model');
+const question = ({ asked }: ClientDefault) => `--model ${asked}`;
 const choice = ({ model, effort }: ClientDefault) => (effort ? `${model} at ${effort}` : model);
 const excerpt = (json: string | null) => json?.replace(/(?<=^.{120}).+/s, '…') ?? 'absent';
 

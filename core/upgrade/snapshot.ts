@@ -13,9 +13,9 @@ const Request = z.looseObject({
   tools: z.array(z.looseObject({ name: z.string(), description: z.string().default('') })).default([]),
 });
 
-/** What the client picks when it is left to choose. `asked` is the `--model` given, if any. */
+/** What the client picks when it is given `--model` with the name `asked`, and no `--effort`. */
 export const ClientDefault = z.object({
-  asked: z.string().nullable(),
+  asked: z.string(),
   model: z.string(),
   effort: z.string().nullable(),
 });

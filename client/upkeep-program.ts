@@ -1,0 +1,17 @@
+import type { Command } from 'commander';
+import { lazily } from './action.ts';
+
+const JSON_FLAG = ['--json', 'print one JSON object and nothing else'] as const;
+
+/** The commands that look after a machine. */
+export function addUpkeepCommands(program: Command): void {
+  program.commandsGroup('Upkeep:');
+  program
+    .command('changes')
+    .description('show what a client upgrade changed in what is sent to the model, for free')
+    .argument('[experiment]', 'whose model to look at (default: quick)')
+    .option('--from <client>', 'a recorded version or an executable (default: the version before)')
+    .option('--to <client>', 'likewise (default: your client)')
+    .option(...JSON_FLAG)
+    .action(lazily(() => import('./commands/changes.ts')));
+}
