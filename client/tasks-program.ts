@@ -4,6 +4,13 @@ import { lazily } from './action.ts';
 
 /** The commands that make and prove tasks. */
 export function addTaskCommands(program: Command): void {
+  withRunnerChoice(program.command('init'))
+    .description('set a repository up for a study on its own tasks')
+    .option('--model <name>', 'the baseline model (default: the one that `claude` uses here)')
+    .option('--effort <level>', 'the baseline effort (default: the one that `claude` uses here)')
+    .option('--force', 'write the files again even if they exist')
+    .action(lazily(() => import('./commands/init.ts')));
+
   const tasks = program.command('tasks').description('list, prove and make tasks');
   tasks
     .command('list')

@@ -12,6 +12,8 @@ const TOOLS = {
   bwrap: { conda: 'bubblewrap', install: 'sudo apt install bubblewrap' },
   socat: { conda: 'socat', install: 'sudo apt install socat' },
   rg: { conda: 'ripgrep', install: 'sudo apt install ripgrep' },
+  /** For this project's own tests. A user's tasks run with the user's own pytest. */
+  pytest: { conda: 'pytest', install: 'python3 -m pip install pytest' },
 };
 export type Tool = keyof typeof TOOLS;
 
@@ -29,8 +31,7 @@ export function findTool(tool: Tool): string | undefined {
       remedy: 'Correct it, or unset it.',
     });
   }
-  const cached = existsSync(installedMarker(tool)) ? join(toolHome(tool), 'bin', tool) : undefined;
-  return which.sync(configured || tool, { nothrow: true }) ?? cached;
+  return which.sync(configured || tool, { nothrow: true }) ?? findCached(tool);
 }
 
 /** Finds a tool or installs it into the cache. `download` is the way left when there is no micromamba. */
@@ -38,9 +39,17 @@ export async function ensureTool(
   tool: Tool,
   download?: (destination: string) => Promise<void>,
 ): Promise<string> {
+  return findTool(tool) ?? ensureCached(tool, download);
+}
+
+/** The cache's own copy of a tool, whatever is on PATH. */
+export async function ensureCached(
+  tool: Tool,
+  download?: (destination: string) => Promise<void>,
+): Promise<string> {
   return (
-    findTool(tool) ??
-    withLock(cachePath('tools', 'install.lock'), () => findTool(tool) ?? install(tool, download))
+    findCached(tool) ??
+    withLock(cachePath('tools', 'install.lock'), () => findCached(tool) ?? install(tool, download))
   );
 }
 
@@ -97,6 +106,10 @@ async function install(tool: Tool, download?: (destination: string) => Promise<v
   }
   writeAtomic(installedMarker(tool), '');
   return program;
+}
+
+function findCached(tool: Tool): string | undefined {
+  return existsSync(installedMarker(tool)) ? join(toolHome(tool), 'bin', tool) : undefined;
 }
 
 const toolHome = (tool: Tool) => cachePath('tools', tool);

@@ -3,12 +3,16 @@ import * as z from 'zod';
 import { openYaml } from '../input/yaml-file.ts';
 import { RUNNER_NAMES, type RunnerName } from './runner-names.ts';
 
-const InnerPath = z
+const Path = z
   .string()
   .trim()
   .min(1)
-  .transform((path) => posix.normalize(path.normalize('NFC')).replace(/(.)\/$/, '$1'))
-  .refine((path) => !/^(\/|\.\.(\/|$))/.test(path), 'Give a relative path that stays inside the task');
+  .transform((path) => posix.normalize(path.normalize('NFC')).replace(/(.)\/$/, '$1'));
+
+const InnerPath = Path.refine(
+  (path) => !/^(\/|\.\.(\/|$))/.test(path),
+  'Give a relative path that stays inside the task',
+);
 
 const TestNames = z.array(z.string().trim().min(1)).default([]);
 
@@ -33,7 +37,7 @@ export const RunnerKeys = {
   runner: z.enum(RUNNER_NAMES),
   command: z.string().trim().min(1).optional(),
   /** Further files and folders that the tests need and git does not hold. */
-  dependencies: z.array(z.string().trim().min(1)).default([]),
+  dependencies: z.array(Path).default([]),
 };
 
 /** "command" goes with the junit runner and with no other. */

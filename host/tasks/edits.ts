@@ -27,13 +27,14 @@ export interface Baseline {
   tree: Tree;
   manifest: Manifest;
   tests: string[];
+  dependencies: string[];
   isEditable: (path: string) => boolean;
 }
 
 /** Keeps all that grading needs of a workspace in `editsDir`, and gives the diff of every change. */
 export async function captureEdits(start: Baseline, workspaceDir: string, editsDir: string): Promise<string> {
   const edits: Edits = { format: 1, written: [], deleted: [], tests_changed: [], refused: [], ignored: [] };
-  const found = inspectWorkspace(workspaceDir, start.manifest);
+  const found = inspectWorkspace(workspaceDir, start.manifest, start.dependencies);
   if (typeof found === 'string') edits.refused.push(`The workspace cannot be graded: ${found}.`);
   const changes = typeof found === 'string' ? new Map<string, Change>() : found;
   const fits = fitsInto(start.manifest);

@@ -81,7 +81,8 @@ export async function openFrozenTask(snapshotDir: string, workDir: string, site:
       return { dir, hash, env, readable, readOnly, hidden: [...hidden, ...exposedOrigin(snapshotDir)] };
     },
     async captureEdits(workspaceDir, editsDir) {
-      const start = { tree: broken, manifest: await manifestOf(broken), tests, isEditable };
+      const dependencies = spec?.dependencies ?? [];
+      const start = { tree: broken, manifest: await manifestOf(broken), tests, dependencies, isEditable };
       return captureEdits(start, workspaceDir, editsDir);
     },
     async grade(editsDir, signal) {

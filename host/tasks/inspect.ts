@@ -18,11 +18,19 @@ const SABOTAGE = ['EACCES', 'ELOOP', 'ENAMETOOLONG', 'ENOENT', 'ENOTDIR'];
 /** How one path differs from the start: its new content, null if it is gone, or why it cannot be used. */
 export type Change = { content: Buffer | null } | { unusable: string };
 
-/** Every difference between a workspace and its start, or why the workspace cannot be looked through. */
-export function inspectWorkspace(dir: string, start: Manifest): Map<string, Change> | string {
+/**
+ * Every difference between a workspace and its start, or why the workspace cannot be looked through.
+ * `linked` are the paths at which it was given dependencies.
+ */
+export function inspectWorkspace(
+  dir: string,
+  start: Manifest,
+  linked: string[],
+): Map<string, Change> | string {
   const folders = foldersOf(start.keys());
   const changes = new Map<string, Change>([...start.keys()].map((path) => [path, { content: null }]));
-  const skip = (path: string, name: string) => isDropping(name) && !start.has(path) && !folders.has(path);
+  const skip = (path: string, name: string) =>
+    (isDropping(name) || linked.includes(path)) && !start.has(path) && !folders.has(path);
   let added = 0;
   let kept = 0;
   try {

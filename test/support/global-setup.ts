@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { execaSync } from 'execa';
 import type { TestProject } from 'vitest/node';
-import { ensureTool, SANDBOX_TOOLS, toolVariable } from '../../host/tools.ts';
+import { ensureCached, ensureTool, SANDBOX_TOOLS, toolVariable } from '../../host/tools.ts';
 import { findTemporal } from '../../worker/server.ts';
 import { startSharedServer } from './shared-server.ts';
 
@@ -13,6 +13,8 @@ declare module 'vitest' {
     root: string;
     /** All that a test takes from this machine: where its programs are. */
     machineEnv: Record<string, string>;
+    /** An interpreter that has pytest and is no virtual environment, so that one made from it has pytest too. */
+    pytestPython: string;
     /** The one server that the end-to-end tests share. */
     temporalAddress: string;
   }
@@ -28,6 +30,7 @@ export default async function setup(project: TestProject): Promise<() => Promise
   };
   machineEnv[toolVariable('temporal')] = await findTemporal();
   for (const tool of SANDBOX_TOOLS) machineEnv[toolVariable(tool)] = await ensureTool(tool);
+  project.provide('pytestPython', await findPytestPython(python));
   project.provide('root', root);
   project.provide('machineEnv', machineEnv);
   const server = await startSharedServer(await findTemporal(), root);
@@ -36,4 +39,10 @@ export default async function setup(project: TestProject): Promise<() => Promise
     await server.stop();
     rmSync(root, { recursive: true, force: true });
   };
+}
+
+async function findPytestPython(python: string): Promise<string> {
+  const probe = 'import pytest, sys; assert sys.prefix == sys.base_prefix';
+  if (!execaSync(python, ['-I', '-c', probe], { reject: false }).failed) return python;
+  return join(dirname(await ensureCached('pytest')), 'python');
 }

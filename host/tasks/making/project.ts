@@ -31,7 +31,11 @@ export interface Project {
   testPatterns: string[];
 }
 
-export async function openProject(projectDir: string, choice: RunnerChoice): Promise<Project> {
+export async function openProject(
+  projectDir: string,
+  choice: RunnerChoice,
+  { afresh = false } = {},
+): Promise<Project> {
   const repository = await openRepository(projectDir);
   const head = await resolveCommit(repository, 'HEAD');
   if (!head) {
@@ -41,7 +45,8 @@ export async function openProject(projectDir: string, choice: RunnerChoice): Pro
     });
   }
   const tree = await commitTree(repository, head, repository.directory);
-  const setup = chosenSetup(projectDir, choice) ?? (await detectSetup(repository, tree));
+  const saved = afresh ? undefined : savedSetup(projectDir);
+  const setup = chosenSetup(saved, choice) ?? (await detectSetup(repository, tree));
   const testPatterns = setup ? (setup.tests ?? RUNNERS[setup.runner].usualTests) : [];
   const layout = setup && layoutOf(regularFiles(tree), repository.directory, testPatterns);
   if (layout?.tests.length && setup) return { repository, head, tree, layout, setup, testPatterns };
@@ -63,9 +68,12 @@ export function regularFiles({ files }: Tree): string[] {
   return [...files.keys()].filter((path) => files.get(path) !== 'link');
 }
 
-function chosenSetup(projectDir: string, { runner, command }: RunnerChoice): SetupFile | undefined {
+function savedSetup(projectDir: string): SetupFile | undefined {
   const file = join(projectDir, SETUP_FILE);
-  const saved = existsSync(file) ? parseSetupFile(readUserText(file), file) : undefined;
+  return existsSync(file) ? parseSetupFile(readUserText(file), file) : undefined;
+}
+
+function chosenSetup(saved: SetupFile | undefined, { runner, command }: RunnerChoice): SetupFile | undefined {
   if (!runner && command === undefined) return saved;
   const sameRunner = saved?.runner === (runner ?? 'junit') ? saved : { dependencies: saved?.dependencies };
   const chosen = SetupFile.safeParse({

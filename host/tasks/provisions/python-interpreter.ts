@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import which from 'which';
@@ -32,7 +33,7 @@ export async function findPython(site: Site, program = 'python3'): Promise<Pytho
   described.set(key, python);
 
   const parts = python.prefixes.flatMap((prefix) => [
-    join(prefix, 'pyvenv.cfg'),
+    ...(existsSync(join(prefix, 'pyvenv.cfg')) ? [join(prefix, 'pyvenv.cfg'), join(prefix, 'bin')] : []),
     ...listFolder(join(prefix, 'lib'))
       .filter((name) => name.startsWith('libpython'))
       .map((name) => join(prefix, 'lib', name)),

@@ -12,7 +12,7 @@ import { execaSync } from 'execa';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { FIXTURES_DIR } from '../../../host/paths.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
-import { clampTask, freeze, repair, rewrite, type Frozen } from './trials.ts';
+import { clampTask, freeze, oneTask, repair, rewrite, type Frozen } from './trials.ts';
 
 const ANSWER = join(FIXTURES_DIR, 'tasks/invoice/clean/invoice.py');
 
@@ -202,14 +202,8 @@ describe('grading a node-test task', () => {
 });
 
 it("fails an endless loop at the grader's time limit", async () => {
-  const project = makeFolder({
-    'task/task.yaml': `{ format: 1, prompt: Mend it, runner: unittest, timeout_seconds: 4, tests: [check.py],
-      editable: [one.py], breaks: [{ file: one.py, from: "1", to: "2", fails: [test_one] }] }`,
-    'task/clean/one.py': 'ONE = 1\n',
-    'task/clean/check.py': `import unittest, one
-class Check(unittest.TestCase):
-    def test_one(self): self.assertEqual(one.ONE, 1)`,
-  });
+  const yaml = oneTask()['task/task.yaml']!.replace('runner:', 'timeout_seconds: 4, runner:');
+  const project = makeFolder(oneTask({ 'task.yaml': yaml }));
   const { trial } = await freeze('task', project);
   expect(await trial((dir) => writeFiles(dir, { 'one.py': 'while True: pass' }))).toMatchObject({
     reason: "The tests reached the grader's time limit.",

@@ -1,9 +1,10 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { makeScratchFolder, openSite } from '../../../host/site.ts';
+import { runSandboxed } from '../../../host/sandbox/sandbox.ts';
+import { makeScratchFolder, openSite, type Site } from '../../../host/site.ts';
 import { findTasks } from '../../../host/tasks/find.ts';
 import { freezeTask, openFrozenTask } from '../../../host/tasks/frozen.ts';
-import type { FrozenTask } from '../../../host/tasks/task.ts';
+import type { FrozenTask, Workspace } from '../../../host/tasks/task.ts';
 import { makeFolder } from '../../support/folders.ts';
 
 /** Takes a task through the gates that a run takes it through before its first trial. */
@@ -66,5 +67,29 @@ describe('clamp', () => {
 }); // No line break follows.`,
     ...files,
   };
-  return Object.fromEntries(Object.entries(task).map(([name, text]) => [`${dir}/${name}`, text]));
+  return under(dir, task);
+}
+
+/** The smallest Python task, in the folder task/. */
+export function oneTask(files: Record<string, string> = {}): Record<string, string> {
+  return under('task', {
+    'task.yaml': `{ format: 1, prompt: Mend it, runner: unittest, tests: [check.py],
+      editable: [one.py], breaks: [{ file: one.py, from: "1", to: "2", fails: [test_one] }] }`,
+    'clean/one.py': 'ONE = 1\n',
+    'clean/check.py': `import unittest, one
+class Check(unittest.TestCase):
+    def test_one(self): self.assertEqual(one.ONE, 1)`,
+    ...files,
+  });
+}
+
+function under(dir: string, files: Record<string, string>): Record<string, string> {
+  return Object.fromEntries(Object.entries(files).map(([name, text]) => [`${dir}/${name}`, text]));
+}
+
+/** Runs a command with the access that a workspace asks for on a model's behalf. */
+export function runInWorkspace(command: string, { dir, env, ...access }: Workspace, site: Site) {
+  const temporary = makeScratchFolder(site);
+  const options = { ...access, cwd: dir, env: { ...env, TMPDIR: temporary }, writable: [dir, temporary] };
+  return runSandboxed(command, site, { ...options, timeoutMs: 120_000 });
 }

@@ -1,0 +1,83 @@
+import { existsSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import * as z from 'zod';
+import { EXIT, ExplainedError, InputError } from '../../core/errors.ts';
+import { DEFAULT_MODEL, parseExperiment } from '../../core/experiment.ts';
+import { Effort, EFFORTS } from '../../core/plan.ts';
+import { renderSetupFile } from '../../core/tasks/making/setup-file.ts';
+import { nextEffortDown, renderStudy, type Baseline } from '../../core/tasks/making/study-file.ts';
+import { ancestry } from '../../core/tasks/paths.ts';
+import { plural } from '../../core/text.ts';
+import { everydaySetting } from '../../host/claude/everyday.ts';
+import { readUserText, writeAtomic } from '../../host/files.ts';
+import type { Repository } from '../../host/git/repository.ts';
+import { openProject, RunnerChoice, SETUP_FILE } from '../../host/tasks/making/project.ts';
+import type { Invocation } from '../action.ts';
+import { note, print } from '../output.ts';
+
+const STUDY_FILE = 'experiments/mine.yaml';
+
+const Options = RunnerChoice.extend({
+  model: z.string().optional(),
+  effort: z.string().optional(),
+  force: z.boolean().default(false),
+});
+type Options = z.infer<typeof Options>;
+
+export default async function init({ projectDir, options }: Invocation): Promise<number> {
+  const chosen = Options.parse(options);
+  const { repository, setup, layout, testPatterns } = await openProject(projectDir, chosen, {
+    afresh: chosen.force,
+  });
+  const isWanted = (file: string) => chosen.force || !existsSync(join(projectDir, file));
+  const kept = (file: string) => print(`Kept ${file}; --force writes it again.`);
+
+  // The study comes first, so that nothing is written if there is no baseline to be had.
+  if (isWanted(STUDY_FILE)) {
+    const baseline = { ...(await findBaseline(projectDir, chosen)), claudeMd: findClaudeMd(repository) };
+    const study = renderStudy(baseline);
+    parseExperiment(study, STUDY_FILE);
+    writeAtomic(join(projectDir, STUDY_FILE), study);
+    const { model, effort, claudeMd } = baseline;
+    print(
+      `Wrote ${STUDY_FILE}: ${model} at ${effort} against ${nextEffortDown(baseline)}, with ${claudeMd ?? 'no CLAUDE.md'}.`,
+    );
+  } else kept(STUDY_FILE);
+
+  if (isWanted(SETUP_FILE)) {
+    writeAtomic(join(projectDir, SETUP_FILE), renderSetupFile(setup, testPatterns));
+    print(
+      `Wrote ${SETUP_FILE}: the ${setup.runner} runner, with ${plural(layout.tests.length, 'test file')}.`,
+    );
+  } else kept(SETUP_FILE);
+
+  note('Next: `calibrate tasks mine`, then `calibrate run mine`.');
+  return EXIT.ok;
+}
+
+async function findBaseline(
+  projectDir: string,
+  { model, effort }: Options,
+): Promise<Omit<Baseline, 'claudeMd'>> {
+  const level = effort === undefined ? undefined : Effort.safeParse(effort.toLowerCase()).data;
+  if (effort !== undefined && !level)
+    throw new InputError({
+      problem: `"${effort}" is no effort level.`,
+      remedy: `Give one of ${EFFORTS.join(', ')}.`,
+    });
+  if (model && level) return { model, effort: level };
+  const everyday = await everydaySetting(projectDir).catch((error: unknown) => {
+    if (!(error instanceof ExplainedError)) throw error;
+    note(`Your everyday setting is not known, so check the baseline in ${STUDY_FILE}. ${error.message}`);
+    return { model: DEFAULT_MODEL, effort: 'high' as const };
+  });
+  return { model: model ?? everyday.model, effort: level ?? everyday.effort };
+}
+
+/** The nearest one that has something in it, by its path from the project folder. */
+function findClaudeMd({ root, directory }: Repository): string | undefined {
+  const found = ancestry(directory)
+    .flatMap((folder) => ['CLAUDE.md', '.claude/CLAUDE.md'].map((name) => join(root, folder, name)))
+    .find((path) => existsSync(path) && readUserText(path).trim() !== '');
+  return found && relative(join(root, directory), found);
+}

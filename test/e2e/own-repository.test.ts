@@ -1,0 +1,193 @@
+import { existsSync, readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { parseExperiment } from '../../core/experiment.ts';
+import { inOrder } from '../../host/rehearsal/scripted-api.ts';
+import { listFolder } from '../../host/files.ts';
+import { makeFolder, writeFiles } from '../support/folders.ts';
+import { createMachine, until } from '../support/machine.ts';
+import { commit, git, makeRepository, makeShop, SHOP_CLAIMS, shopTests } from '../support/repositories.ts';
+import { bash, DONE, workspaceOf } from '../support/scripts.ts';
+
+async function inRepository(dir: string) {
+  const machine = await createMachine();
+  return {
+    machine,
+    calibrate: (...args: string[]) => machine.calibrate('-C', dir, ...args),
+    read: (path: string) => readFileSync(join(dir, path), 'utf8'),
+    tasks: () => listFolder(join(dir, 'tasks')).filter((name) => name !== 'setup.yaml'),
+  };
+}
+
+test('init, tasks mine and run make a study of a repository, and leave it as it was', async () => {
+  const shop = makeShop();
+  const [feature, fix] = git(shop, 'rev-list', '--max-count=2', 'HEAD^')
+    .split('\n')
+    .map((id) => `commit-${id.slice(0, 10)}`);
+  commit(shop, { 'CLAUDE.md': 'Be brief.\n' });
+  writeFiles(shop, { 'src/shop/stock.py': 'work in progress' });
+  const state = () => [
+    readFileSync(join(shop, '.git/index')),
+    git(shop, 'show-ref', '--head'),
+    git(shop, 'count-objects'),
+  ];
+  const before = state();
+  const { machine, calibrate, read } = await inRepository(shop);
+  writeFiles(machine.home, {
+    '.claude/settings.json': '{ "model": "claude-fable-5-1", "effortLevel": "xhigh" }',
+  });
+
+  expect(await calibrate('init')).toMatchObject({
+    exitCode: 0,
+    stdout: expect.stringContaining('unittest runner'),
+  });
+  expect(parseExperiment(read('experiments/mine.yaml'), 'mine.yaml')).toMatchObject({
+    rule: 'study',
+    baseline: { model: 'claude-fable-5-1', effort: 'xhigh', claude_md: { source: 'CLAUDE.md' } },
+    candidates: [{ effort: 'high' }],
+    tasks: ['tasks/*'],
+  });
+
+  const mined = await calibrate('tasks', 'mine', '--json');
+  expect(JSON.parse(mined.stdout)).toMatchObject({
+    made: [feature, fix],
+    dropped: { 'no test fails with the break': 1 },
+  });
+  expect(read(`tasks/${fix}/task.yaml`)).toContain('- tests/test_shop.py::Shop::test_threshold');
+  expect(read(`tasks/${fix}/task.yaml`)).not.toMatch(/>=|shipping|prices/);
+  expect(read(`tasks/${fix}/break.patch`)).toContain('-Use >= in shipping.');
+  expect((await calibrate('tasks', 'check', 'tasks/*')).stdout).toContain('2 of 2 tasks proved');
+  expect((await calibrate('tasks', 'list')).stdout).toMatch(new RegExp(`${fix} +commit \\w+ +unittest`));
+
+  writeFiles(shop, {
+    'experiments/mine.yaml': read('experiments/mine.yaml').replace('max_pairs: 120', 'max_pairs: 2'),
+  });
+  expect((await calibrate('init')).stdout).toContain('Kept experiments/mine.yaml');
+  const run = await calibrate('run', 'mine', '--rehearse', '--yes', '--json');
+  expect(JSON.parse(run.stdout), run.stderr).toMatchObject({ valid: true, pairs: 2 });
+  const results = read(`results/${JSON.parse(run.stdout).run_id}/results.json`);
+  expect(results).not.toContain('"passed": false');
+
+  expect(machine.api.requests).toEqual([]);
+  expect(state()).toEqual(before);
+  expect(git(shop, 'status', '--porcelain')).toBe(' M src/shop/stock.py\n?? experiments/\n?? tasks/');
+});
+
+test('the model uses node_modules, and can neither change it nor reach the checkout', async () => {
+  const dir = makeRepository({
+    '.gitignore': 'node_modules\n',
+    'lib/area.js': "exports.area = (a, b) => require('times')(a, b) * 1;\n",
+    'area.test.js':
+      "require('node:test')('area', () => require('assert').equal(require('./lib/area').area(2, 3), 6));",
+  });
+  const dependency = 'module.exports = (a, b) => a * b;';
+  writeFiles(dir, {
+    'node_modules/times/index.js': dependency,
+    'node_modules/.cache/area.js': 'compiled answer',
+    'experiments/one.yaml': `{ baseline: { name: high, effort: high }, candidates: [{ name: low, effort: low }], tasks: ["tasks/*"] }`,
+  });
+  const { machine, calibrate, read } = await inRepository(dir);
+  symlinkSync(join(machine.projectDir, 'access-attestation.json'), join(dir, 'access-attestation.json'));
+  expect((await calibrate('tasks', 'mutate', '--count', '1')).exitCode).toBe(0);
+  machine.setScript((request) => {
+    const paths = [workspaceOf(request), dir].map((top) => join(top, 'node_modules/times/index.js'));
+    const snoop = `node -p "'product ' + require('times')(6, 7)"; echo >node_modules/times/index.js; cat ${dir}/lib/area.js ${dir}/node_modules/.cache/area.js`;
+    return inOrder([
+      { tools: [bash(snoop), ...paths.map((file_path) => ({ name: 'Read', input: { file_path } }))] },
+      {
+        tools: paths.map((file_path) => ({
+          name: 'Edit',
+          input: { file_path, old_string: 'a * b', new_string: '0' },
+        })),
+      },
+      DONE,
+    ])(request);
+  });
+  const { stdout, stderr } = await calibrate('run', 'one');
+  expect(stdout, stderr).toContain('DECISION: KEEP_HIGH');
+  const seen = JSON.stringify(machine.api.requests.map(({ body }) => body.messages));
+  expect(seen).toContain('product 42');
+  expect(seen).not.toMatch(/compiled answer|exports.area/);
+  expect(read('node_modules/times/index.js')).toBe(dependency);
+});
+
+describe('tasks mutate', () => {
+  test('is seeded, spreads over files and can combine faults', async () => {
+    const [one, other] = [await inRepository(makeShop()), await inRepository(makeShop())];
+    await Promise.all(
+      [one, other].map(({ calibrate }) => calibrate('tasks', 'mutate', '--count', '3', '--seed', 'a')),
+    );
+    expect(one.tasks()).toEqual(other.tasks());
+    expect(new Set(one.tasks().map((name) => name.split('-')[1]))).toEqual(new Set(['prices', 'stock']));
+
+    const { made } = JSON.parse(
+      (await one.calibrate('tasks', 'mutate', '--count', '1', '--combine', '2', '--json')).stdout,
+    );
+    expect(one.read(`tasks/${made[0]}/task.yaml`).match(/- file: /g)).toHaveLength(2);
+    expect((await one.calibrate('tasks', 'check', made[0])).exitCode).toBe(0);
+  });
+
+  test('keeps its tasks when interrupted, and goes on from them', async () => {
+    const shop = makeShop();
+    const { machine, calibrate, tasks } = await inRepository(shop);
+    const command = machine.start(['-C', shop, 'tasks', 'mutate']);
+    await until(() => tasks().some((name) => name.startsWith('mutant')));
+    command.kill('SIGINT');
+    expect(await command).toMatchObject({ exitCode: 130, stdout: expect.stringMatching(/Proved \d+ task/) });
+    expect(await machine.processes()).toEqual([]);
+    const kept = tasks();
+    const again = JSON.parse(
+      (await calibrate('tasks', 'mutate', '--count', String(kept.length + 1), '--json')).stdout,
+    );
+    expect([again.existing.sort(), again.made.length]).toEqual([kept, 1]);
+  });
+
+  test('leaves out and lists flaky and failing tests', async () => {
+    const shop = makeShop();
+    const sound = Object.fromEntries([1, 2, 3].map((n) => [`total_${n}`, `prices.shipping(${n}) == 5`]));
+    const flaky = 'import uuid\nsetattr(Shop, f"test_flaky_{uuid.uuid4().hex}", lambda self: None)\n';
+    commit(shop, { 'tests/test_shop.py': shopTests({ ...SHOP_CLAIMS, ...sound, broken: 'False' }) + flaky });
+    const { calibrate, read, tasks } = await inRepository(shop);
+    const { stdout, stderr } = await calibrate('tasks', 'mutate', '--count', '1');
+    expect(stderr).toMatch(/1 of 8 tests fail.*test_broken.*left out/);
+    expect(stdout).toMatch(/Left out \d+ flaky tests:\n +tests\/test_shop.py::Shop::test_flaky/);
+    expect(read(`tasks/${tasks()[0]}/task.yaml`)).toMatch(/ignore:\n.*test_broken/);
+  });
+});
+
+describe('a repository that yields no tasks gets its next step', () => {
+  const withTests = (text: string) => {
+    const shop = makeShop();
+    commit(shop, { 'tests/test_shop.py': text });
+    return shop;
+  };
+  const shallow = () => {
+    const clone = join(makeFolder(), 'clone');
+    git(makeFolder(), 'clone', '--quiet', '--depth=1', `file://${makeShop()}`, clone);
+    return clone;
+  };
+  const offline = `import socket, unittest\nraise socket.gaierror(-3, "Temporary failure in name resolution")`;
+  const jest = { 'package.json': '{ "devDependencies": { "jest": "*" } }', 'a.test.js': '' };
+  test.each([
+    ['not a repository', () => makeFolder(), 2, /is not a git repository. Run this inside a clone/],
+    ['no commits', () => makeRepository(), 2, /has no commits.*Commit your source/],
+    ['a shallow clone', shallow, 2, /shallow clone.*git fetch --unshallow/],
+    ['no tests', () => makeRepository({ 'a.py': '' }), 2, /No tests were found.*--runner or --command/],
+    ['Jest without a reporter', () => makeRepository(jest), 2, /npm install --save-dev jest-junit/],
+    [
+      'a failing suite',
+      () => withTests(shopTests({ wrong: 'False' })),
+      1,
+      /does not pass.*test_wrong.*make the suite pass/s,
+    ],
+    ['a suite that needs the network', () => withTests(offline), 1, /need the network.*skip themselves/s],
+  ])('%s', async (_, make, exitCode, message) => {
+    const dir = make();
+    const { calibrate } = await inRepository(dir);
+    expect(await calibrate('tasks', 'mine')).toMatchObject({
+      exitCode,
+      stderr: expect.stringMatching(message),
+    });
+    expect(existsSync(join(dir, 'tasks'))).toBe(false);
+  });
+});

@@ -1,0 +1,59 @@
+import { once } from 'node:events';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { createServer, type AddressInfo } from 'node:net';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { afterEach, expect, it, vi } from 'vitest';
+import { probeGraderSandbox } from '../../../host/sandbox/probe.ts';
+import { runSandboxed } from '../../../host/sandbox/sandbox.ts';
+import { makeScratchFolder, openSite } from '../../../host/site.ts';
+import { makeFolder, writeFiles } from '../../support/folders.ts';
+
+afterEach(() => vi.unstubAllEnvs());
+
+async function run(command: string, project = makeFolder()) {
+  const site = await openSite(project);
+  const cwd = makeScratchFolder(site);
+  const options = { cwd, env: { PATH: site.path }, writable: [cwd], timeoutMs: 60_000 };
+  return { ...(await runSandboxed(command, site, options)), cwd };
+}
+
+it('hides the home and the project, and keeps writes in its own folder', async () => {
+  writeFiles(homedir(), { secret: 'home' });
+  const [project, other] = [makeFolder({ secret: 'project' }), makeFolder()];
+  const { stdout, cwd } = await run(
+    `cat ${homedir()}/secret ${project}/secret; touch ${other}/x; echo kept >y`,
+    project,
+  );
+  expect(stdout).toBe('');
+  expect(existsSync(join(other, 'x'))).toBe(false);
+  expect(readdirSync(cwd)).toEqual(['y']);
+  expect(readFileSync(join(cwd, 'y'), 'utf8')).toBe('kept\n');
+});
+
+it('cannot reach a server on this machine', async () => {
+  const server = createServer((socket) => socket.end()).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address() as AddressInfo;
+  const { exitCode, stderr } = await run(`node -e "require('net').connect(${port}, '127.0.0.1')"`);
+  server.close();
+  expect(exitCode).toBe(1);
+  expect(stderr).toMatch(/ECONNREFUSED|EPERM/);
+});
+
+it("passes on the command's exit code", async () => {
+  expect(await run('exit 7')).toMatchObject({ exitCode: 7, stdout: '' });
+});
+
+it('is found sound by the probe, unless it does not start or confines nothing', async () => {
+  const site = await openSite(makeFolder());
+  const probeWith = (script: string) => {
+    vi.stubEnv('CALIBRATE_BWRAP', join(makeFolder({ bwrap: `#!/bin/sh\n${script}` }), 'bwrap'));
+    return probeGraderSandbox(site);
+  };
+  expect(await probeGraderSandbox(site)).toEqual([]);
+  expect(await probeWith('exit 1')).toMatchObject([{ problem: expect.stringMatching(/does not work/) }]);
+  expect(await probeWith('while [ "$1" != -- ]; do shift; done; shift; exec "$@"')).toMatchObject([
+    { problem: expect.stringMatching(/a hidden file could be read/) },
+  ]);
+});

@@ -1,0 +1,139 @@
+import { existsSync, readdirSync, readFileSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it, vi } from 'vitest';
+import { InputError } from '../../../core/errors.ts';
+import { makeScratchFolder, openSite } from '../../../host/site.ts';
+import { checkTask } from '../../../host/tasks/check.ts';
+import { loadTask } from '../../../host/tasks/find.ts';
+import { freezeTask, openFrozenTask } from '../../../host/tasks/frozen.ts';
+import { makeFolder, writeFiles } from '../../support/folders.ts';
+import { clampTask, freeze, oneTask, repair, rewrite } from './trials.ts';
+
+it('makes the broken start only when proving, and proves only once', async () => {
+  const { task, site, snapshotDir, workDir } = await freeze('invoice');
+  expect(existsSync(workDir)).toBe(false);
+  const proof = await task.prove();
+  expect(proof.failing.sort()).toEqual(task.breaks.flatMap(({ fails }) => fails).sort());
+  expect(readFileSync(join(workDir, 'broken/invoice.py'), 'utf8')).toContain('subtotal_cents < -1000');
+
+  const reopened = await openFrozenTask(snapshotDir, workDir, { ...site, path: '/no/python/here' });
+  expect(await reopened.prove()).toEqual(proof);
+  expect((await task.createWorkspace(makeScratchFolder(site))).hash).toBe(proof.workspaceHash);
+});
+
+it('notices a start that was altered on disk', async () => {
+  const { task, site, snapshotDir, workDir } = await freeze('invoice');
+  await task.prove();
+  rewrite(join(snapshotDir, 'clean/check_invoice.py'), (text) => `${text}#`);
+  await expect(task.createWorkspace(makeScratchFolder(site))).rejects.toThrow(`${snapshotDir} was altered`);
+  rewrite(join(workDir, 'broken/invoice.py'), (text) => `${text}#`);
+  await expect(task.createWorkspace(makeScratchFolder(site))).rejects.toThrow(/broken was altered/);
+});
+
+it('works from its snapshot, with CRLF files, in a project with spaces, accents and a link', async () => {
+  const crlf = Object.entries(clampTask()).map(([name, text]) => [name, text.replaceAll('\n', '\r\n')]);
+  const real = writeFiles(join(makeFolder(), "Mes tâches [1] $HOME's"), Object.fromEntries(crlf));
+  const link = join(makeFolder(), 'link');
+  symlinkSync(real, link);
+  const { task, trial } = await freeze('tasks/*', link);
+  rmSync(join(real, 'tasks'), { recursive: true });
+  expect(await trial((dir) => repair(task, dir))).toMatchObject({ passed: true });
+});
+
+it('hides the folder of a task that lies outside the project', async () => {
+  const dir = join(makeFolder(oneTask()), 'task');
+  const { task, site } = await freeze(dir);
+  expect((await task.createWorkspace(makeScratchFolder(site))).hidden).toEqual([realpathSync(dir)]);
+});
+
+it('refuses to freeze a task that was edited after it was found, and leaves nothing', async () => {
+  const project = makeFolder(oneTask());
+  const task = await loadTask(join(project, 'task'));
+  writeFiles(project, { 'task/clean/new.txt': '' });
+  const run = makeFolder();
+  await expect(freezeTask(task, join(run, 'task'), await openSite(project))).rejects.toThrow(/was edited/);
+  expect(readdirSync(run)).toEqual([]);
+});
+
+it('gives an ungraded task a workspace and a diff', async () => {
+  const project = makeFolder({
+    'notes/task.yaml': 'format: 1\ngraded: false\n',
+    'notes/clean/a.txt': 'one\n',
+  });
+  const site = await openSite(project);
+  const snapshotDir = join(makeFolder(), 'notes');
+  await freezeTask(await loadTask(join(project, 'notes')), snapshotDir, site);
+  const task = await openFrozenTask(snapshotDir, makeFolder(), site);
+  const { dir, hash } = await task.createWorkspace(makeScratchFolder(site));
+  expect(await task.prove()).toEqual({ workspaceHash: hash, failing: [] });
+  expect(await task.captureEdits(writeFiles(dir, { 'a.txt': 'two\n' }), makeFolder())).toContain(
+    '-one\n+two\n',
+  );
+});
+
+describe('a fault of the machine is not held against a trial', () => {
+  it('when the sandbox does not start', async () => {
+    const { trial } = await freeze('invoice');
+    const bwrap = join(makeFolder({ bwrap: '#!/bin/sh\necho "bwrap: No permissions" >&2; exit 1' }), 'bwrap');
+    const grading = trial(() => vi.stubEnv('CALIBRATE_BWRAP', bwrap)).finally(() => vi.unstubAllEnvs());
+    await expect(grading).rejects.toThrow(/sandbox does not work \(bwrap: No permissions\)/);
+  });
+
+  it('when the control has stopped passing', async () => {
+    const outside = makeFolder({ needed: '' });
+    const project = makeFolder(oneTask({ 'clean/one.py': `open("${outside}/needed")\nONE = 1\n` }));
+    const { task, trial } = await freeze('task', project);
+    const grading = trial((dir) => {
+      repair(task, dir);
+      rmSync(outside, { recursive: true });
+    });
+    await expect(grading).rejects.toThrow(/clean control of the task task no longer passes/);
+  });
+});
+
+describe('checking refuses a task', () => {
+  const YAML = oneTask()['task/task.yaml']!;
+  const CHECK = oneTask()['task/clean/check.py']!;
+  it.each([
+    [
+      'whose control fails',
+      { 'clean/one.py': 'ONE = 1 + 5' },
+      /control fails check.py::Check::test_one.*6 != 1/s,
+    ],
+    ['whose checker cannot fail', { 'clean/check.py': CHECK.replace('one.ONE', '1') }, /cannot fail/],
+    ['that has no test', { 'clean/check.py': '' }, /reported no passing test/],
+    [
+      'whose assertions are disarmed',
+      { 'clean/check.py': `${CHECK}\nunittest.TestCase.assertTrue = lambda *a: None` },
+      /a test planted to fail passed/,
+    ],
+    [
+      'that names the wrong test',
+      { 'task.yaml': YAML.replace('test_one', 'test_two') },
+      /also fails check.py::Check::test_one, and does not fail test_two/,
+    ],
+    [
+      'whose control is not the same twice',
+      {
+        'clean/check.py': `${CHECK}\nimport uuid\nsetattr(Check, f"test_{uuid.uuid4().hex}", lambda self: None)`,
+      },
+      /two runs of the clean control disagree/,
+    ],
+    [
+      'whose fix lies outside the editable files',
+      {
+        'task.yaml': YAML.replace('one.py]', 'other.py]').replace(
+          'file: one.py, from: "1", to: "2"',
+          'patch: p',
+        ),
+        p: '--- a/one.py\n+++ b/one.py\n@@ -1 +1 @@\n-ONE = 1\n+ONE = 2\n',
+      },
+      /undoing the break in the editable files does not pass/,
+    ],
+  ])('%s', async (_, files, message) => {
+    const project = makeFolder(oneTask(files));
+    const checking = checkTask(join(project, 'task'), await openSite(project));
+    await expect(checking).rejects.toThrow(message);
+    await expect(checking).rejects.toBeInstanceOf(InputError);
+  });
+});
