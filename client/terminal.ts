@@ -23,7 +23,13 @@ export async function confirm(question: string): Promise<boolean> {
 /** Aborted by Ctrl-C, a closed terminal or a service manager. A second Ctrl-C ends the process at once. */
 export function interruption(): AbortSignal {
   const controller = new AbortController();
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => controller.abort());
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+    process.on(signal, function abort() {
+      controller.abort();
+      // Not before every listener has run: execa's ends the process when it finds itself the only one.
+      setImmediate(() => process.off(signal, abort));
+    });
+  }
   return controller.signal;
 }
 
