@@ -15,11 +15,13 @@ export function judge(plan: Plan, trials: TrialResult[], controls: Control[]): V
 
 export function withoutEvidence(plan: Plan, reasons: string[], trials: TrialResult[]): Verdict {
   const pairs = trials.map(({ pair }) => pair);
+  const { fallback } = ruleNamed(plan.rule);
+  const outcome = fallback ? 'Nothing is concluded' : `Stay on ${plan.baseline.name}`;
   return {
-    decision: ruleNamed(plan.rule).fallback ?? keepDecision(plan.baseline.name),
+    decision: fallback ?? keepDecision(plan.baseline.name),
     valid: false,
     approved: null,
-    summary: `Stay on ${plan.baseline.name} for want of valid evidence. This is no finding about ${plan.candidates.map(({ name }) => name).join(' or ')}.`,
+    summary: `${outcome} for want of valid evidence. This is no finding about ${plan.candidates.map(({ name }) => name).join(' or ')}.`,
     reasons,
     pairs: new Set(pairs.filter((pair, index) => pairs.indexOf(pair) < index)).size,
     details: {},

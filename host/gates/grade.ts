@@ -1,4 +1,4 @@
-import type { Grade, TrialResult, TrialSpec } from '../../core/trial.ts';
+import type { Grade, TrialResult, TrialSpec, Usage } from '../../core/trial.ts';
 import type { RunContext } from '../runs/context.ts';
 import { exhibitsOf } from '../runs/exhibits.ts';
 import { readStep } from '../runs/steps.ts';
@@ -12,8 +12,6 @@ import {
 } from '../trial/attempts.ts';
 import { changedFiles } from '../runs/hashes.ts';
 import { readRegistry } from './registry.ts';
-
-const CONVERSATION: Grade = { passed: true, reason: null, tests_unchanged: true, checker_returncode: null };
 
 /** Grades those of a step's trials that have ended and have no grade yet. */
 export async function grade(context: RunContext, stepNumber: number): Promise<TrialResult[]> {
@@ -50,7 +48,9 @@ export async function assessTrial(
   if (!attempt) return undefined;
 
   const task = await context.task(trial.task);
-  const finding = messages ? CONVERSATION : await task.grade(trialPath(run, trial.label, 'edits'), signal);
+  const finding = messages
+    ? gradeConversation(attempt.usage)
+    : await task.grade(trialPath(run, trial.label, 'edits'), signal);
   const succeeded = attempt.outcome === 'succeeded';
   return {
     ...trial,
@@ -63,5 +63,16 @@ export async function assessTrial(
     workspace_hash: attempt.workspace_hash,
     set_aside: setAside(attempts),
     measures: rule.measure?.(exhibitsOf(run).exchanges(trial.label)) ?? {},
+  };
+}
+
+/** The client reports success for an empty reply too. As a pass it would fail a control, and void the whole run. */
+function gradeConversation({ model_calls }: Usage): Grade {
+  const passed = model_calls > 0;
+  return {
+    passed,
+    reason: passed ? null : 'The model gave no reply.',
+    tests_unchanged: true,
+    checker_returncode: null,
   };
 }

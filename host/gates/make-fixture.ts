@@ -9,7 +9,12 @@ export async function makeFixture(context: RunContext): Promise<{ tasks: number;
     if (plan.tasks.length > 1) run.announce(`make fixture: ${name}`);
     failures += (await (await context.task(name)).prove(signal)).failing.length;
   }
-  const across = plan.tasks.length > 1 ? ` in ${plural(plan.tasks.length, 'task')}` : '';
-  run.tell({ kind: 'marker', text: `BROKEN FIXTURE READY: exactly ${plural(failures, 'failure')}${across}` });
+  const broken = plan.tasks.filter(({ graded }) => graded).length;
+  const across = broken > 1 ? ` in ${plural(broken, 'task')}` : '';
+  if (broken > 0)
+    run.tell({
+      kind: 'marker',
+      text: `BROKEN FIXTURE READY: exactly ${plural(failures, 'failure')}${across}`,
+    });
   return { tasks: plan.tasks.length, failures };
 }

@@ -120,6 +120,21 @@ test('a rehearsal of an A/A check needs no account and says what it is', async (
   expect(machine.api.requests).toEqual([]);
 });
 
+test('an empty reply fails its own trial, and no control', async () => {
+  const files = { 'CLAUDE.md': GLOBAL, 'experiments/mine.yaml': experiment({ prompts: ['Why?'] }) };
+  const machine = await createMachine({
+    script: (request) => (carries(request, 'KEPT-LINE') ? {} : obeys(request)),
+    files,
+  });
+  const { stdout, exitCode } = await machine.calibrate('run', 'mine', '--json');
+
+  expect(exitCode).toBe(3);
+  expect(JSON.parse(stdout)).toMatchObject({
+    decision: 'INCONCLUSIVE',
+    prompts_answered: { baseline: 1, candidate: 0 },
+  });
+});
+
 const dropping = { candidates: [{ name: 'lean', claude_md: { source: 'auto', drop: ['## Tone'] } }] };
 
 test.each([

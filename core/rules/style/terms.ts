@@ -13,7 +13,11 @@ const Message = z
   .string('Write each prompt as text, in quotes if it has a colon')
   .trim()
   .min(1, 'Write the prompt, or remove it')
-  .max(20_000, 'Keep a prompt within 20,000 characters');
+  .max(20_000, 'Keep a prompt within 20,000 characters')
+  .refine(
+    (text) => !/^\/[\w:-]+(\s|$)/.test(text),
+    'Claude Code would take that for a slash command: start the prompt with a word',
+  );
 
 export const Sequences = z
   .array(z.array(Message).min(2, 'Give a sequence as a list of 2 to 20 messages').max(20))

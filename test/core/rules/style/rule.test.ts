@@ -38,6 +38,7 @@ describe('registration', () => {
   it.each([
     [{ prompts: ['Why?', ' Why? '] }, /a repeat is not new evidence/],
     [{ prompts: [' '] }, /Write the prompt/],
+    [{ prompts: ['/model opus'] }, /slash command/],
     [{ prompts: [] }, /at least one prompt/],
     [{ prompts: numbered(121) }, /121 pairs, above the limit of 120/],
     [{ sequences: [['Alone']] }, /2 to 20 messages/],
