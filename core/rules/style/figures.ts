@@ -2,7 +2,7 @@ import type { Interval } from './statistics.ts';
 
 /** A mean count, with about three digits. */
 export function figure(value: number | null): string {
-  if (value === null) return 'none';
+  if (value === null) return '–';
   const size = Math.abs(value);
   return String(Number(value.toFixed(size >= 100 ? 0 : size >= 10 ? 1 : 2)));
 }
@@ -12,7 +12,7 @@ export function signed(value: number | null): string {
 }
 
 export function span(ends: Interval | null): string {
-  return ends ? ends.map(signed).join(' to ') : 'none';
+  return ends ? ends.map(signed).join(' to ') : '–';
 }
 
 export const percent = (share: number) => `${Math.round(100 * share)}%`;

@@ -13,14 +13,14 @@ export function countersSection(plan: StylePlan, findings: CounterFinding[]): Bl
   const notes = [
     'Underpowered means that a true difference the size of the band would be found less than 80% of the time.',
     ...(unseen.length > 0
-      ? [`Neither arm ever showed ${inWords(unseen.map(({ counter }) => counter))}.`]
+      ? [`Never seen in either arm: ${inWords(unseen.map(({ counter }) => counter))}.`]
       : []),
     'Hedges, preamble and offers are found by English phrases.',
   ];
   return [
     { heading: 'Primary counters' },
     {
-      paragraph: `Means per reply. A difference is ${plan.candidates[0].name} less ${plan.baseline.name}, prompt by prompt. Only these counters support the decision.`,
+      paragraph: `Means per reply. A difference is ${plan.candidates[0].name} minus ${plan.baseline.name}, prompt by prompt. Only these counters support the decision.`,
     },
     ...intervalChart(primary),
     findingsTable(plan, primary),
@@ -69,7 +69,7 @@ function findingsTable(plan: StylePlan, findings: CounterFinding[]): Block {
         signed(difference),
         span(rest.interval_90),
         `±${figure(rest.band)}`,
-        rest.p_holm === null ? 'none' : rest.p_holm < 0.001 ? '<0.001' : rest.p_holm.toFixed(3),
+        rest.p_holm === null ? '–' : rest.p_holm < 0.001 ? '<0.001' : rest.p_holm.toFixed(3),
         String(rest.pairs),
       ]),
     },
@@ -98,7 +98,7 @@ function intervalChart(findings: CounterFinding[]): Block[] {
     key: Object.entries(COLOURS).map(([name, colour]) => ({ name, colour })),
     draw: (plot) => ({
       height: 50 + 28 * rows.length,
-      marginLeft: 108,
+      marginLeft: 116,
       marginBottom: 40,
       x: { domain: [-reach, reach], label: 'difference, in bands', labelAnchor: 'center', labelArrow: false },
       y: { type: 'band', domain: rows.map(({ counter }) => counter), label: null, tickSize: 0 },

@@ -4,7 +4,7 @@ import { SPAN_KINDS, type CountedSpan, type SpanKind } from '../text/spans.ts';
 /** Where spans overlap, the kind that comes later here shows. */
 const LAYERS: SpanKind[] = ['list-item', 'header', 'preamble', 'offer', 'bold', 'hedge'];
 
-export const LEGEND: Span[] = SPAN_KINDS.flatMap((kind) => [{ mark: kind.replace('-', ' '), kind }, ' ']);
+export const LEGEND: Span[] = SPAN_KINDS.flatMap((kind) => [{ mark: kind, kind }, ' ']);
 
 /** A reply's Markdown, cut into plain and marked stretches. */
 export function markSpans(text: string, spans: CountedSpan[]): Span[] {

@@ -28,7 +28,7 @@ export function repliesSection({ terms }: StylePlan, pairs: FinishedPair[], exhi
   const situation = (index: number) => terms.prompts[index]?.situation?.replace('_', ' ') ?? 'prompt';
   return [
     { heading: 'Replies' },
-    { paragraph: ['The HTML report has each pair of replies side by side, with these marked: ', ...LEGEND] },
+    { paragraph: ['In report.html, open a prompt for its replies side by side. Marked: ', ...LEGEND] },
     ...inOrder('prompt').map((pair) => conversation(`${pair.index + 1}, ${situation(pair.index)}`, pair)),
     ...inOrder('sequence').map((pair) => conversation(`Sequence ${pair.index + 1}`, pair)),
   ];
@@ -43,13 +43,13 @@ function reply(trial: TrialResult, turn: number, exchange: Exchange | undefined)
   const counted = Object.entries(counts ?? {}).filter(([, count]) => count > 0);
   const texts = exchange ? analyseReply(exchange) : [];
   return [
+    ...texts.map(({ text, spans }) => ({ quote: markSpans(text, spans) })),
     counts
       ? {
           paragraph:
             counted.map(([name, count]) => `${name} ${figure(count)}`).join(', ') || plural(0, 'word'),
         }
       : { callout: `Left out. ${trial.reason ?? 'The model wrote no text.'}`, tone: 'warning' },
-    ...texts.map(({ text, spans }) => ({ quote: markSpans(text, spans) })),
   ];
 }
 

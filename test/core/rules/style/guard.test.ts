@@ -24,7 +24,7 @@ it.each(COUNTERS)('knows %s by its own name', (counter) => {
 
 it('reads both arms, and quotes the line', () => {
   expect(visibleCounters(['# Style\n  - No bold.\n', 'Skip the preamble.'])).toEqual({
-    bold: '- No bold.',
+    bold: 'No bold.',
     preamble_words: 'Skip the preamble.',
   });
 });
