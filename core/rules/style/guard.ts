@@ -34,7 +34,17 @@ export function visibleCounters(texts: string[]): Partial<Record<Counter, string
       const line = lines.find(
         (text) => TOPICS[counter].test(text) || spellsOut(text, counter) || quotesPhrase(text, counter),
       );
-      return line === undefined ? [] : [[counter, line.replace(/^[\s>#-]+/, '').trim().slice(0, 200)]];
+      return line === undefined
+        ? []
+        : [
+            [
+              counter,
+              line
+                .replace(/^[\s>#-]+/, '')
+                .trim()
+                .slice(0, 200),
+            ],
+          ];
     }),
   );
 }
