@@ -1,19 +1,12 @@
+import { forecastLines, forecastRun } from '../core/forecast.ts';
 import type { Plan } from '../core/plan.ts';
 import { ruleNamed } from '../core/rules/index.ts';
-import { dollars, plural } from '../core/text.ts';
+import { pastRuns } from '../host/runs/list.ts';
 
-/** What a run is likely to cost, in a few lines. */
-export function describeForecast(plan: Plan): string[] {
-  const { expectedTrials, maxTrials } = ruleNamed(plan.rule).forecast(plan);
-  const { max_trial_cost_usd, max_cost_usd } = plan.limits;
-  const trials =
-    expectedTrials === maxTrials
-      ? plural(maxTrials, 'trial')
-      : `about ${plural(expectedTrials, 'trial')}, at most ${maxTrials}`;
-  return [
-    `${plan.experiment} takes ${trials}.`,
-    `Caps on the client's cost estimate: ${dollars(max_trial_cost_usd)} a trial, ${dollars(Math.min(max_cost_usd, maxTrials * max_trial_cost_usd))} in all.`,
-  ];
+/** What a run is likely to cost and what to know before agreeing to it, in a few lines. */
+export function describeForecast(plan: Plan, projectDir: string): string[] {
+  const forecast = forecastRun(plan, pastRuns(projectDir));
+  return [...forecastLines(plan, forecast), ...forecast.warnings.map((warning) => `Warning: ${warning}`)];
 }
 
 export function isMoreThanOnePair(plan: Plan): boolean {

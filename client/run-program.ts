@@ -8,6 +8,11 @@ const EXPERIMENT = [
 ] as const;
 const RUN = ['[run]', 'a run id, or a unique part of one (default: the newest)'] as const;
 
+const extendOption = () =>
+  new Option('--extend', 'add pairs to the last study, which ended undecided').conflicts('canary');
+const canaryOption = () =>
+  new Option('--canary', "check a study's verdict on the present client, in 4 to 8 trials");
+
 export function addRunCommands(program: Command): void {
   program.commandsGroup('Calibrate:');
   program
@@ -16,6 +21,8 @@ export function addRunCommands(program: Command): void {
     .argument(...EXPERIMENT)
     .option('--rehearse', 'use a scripted model: free, and needs no account')
     .option('-y, --yes', 'agree to spend more than one pair')
+    .addOption(extendOption())
+    .addOption(canaryOption())
     .option('--reserve <percent>', 'start no trial while a plan window is fuller than this', percent)
     .addOption(
       new Option('--credits-enabled', 'go on though usage credits are on; this is recorded').conflicts(
@@ -29,6 +36,8 @@ export function addRunCommands(program: Command): void {
     .command('prepare')
     .description('pass every gate before the first model call, and estimate the cost')
     .argument(...EXPERIMENT)
+    .addOption(extendOption())
+    .addOption(canaryOption())
     .option(...JSON_FLAG)
     .action(lazily(() => import('./commands/prepare.ts')));
   program

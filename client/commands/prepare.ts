@@ -1,11 +1,9 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { hookCommands } from '../../core/arms/settings.ts';
 import { sameModel } from '../../core/claude/model.ts';
 import { EXIT, ExplainedError } from '../../core/errors.ts';
-import { armsOf } from '../../core/plan.ts';
-import { ruleNamed } from '../../core/rules/index.ts';
+import { forecastLines, forecastRun } from '../../core/forecast.ts';
 import { everydaySetting } from '../../host/claude/everyday.ts';
 import { DEFAULT_EXPERIMENT, loadExperiment } from '../../host/experiments.ts';
 import { attest } from '../../host/gates/attest.ts';
@@ -16,14 +14,14 @@ import { preregister } from '../../host/gates/preregister.ts';
 import { withLock } from '../../host/lock.ts';
 import { machineName } from '../../host/projects.ts';
 import { RunContext } from '../../host/runs/context.ts';
-import { listRuns, PREPARED } from '../../host/runs/list.ts';
+import { listRuns, pastRuns, PREPARED } from '../../host/runs/list.ts';
 import { clearNewest, parkRun } from '../../host/runs/newest.ts';
 import { createRun, prepareResultsFolder, type Wish } from '../../host/runs/open.ts';
 import type { Invocation } from '../action.ts';
 import { following } from '../follow.ts';
-import { describeForecast } from '../forecast.ts';
 import { showOutcome } from '../outcome.ts';
 import { note, print, printJson } from '../output.ts';
+import { withSequel } from '../sequel.ts';
 import { interruption } from '../terminal.ts';
 
 const Options = z.object({ json: z.boolean().default(false) });
@@ -32,8 +30,9 @@ const Options = z.object({ json: z.boolean().default(false) });
 export default async function prepare({ projectDir, args, options }: Invocation): Promise<number> {
   const { json } = Options.parse(options);
   const loaded = await loadExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT);
-  const wish: Wish = { projectDir, loaded, machine: machineName(), rehearsal: false, origin: 'command' };
-  const forecast = describeForecast(draftPlan(wish));
+  const asked: Wish = { projectDir, loaded, machine: machineName(), rehearsal: false, origin: 'command' };
+  const wish = withSequel(asked, options);
+  draftPlan(wish); // Bad input is refused, not parked.
   prepareResultsFolder(projectDir);
 
   return withLock(join(projectDir, 'results', '.prepare.lock'), async () => {
@@ -50,27 +49,24 @@ export default async function prepare({ projectDir, args, options }: Invocation)
       return showOutcome(run, json);
     }
     if (listRuns(projectDir).at(-1)?.run.state() !== 'parked') clearNewest(projectDir, ['PARKED.md']);
-    await showPrepared(context, forecast, json);
+    await showPrepared(context, json);
     return EXIT.ok;
   });
 }
 
-async function showPrepared(context: RunContext, forecast: string[], json: boolean): Promise<void> {
+async function showPrepared(context: RunContext, json: boolean): Promise<void> {
   const { run, plan } = context;
-  const hooks = armsOf(plan).flatMap(({ name, settings }) =>
-    hookCommands(settings).map((command) => `Arm ${name} brings a hook, which runs unsandboxed: ${command}`),
-  );
-  const warnings = [...(await everydayWarning(context)), ...hooks];
+  const figures = forecastRun(plan, pastRuns(run.projectDir));
+  const forecast = forecastLines(plan, figures);
+  const warnings = [...(await everydayWarning(context)), ...figures.warnings];
   for (const warning of warnings) note(`Warning: ${warning}`);
   const only = run.path('fixture', plan.tasks[0]?.name ?? '', 'broken');
   const fixture = plan.tasks.length === 1 && existsSync(only) ? only : run.path('fixture');
   if (!json) return print([`Broken fixture: ${fixture}`, ...forecast, 'Nothing was spent.'].join('\n'));
-  const { expectedTrials, maxTrials } = ruleNamed(plan.rule).forecast(plan);
   printJson({
     ...readPreRunEvidence(run),
     fixture,
-    expected_trials: expectedTrials,
-    max_trials: maxTrials,
+    ...figures,
     forecast,
     warnings,
   });

@@ -14,6 +14,7 @@ import { describeForecast, isMoreThanOnePair } from '../forecast.ts';
 import { showOutcome } from '../outcome.ts';
 import { note, print, printJson } from '../output.ts';
 import { runHere } from '../run-here.ts';
+import { withSequel } from '../sequel.ts';
 import { canPrompt, confirm, interruption } from '../terminal.ts';
 import { noteUpgrade } from '../upgrade-note.ts';
 
@@ -29,13 +30,14 @@ const Options = z.object({
 export default async function run({ projectDir, args, options: typed }: Invocation): Promise<number> {
   const options = Options.parse(typed);
   const loaded = await loadExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT);
-  const wish: Wish = {
+  const asked: Wish = {
     projectDir,
     loaded,
     machine: machineName(),
     rehearsal: options.rehearse,
     origin: 'command',
   };
+  const wish = withSequel(asked, typed);
 
   const resumed = resumableRun(wish);
   if (!options.rehearse && !resumed?.plan()) await offerAttestation(projectDir);
@@ -68,7 +70,7 @@ export default async function run({ projectDir, args, options: typed }: Invocati
 async function isAgreed(wish: Wish, yes: boolean): Promise<boolean> {
   const plan = draftPlan(wish);
   if (wish.rehearsal || !isMoreThanOnePair(plan)) return true;
-  for (const line of describeForecast(plan)) note(line);
+  for (const line of describeForecast(plan, wish.projectDir)) note(line);
   return yes || confirm('Spend this from your allowance?');
 }
 

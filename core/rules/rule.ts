@@ -1,7 +1,7 @@
 import type * as z from 'zod';
 import type { Plan } from '../plan.ts';
 import type { Block } from '../report/document.ts';
-import type { Results } from '../results.ts';
+import type { Preflight, Results } from '../results.ts';
 import type { Exchange, TrialResult, TrialSpec } from '../trial.ts';
 import type { Verdict } from '../verdict.ts';
 
@@ -20,6 +20,8 @@ export interface PastRun {
 
 export interface Registration<Options> {
   draft: Omit<Plan, 'terms'>;
+  /** What the client would apply for each arm. Absent from a forecast's draft, for which no client is asked. */
+  applied?: Preflight['applied'] | undefined;
   /** The rule's own keys from the experiment file. */
   options: Options;
   /** The text of each file in `builtIn.files`. */
@@ -46,12 +48,14 @@ export interface Rule<Options = unknown, Terms = unknown, State = unknown> {
   builtIn?: { workspaces: string[]; files: string[] };
   /** A smoke test never displaces another rule's verdict and is never applied. */
   smokeTest?: boolean;
+  /** Whether a run that ended undecided can go on in one that cites it. */
+  extensible?: boolean;
 
   /** Fixes the rule's constants. Throws an InputError for an experiment that it cannot judge. */
   register(registration: Registration<Options>): Terms;
   /** The rule in words, for the preregistration. */
   describe(plan: Plan<Terms>): Block[];
-  forecast(plan: Plan<Terms>): { expectedTrials: number; maxTrials: number };
+  forecast(plan: Plan<Terms>): { expectedTrials: number; maxTrials: number; warnings?: string[] };
 
   start(plan: Plan<Terms>): Step<State>;
   /** `results` are those of the last step's trials, in the order asked for. */

@@ -18,6 +18,8 @@ export interface Subject {
   tasks: Task[];
   rehearsal: boolean;
   creditsEnabled: boolean;
+  /** A client to use in place of the user's present one. */
+  client?: Client | undefined;
   signal?: AbortSignal | undefined;
 }
 
@@ -59,7 +61,7 @@ export async function examineMachine(subject: Subject): Promise<Examination> {
   if (!rehearsal)
     await check('Routes', () => [...openRoutes(), ...creditsCauses(subject.creditsEnabled)], faults);
   const [client, site] = await Promise.all([
-    check('Client', () => locateClient({ rehearsal })),
+    check('Client', () => subject.client ?? locateClient({ rehearsal })),
     check('Sandbox programs', () => openSite(subject.projectDir)),
   ]);
 

@@ -3,6 +3,7 @@ import { InputError } from '../../core/errors.ts';
 import type { ArmSpec } from '../../core/experiment.ts';
 import { hashValue } from '../../core/hash.ts';
 import { armsOf, PlannedTask, type Arm, type Plan } from '../../core/plan.ts';
+import type { Preflight } from '../../core/results.ts';
 import { ruleNamed } from '../../core/rules/index.ts';
 import { loadClaudeMd } from '../arms/claude-md.ts';
 import { pastRuns } from '../runs/list.ts';
@@ -17,6 +18,7 @@ export function draftPlan(
   { projectDir, loaded, rehearsal, cites, rule }: Omit<Wish, 'machine' | 'origin'>,
   runId = 'draft',
   clientVersion = '',
+  applied?: Preflight['applied'],
 ): Plan {
   const { experiment, tasks, files } = loaded;
   const readArm = ({ claude_md, ...arm }: ArmSpec): Arm => ({
@@ -42,6 +44,7 @@ export function draftPlan(
   if (!experiment.aa_check) refuseIdenticalArms(armsOf(draft));
   const terms = ruleNamed(draft.rule).register({
     draft,
+    applied,
     options: experiment.options,
     files,
     cites: cites ? (new Run(projectDir, cites).results() ?? null) : null,

@@ -34,6 +34,7 @@ async function freeze(context: RunContext): Promise<Registry> {
     { projectDir, loaded, rehearsal, rule, ...(cites && { cites }) },
     run.id,
     clientOf(run)?.version,
+    context.preflight().applied,
   );
 
   rmSync(run.path('pre-artifacts'), { recursive: true, force: true }); // What an interrupted try left.

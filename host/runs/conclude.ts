@@ -57,7 +57,7 @@ export async function concludeRun(context: RunContext, halt: Halt | null): Promi
   return summary;
 }
 
-function gatherResults({ run, plan }: RunContext, halt: Halt | null): Results {
+function gatherResults({ run, plan, rule }: RunContext, halt: Halt | null): Results {
   const { machine, credits_enabled } = run.record();
   const { format: _, preflight, ...pre_run } = readPreRunEvidence(run);
   const labels = allSteps(run).flatMap((step) => step.trials.map(({ label }) => label));
@@ -76,9 +76,12 @@ function gatherResults({ run, plan }: RunContext, halt: Halt | null): Results {
     ...measureControls({ plan, preflight, pre_run, trials }),
   ];
   const last = unfinished.at(-1);
+  const goFurther = rule.extensible
+    ? `\`calibrate run ${plan.experiment} --extend\` keeps these trials and may spend as much again.`
+    : 'Raise limits.max_cost_usd to go further.';
   const whyHalted = {
     voids: `${last?.label} was void ${MAX_VOIDS} times. ${last?.reason} Run again to resume: finished trials are kept.`,
-    cost_cap: `Another trial could pass the run's cap of ${dollars(plan.limits.max_cost_usd)}. Raise limits.max_cost_usd to go further.`,
+    cost_cap: `Another trial could pass the run's cap of ${dollars(plan.limits.max_cost_usd)}. ${goFurther}`,
     changed_evidence: undefined,
   }[halt ?? 'changed_evidence'];
   const verdict = whyHalted ? withoutEvidence(plan, [whyHalted], trials) : judge(plan, trials, controls);

@@ -6,6 +6,7 @@ import { ruleNamed } from '../../core/rules/index.ts';
 import type { RunRecord } from '../../core/run.ts';
 import { listFolder } from '../files.ts';
 import { knownProjects } from '../projects.ts';
+import { recordedPlans } from './ledger.ts';
 import { Run } from './run.ts';
 
 /** What `calibrate prepare` leaves to be looked at. It is not a run. */
@@ -72,14 +73,17 @@ export function standingRun(projectDir: string, experiment: string): Run | undef
   return (runs.findLast(({ record }) => !ruleNamed(record.rule).smokeTest) ?? runs.at(-1))?.run;
 }
 
-/** This user's real runs that got as far as a plan, in every project, oldest first. */
+/** This user's real runs that got as far as a plan, in every project and deleted ones too, oldest first. */
 export function pastRuns(projectDir: string): PastRun[] {
-  return [...new Set([projectDir, ...knownProjects()])]
+  const recorded = recordedPlans().map((plan) => ({ plan, spent: true, results: null }));
+  const present = [...new Set([...knownProjects(), projectDir])]
     .flatMap((dir) => listRuns(dir))
     .filter(({ record }) => !record.rehearsal && record.origin !== 'script')
-    .sort((a, b) => a.record.created_at.localeCompare(b.record.created_at))
     .flatMap(({ run }) => {
       const plan = run.plan();
-      return plan ? [{ plan, spent: run.hasAttempts(), results: run.results() ?? null }] : [];
+      const spent = run.hasAttempts() || recorded.some((past) => past.plan.run_id === run.id);
+      return plan ? [{ plan, spent, results: run.results() ?? null }] : [];
     });
+  const distinct = new Map([...recorded, ...present].map((past) => [past.plan.run_id, past]));
+  return [...distinct.values()].sort((a, b) => a.plan.registered_at.localeCompare(b.plan.registered_at));
 }

@@ -21,12 +21,13 @@ export interface Wish extends Pick<RunRecord, 'machine' | 'rehearsal' | 'origin'
 }
 
 /** The unfinished run that a request would resume. Throws if the experiment has been edited under paid trials. */
-export function resumableRun({ projectDir, loaded, rehearsal }: Wish): Run | undefined {
+export function resumableRun({ projectDir, loaded, rehearsal, cites }: Wish): Run | undefined {
   const run = unfinishedRun(projectDir, loaded.name, rehearsal);
   if (!run) return undefined;
   const edited = run.record().experiment_hash !== loaded.hash;
   const nothingToLose = run.state() !== 'running' && (rehearsal || !run.hasAttempts());
-  if (nothingToLose && (edited || changedEvidence(run).length > 0)) return undefined;
+  const askedOtherwise = run.record().cites !== (cites ?? null);
+  if (nothingToLose && (edited || askedOtherwise || changedEvidence(run).length > 0)) return undefined;
   if (!edited) return run;
   throw new InputError({
     problem: `The experiment ${loaded.name} or one of its tasks has been edited since the unfinished run ${run.id} began.`,

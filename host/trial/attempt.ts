@@ -19,6 +19,7 @@ import { startScriptedApi } from '../rehearsal/scripted-api.ts';
 import { scriptedModel } from '../rehearsal/scripted-model.ts';
 import type { RunContext } from '../runs/context.ts';
 import { diffPath, replayStream, streamPath } from '../runs/exhibits.ts';
+import { recordAttempt } from '../runs/ledger.ts';
 import { removeUntrusted } from '../sandbox/scratch.ts';
 import { makeScratchFolder } from '../site.ts';
 import { counts, readAttempts, trialPath, writeAttempt, type Attempt } from './attempts.ts';
@@ -70,6 +71,7 @@ export async function makeAttempt(
     budget_usd: budgetUsd,
     cutoff: null,
   };
+  recordAttempt(plan);
   writeJson(startPath(context, label, attempt), start);
 
   const api = plan.rehearsal

@@ -1,5 +1,5 @@
-import { Limits, type Arm, type Plan } from '../../core/plan.ts';
-import type { Results } from '../../core/results.ts';
+import { armsOf, Limits, type Arm, type Plan } from '../../core/plan.ts';
+import type { Preflight, Results } from '../../core/results.ts';
 import type { PastRun, Rule } from '../../core/rules/rule.ts';
 import { study } from '../../core/rules/study/rule.ts';
 import { StudyOptions, type StudyPlan } from '../../core/rules/study/terms.ts';
@@ -46,15 +46,28 @@ export interface Setting {
   options?: Partial<StudyOptions>;
   cites?: Results;
   past?: PastRun[];
+  /** Where the client would apply something else than an arm says. */
+  applied?: Preflight['applied'];
+}
+
+function asWritten(draft: Draft): Preflight['applied'] {
+  return Object.fromEntries(armsOf(draft).map(({ name, model, effort }) => [name, { model, effort }]));
 }
 
 export function registerStudy(
   changes: Partial<Draft> = {},
-  { options = {}, cites, past = [] }: Setting = {},
+  { options = {}, cites, past = [], applied }: Setting = {},
 ): StudyPlan {
   const draft = draftOf(changes);
   const registration = { draft, options: StudyOptions.parse(options), files: {}, cites: cites ?? null };
-  return { ...draft, terms: study.register({ ...registration, pastRuns: () => past }) };
+  return {
+    ...draft,
+    terms: study.register({
+      ...registration,
+      applied: { ...asWritten(draft), ...applied },
+      pastRuns: () => past,
+    }),
+  };
 }
 
 export function resultOf(trial: TrialSpec, changes: Partial<TrialResult> = {}): TrialResult {
@@ -135,7 +148,7 @@ export function finish<Terms, State>(
       authenticated: true,
       attestation: null,
       passed_through_variables: [],
-      applied: {},
+      applied: asWritten(plan),
       sandbox_proved: true,
     },
     pre_run: {

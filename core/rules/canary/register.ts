@@ -22,7 +22,7 @@ export function register(registration: Registration<unknown>): CanaryTerms {
   }
   const refuse = (problem: string) =>
     new InputError({ problem, remedy: `A new study is due: \`calibrate run ${draft.experiment}\`.` });
-  const changed = differences(study.plan, draft);
+  const changed = differences(study, registration);
   if (changed.length > 0) throw refuse(`Since study ${study.run_id}, ${changed.join(' and ')} have changed.`);
   const carried = carriedStatistic(study.run_id, registration.pastRuns());
   if (carried >= ALARM_AT) throw refuse(`An alarm has revoked the verdict of study ${study.run_id}.`);

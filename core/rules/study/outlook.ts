@@ -35,7 +35,7 @@ export function progressOf({ current }: Sequence, terms: StudyTerms): string {
 }
 
 /** For candidates as good as the baseline, which are the slowest to settle short of borderline ones. */
-export function forecast({ terms, baseline }: StudyPlan): { expectedTrials: number; maxTrials: number } {
+export function forecast({ terms, baseline }: StudyPlan) {
   const observations = terms.extends?.observations ?? [];
   const { switched, current } = replay(terms, baseline.name, observations);
   const baselineDone = observations.filter(({ arm }) => arm === baseline.name).length;
@@ -44,6 +44,7 @@ export function forecast({ terms, baseline }: StudyPlan): { expectedTrials: numb
     pairsLater.reduce((sum, pairs) => sum + pairs, pairsNow) +
     Math.max(0, Math.max(current.tally.pairs + pairsNow, ...pairsLater) - baselineDone);
   return {
+    warnings: warningsOf(terms),
     expectedTrials: trialsFor(
       likelyPairsLeft(current, terms),
       later.map(({ threshold }) => Math.min(terms.max_pairs, Math.round(Math.log(threshold) / USUAL_GROWTH))),
@@ -53,4 +54,17 @@ export function forecast({ terms, baseline }: StudyPlan): { expectedTrials: numb
       later.map(() => terms.max_pairs),
     ),
   };
+}
+
+function warningsOf({ tests, max_pairs, opening_pairs }: StudyTerms): string[] {
+  const retries = tests.filter(({ earlier_runs }) => earlier_runs.length > 0);
+  return [
+    ...retries.map(
+      ({ candidate, threshold, earlier_runs }) =>
+        `${candidate} has been studied on these tasks before (${earlier_runs.join(', ')}), so it now needs evidence of ${threshold}.`,
+    ),
+    ...(max_pairs < opening_pairs
+      ? [`A switch takes at least ${opening_pairs} pairs, and limits.max_pairs allows ${max_pairs}.`]
+      : []),
+  ];
 }

@@ -1,15 +1,15 @@
 import { InputError } from '../../errors.ts';
 import { hashValue } from '../../hash.ts';
-import { armsOf } from '../../plan.ts';
 import type { Results } from '../../results.ts';
 import type { Registration } from '../rule.ts';
-import { differences, earlierAttempts, extendedRunId, substanceOf, thresholdAfter } from './question.ts';
+import { differences, earlierAttempts, extendedRunId, thresholdAfter } from './question.ts';
 import { observationsOf, replay } from './sequence.ts';
 import { CONSTANTS, StudyOptions, StudyTerms } from './terms.ts';
 
 export function register(registration: Registration<StudyOptions>): StudyTerms {
-  const { draft, options, cites } = registration;
-  refuseUnjudgeable(registration);
+  const { draft, options, cites, applied = {} } = registration;
+  if (draft.tasks.length === 0)
+    throw new InputError({ problem: 'A study needs tasks.', remedy: 'List them under "tasks".' });
   if (cites) return extend(cites, registration);
   const pastRuns = draft.rehearsal ? [] : registration.pastRuns();
   return {
@@ -17,33 +17,18 @@ export function register(registration: Registration<StudyOptions>): StudyTerms {
     ...CONSTANTS,
     max_pairs: draft.limits.max_pairs,
     seed: draft.seed,
+    applied,
     tests: draft.candidates.map((candidate) => {
-      const earlier = earlierAttempts(draft, candidate, pastRuns);
+      const earlier = earlierAttempts(registration, candidate, pastRuns);
       return { candidate: candidate.name, threshold: thresholdAfter(earlier.length), earlier_runs: earlier };
     }),
     extends: null,
   };
 }
 
-function refuseUnjudgeable({ draft }: Registration<StudyOptions>): void {
-  if (draft.tasks.length === 0)
-    throw new InputError({ problem: 'A study needs tasks.', remedy: 'List them under "tasks".' });
-  const seen = new Map<string, string>();
-  for (const arm of armsOf(draft)) {
-    const twin = seen.get(substanceOf(arm));
-    if (twin !== undefined) {
-      throw new InputError({
-        problem: `The arms ${twin} and ${arm.name} are the same setting.`,
-        remedy: 'Make them differ in effort, model, claude_md or settings.',
-      });
-    }
-    seen.set(substanceOf(arm), arm.name);
-  }
-}
-
 /** An extension is the same study with a higher cap: same schedule, same thresholds, same evidence so far. */
 function extend(cited: Results, registration: Registration<StudyOptions>): StudyTerms {
-  const { draft, options } = registration;
+  const { draft, options, applied } = registration;
   const refuse = (why: string) =>
     new InputError({
       problem: `Run ${cited.run_id} cannot be extended: ${why}.`,
@@ -53,26 +38,29 @@ function extend(cited: Results, registration: Registration<StudyOptions>): Study
   if (!earlier || cited.rehearsal !== draft.rehearsal) throw refuse('it is not a real study');
   const broken = cited.controls.find(({ holds }) => !holds);
   if (broken) throw refuse(`its control "${broken.name}" did not hold`);
-  if (cited.plan.client_version !== draft.client_version)
+  if (applied && cited.plan.client_version !== draft.client_version)
     throw refuse(`it ran on client ${cited.plan.client_version}, and this is ${draft.client_version}`);
-  const changed = differences(cited.plan, draft);
+  const changed = differences(cited, registration);
   if (hashValue(StudyOptions.parse(earlier)) !== hashValue(options))
     changed.push('the margins or the cost measure');
   if (changed.length > 0) throw refuse(`${changed.join(' and ')} have changed since`);
   // Going on from one point a second time would be a rerun at the old threshold.
   const fork = registration
     .pastRuns()
-    .find(({ plan, spent }) => spent && plan.run_id !== draft.run_id && extendedRunId(plan) === cited.run_id);
+    .find(({ plan, spent }) => spent && extendedRunId(plan) === cited.run_id);
   if (fork) throw refuse(`run ${fork.plan.run_id} has already extended it`);
 
   const observations = observationsOf(earlier, cited.trials);
-  const reached = replay(earlier, draft.baseline.name, observations).current.tally.pairs;
+  const { tally, candidate } = replay(earlier, draft.baseline.name, observations).current;
+  const interrupted = cited.unfinished.some(
+    ({ label, model_calls }) => model_calls > 0 && label.endsWith(`_${candidate}`),
+  );
   const terms = {
     ...earlier,
-    max_pairs: Math.max(earlier.max_pairs, reached + draft.limits.max_pairs),
-    extends: { run_id: cited.run_id, observations },
+    max_pairs: Math.max(earlier.max_pairs, tally.pairs + draft.limits.max_pairs),
+    extends: { run_id: cited.run_id, observations, interrupted_pair: interrupted ? tally.pairs + 1 : null },
   };
-  const { ending, candidate } = replay(terms, draft.baseline.name, observations).current;
+  const { ending } = replay(terms, draft.baseline.name, observations).current;
   if (ending)
     throw refuse(`its test of ${candidate} ended in "${ending}", and only an undecided one can go on`);
   return terms;

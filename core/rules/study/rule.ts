@@ -18,6 +18,7 @@ export const study: Rule<StudyOptions, StudyTerms, StudyState> = {
   options: StudyOptions,
   terms: StudyTerms,
   state: StudyState,
+  extensible: true,
   register,
   describe,
   forecast,

@@ -23,15 +23,17 @@ export const Sequence = z.object({
 });
 export type Sequence = z.infer<typeof Sequence>;
 
-export function observe(trial: TrialResult, { cost_measure }: StudyTerms): Observation {
+export function observe(trial: TrialResult, terms: StudyTerms): Observation {
   return {
     pair: trial.pair,
     arm: trial.arm,
     passed: trial.passed,
     // A client that was stopped before its result has shown only part of the calls it needed.
     turns: trial.turns === null ? null : trial.model_calls,
-    cost: cost_measure === 'tokens' ? trial.total_tokens : trial.cost_estimate_usd,
-    restarted: trial.set_aside.some((attempt) => attempt.model_calls > 0),
+    cost: terms.cost_measure === 'tokens' ? trial.total_tokens : trial.cost_estimate_usd,
+    restarted:
+      trial.set_aside.some((attempt) => attempt.model_calls > 0) ||
+      trial.pair === terms.extends?.interrupted_pair,
   };
 }
 

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Plan } from '../../plan.ts';
+import { Preflight } from '../../results.ts';
 
 /** What an experiment may choose. */
 export const StudyOptions = z.object({
@@ -49,13 +50,22 @@ export const StudyTerms = z.object({
   max_pairs: z.number().int().positive(),
   /** The seed of the schedule. An extension keeps that of the run that it extends. */
   seed: z.string(),
+  /** What the client made of each arm, so that an alias and its model are one question. */
+  applied: Preflight.shape.applied,
   /** In the order of testing, each with the earlier studies of its question. */
   tests: z
     .array(
       z.object({ candidate: z.string(), threshold: z.number().min(20), earlier_runs: z.array(z.string()) }),
     )
     .min(1),
-  extends: z.object({ run_id: z.string(), observations: z.array(Observation) }).nullable(),
+  extends: z
+    .object({
+      run_id: z.string(),
+      observations: z.array(Observation),
+      /** The pair in which that run ended after the candidate's first reply, if it did. */
+      interrupted_pair: z.number().nullable(),
+    })
+    .nullable(),
 });
 export type StudyTerms = z.infer<typeof StudyTerms>;
 export type StudyPlan = Plan<StudyTerms>;

@@ -10,6 +10,7 @@ import {
   play,
   registerStudy,
   tasksNamed,
+  voidAfter,
   where,
   type Draft,
 } from '../../../support/studies.ts';
@@ -22,10 +23,7 @@ const cancelled = (run_id: string, changes: Partial<Draft> = {}): PastRun => ({
 const thresholds = (past: PastRun[], changes: Partial<Draft> = {}) =>
   registerStudy({ run_id: 'now', ...changes }, { past }).terms.tests.map(({ threshold }) => threshold);
 
-it('refuses arms that are the same setting, and an empty suite', () => {
-  expect(() => registerStudy({ candidates: [armAt('high', { name: 'twin' })] })).toThrow(
-    /high and twin are the same/,
-  );
+it('refuses an empty suite', () => {
   expect(() => registerStudy({ tasks: [] })).toThrow(/needs tasks/);
 });
 
@@ -60,12 +58,24 @@ describe('another attempt at one question', () => {
 
   it.each<[string, PastRun]>([
     ['spent nothing', { ...cancelled('a'), spent: false }],
-    ['was a quick run', cancelled('a', { rule: 'quick' })],
+    ['had another rule', { ...cancelled('a'), plan: { ...cancelled('a').plan, rule: 'quick', terms: {} } }],
     ['had another candidate', cancelled('a', { candidates: [armAt('low')] })],
     ['had another baseline', cancelled('a', { baseline: armAt('high', { model: 'other' }) })],
     ['had mostly other tasks', cancelled('a', { tasks: tasksNamed(20) })],
   ])('is not one if the earlier run %s', (_name, run) => {
     expect(thresholds([run])).toEqual([20]);
+  });
+
+  it('goes by the model that an alias stands for', () => {
+    const arms: Partial<Draft> = {
+      baseline: armAt('high', { model: 'fable' }),
+      candidates: [armAt('medium', { model: 'fable' })],
+    };
+    const thresholdAs = (model: string) => {
+      const applied = { high: { model, effort: 'high' }, medium: { model, effort: 'medium' } };
+      return registerStudy(arms, { past: [cancelled('a')], applied }).terms.tests[0]?.threshold;
+    };
+    expect([thresholdAs('claude-fable-5-1'), thresholdAs('claude-fable-5-2')]).toEqual([40, 20]);
   });
 
   it('is counted for each candidate that was reached', () => {
@@ -100,6 +110,16 @@ describe('an extension', () => {
     });
   });
 
+  it('counts a trial that the cost cap cut short as restarted', () => {
+    const unfinished = [{ ...voidAfter(2), label: '0007_medium' }];
+    const { verdict } = finish(
+      study,
+      extend({ ...first, trials: first.trials.slice(0, 6), unfinished }),
+      world,
+    );
+    expect(verdict.details).toMatchObject({ candidates: [{ restarted: 1 }] });
+  });
+
   it('is no new attempt', () => {
     expect(thresholds([asPast(first), asPast(finish(study, extend(), world))])).toEqual([40]);
   });
@@ -117,6 +137,8 @@ describe('an extension', () => {
       /control "x"/,
     );
     expect(() => extend(first, { client_version: '3.0.0' })).toThrow(/2\.1\.358, and this is 3\.0\.0/);
+    const applied = { high: { model: 'newer', effort: 'high' } };
+    expect(() => registerStudy({ limits }, { cites: first, applied })).toThrow(/models or efforts/);
     expect(() => extend(first, { tasks: tasksNamed(9) })).toThrow(/the tasks have changed/);
     expect(() => registerStudy({ limits }, { cites: first, options: { pass_margin: 0.3 } })).toThrow(
       /margins/,
