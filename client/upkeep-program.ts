@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { Option, type Command } from 'commander';
 import { lazily } from './action.ts';
 
 const JSON_FLAG = ['--json', 'print one JSON object and nothing else'] as const;
@@ -14,4 +14,14 @@ export function addUpkeepCommands(program: Command): void {
     .option('--to <client>', 'likewise (default: your client)')
     .option(...JSON_FLAG)
     .action(lazily(() => import('./commands/changes.ts')));
+  program
+    .command('clean')
+    .description('remove caches, unused client copies and stale workspaces')
+    .option('--all', "also this machine's schedules, services and downloaded tools")
+    .addOption(
+      new Option('--evidence <run...>', 'instead, remove the runs with these whole ids').conflicts('all'),
+    )
+    .option('--dry-run', 'only say what would be removed')
+    .option(...JSON_FLAG)
+    .action(lazily(() => import('./commands/clean.ts')));
 }

@@ -52,7 +52,12 @@ export async function openSite(projectDir: string): Promise<Site> {
 
 /** A new empty folder whose name says nothing about the arm or the task. */
 export function makeScratchFolder(site: Site): string {
-  return mkdtempSync(join(site.scratchDir, 'w'));
+  return mkdtempSync(join(site.scratchDir, `w${process.pid}-`));
+}
+
+/** The process that made the scratch folder with this name. */
+export function scratchOwner(name: string): number | undefined {
+  return Number(/^w(\d+)-\w{6}$/.exec(name)?.[1]) || undefined;
 }
 
 export function scratchRoots(): string[] {
@@ -64,7 +69,7 @@ export function scratchRoots(): string[] {
 }
 
 /** The client tells the model about an enclosing repository, so the scratch folder lies outside any. */
-function openScratch(projectDir: string): string {
+export function openScratch(projectDir: string): string {
   const folder = scratchRoots().find((path) => !isWithin(projectDir, path) && !insideRepository(path));
   if (!folder) {
     throw new ExplainedError({

@@ -5,6 +5,7 @@ import { ruleNamed } from '../../core/rules/index.ts';
 import { examineMachine } from '../access/examine.ts';
 import type { Client } from '../claude/locate.ts';
 import { isPinned, pinClient } from '../claude/pin.ts';
+import { dropOldClients } from '../clean/clients.ts';
 import { writeJson } from '../files.ts';
 import { clientOf, storeClient, type RunContext } from '../runs/context.ts';
 import { Run } from '../runs/run.ts';
@@ -28,6 +29,7 @@ export async function attest(context: RunContext): Promise<Preflight> {
   });
   if (!client || !preflight) throw new ExplainedError(...causes);
   storeClient(run, rehearsal ? client : await pinClient(client));
+  await dropOldClients(run.projectDir);
   writeJson(run.path('preflight.json'), { format: 1, ...preflight });
   return preflight;
 }
