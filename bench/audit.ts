@@ -8,7 +8,7 @@ import { execaSync } from 'execa';
 import { PACKAGE_DIR } from '../host/paths.ts';
 import { generateTranscripts } from './audit/transcripts.ts';
 
-const ROUNDS = 5;
+const ROUNDS = 3;
 const REPORT_PEAK =
   'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
 

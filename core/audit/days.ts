@@ -1,3 +1,4 @@
+import { localDate, readDate } from '../access/date.ts';
 import { InputError } from '../errors.ts';
 
 /** Whole days in the machine's time zone, as YYYY-MM-DD. Both ends are included; null is open. */
@@ -6,10 +7,7 @@ export interface Period {
   until: string | null;
 }
 
-export function localDay(at: number): string {
-  const date = new Date(at);
-  return new Date(Date.UTC(date.getFullYear(), date.getMonth(), date.getDate())).toISOString().slice(0, 10);
-}
+export const localDay = (at: number) => localDate(new Date(at));
 
 /** `localDay` for many times. Every zone's midnight falls on a quarter of an hour. */
 export function cachedLocalDay(): (at: number) => string {
@@ -26,16 +24,9 @@ export function includesDay({ since, until }: Period, day: string): boolean {
   return (since === null || day >= since) && (until === null || day <= until);
 }
 
-/** Year first only: 01/02/2026 is another day in London than in New York. */
 export function parseDay(written: string): string | undefined {
-  const match = /^(\d{4})[-/.](\d\d?)[-/.](\d\d?)$|^(\d{4})(\d\d)(\d\d)$/.exec(written.trim());
-  const day = match
-    ?.slice(1)
-    .filter(Boolean)
-    .map((part) => part.padStart(2, '0'))
-    .join('-');
-  const at = Date.parse(day ?? '');
-  return !Number.isNaN(at) && new Date(at).toISOString().startsWith(day ?? '') ? day : undefined;
+  const read = readDate(written);
+  return 'date' in read ? read.date : undefined;
 }
 
 export function parsePeriod(written: { since?: string | undefined; until?: string | undefined }): Period {
@@ -43,7 +34,10 @@ export function parsePeriod(written: { since?: string | undefined; until?: strin
     const text = written[end];
     const day = text === undefined ? null : parseDay(text);
     if (day !== undefined) return day;
-    throw new InputError({ problem: `--${end} "${text}" is not a date.`, remedy: 'Write it as YYYY-MM-DD.' });
+    throw new InputError({
+      problem: `--${end} "${text}" does not name one day.`,
+      remedy: 'Write it as YYYY-MM-DD.',
+    });
   });
   if (since && until && since > until)
     throw new InputError({

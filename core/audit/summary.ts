@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { DAY_MS } from '../access/date.ts';
 import { Totals } from './totals.ts';
 
 const Count = z.number().nonnegative();
@@ -60,5 +61,5 @@ export function coveredDays({ period, transcripts }: Pick<Summary, 'period' | 't
   if (oldest_day === null || newest_day === null) return 0;
   const first = Math.max(Date.parse(oldest_day), Date.parse(period.since ?? oldest_day));
   const last = Math.min(Date.parse(newest_day), Date.parse(period.until ?? newest_day));
-  return Math.max(0, (last - first) / 86_400_000 + 1);
+  return Math.max(0, (last - first) / DAY_MS + 1);
 }

@@ -8,10 +8,11 @@ import { projectSlug } from '../../core/audit/transcripts/ledger.ts';
 import { PACKAGE_DIR } from '../../host/paths.ts';
 import type { Script } from '../../host/rehearsal/scripted-api.ts';
 import { commandHook, stopHooks } from '../support/audits.ts';
-import { CURRENT_CLIENT, everydayUser } from '../support/everyday.ts';
+import { everydayUser } from '../support/everyday.ts';
 import { writeFiles } from '../support/folders.ts';
 import { PREVIOUS_CLIENT } from '../support/previous-client.ts';
 import { jsonl, reply, user } from '../support/transcripts.ts';
+import { CURRENT_CLIENT } from '../support/user.ts';
 
 const once = (action: string) => `#!/bin/sh\ngrep -q '"stop_hook_active":true' || { ${action}; }\n`;
 const SETUP = {

@@ -5,13 +5,13 @@ import { expect, test } from 'vitest';
 import type { MachineAudit } from '../../core/audit/report/machine.ts';
 import { projectSlug } from '../../core/audit/transcripts/ledger.ts';
 import { shellQuote } from '../../core/text.ts';
-import { PACKAGE_DIR } from '../../host/paths.ts';
 import { inOrder } from '../../host/rehearsal/scripted-api.ts';
 import { commandHook, stopHooks } from '../support/audits.ts';
 import { everydayUser } from '../support/everyday.ts';
 import { writeFiles } from '../support/folders.ts';
+import { CALIBRATE } from '../support/user.ts';
 
-const CALIBRATE = `node ${shellQuote(join(PACKAGE_DIR, 'bin/calibrate.js'))}`;
+const LAUNCHER = `node ${shellQuote(CALIBRATE)}`;
 const done = () => ({ text: 'Done' });
 const stop = (extra: object = {}) => JSON.stringify({ session_id: 's', prompt_id: 'p', ...extra });
 
@@ -56,7 +56,7 @@ test('the end of a background command brings no new budget', async () => {
   const gate = `grep -q '"stop_hook_active":true' && touch spent; exit 2`;
   const files = {
     '.claude/settings.json': stopHooks(
-      commandHook(`${CALIBRATE} stop-gate --budget 1 --gate ${shellQuote(gate)}`),
+      commandHook(`${LAUNCHER} stop-gate --budget 1 --gate ${shellQuote(gate)}`),
     ),
   };
   const { api, claude } = await everydayUser(files, inOrder([{ tools: [background] }, done()]));
@@ -76,7 +76,7 @@ test('a mistyped entry never blocks', async () => {
     '-C nowhere stop-gate --gate false',
   ];
   const files = {
-    '.claude/settings.json': stopHooks(...entries.map((entry) => commandHook(`${CALIBRATE} ${entry}`))),
+    '.claude/settings.json': stopHooks(...entries.map((entry) => commandHook(`${LAUNCHER} ${entry}`))),
   };
   const { api, claude, calibrate } = await everydayUser(files, done);
   await claude('Go');

@@ -1,11 +1,8 @@
-import { join } from 'node:path';
 import { execa } from 'execa';
 import { onTestFinished } from 'vitest';
-import { PACKAGE_DIR } from '../../host/paths.ts';
 import { startScriptedApi, type Script } from '../../host/rehearsal/scripted-api.ts';
 import { makeHome } from './audits.ts';
-
-export const CURRENT_CLIENT = join(PACKAGE_DIR, 'node_modules/.bin/claude');
+import { CALIBRATE, CURRENT_CLIENT } from './user.ts';
 
 /** A user's home, where the real client runs as it does every day: with their settings, keeping transcripts. */
 export async function everydayUser(
@@ -44,7 +41,7 @@ export async function everydayUser(
         ...args,
       ]),
     calibrate: (args: string[], input = '') =>
-      execa(process.execPath, [join(PACKAGE_DIR, 'bin/calibrate.js'), ...args], {
+      execa(process.execPath, [CALIBRATE, ...args], {
         cwd: project,
         env,
         input,

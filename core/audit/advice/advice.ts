@@ -1,3 +1,15 @@
+import type { Results } from '../../results.ts';
+
+/** What advice draws on besides the audit. */
+export interface Means {
+  /** The project's standing study verdicts. */
+  studies: Results[];
+  /** The names of the built-in tasks. */
+  suite: string[];
+  /** How a hook starts this program. */
+  launcher: string;
+}
+
 /** One cost, and what to do about it. */
 export interface Advice {
   kind: 'effort' | 'stop_hooks' | 'instructions' | 'skills' | 'model_hooks';

@@ -1,17 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Document, visit } from 'yaml';
 import { EFFORTS, Effort } from '../../plan.ts';
-import type { Results } from '../../results.ts';
 import { plural } from '../../text.ts';
 import { fromHome, type Audit } from '../audit.ts';
 import type { Scope } from '../hooks.ts';
 import { appliedSetting } from '../projection.ts';
-import type { Advice, Step } from './advice.ts';
+import type { Advice, Means, Step } from './advice.ts';
 
 /** Smaller files are not worth a study. */
 const SMALLEST_FILE_TOKENS = 200;
 
-export function effortAdvice(audit: Audit, studies: Results[]): Advice | undefined {
+export function effortAdvice(audit: Audit, { studies, suite }: Means): Advice | undefined {
   const usual = usualSetting(audit);
   const lower = usual?.effort && EFFORTS[EFFORTS.indexOf(usual.effort) - 1];
   if (!usual?.effort || !lower) return undefined;
@@ -47,16 +46,16 @@ export function effortAdvice(audit: Audit, studies: Results[]): Advice | undefin
   return {
     ...cost,
     finding: `${use} A study tells whether ${lower} effort does as well for less.`,
-    steps: studySteps(
-      `${effort}-or-${lower}`,
+    steps: studySteps(`${effort}-or-${lower}`, {
       model,
-      { name: effort, effort },
-      { name: lower, effort: lower },
-    ),
+      baseline: { name: effort, effort },
+      candidates: [{ name: lower, effort: lower }],
+      tasks: suite,
+    }),
   };
 }
 
-export function instructionAdvice(audit: Audit): Advice | undefined {
+export function instructionAdvice(audit: Audit, { suite }: Means): Advice | undefined {
   const costs = audit.context.files
     .filter(({ estimated_tokens }) => estimated_tokens >= SMALLEST_FILE_TOKENS)
     .map((file) => ({ file, tokens: file.estimated_tokens * turnsUnder(file.scope, audit) }));
@@ -74,12 +73,12 @@ export function instructionAdvice(audit: Audit): Advice | undefined {
     tokens,
     estimated: true,
     finding: `About ${plural(file.estimated_tokens, 'token')} go with every turn, mostly as cache reads. A study tells whether repairs go as well without ${cut}.`,
-    steps: studySteps(
-      'lean-instructions',
+    steps: studySteps('lean-instructions', {
       model,
-      { name: 'full', effort, claude_md: { source } },
-      { name: 'lean', claude_md: section ? { source, drop: [section.heading] } : 'none' },
-    ),
+      baseline: { name: 'full', effort, claude_md: { source } },
+      candidates: [{ name: 'lean', claude_md: section ? { source, drop: [section.heading] } : 'none' }],
+      tasks: suite,
+    }),
   };
 }
 
@@ -98,9 +97,10 @@ function usualSetting({ by_model_and_effort }: Audit) {
   return row && { model: row.model, effort: Effort.safeParse(row.effort).data, row };
 }
 
-function studySteps(name: string, model: string | undefined, baseline: object, candidate: object): Step[] {
-  const experiment = new Document({ format: 1, rule: 'study', model, baseline, candidates: [candidate] });
+function studySteps(name: string, { tasks, ...arms }: Record<string, unknown>): Step[] {
+  const experiment = new Document({ format: 1, rule: 'study', ...arms });
   visit(experiment, { Map: (_key, node, path) => void (node.flow = path.length > 1) });
+  experiment.set('tasks', experiment.createNode(tasks, { flow: true }));
   const file = `experiments/${name}.yaml`;
   return [
     { instruction: `Save this as ${file}:`, file, text: experiment.toString({ lineWidth: 0 }) },

@@ -2,13 +2,12 @@ import { plural, shellQuote } from '../../text.ts';
 import type { Audit } from '../audit.ts';
 import type { Hook } from '../hooks.ts';
 import { isStopEvent } from '../transcripts/record.ts';
-import type { Advice, Step } from './advice.ts';
+import type { Advice, Means, Step } from './advice.ts';
 
 /** What the client allows a command hook that sets no time limit. */
 const CLIENT_TIMEOUT_SECONDS = 600;
 
-/** `launcher` is how a hook starts this program. */
-export function stopHookAdvice({ totals, hook_census }: Audit, launcher: string): Advice | undefined {
+export function stopHookAdvice({ totals, hook_census }: Audit, { launcher }: Means): Advice | undefined {
   const blocking = hook_census.filter(({ event, async }) => isStopEvent(event) && !async);
   const loose = blocking.filter(({ action }) => !/\sstop-gate\s/.test(action));
   const movable = loose.filter(({ type, plugin }) => type === 'command' && plugin === null);

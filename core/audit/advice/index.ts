@@ -1,18 +1,17 @@
-import type { Results } from '../../results.ts';
 import { plural } from '../../text.ts';
 import type { Audit } from '../audit.ts';
 import { sumEstimates } from '../context.ts';
 import { isWorthTrimming, KEPT_CHARACTERS } from '../trim-skills.ts';
-import type { Advice } from './advice.ts';
+import type { Advice, Means } from './advice.ts';
 import { effortAdvice, instructionAdvice, turnsUnder } from './experiments.ts';
 import { modelHookAdvice, stopHookAdvice } from './hooks.ts';
 
 /** The largest cost of each kind, largest first. They overlap: an extra turn also reads CLAUDE.md. */
-export function advise(audit: Audit, studies: Results[], launcher: string): Advice[] {
+export function advise(audit: Audit, means: Means): Advice[] {
   return [
-    effortAdvice(audit, studies),
-    stopHookAdvice(audit, launcher),
-    instructionAdvice(audit),
+    effortAdvice(audit, means),
+    stopHookAdvice(audit, means),
+    instructionAdvice(audit, means),
     skillAdvice(audit),
     modelHookAdvice(audit),
   ]

@@ -68,13 +68,13 @@ test.each([
   expect(() => parseClaims(text, 'claims.yaml', { since: null, until: '2026-12-01' })).toThrow(message);
 });
 
-test('a period takes real dates, year first and in order', () => {
+test('a period takes real, unambiguous dates in order', () => {
   expect(parsePeriod({ since: '20261201', until: '2026-12-2' })).toEqual({
     since: '2026-12-01',
     until: '2026-12-02',
   });
   for (const since of ['2026-02-30', '01/02/2026', '', '2027-01-01'])
-    expect(() => parsePeriod({ since, until: '2026-12-31' })).toThrow(/not a date|before it begins/);
+    expect(() => parsePeriod({ since, until: '2026-12-31' })).toThrow(/not name one day|before it begins/);
 });
 
 test('before and after compare by the day, and warn when they count the same days', async () => {

@@ -1,0 +1,109 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { study } from '../../../core/rules/study/rule.ts';
+import type { Results } from '../../../core/results.ts';
+import { machineReport } from '../../../core/audit/report/machine.ts';
+import { renderMarkdown } from '../../../core/report/markdown.ts';
+import { loadClaudeMd } from '../../../host/arms/claude-md.ts';
+import { auditWithAdvice } from '../../../host/audit/advice.ts';
+import { loadExperiment } from '../../../host/experiments.ts';
+import { writeJson } from '../../../host/files.ts';
+import { ALL_TIME, commandHook, makeHome, stopHooks } from '../../support/audits.ts';
+import { writeFiles } from '../../support/folders.ts';
+import { always, finish, registerStudy, where, type World } from '../../support/studies.ts';
+import { feedback, jsonl, reply, user } from '../../support/transcripts.ts';
+
+const TWO_WEEKS = {
+  '.claude/projects/p/one.jsonl': jsonl(
+    user('10:00'),
+    reply('10:01', 'a', { output: 998_890 }),
+    feedback('10:02', '[true]: no'),
+    reply('10:03', 'b', { effort: 'low' }),
+    reply('2026-12-14T10:00:00Z', 'c', { output: 998_890 }),
+  ),
+};
+
+test('costs come largest first, and each suggested experiment loads as printed', async () => {
+  const { project } = makeHome({
+    ...TWO_WEEKS,
+    '.claude/CLAUDE.md': `# Me\n\n## Tools\n\nUse rg.\n\n## Style: "terse", #1\n\n${'Be brief. '.repeat(100)}`,
+    '.claude/skills/long/SKILL.md': `---\ndescription: ${'Words. '.repeat(60)}\n---\n`,
+    '.claude/settings.json': stopHooks(commandHook('true'), { type: 'prompt', prompt: 'Done?' }),
+  });
+  const { advice } = await auditWithAdvice(project, ALL_TIME);
+  expect(advice.map(({ kind }) => kind)).toEqual([
+    'effort',
+    'stop_hooks',
+    'instructions',
+    'skills',
+    'model_hooks',
+  ]);
+
+  const files = advice.flatMap(({ steps }) => steps).filter(({ file }) => file?.startsWith('experiments/'));
+  writeFiles(project, Object.fromEntries(files.map(({ file, text }) => [file, text])));
+  const effort = await loadExperiment(project, 'high-or-medium');
+  expect(effort.experiment).toMatchObject({
+    rule: 'study',
+    baseline: { effort: 'high' },
+    candidates: [{ effort: 'medium' }],
+  });
+  expect(effort.tasks.length).toBeGreaterThanOrEqual(12);
+
+  const { candidates } = (await loadExperiment(project, 'lean-instructions')).experiment;
+  expect(candidates[0].claude_md && loadClaudeMd(candidates[0].claude_md, project)).toBe(
+    '# Me\n\n## Tools\n\nUse rg.\n',
+  );
+});
+
+function storeStudy(project: string, world: World, changes: Partial<Results> = {}): void {
+  const results = { ...finish(study, registerStudy(), world), ...changes };
+  const { run_id, machine, rehearsal, finished_at: at, verdict } = results;
+  const named = { format: 1, run_id, machine, rehearsal, experiment: 'study' };
+  const folder = join(project, 'results', run_id);
+  writeJson(join(folder, 'results.json'), results);
+  writeJson(join(folder, 'run.json'), {
+    ...named,
+    project: 'shop',
+    experiment_hash: '0'.repeat(64),
+    rule: 'study',
+    origin: 'command',
+    cites: null,
+    created_at: at,
+    asked_at: at,
+    credits_enabled: false,
+    reserve_percent: null,
+  });
+  const summary = { ...verdict, ...named, client_version: '2.1.358', cost_estimate_usd: 0 };
+  writeJson(join(folder, 'status.json'), { format: 1, state: 'finished', at, summary });
+}
+
+const leaner = where('medium', always, { total_tokens: 800 });
+
+test('a standing study’s saving is projected onto a week at its baseline', async () => {
+  const { project } = makeHome(TWO_WEEKS);
+  storeStudy(project, leaner);
+  const audit = await auditWithAdvice(project, ALL_TIME);
+  expect(audit.projections).toMatchObject([
+    {
+      days: 14,
+      weekly_tokens: 1_000_000,
+      token_saving: { typical: expect.closeTo(0.2, 4) },
+      cost_saving: { typical: expect.closeTo(0.3, 4) },
+    },
+  ]);
+  expect(renderMarkdown(machineReport(audit))).toMatch(
+    /A projection, not a measurement.*save about 200,000 tokens a week/,
+  );
+  expect(audit.advice[0]?.steps).toMatchObject([{ text: 'calibrate apply study' }]);
+});
+
+test.each<[string, World, Partial<Results>]>([
+  ['a rehearsal', leaner, { rehearsal: true }],
+  ['a study that kept the baseline', where('medium', always, { passed: false }), {}],
+])('%s projects nothing', async (_case, world, changes) => {
+  const { project } = makeHome(TWO_WEEKS);
+  storeStudy(project, world, changes);
+  const { projections, advice, problems } = await auditWithAdvice(project, ALL_TIME);
+  expect([projections, problems]).toEqual([[], []]);
+  expect(JSON.stringify(advice)).not.toContain('calibrate apply');
+});
