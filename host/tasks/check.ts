@@ -1,11 +1,13 @@
 import type { Site } from '../site.ts';
 import { createChecker, type Checker } from './checker.ts';
 import { readDefinition } from './definition.ts';
+import { loadTask } from './find.ts';
 import { gatherMaterials } from './materials.ts';
 import { proveFully, type Findings } from './proof.ts';
 
 /** Proves the task in a folder, or throws why not. An ungraded task has nothing to prove. */
 export async function checkTask(dir: string, site: Site, signal?: AbortSignal): Promise<Findings | null> {
+  await loadTask(dir);
   const checker = await openChecker(dir, site);
   return checker && proveFully(checker, signal);
 }

@@ -91,9 +91,16 @@ test('the model uses node_modules, and can neither change it nor reach the check
   expect((await calibrate('tasks', 'mutate', '--count', '1')).exitCode).toBe(0);
   machine.setScript((request) => {
     const paths = [workspaceOf(request), dir].map((top) => join(top, 'node_modules/times/index.js'));
-    const snoop = `node -p "'product ' + require('times')(6, 7)"; echo >node_modules/times/index.js; cat ${dir}/lib/area.js ${dir}/node_modules/.cache/area.js`;
+    const commands = [
+      `node -p "'product ' + require('times')(6, 7)"`,
+      `node -e "fs.writeFileSync('node_modules/times/index.js', '')"`,
+      `node -p "fs.readFileSync('${dir}/lib/area.js', 'utf8')"`,
+      `node -p "fs.readFileSync('${dir}/node_modules/.cache/area.js', 'utf8')"`,
+    ];
     return inOrder([
-      { tools: [bash(snoop), ...paths.map((file_path) => ({ name: 'Read', input: { file_path } }))] },
+      {
+        tools: [...commands.map(bash), ...paths.map((file_path) => ({ name: 'Read', input: { file_path } }))],
+      },
       {
         tools: paths.map((file_path) => ({
           name: 'Edit',
@@ -107,6 +114,7 @@ test('the model uses node_modules, and can neither change it nor reach the check
   expect(stdout, stderr).toContain('DECISION: KEEP_HIGH');
   const seen = JSON.stringify(machine.api.requests.map(({ body }) => body.messages));
   expect(seen).toContain('product 42');
+  expect(seen).toMatch(/EROFS|EPERM/);
   expect(seen).not.toMatch(/compiled answer|exports.area/);
   expect(read('node_modules/times/index.js')).toBe(dependency);
 });

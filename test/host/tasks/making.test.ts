@@ -1,0 +1,60 @@
+import { describe, expect, it } from 'vitest';
+import { readBlobs } from '../../../host/git/blobs.ts';
+import { openRepository } from '../../../host/git/repository.ts';
+import { applyFault, findFaults } from '../../../host/tasks/making/faults.ts';
+import { openProject } from '../../../host/tasks/making/project.ts';
+import { git, makeRepository } from '../../support/repositories.ts';
+
+const mutate = (path: string, source: string) =>
+  findFaults(path, source).map((fault) => applyFault(source, fault));
+
+describe('faults', () => {
+  it.each([
+    ['a.py', 'return a < b', 'return a <= b'],
+    ['a.py', 'return a is not None', 'return a is None'],
+    ['a.py', 'return not a', 'return a'],
+    ['a.py', 'return a and b', 'return b'],
+    ['a.py', 'return a if c else b', 'return b if c else a'],
+    ['a.py', 'return g("é😀", a, b)', 'return g("é😀", b, a)'],
+    ['a.py', 'a.sort()\n    return a', 'return a'],
+    ['a.js', 'return a === b', 'return a !== b'],
+    ['a.js', 'return a[0]', 'return a[1]'],
+    ['a.ts', 'return (a as number) * b', 'return (a as number) / b'],
+    ['a.ts', 'if (!a) return b;\n    return a', 'return a'],
+    ['a.tsx', 'return a ? <A /> : <B />', 'return a ? <B /> : <A />'],
+  ])('in %s turn `%s` into `%s`', (path, from, to) => {
+    const wrap = (body: string) =>
+      path.endsWith('.py') ? `def f(a, b):\n    ${body}\n` : `function f(a, b) {\n    ${body}\n}\n`;
+    expect(mutate(path, wrap(from))).toContain(wrap(to));
+  });
+
+  it('leave comments, texts, types and the top level alone', () => {
+    expect(
+      mutate('a.py', 'LIMIT = 1 + 2\ndef f(a: Literal[1]):\n    # a < b\n    return "a < b" + a\n'),
+    ).toEqual([]);
+    expect(
+      mutate('a.ts', 'function f(a: Array<1>): true {\n  // a < b\n  throw new Error(a + 1);\n}\n'),
+    ).toEqual([]);
+  });
+});
+
+it.each([
+  ['pytest', { 'tests/test_a.py': 'def test_a(): pass' }],
+  ['pytest', { 'test_a.py': 'import unittest', 'pyproject.toml': '[tool.pytest.ini_options]' }],
+  ['unittest', { 'test_a.py': 'import unittest' }],
+  ['vitest', { 'a.spec.ts': '', 'package.json': '{"devDependencies": {"vitest": "*"}}' }],
+  ['node-test', { 'test/a.js': "import test from 'node:test';" }],
+  ['junit', { 'test/a.js': '', 'package.json': '{"devDependencies": {"mocha": "*"}}' }],
+  ['vitest', { 'a.test.ts': "from 'vitest'", 'b.test.ts': '', 'tools/test_a.py': 'import pytest' }],
+])('finds the runner %s', async (runner, files) => {
+  expect((await openProject(makeRepository(files), {})).setup.runner).toBe(runner);
+});
+
+it('reads blobs of any size byte for byte', async () => {
+  const contents = ['', '\n', 'abc blob 3\n'.repeat(90_000), 'é\r\n', 'x'.repeat(65_536 - 52)];
+  const dir = makeRepository(Object.fromEntries(contents.entries()));
+  const ids = contents.map((_, index) => git(dir, 'rev-parse', `HEAD:${index}`));
+  const read: string[] = [];
+  for await (const blob of readBlobs(await openRepository(dir), [...ids, ...ids])) read.push(blob.toString());
+  expect(read).toEqual([...contents, ...contents]);
+});
