@@ -109,7 +109,8 @@ export class Workshop {
     const inBoth = surveyed.filter((id) => control.outcomes.has(id) && this.survey.outcomes.has(id));
     // A test whose name changes from run to run can be left out only along with its file.
     const isStable = (id: string) => control.outcomes.has(id) && again.outcomes.has(id);
-    for (const id of [...flakyTests(control, again), ...inBoth]) this.flaky.add(isStable(id) ? id : fileOf(id));
+    for (const id of [...flakyTests(control, again), ...inBoth])
+      this.flaky.add(isStable(id) ? id : fileOf(id));
     const ids = [...control.outcomes.keys(), ...again.outcomes.keys()];
     const wavering = [...this.flaky].filter((name) => ids.some((id) => isNamedBy(id, name)));
     return [...new Set([...idsWith(control, 'failed'), ...wavering])].sort();
