@@ -27,14 +27,13 @@ export function changesFor(arms: Switch, settings: Settings, scope: Scope): Chan
 export function stepsByHand({ baseline, candidate }: Switch): string[] {
   const [from, to] = [baseline.claude_md, candidate.claude_md];
   if (from?.text === to?.text) return [];
-  const fileOf = (source = '') => (source === 'auto' ? 'your CLAUDE.md' : source);
-  if (!to) return [`Stop using ${fileOf(from?.source)}.`];
+  if (!to) return [`Stop using ${from?.source}.`];
   const sameFile = from?.source === to.source;
   const dropped = sameFile ? from.drop : [];
   return [
-    ...(sameFile ? [] : [`Use ${fileOf(to.source)} as your CLAUDE.md.`]),
-    ...to.drop.filter((s) => !dropped.includes(s)).map((s) => `Delete "${s}" from ${fileOf(to.source)}.`),
-    ...dropped.filter((s) => !to.drop.includes(s)).map((s) => `Keep "${s}" in ${fileOf(to.source)}.`),
+    ...(sameFile ? [] : [`Use ${to.source} as your CLAUDE.md.`]),
+    ...to.drop.filter((s) => !dropped.includes(s)).map((s) => `Delete "${s}" from ${to.source}.`),
+    ...dropped.filter((s) => !to.drop.includes(s)).map((s) => `Keep "${s}" in ${to.source}.`),
   ];
 }
 

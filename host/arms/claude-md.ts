@@ -1,17 +1,17 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { homedir } from 'node:os';
+import { dirname, join, relative } from 'node:path';
 import { composeClaudeMd, visibleText, type MemoryFile } from '../../core/arms/claude-md.ts';
 import { InputError } from '../../core/errors.ts';
 import { readUserText } from '../files.ts';
-import { claudeConfigDir, resolveUserPath } from '../paths.ts';
+import { claudeConfigDir, isWithin, resolveUserPath } from '../paths.ts';
 
 /** Claude Code imports text only. */
 const NOT_TEXT = /\.(png|jpe?g|gif|webp|ico|pdf|zip|gz|tar|mp[34]|mov|docx?|xlsx?|pptx?)$/i;
 
 /** The text that an arm's model is given. The user's files are only read. */
 export function loadClaudeMd(spec: { source: string; drop: string[] }, projectDir: string): string {
-  const source = spec.source.trim();
-  const path = source.toLowerCase() === 'auto' ? usersOwn(projectDir) : resolveUserPath(projectDir, source);
+  const path = resolveUserPath(projectDir, nameSource(spec.source, projectDir));
   const file = openFile(path);
   if (visibleText(file.text).trim() === '') {
     throw new InputError({
@@ -20,6 +20,14 @@ export function loadClaudeMd(spec: { source: string; drop: string[] }, projectDi
     });
   }
   return composeClaudeMd(file, spec.drop, openImport);
+}
+
+/** A source as the user would write it, so that a report says which file `auto` found. */
+export function nameSource(source: string, projectDir: string): string {
+  if (source.trim().toLowerCase() !== 'auto') return source.trim();
+  const path = usersOwn(projectDir);
+  if (isWithin(projectDir, path)) return relative(projectDir, path);
+  return isWithin(homedir(), path) ? join('~', relative(homedir(), path)) : path;
 }
 
 /** A mention that names no text file, such as a package or a person, stays plain text. */

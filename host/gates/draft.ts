@@ -5,7 +5,7 @@ import { hashValue } from '../../core/hash.ts';
 import { armsOf, PlannedTask, type Arm, type Plan } from '../../core/plan.ts';
 import type { Preflight } from '../../core/results.ts';
 import { ruleNamed } from '../../core/rules/index.ts';
-import { loadClaudeMd } from '../arms/claude-md.ts';
+import { loadClaudeMd, nameSource } from '../arms/claude-md.ts';
 import { pastRuns } from '../runs/list.ts';
 import type { Wish } from '../runs/open.ts';
 import { Run } from '../runs/run.ts';
@@ -23,7 +23,11 @@ export function draftPlan(
   const { experiment, tasks, files } = loaded;
   const readArm = ({ claude_md, ...arm }: ArmSpec): Arm => ({
     ...arm,
-    claude_md: claude_md && { ...claude_md, text: loadClaudeMd(claude_md, projectDir) },
+    claude_md: claude_md && {
+      ...claude_md,
+      source: nameSource(claude_md.source, projectDir),
+      text: loadClaudeMd(claude_md, projectDir),
+    },
   });
   const [first, ...others] = experiment.candidates;
   const draft: Omit<Plan, 'terms'> = {

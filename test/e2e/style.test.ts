@@ -62,6 +62,7 @@ test("the user's CLAUDE.md reaches one arm only, is never written, and gives CHA
       (request) => carries(request, 'First turn') && carries(request, 'Second turn'),
     ),
   ).toHaveLength(2);
+  expect(run.plan()?.candidates[0].claude_md?.source).toBe('~/.claude/CLAUDE.md');
   expect(readFileSync(live, 'utf8')).toBe(GLOBAL);
   expect(statSync(live)).toMatchObject({ ino: before.ino, ctimeMs: before.ctimeMs });
 
