@@ -62,7 +62,9 @@ export interface Experiment {
 
 export function parseExperiment(text: string, file: string): Experiment {
   const yaml = openYaml(text, file);
-  const ruleKeys = ruleNamed(yaml.read(z.looseObject({ rule: Written.shape.rule })).rule).options.shape;
+  const head = yaml.read(z.looseObject({ rule: Written.shape.rule }));
+  const ruleKeys = ruleNamed(head.rule).options.shape;
+  refuseOtherRulesKeys(head, yaml);
   const all = yaml.read(z.strictObject({ ...ruleKeys, ...Written.shape }));
   const { rule, model, tasks, limits, aa_check, ...written } = all as z.infer<typeof Written>;
   refuseRepeatedNames([written.baseline, ...written.candidates], yaml);
@@ -96,6 +98,18 @@ function inherit(written: WrittenArm, parent: ArmSpec): ArmSpec {
     claude_md: claude_md === 'none' ? null : claude_md,
     settings: settings && Object.keys(settings).length > 0 ? settings : null,
   };
+}
+
+function refuseOtherRulesKeys(written: { rule: string }, yaml: YamlFile): void {
+  const takes = (rule: string, key: string) => Object.hasOwn(ruleNamed(rule).options.shape, key);
+  for (const key of Object.keys(written).filter((key) => !takes(written.rule, key))) {
+    const owner = EXPERIMENT_RULES.find((rule) => takes(rule, key));
+    if (!owner) continue;
+    throw new InputError({
+      problem: `${yaml.locate([key])}: "${key}" is a key of the ${owner} rule, and this experiment's rule is ${written.rule}.`,
+      remedy: `Write "rule: ${owner}", or remove the key.`,
+    });
+  }
 }
 
 function refuseRepeatedNames(arms: WrittenArm[], yaml: YamlFile): void {

@@ -21,7 +21,7 @@ export function openYaml(text: string, file: string): YamlFile {
   const at = (offset: number) => `${file}, line ${lineCounter.linePos(offset).line}`;
   const locate = (path: PropertyKey[]) => at(offsetOf(document, path));
 
-  refuseCurlyQuotes(document, at);
+  refuseMisreadText(document, at);
   const [syntax] = document.errors;
   if (syntax) {
     throw new InputError({
@@ -57,15 +57,19 @@ function expandAliases(document: Document, file: string): unknown {
   }
 }
 
-/** YAML takes curly quotes as part of the text, which is never what was meant at a value's start. */
-function refuseCurlyQuotes(document: Document, at: (offset: number) => string): void {
+/** YAML keeps curly quotes as text, and ends "fix issue #4" before the #. Neither is what was meant. */
+function refuseMisreadText(document: Document, at: (offset: number) => string): void {
   visit(document, {
-    Scalar(_key, node) {
-      if (node.type !== 'PLAIN' || !/^[“”‘’„]/.test(String(node.value))) return;
-      throw new InputError({
-        problem: `${at(node.range?.[0] ?? 0)} has curly quotes.`,
-        remedy: 'Replace them with straight quotes (").',
-      });
+    Scalar(_key, { type, value, comment, range }) {
+      if (type !== 'PLAIN' || typeof value !== 'string') return;
+      const refuse = (problem: string, remedy: string) =>
+        new InputError({ problem: `${at(range?.[0] ?? 0)} ${problem}.`, remedy });
+      if (/^[“”‘’„]/.test(value)) throw refuse('has curly quotes', 'Replace them with straight quotes (").');
+      if (/^\d/.test(comment ?? ''))
+        throw refuse(
+          'would lose its text from the # on',
+          'Put the text in quotes, or a space after the # of a comment.',
+        );
     },
   });
 }
