@@ -2,6 +2,7 @@ import type { Rule, Step } from '../rule.ts';
 import { describe } from './describe.ts';
 import { addPair, Evidence, NO_EVIDENCE, pairsSeen } from './evidence.ts';
 import { figure } from './figures.ts';
+import { forecast } from './forecast.ts';
 import { measureConversation } from './measure.ts';
 import { register } from './register.ts';
 import { rehearse } from './rehearsal.ts';
@@ -19,10 +20,7 @@ export const style: Rule<Options, Terms, Evidence> = {
   fallback: INCONCLUSIVE,
   register,
   describe,
-  forecast(plan) {
-    const trials = 2 * pairsOf(plan).length;
-    return { expectedTrials: trials, maxTrials: trials };
-  },
+  forecast,
   start: (plan) => nextStep(plan, NO_EVIDENCE),
   advance: (plan, evidence, results) =>
     nextStep(plan, finishedPairs(plan, results).reduce(addPair, evidence)),

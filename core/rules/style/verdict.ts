@@ -3,7 +3,7 @@ import type { Verdict } from '../../verdict.ts';
 import { pairsSeen, type Evidence } from './evidence.ts';
 import { figure, inWords, percent, signed, span } from './figures.ts';
 import { readCounters, readDrift, type CounterFinding } from './readings.ts';
-import type { StylePlan } from './terms.ts';
+import type { StylePlan, Terms } from './terms.ts';
 
 export const INCONCLUSIVE = 'INCONCLUSIVE';
 
@@ -42,6 +42,14 @@ export function onlyVisibleMoved(findings: CounterFinding[]): boolean {
   return moved.length > 0 && moved.every(({ visible }) => visible);
 }
 
+export function tooFewPrompts({ prompts, fewest_prompts }: Terms): string[] {
+  return prompts.length < fewest_prompts
+    ? [
+        `A reading needs at least ${fewest_prompts} prompts, so with ${prompts.length} the decision can only be ${INCONCLUSIVE}.`,
+      ]
+    : [];
+}
+
 /** What a reader must know before trusting the readings. */
 export function warningsOf(plan: StylePlan, evidence: Evidence, findings: CounterFinding[]): string[] {
   const { terms } = plan;
@@ -50,8 +58,7 @@ export function warningsOf(plan: StylePlan, evidence: Evidence, findings: Counte
   const missing = prompt.pairs - evidence.counters.words.difference.n;
   const moved = findings.filter(({ reading }) => reading === 'changed').map(({ counter }) => counter);
   return [
-    terms.prompts.length < terms.fewest_prompts &&
-      `A reading needs at least ${terms.fewest_prompts} prompts, and this experiment has ${terms.prompts.length}.`,
+    ...tooFewPrompts(terms),
     missing > 0 &&
       `${plural(missing, 'prompt')} left out for a failed or empty reply (${baseline}: ${prompt.pairs - prompt.baseline}, ${candidate}: ${prompt.pairs - prompt.candidate}). ` +
         `With more than ${percent(terms.most_missing_share)} left out, no counter is called equivalent.`,

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { simulatedAnswers } from '../../../../bench/style-model.ts';
+import { parseExperiment } from '../../../../core/experiment.ts';
 import { style } from '../../../../core/rules/style/rule.ts';
 import {
   numbered,
@@ -31,7 +32,7 @@ describe('registration', () => {
 
   it("runs the user's prompts in place of the built-in prompts and sequences", () => {
     const plan = stylePlan({ prompts: numbered(7) }, { tasks: ['toolshed', 'invoice'].map(plannedTask) });
-    expect(style.forecast(plan)).toEqual({ expectedTrials: 16, maxTrials: 16 });
+    expect(style.forecast(plan)).toEqual({ expectedTrials: 16, maxTrials: 16, warnings: [] });
     expect(playStyle(plan, alike).trials).toHaveLength(16);
   });
 
@@ -44,6 +45,23 @@ describe('registration', () => {
     [{ sequences: [['Alone']] }, /2 to 20 messages/],
     [{ primary: ['words', 'words'] }, /each counter once/],
   ])('refuses bad options (%#)', (options, message) => expect(() => stylePlan(options)).toThrow(message));
+
+  it.each([
+    ['rule: style\nprompts:\n  - Fix issue #4 now', /line 5 would lose its text from the # on/],
+    ['rule: style\nprompts:\n  - Bug: it fails', /line 5.*in quotes if it has a colon/],
+    ['prompts: [Why?]', /line 3: "prompts" is a key of the style rule/],
+  ])('names the line where %j goes wrong', (keys, message) => {
+    expect(() =>
+      parseExperiment(`baseline: { name: a }\ncandidates: [{ name: b }]\n${keys}`, 'file'),
+    ).toThrow(message);
+  });
+
+  it('warns beforehand of too few prompts, and of the messages in sequences', () => {
+    expect(style.forecast(stylePlan({ prompts: numbered(5) })).warnings).toEqual([
+      expect.stringMatching(/can only be INCONCLUSIVE/),
+    ]);
+    expect(style.forecast(stylePlan()).warnings).toEqual([expect.stringMatching(/^12 .* 72 messages/)]);
+  });
 
   it('refuses a third arm', () => {
     expect(() => stylePlan({}, { candidates: [styleArm('a', 'A'), styleArm('b', 'B')] })).toThrow(
