@@ -154,12 +154,16 @@ describe('tasks mutate', () => {
     const shop = makeShop();
     const sound = Object.fromEntries([1, 2, 3].map((n) => [`total_${n}`, `prices.shipping(${n}) == 5`]));
     const flaky = 'import uuid\nsetattr(Shop, f"test_flaky_{uuid.uuid4().hex}", lambda self: None)\n';
-    commit(shop, { 'tests/test_shop.py': shopTests({ ...SHOP_CLAIMS, ...sound, broken: 'False' }) + flaky });
+    commit(shop, {
+      'tests/test_shop.py': shopTests({ ...SHOP_CLAIMS, ...sound, broken: 'False' }),
+      'tests/test_flaky.py': shopTests({ steady: 'True' }) + flaky,
+    });
     const { calibrate, read, tasks } = await inRepository(shop);
     const { stdout, stderr } = await calibrate('tasks', 'mutate', '--count', '1');
-    expect(stderr).toMatch(/1 of 8 tests fail.*test_broken.*left out/);
-    expect(stdout).toMatch(/Left out \d+ flaky tests:\n +tests\/test_shop.py::Shop::test_flaky/);
-    expect(read(`tasks/${tasks()[0]}/task.yaml`)).toMatch(/ignore:\n.*test_broken/);
+    expect(stderr).toMatch(/1 of 9 tests fail.*test_broken.*left out/);
+    expect(stdout).toMatch(/Left out 1 flaky test:\n +tests\/test_flaky.py/);
+    expect(read(`tasks/${tasks()[0]}/task.yaml`)).toMatch(/ignore:\n.*test_flaky.py\n.*test_broken/);
+    expect((await calibrate('tasks', 'check', 'tasks/*')).exitCode).toBe(0);
   });
 });
 
