@@ -51,7 +51,8 @@ async function renderBlock(block: Block): Promise<string> {
 
 /** A column of nothing but numbers or dates is kept on one line, and aligned right unless it names the rows. */
 function renderTable(header: string[], rows: Inline[][]): string {
-  const isFigure = (cell: Inline = '') => typeof cell === 'string' && /^([-+–±<$%.,\d]| to )*$/.test(cell);
+  const isFigure = (cell: Inline = '') =>
+    typeof cell === 'string' && /^([-+–±<>→\u00A0$%.,\d]| to )*$/.test(cell);
   const figures = header.map((_, column) => rows.every((cells) => isFigure(cells[column])));
   const row = (tag: string, cells: Inline[]) =>
     `<tr>${cells.map((cell, column) => `<${tag}${figures[column] ? ' class="figure"' : ''}>${renderInline(cell)}</${tag}>`).join('')}</tr>`;

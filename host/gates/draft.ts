@@ -21,14 +21,16 @@ export function draftPlan(
   applied?: Preflight['applied'],
 ): Plan {
   const { experiment, tasks, files } = loaded;
-  const readArm = ({ claude_md, ...arm }: ArmSpec): Arm => ({
-    ...arm,
-    claude_md: claude_md && {
-      ...claude_md,
-      source: nameSource(claude_md.source, projectDir),
-      text: loadClaudeMd(claude_md, projectDir),
-    },
-  });
+  const cited = cites ? (new Run(projectDir, cites).results() ?? null) : null;
+  const readArm = ({ claude_md, ...arm }: ArmSpec): Arm => {
+    if (!claude_md) return { ...arm, claude_md };
+    const spec = { ...claude_md, source: nameSource(claude_md.source, projectDir) };
+    // A run that builds on another keeps its CLAUDE.md: the user may have edited theirs, even on its advice.
+    const { text, ...earlier } =
+      (cited && armsOf(cited.plan).find(({ name }) => name === arm.name)?.claude_md) ?? {};
+    const kept = hashValue(earlier) === hashValue(spec) ? text : undefined;
+    return { ...arm, claude_md: { ...spec, text: kept ?? loadClaudeMd(claude_md, projectDir) } };
+  };
   const [first, ...others] = experiment.candidates;
   const draft: Omit<Plan, 'terms'> = {
     format: 1,
@@ -51,7 +53,7 @@ export function draftPlan(
     applied,
     options: experiment.options,
     files,
-    cites: cites ? (new Run(projectDir, cites).results() ?? null) : null,
+    cites: cited,
     pastRuns: () => pastRuns(projectDir).filter(({ plan }) => plan.run_id !== runId),
   });
   return { ...draft, terms };

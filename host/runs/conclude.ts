@@ -6,6 +6,7 @@ import { runReport } from '../../core/report/run-report.ts';
 import type { Results } from '../../core/results.ts';
 import { MAX_VOIDS, type Halt, type RunSummary } from '../../core/run.ts';
 import { dollars } from '../../core/text.ts';
+import { raiseAlarm } from '../apply/alarm.ts';
 import { writeAtomic, writeJson } from '../files.ts';
 import { readPreRunEvidence } from '../gates/prepare.ts';
 import { changedEvidence, readRegistry } from '../gates/registry.ts';
@@ -53,6 +54,7 @@ export async function concludeRun(context: RunContext, halt: Halt | null): Promi
     client_version: plan.client_version,
     cost_estimate_usd,
   };
+  await raiseAlarm(run, summary);
   run.setStatus(halt === 'voids' ? 'stopped' : 'finished', { summary });
   return summary;
 }

@@ -3,8 +3,9 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { execaSync } from 'execa';
 import type { TestProject } from 'vitest/node';
-import { ensureCached, ensureTool, SANDBOX_TOOLS, toolVariable } from '../../host/tools.ts';
+import { ensureCached } from '../../host/tools.ts';
 import { findTemporal } from '../../worker/server.ts';
+import { findMachineEnv, findPython } from './machine-env.ts';
 import { startSharedServer } from './shared-server.ts';
 
 declare module 'vitest' {
@@ -22,17 +23,9 @@ declare module 'vitest' {
 
 export default async function setup(project: TestProject): Promise<() => Promise<void>> {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'cal-')));
-  // A version manager's shim would look for its interpreters in the throwaway home.
-  const python = execaSync('python3', ['-c', 'import sys; print(sys.executable)']).stdout;
-  const machineEnv: Record<string, string> = {
-    PATH: [dirname(process.execPath), dirname(python), '/usr/bin', '/bin', '/usr/sbin'].join(':'),
-    LANG: 'C.UTF-8',
-  };
-  machineEnv[toolVariable('temporal')] = await findTemporal();
-  for (const tool of SANDBOX_TOOLS) machineEnv[toolVariable(tool)] = await ensureTool(tool);
-  project.provide('pytestPython', await findPytestPython(python));
+  project.provide('pytestPython', await findPytestPython(findPython()));
   project.provide('root', root);
-  project.provide('machineEnv', machineEnv);
+  project.provide('machineEnv', await findMachineEnv());
   const server = await startSharedServer(await findTemporal(), root);
   project.provide('temporalAddress', server.address);
   return async () => {

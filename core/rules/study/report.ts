@@ -106,10 +106,10 @@ function pairedFacts(
     pairs.filter((pair) => measured(pair, key) && Math.abs(scoresOf(pair, terms)[key]) === 1).length;
   const missing = pairs.filter((pair) => !measured(pair, 'turns') || !measured(pair, 'cost')).length;
   return [
-    `Of ${plural(tally.pairs, 'pair')}, only ${baseline.name} passed in ${tally.losses} and only ${candidate} in ${tally.wins}.`,
-    `${candidate} took ${plural(Math.abs(tally.extra_turns), 'model call')} ${tally.extra_turns < 0 ? 'fewer' : 'more'} in all.`,
-    `The score was clipped in ${plural(clipped('turns'), 'pair')} for turns and ${clipped('cost')} for cost.`,
-    `${plural(tally.restarted, 'trial')} of ${candidate} had to be restarted after a first reply.`,
+    `Pairs that only ${baseline.name} passed: ${tally.losses} of ${tally.pairs}. That only ${candidate} passed: ${tally.wins}.`,
+    `Extra model calls by ${candidate}, in all: ${tally.extra_turns}.`,
+    `Pairs whose score was clipped: ${clipped('turns')} for turns, ${clipped('cost')} for cost.`,
+    `Trials of ${candidate} restarted after their first reply: ${tally.restarted}.`,
     ...(missing > 0
       ? [
           `Usage went unreported in ${plural(missing, 'pair')}. That counts against ${candidate}, and is left out of totals and the interval.`,

@@ -25,7 +25,7 @@ it('gives the saving with its interval, the evidence and a row for each task', (
   expect(text).toMatch(/typical saving on a task was \*\*30%\*\* \(90% interval 2\d% to 3\d%\)/);
   expect(text).toContain('$2730.00 against $3900.00');
   expect(text).toContain("| passes within 15 points of the baseline's rate | 20.2 | yes |");
-  expect(text).toContain('only high passed in 1 and only medium in 0');
+  expect(text).toContain('only high passed: 1 of 39. That only medium passed: 0');
   expect(text.match(/^\| task\d /gm)).toHaveLength(10);
   expect(text).toMatch(/\*\*All\*\* \| 39 \| 39\s→\s38 /);
 });

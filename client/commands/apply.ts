@@ -1,0 +1,150 @@
+import * as z from 'zod';
+import { changesFor, stepsByHand, type Scope } from '../../core/apply/proposal.ts';
+import { describeChange } from '../../core/apply/settings-file.ts';
+import { hookCommands } from '../../core/arms/settings.ts';
+import { sameModel } from '../../core/claude/model.ts';
+import { EXIT, ExplainedError } from '../../core/errors.ts';
+import { uncovered } from '../../core/rules/study/scope.ts';
+import { StudyTerms } from '../../core/rules/study/terms.ts';
+import * as applications from '../../host/apply/applications.ts';
+import { findSupport, type Support } from '../../host/apply/support.ts';
+import { everydaySetting } from '../../host/claude/everyday.ts';
+import { foldName } from '../../host/experiments.ts';
+import type { Invocation } from '../action.ts';
+import { note, print, printJson } from '../output.ts';
+import { confirm } from '../terminal.ts';
+
+const Options = z.object({
+  user: z.boolean().default(false),
+  undo: z.boolean().default(false),
+  yes: z.boolean().default(false),
+  json: z.boolean().default(false),
+});
+
+interface Request extends z.infer<typeof Options> {
+  projectDir: string;
+  experiment: string | undefined;
+  scope: Scope;
+  file: string;
+  show: (...lines: string[]) => void;
+}
+
+export default function apply({ projectDir, args, options: typed }: Invocation): Promise<number> {
+  const options = Options.parse(typed);
+  const scope = options.user ? 'user' : 'project';
+  return (options.undo ? undoLast : applyVerdict)({
+    ...options,
+    projectDir,
+    experiment: args[0] && foldName(args[0]),
+    scope,
+    file: applications.settingsFileOf(scope, projectDir),
+    show: (...lines) => lines.forEach((line) => (options.json ? note : print)(line)),
+  });
+}
+
+async function applyVerdict({
+  projectDir,
+  experiment,
+  scope,
+  file,
+  show,
+  yes,
+  json,
+}: Request): Promise<number> {
+  const support = await findSupport(projectDir, experiment);
+  const { plan, verdict } = support.study;
+  const changes = changesFor(support, applications.readSettings(file), scope);
+  const byHand = stepsByHand(support);
+  const notCovered = uncovered({ ...plan, baseline: support.baseline, terms: StudyTerms.parse(plan.terms) });
+  show(
+    `${verdict.summary} (${plan.run_id})`,
+    ...section(`Change to ${file}:`, changes.map(describeChange)),
+    ...section('For you to do, since a CLAUDE.md is never rewritten:', byHand),
+    ...section('The verdict does not cover:', notCovered),
+    '',
+  );
+  const warnings = warningsOf(support, scope);
+  for (const warning of warnings) note(`Warning: ${warning}`);
+
+  const agreed = changes.length > 0 && (yes || (await confirm(`Write this to ${file}?`)));
+  const intent = {
+    study_run_id: plan.run_id,
+    experiment: plan.experiment,
+    project_dir: projectDir,
+    scope,
+    file,
+    changes,
+  };
+  const backup = agreed ? (await applications.applyChanges(intent)).backup : null;
+  if (agreed) {
+    show(
+      `Applied. ${backup ? `The old file is kept as ${backup}. ` : ''}\`calibrate apply --undo${scope === 'user' ? ' --user' : ''}\` reverses it.`,
+    );
+    const overridden = await overrides(support, projectDir);
+    for (const warning of overridden) note(`Warning: ${warning}`);
+    warnings.push(...overridden);
+  } else show(changes.length > 0 ? 'Nothing was changed.' : `${file} needs no change.`);
+  if (json)
+    printJson({
+      applied: agreed,
+      run_id: plan.run_id,
+      file,
+      changes,
+      backup,
+      by_hand: byHand,
+      not_covered: notCovered,
+      warnings,
+    });
+  return agreed || changes.length === 0 ? EXIT.ok : EXIT.failed;
+}
+
+function warningsOf({ baseline, candidate, everyday, study }: Support, scope: Scope): string[] {
+  const tested = [baseline, candidate].map(({ name }) => study.preflight.applied[name]?.effort);
+  const newHooks = hookCommands(candidate.settings).filter(
+    (command) => !hookCommands(baseline.settings).includes(command),
+  );
+  return [
+    ...(tested.includes(everyday.effort)
+      ? []
+      : [
+          `You now use ${everyday.effort ?? 'no'} effort, and the saving was measured against ${tested[0] ?? 'none'}.`,
+        ]),
+    ...(scope === 'user' ? ['This changes every project on this machine, however unlike the tasks.'] : []),
+    ...newHooks.map((command) => `This hook will run unsandboxed in your own sessions: ${command}`),
+  ];
+}
+
+/** Asks the client afresh, since a variable or another settings file can outrank the one written. */
+async function overrides({ candidate }: Support, projectDir: string): Promise<string[]> {
+  const { model, effort } = await everydaySetting(projectDir);
+  if (sameModel(model, candidate.model) && (candidate.effort === null || effort === candidate.effort))
+    return [];
+  return [
+    `Here Claude Code still uses ${model} at ${effort ?? 'no'} effort. Look for CLAUDE_CODE_EFFORT_LEVEL, ANTHROPIC_MODEL or another settings file that sets them.`,
+  ];
+}
+
+async function undoLast({ experiment, file, scope, show, json }: Request): Promise<number> {
+  const last = applications
+    .listApplications()
+    .findLast((made) => made.file === file && made.experiment === (experiment ?? made.experiment));
+  if (!last) {
+    throw new ExplainedError({
+      problem: `Nothing has been applied to ${file}${experiment ? ` from ${experiment}` : ''}.`,
+      remedy:
+        scope === 'user'
+          ? "Leave out --user to undo a project's setting."
+          : 'Add --user if you applied it to all projects.',
+    });
+  }
+  const changes = applications.reversalOf(last);
+  await applications.undo(last);
+  show(`Undone in ${file}.`, ...changes.map((change) => `  ${describeChange(change)}`));
+  if (changes.length < last.changes.length) show('What you have changed there since was left as it is.');
+  if (json) printJson({ undone: true, run_id: last.study_run_id, file, changes });
+  return EXIT.ok;
+}
+
+function section(title: string, items: string[]): string[] {
+  return items.length > 0 ? ['', title, ...items.map((item) => `  ${item}`)] : [];
+}

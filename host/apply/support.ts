@@ -1,0 +1,92 @@
+import type { Switch } from '../../core/apply/proposal.ts';
+import { sameModel } from '../../core/claude/model.ts';
+import { ExplainedError, InputError } from '../../core/errors.ts';
+import type { Arm } from '../../core/plan.ts';
+import type { Results } from '../../core/results.ts';
+import { useDecision } from '../../core/verdict.ts';
+import { everydaySetting, type EverydaySetting } from '../claude/everyday.ts';
+import { locateClient } from '../claude/locate.ts';
+import { loadExperiment } from '../experiments.ts';
+import { draftPlan } from '../gates/draft.ts';
+import { listRuns, standingRun } from '../runs/list.ts';
+import type { Run } from '../runs/run.ts';
+import { approvingStudy } from '../runs/sequels.ts';
+import { verifyRun } from '../runs/verify.ts';
+
+/** A verdict that may be acted on. */
+export interface Support extends Switch {
+  study: Results;
+  everyday: EverydaySetting;
+}
+
+/** Throws unless a study's approval stands, is intact, is current and is about the user's everyday model. */
+export async function findSupport(projectDir: string, asked: string | undefined): Promise<Support> {
+  const loaded = await loadExperiment(projectDir, asked ?? onlyApproved(projectDir));
+  const { name } = loaded;
+  const run = approvingStudy(projectDir, name);
+  const study = run?.results();
+  if (!run || !study) throw nothingApproved(standingRun(projectDir, name));
+  const [client, everyday] = await Promise.all([
+    locateClient(),
+    everydaySetting(projectDir),
+    requireIntact(run, study),
+  ]);
+  // What would refuse a canary, such as other arms or tasks, has left the verdict behind too.
+  draftPlan({ projectDir, loaded, rehearsal: false, rule: 'canary', cites: run.id });
+
+  const arms = armsOfVerdict(study);
+  if (![arms.baseline, arms.candidate].some(({ model }) => sameModel(model, everyday.model))) {
+    throw new ExplainedError({
+      problem: `Your everyday model is ${everyday.model}, but study ${run.id} tested ${arms.baseline.model}.`,
+      remedy: 'Run a study on the model that you use, or switch to the one that was tested.',
+    });
+  }
+  const checkedOn = standingRun(projectDir, name)?.status().summary?.client_version;
+  if (checkedOn !== client.version) {
+    throw new ExplainedError({
+      problem: `The verdict is stale: it was last checked on client ${checkedOn}, and yours is ${client.version}.`,
+      remedy: `\`calibrate run ${name} --canary\` checks it again in a few trials.`,
+    });
+  }
+  return { ...arms, study, everyday };
+}
+
+function onlyApproved(projectDir: string): string {
+  const runs = listRuns(projectDir).filter(({ record }) => !record.rehearsal);
+  const studied = [
+    ...new Set(runs.filter(({ record }) => record.rule === 'study').map(({ record }) => record.experiment)),
+  ];
+  const approved = studied.filter((name) => approvingStudy(projectDir, name));
+  if (approved.length <= 1) return approved[0] ?? studied.at(-1) ?? 'quick';
+  throw new InputError({
+    problem: `More than one experiment has approved a candidate: ${approved.join(', ')}.`,
+    remedy: 'Name the one to apply.',
+  });
+}
+
+function nothingApproved(standing: Run | undefined): ExplainedError {
+  const isStudied = ['study', 'canary'].includes(standing?.record().rule ?? '');
+  const summary = isStudied ? standing?.status().summary : undefined;
+  return new ExplainedError({
+    problem: summary
+      ? `There is nothing to apply, since the standing verdict is ${summary.decision}. ${summary.summary}`
+      : 'There is no verdict of a study to apply. A quick run or a rehearsal is never applied.',
+    remedy: `\`calibrate run ${summary?.experiment ?? 'study'}\` starts a study.`,
+  });
+}
+
+async function requireIntact(run: Run, study: Results): Promise<void> {
+  const [fault] = (await verifyRun(run, study, false, () => {})).faults;
+  if (fault === undefined) return;
+  throw new ExplainedError({
+    problem: `The evidence of study ${run.id} is not as it was written: ${fault}`,
+    remedy: 'Restore it, or run a new study.',
+  });
+}
+
+function armsOfVerdict({ plan, preflight, decision }: Results): Switch {
+  const resolved = (arm: Arm) => ({ ...arm, model: preflight.applied[arm.name]?.model ?? arm.model });
+  const candidate = plan.candidates.find(({ name }) => useDecision(name) === decision);
+  if (!candidate) throw new Error(`${decision} names no candidate.`);
+  return { baseline: resolved(plan.baseline), candidate: resolved(candidate) };
+}
