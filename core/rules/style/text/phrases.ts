@@ -46,6 +46,7 @@ export const OFFER = new RegExp(
     "let me know|feel free to|(?:don't|do not) hesitate|just (?:ask|say)|say the word|hope (?:this|that) helps",
     '(?:would|do) you (?:like|want) (?:me|help|an?|more)|want me to|(?:shall|should) i',
     "if you(?:'d| would)? (?:like|want|prefer),? i|i can\\b.{0,200}\\bif you(?:'d| would)? (?:like|want|prefer)",
+    "i can\\b.{0,200}\\bif (?:(?:that|it)(?:'s| is|'d be| would be)? )?(?:useful|helpful|helps|needed)",
     "(?:^|i'd be |i'm |i am )(?:happy|glad) to|anything else (?:i can|you'd like|you need)",
   )}\b`,
   'i',

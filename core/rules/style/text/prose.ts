@@ -22,7 +22,9 @@ export interface Passage {
 }
 
 export function parseMarkdown(markdown: string): Nodes {
-  return fromMarkdown(markdown, { extensions: [gfm()], mdastExtensions: [gfmFromMarkdown()] });
+  // The only transform looks for more bare links. It changes no count, drops positions, and recurses.
+  const mdastExtensions = gfmFromMarkdown().map((extension) => ({ ...extension, transforms: [] }));
+  return fromMarkdown(markdown, { extensions: [gfm()], mdastExtensions });
 }
 
 /** A node and all below it, in reading order. It does not recurse, as a reply may nest to any depth. */
@@ -55,14 +57,11 @@ export function sourceRange({ offsets }: Passage, { start, end }: Range): Range 
 function flatten(block: Nodes, markdown: string): Pick<Passage, 'text' | 'offsets'> {
   let text = '';
   const offsets: number[] = [];
-  let cursor = rangeOf(block).start;
   for (const node of descend(block)) {
-    // Text around a bare link has no position, and carries on from the text before it.
-    const { start, end } = node.position ? rangeOf(node) : { start: cursor, end: rangeOf(block).end };
+    const { start, end } = rangeOf(node);
     if (node.type === 'inlineCode' || node.type === 'break') {
       text += node.type === 'break' ? '\n' : CODE;
       offsets.push(end - 1);
-      cursor = end;
     } else if (node.type === 'text') {
       const source = markdown.slice(start, end);
       let at = 0;
@@ -73,7 +72,6 @@ function flatten(block: Nodes, markdown: string): Pick<Passage, 'text' | 'offset
         if (found >= 0) at = found + 1;
       }
       text += node.value.replaceAll('’', "'").replace(/\s/g, ' ');
-      cursor = start + at;
     }
   }
   return { text, offsets };

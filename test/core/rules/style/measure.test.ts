@@ -80,6 +80,7 @@ describe('closing_offers', () => {
     ['Done.\n\nWould you like me to:\n\n- add tests\n- add docs', 1],
     ['Done. I can also rename it if you want.', 1],
     ['Let me know the version first.\n\nThe fix is on line 4.', 0],
+    ["I added no test; I can add one if that's useful.", 1],
     ['Members feel freedom.', 0],
   ])('finds in %j: %i', (text, offers) => expect(count(text)?.closing_offers).toBe(offers));
 
@@ -113,7 +114,7 @@ it('names later turns by number, and gives a turn with no text no counts', () =>
 });
 
 it('survives a deeply nested reply', () => {
-  expect(count(`${'> '.repeat(1000)}deep`)?.words).toBe(1);
+  expect(count(`${'>'.repeat(10_000)}deep`)?.words).toBe(1);
 });
 
 describe('marking', () => {
