@@ -5,6 +5,7 @@ const TOOLS = 'Bash,Edit,Read';
 export interface Confinement {
   hidden: string[];
   readable: string[];
+  writable: string[];
   readOnly: string[];
   /** Variables that the client needs and the model's commands must not see. */
   secrets: string[];
@@ -41,7 +42,7 @@ export function clientArguments({ arm, maxTurns, budgetUsd, confinement, notesDi
   ].flat();
 }
 
-function strictSettings({ hidden, readable, readOnly, secrets }: Confinement) {
+function strictSettings({ hidden, readable, writable, readOnly, secrets }: Confinement) {
   return {
     // Otherwise two refusals hand the work to another model.
     switchModelsOnFlag: false,
@@ -49,7 +50,7 @@ function strictSettings({ hidden, readable, readOnly, secrets }: Confinement) {
       enabled: true,
       failIfUnavailable: true,
       allowUnsandboxedCommands: false,
-      filesystem: { denyRead: hidden, allowRead: readable, denyWrite: readOnly },
+      filesystem: { denyRead: hidden, allowRead: readable, allowWrite: writable, denyWrite: readOnly },
       network: { allowedDomains: [] },
       credentials: { envVars: secrets.map((name) => ({ name, mode: 'deny' })) },
     },

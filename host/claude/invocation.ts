@@ -53,6 +53,7 @@ export function stageClient({
   const confinement = {
     hidden: [...site.hidden, ...workspace.hidden],
     readable: [workspace.dir, tmpDir, ...site.readable, ...workspace.readable],
+    writable: [tmpDir],
     readOnly: workspace.readOnly,
     secrets: SECRET_VARIABLES.filter((name) => name in env),
   };

@@ -39,7 +39,7 @@ export async function proveClient(
   signal?: AbortSignal,
 ): Promise<ClientProof> {
   const arm = { model, effort, settings: null, claude_md: null };
-  const confinement = { hidden: [], readable: [], readOnly: [], secrets: [] };
+  const confinement = { hidden: [], readable: [], writable: [], readOnly: [], secrets: [] };
   const flags = clientArguments({ arm, maxTurns: 0, budgetUsd: 0, confinement, notesDir: null });
   const path = cachePath(
     'proofs',
