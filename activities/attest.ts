@@ -1,7 +1,8 @@
 import { versionNumber } from '../core/claude/model.ts';
 import { RunRequest } from '../core/run.ts';
 import { attest } from '../host/gates/attest.ts';
-import { gate, refusal, type Hosting } from './gate.ts';
+import { refusal } from './failures.ts';
+import { gate, type Hosting } from './gate.ts';
 
 export const attestActivity = (hosting: Hosting) =>
   gate(hosting, RunRequest, async ({ hash }) => {

@@ -6,8 +6,8 @@ import { runWorkflowId } from '../core/names.ts';
 import { redacted } from '../core/redact.ts';
 import type { RunContext } from '../host/runs/context.ts';
 import { parkRun } from '../host/runs/newest.ts';
-
-const HEARTBEAT_MS = 1000;
+import { parseInput, refusal, setback } from './failures.ts';
+import { withHeartbeats } from './heartbeats.ts';
 
 /** A run as its activities see it. */
 export interface Hosting {
@@ -18,32 +18,6 @@ export interface Hosting {
   pause(): void;
   /** Why the run parked, in case the disk could not be told. */
   onPark(causes: Cause[]): void;
-}
-
-/** A failure that names its cause, is not retried, and carries no path. */
-export function refusal(type: 'Parked' | 'BadRequest', causes: Cause[]): ApplicationFailure {
-  const safe = redacted(causes);
-  const failure = ApplicationFailure.nonRetryable(safe.map(({ problem }) => problem).join(' '), type, safe);
-  failure.stack = '';
-  return failure;
-}
-
-export function parseInput<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
-  const parsed = schema.safeParse(input);
-  if (parsed.success) return parsed.data;
-  throw refusal('BadRequest', [
-    { problem: 'The request holds more than names and hashes.', remedy: 'Start it with `calibrate`.' },
-  ]);
-}
-
-export async function withHeartbeats<Result>(work: Promise<Result>): Promise<Result> {
-  const activity = Context.current();
-  const timer = setInterval(() => activity.heartbeat(), HEARTBEAT_MS);
-  try {
-    return await work;
-  } finally {
-    clearInterval(timer);
-  }
 }
 
 /**
@@ -85,8 +59,7 @@ async function explained<Result>(
     context.signal?.throwIfAborted();
     return await work();
   } catch (error) {
-    if (context.signal?.aborted)
-      throw Object.assign(ApplicationFailure.retryable('The run is paused.', 'Paused'), { stack: '' });
+    if (context.signal?.aborted) throw setback('Paused', 'The run is paused.');
     if (error instanceof ApplicationFailure) throw error;
     if (process.env['CALIBRATE_DEBUG']) console.error(error);
     const { causes } = explain(error);

@@ -1,7 +1,8 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
-import { ProgressEvent } from '../core/run.ts';
+import type { ProgressEvent } from '../core/run.ts';
 import { duration } from '../core/text.ts';
 import { lineSplitter } from '../host/claude/lines.ts';
+import { parseProgress } from '../host/runs/progress.ts';
 import type { Run } from '../host/runs/run.ts';
 import { note, print } from './output.ts';
 import { createStatusLine } from './terminal.ts';
@@ -50,14 +51,5 @@ export async function following<Result>(
     refresh();
     status.clear();
     closeSync(fd);
-  }
-}
-
-/** A crash can leave half a line. */
-function parseProgress(line: string): ProgressEvent | undefined {
-  try {
-    return ProgressEvent.parse(JSON.parse(line));
-  } catch {
-    return undefined;
   }
 }

@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 import { addAuditCommands } from './audit-program.ts';
+import { addMachineCommands } from './machine-program.ts';
 import { addProfileCommands } from './profile-program.ts';
 import { addRunCommands } from './run-program.ts';
 import { addTaskCommands } from './tasks-program.ts';
@@ -16,6 +17,7 @@ export function createProgram(): Command {
     .exitOverride();
 
   addRunCommands(program);
+  addMachineCommands(program);
   addTaskCommands(program);
   addProfileCommands(program);
   addAuditCommands(program);

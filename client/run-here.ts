@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { tryLock, waitForLock } from '../host/lock.ts';
+import { takeBack } from '../host/machine/handovers.ts';
 import { reopenRun } from '../host/runs/newest.ts';
 import type { Run } from '../host/runs/run.ts';
 import { withTemporal } from '../worker/temporal.ts';
@@ -12,6 +13,7 @@ export async function runHere(run: Run, signal: AbortSignal, onClaim: () => void
   if (!lock) return watchOther(run, signal);
   try {
     if (!run.isUnfinished()) return;
+    takeBack(run);
     onClaim();
     reopenRun(run);
     await withTemporal(async (temporal) => {

@@ -1,11 +1,7 @@
-import { InvalidArgumentError, Option, type Command } from 'commander';
+import { Option, type Command } from 'commander';
 import { lazily } from './action.ts';
+import { EXPERIMENT, JSON_FLAG, machineList, milliseconds, percent } from './flags.ts';
 
-const JSON_FLAG = ['--json', 'print one JSON object and nothing else'] as const;
-const EXPERIMENT = [
-  '[experiment]',
-  'a built-in experiment or experiments/NAME.yaml (default: quick)',
-] as const;
 const RUN = ['[run]', 'a run id, or a unique part of one (default: the newest)'] as const;
 
 const extendOption = () =>
@@ -21,6 +17,17 @@ export function addRunCommands(program: Command): void {
     .argument(...EXPERIMENT)
     .option('--rehearse', 'use a scripted model: free, and needs no account')
     .option('-y, --yes', 'agree to spend more than one pair')
+    .addOption(
+      new Option('--on <machines>', 'ask these machines, such as imac,macbook')
+        .argParser(machineList)
+        .conflicts(['extend', 'canary', 'reserve', 'creditsEnabled', 'creditsOff']),
+    )
+    .addOption(
+      new Option('--wait <time>', 'with --on: how long a machine may stay silent')
+        .argParser(milliseconds)
+        .default(120_000, '2m'),
+    )
+    .option('--detach', "leave the run to this machine's worker")
     .addOption(extendOption())
     .addOption(canaryOption())
     .option('--reserve <percent>', 'start no trial while a plan window is fuller than this', percent)
@@ -100,10 +107,4 @@ export function addRunCommands(program: Command): void {
     .option(...JSON_FLAG)
     .action(lazily(() => import('./commands/verify.ts')));
   program.commandsGroup('More:');
-}
-
-function percent(text: string): number {
-  const value = Number(text.replace(/%$/, ''));
-  if (value >= 1 && value <= 100) return value;
-  throw new InvalidArgumentError('Give a number from 1 to 100.');
 }

@@ -86,3 +86,11 @@ export const DueTrials = z.strictObject({
   progress: z.string(),
 });
 export type DueTrials = z.infer<typeof DueTrials>;
+
+export function runTitle({
+  rehearsal,
+  experiment,
+  machine,
+}: Pick<RunRequest, 'rehearsal' | 'experiment' | 'machine'>): string {
+  return `${rehearsal ? 'REHEARSAL of ' : ''}${experiment} on ${machine}`;
+}

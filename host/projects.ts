@@ -6,6 +6,7 @@ import { slug } from '../core/names.ts';
 import { listFolder, readJsonIfPresent, writeJson } from './files.ts';
 import { dataPath } from './paths.ts';
 import { readUserSettings } from './settings.ts';
+import { readWorkerFile } from './machine/worker-file.ts';
 
 const Project = z.object({ format: z.literal(1), dir: z.string() });
 
@@ -25,6 +26,8 @@ export function projectName(dir: string): string {
   return slug(basename(dir), 'project');
 }
 
-export function machineName(given = readUserSettings().machine): string {
-  return slug(given ?? hostname().split('.')[0] ?? '', 'machine');
+/** A name given to the worker sticks, so that commands here use it too. */
+export function machineName(given?: string): string {
+  const name = given ?? readUserSettings().machine ?? readWorkerFile()?.machine ?? hostname().split('.')[0];
+  return slug(name ?? '', 'machine');
 }

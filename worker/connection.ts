@@ -3,7 +3,7 @@ import { Client } from '@temporalio/client';
 import { msToTs } from '@temporalio/common';
 import { NativeConnection } from '@temporalio/worker';
 import { ExplainedError } from '../core/errors.ts';
-import { namespace as configuredNamespace } from '../host/server/address.ts';
+import { namespace as configuredNamespace, workflowUrl } from '../host/server/address.ts';
 import { ATTRIBUTES } from '../workflows/attributes.ts';
 import { installRuntime } from './runtime.ts';
 import type { Server } from './server.ts';
@@ -22,7 +22,7 @@ export interface Temporal {
 
 export async function connect(server: Server): Promise<Temporal> {
   installRuntime();
-  const namespace = server.embedded ? 'default' : configuredNamespace();
+  const namespace = configuredNamespace();
   // A server that has just opened its port may not have made its namespace yet.
   for (let triesLeft = server.embedded ? 200 : 0; ; triesLeft--) {
     let connection: NativeConnection | undefined;
@@ -39,11 +39,11 @@ export async function connect(server: Server): Promise<Temporal> {
   }
 }
 
-export function workflowLink({ server, namespace }: Temporal, workflowId: string): string | undefined {
-  return (
-    server.uiUrl && `${server.uiUrl}/namespaces/${namespace}/workflows/${encodeURIComponent(workflowId)}`
-  );
+export function workflowLink({ server }: Temporal, workflowId: string): string | undefined {
+  return workflowUrl(server.uiUrl, workflowId);
 }
+
+export class UnreachableServer extends ExplainedError {}
 
 /** Another's server keeps its own retention, and may refuse the attributes; runs work without them. */
 async function prepareNamespace(
@@ -75,7 +75,7 @@ async function prepareNamespace(
 }
 
 function unreachable({ target, embedded }: Server, refusedNamespace: string | undefined): ExplainedError {
-  return new ExplainedError({
+  return new UnreachableServer({
     problem: `The Temporal server at ${target.address} ${refusedNamespace ? `does not offer the namespace "${refusedNamespace}"` : 'does not answer'}.`,
     remedy: embedded
       ? 'Try again, and run `calibrate doctor` if it still fails.'

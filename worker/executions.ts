@@ -4,39 +4,44 @@ import {
   WorkflowFailedError,
   WorkflowNotFoundError,
 } from '@temporalio/client';
-import { ApplicationFailure } from '@temporalio/common';
+import { setback } from '../activities/failures.ts';
 import { runQueue, runWorkflowId } from '../core/names.ts';
-import { requestOf, type RunRecord } from '../core/run.ts';
-import { ATTRIBUTES } from '../workflows/attributes.ts';
+import { requestOf, runTitle, type RunRecord } from '../core/run.ts';
+import { attributesFor } from '../workflows/attributes.ts';
 import type { calibrate } from '../workflows/calibrate.ts';
 import type { Temporal } from './connection.ts';
 
 export const workflowIdOf = ({ machine, run_id }: RunRecord) => runWorkflowId(machine, run_id);
 
 /** Starts a run's workflow unless it is open already. The gates are idempotent, so a new execution resumes from disk. */
-export async function startWorkflow(
-  { client, indexed }: Temporal,
-  record: RunRecord,
+export function startWorkflow(temporal: Temporal, record: RunRecord): Promise<'started' | 'open'> {
+  return startIndexed(temporal, attributesFor(record), (typedSearchAttributes) =>
+    temporal.client.workflow.start<typeof calibrate>('calibrate', {
+      workflowId: workflowIdOf(record),
+      taskQueue: runQueue(record.run_id),
+      args: [requestOf(record)],
+      staticSummary: runTitle(record),
+      typedSearchAttributes,
+    }),
+  );
+}
+
+type Attributes = ReturnType<typeof attributesFor>;
+
+/** A server may take a while to accept attributes that were just registered. The last tries go without them. */
+export async function startIndexed(
+  { indexed }: Temporal,
+  attributes: Attributes,
+  start: (attributes: Attributes) => Promise<unknown>,
 ): Promise<'started' | 'open'> {
-  const attributes = [
-    { key: ATTRIBUTES.experiment, value: record.experiment },
-    { key: ATTRIBUTES.machine, value: record.machine },
-  ];
   for (let triesLeft = 50; ; triesLeft--) {
     try {
-      await client.workflow.start<typeof calibrate>('calibrate', {
-        workflowId: workflowIdOf(record),
-        taskQueue: runQueue(record.run_id),
-        args: [requestOf(record)],
-        staticSummary: `${record.rehearsal ? 'REHEARSAL of ' : ''}${record.experiment} on ${record.machine}`,
-        // A server may take a while to accept attributes that were just registered.
-        typedSearchAttributes: indexed && triesLeft > 5 ? attributes : [],
-      });
+      await start(indexed && triesLeft > 5 ? attributes : []);
       return 'started';
     } catch (error) {
       if (error instanceof WorkflowExecutionAlreadyStartedError) return 'open';
       if (triesLeft === 0) throw error;
-      await sleep(50);
+      await sleep(100);
     }
   }
 }
@@ -45,9 +50,7 @@ export async function startWorkflow(
 export async function takeOver({ client }: Temporal, workflowId: string): Promise<void> {
   const handle = client.workflow.getHandle(workflowId);
   const { raw } = await handle.describe();
-  const failure = Object.assign(ApplicationFailure.retryable('Its worker is gone.', 'WorkerGone'), {
-    stack: '',
-  });
+  const failure = setback('WorkerGone', 'Its worker is gone.');
   for (const { activityId, lastStartedTime } of raw.pendingActivities ?? []) {
     if (activityId && lastStartedTime)
       await client.activity.fail({ workflowId, activityId }, failure).catch(() => {});

@@ -8,3 +8,10 @@ export const ATTRIBUTES = {
   clientVersion: keyword('ClientVersion'),
   verdict: keyword('Verdict'),
 };
+
+export function attributesFor({ experiment, machine }: { experiment: string; machine: string }) {
+  return [
+    { key: ATTRIBUTES.experiment, value: experiment },
+    { key: ATTRIBUTES.machine, value: machine },
+  ];
+}

@@ -1,5 +1,5 @@
 import { setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
-import { ATTRIBUTES } from './attributes.ts';
+import { ATTRIBUTES, attributesFor } from './attributes.ts';
 
 const LINES_SHOWN = 24;
 
@@ -26,7 +26,12 @@ export function createBoard(title: string) {
 export type Board = ReturnType<typeof createBoard>;
 
 /** A server that would not register the attributes starts workflows without any, and must be sent none. */
+const isIndexed = () => workflowInfo().typedSearchAttributes.get(ATTRIBUTES.experiment) !== undefined;
+
 export function index(attribute: keyof typeof ATTRIBUTES, value: string): void {
-  if (workflowInfo().typedSearchAttributes.get(ATTRIBUTES.experiment) === undefined) return;
-  upsertSearchAttributes([{ key: ATTRIBUTES[attribute], value }]);
+  if (isIndexed()) upsertSearchAttributes([{ key: ATTRIBUTES[attribute], value }]);
+}
+
+export function inheritedAttributes(about: Parameters<typeof attributesFor>[0]) {
+  return isIndexed() ? attributesFor(about) : [];
 }

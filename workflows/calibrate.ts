@@ -1,22 +1,40 @@
-import { continueAsNew, workflowInfo } from '@temporalio/workflow';
+import { ActivityFailure, continueAsNew, isCancellation, workflowInfo } from '@temporalio/workflow';
 import { runQueue } from '../core/names.ts';
-import { DueTrials, RunRequest, type Halt, type RunSummary } from '../core/run.ts';
-import { createBoard, index } from './board.ts';
+import { DueTrials, RunRequest, runTitle, type Halt, type RunSummary } from '../core/run.ts';
+import { createBoard, index, type Board } from './board.ts';
 import { gate } from './gates.ts';
 import { badRequest, checkedInput } from './input.ts';
+import { reasonsIn } from './machines.ts';
 import { runTrial } from './trial.ts';
 
 const MAX_HISTORY_EVENTS = 2000;
 
-/** The protocol. `carried` is where the last execution had got to, when its history grew long. */
+/** One run of any experiment. `carried` is where the last execution had got to, when its history grew long. */
 export async function calibrate(input: RunRequest, carried?: DueTrials): Promise<RunSummary> {
   const request = checkedInput(RunRequest, input);
-  const { runId, machine } = request;
-  if (workflowInfo().taskQueue !== runQueue(runId))
+  if (workflowInfo().taskQueue !== runQueue(request.runId))
     throw badRequest('A run has a task queue of its own. Start it with `calibrate run`.');
-  const board = createBoard(`${request.rehearsal ? 'REHEARSAL of ' : ''}${request.experiment} on ${machine}`);
+  const board = createBoard(runTitle(request));
+  try {
+    return await runGates(request, checkedInput(DueTrials.optional(), carried), board);
+  } catch (error) {
+    if (error instanceof ActivityFailure && !isCancellation(error)) {
+      index('verdict', 'PARKED');
+      board.show('Parked', reasonsIn(error).join(' '));
+    }
+    throw error;
+  }
+}
 
-  let due = checkedInput(DueTrials.optional(), carried);
+/** The protocol. */
+async function runGates(
+  request: RunRequest,
+  carried: DueTrials | undefined,
+  board: Board,
+): Promise<RunSummary> {
+  const { runId, machine } = request;
+
+  let due = carried;
   if (!due) {
     const { clientVersion } = await gate('attest', `attest on ${machine}`)(request);
     index('clientVersion', clientVersion);

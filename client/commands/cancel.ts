@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { EXIT, InputError } from '../../core/errors.ts';
 import { runWorkflowId } from '../../core/names.ts';
+import { listAsked } from '../../host/combined/store.ts';
 import { foldName } from '../../host/experiments.ts';
 import { withLock } from '../../host/lock.ts';
 import { findRun, listRuns } from '../../host/runs/list.ts';
@@ -12,28 +13,39 @@ import { print, printJson } from '../output.ts';
 const Options = z.object({ json: z.boolean().default(false) });
 
 export default async function cancel({ projectDir, args, options }: Invocation): Promise<number> {
-  const runs = chooseRuns(projectDir, args[0]);
+  const [asked] = args;
+  const questions = listAsked(projectDir)
+    .filter(
+      ({ combined, question }) =>
+        !combined &&
+        (asked === undefined || [question.run_id, question.ref.experiment].includes(foldName(asked))),
+    )
+    .map(({ question }) => question.run_id);
+  const runs = chooseRuns(projectDir, asked, questions.length > 0);
   for (const run of runs) run.cancel();
   for (const run of runs) await withLock(run.lockPath, () => {}); // Free once the client has stopped.
-  if (runs.length > 0) await closeWorkflows(runs);
 
-  const cancelled = runs.map(({ id }) => id);
+  const ended = await endWorkflows([
+    ...questions,
+    ...runs.map((run) => runWorkflowId(run.record().machine, run.id)),
+  ]);
+  const cancelled = [...questions.filter((id) => ended.includes(id)), ...runs.map(({ id }) => id)];
   if (Options.parse(options).json) printJson({ cancelled });
   else
     print(
-      runs.length === 0
+      cancelled.length === 0
         ? 'There is no unfinished run here.'
-        : `Cancelled ${cancelled.join(', ')}. Its finished trials stay in results/.`,
+        : `Cancelled ${cancelled.join(', ')}. Finished trials stay in results/.`,
     );
   return EXIT.ok;
 }
 
-function chooseRuns(projectDir: string, asked: string | undefined): Run[] {
+function chooseRuns(projectDir: string, asked: string | undefined, namesQuestion: boolean): Run[] {
   const unfinished = listRuns(projectDir).filter(({ run }) => run.isUnfinished());
   const named = unfinished.filter(
     ({ record }) => asked === undefined || record.experiment === foldName(asked),
   );
-  if (asked !== undefined && named.length === 0)
+  if (asked !== undefined && named.length === 0 && !namesQuestion)
     return [findRun(projectDir, asked)].filter((run) => run.isUnfinished());
   const real = named.filter(({ record }) => !record.rehearsal);
   if (real.length <= 1) return named.map(({ run }) => run);
@@ -43,15 +55,11 @@ function chooseRuns(projectDir: string, asked: string | undefined): Run[] {
   });
 }
 
-/** Only tidies the UI: nothing polls a cancelled run's queue, so a server that is away does no harm. */
-async function closeWorkflows(runs: Run[]): Promise<void> {
-  await withTemporal(({ client }) =>
-    Promise.allSettled(
-      runs.map((run) =>
-        client.workflow
-          .getHandle(runWorkflowId(run.record().machine, run.id))
-          .terminate('Cancelled by the user'),
-      ),
-    ),
-  ).catch(() => {});
+/** This withdraws a `run --on`. For a run here it only tidies the UI, so a server that is away does no harm. */
+async function endWorkflows(ids: string[]): Promise<string[]> {
+  if (ids.length === 0) return [];
+  const ended = await withTemporal(({ client }) =>
+    Promise.allSettled(ids.map((id) => client.workflow.getHandle(id).terminate('Cancelled by the user'))),
+  ).catch(() => []);
+  return ids.filter((_, index) => ended[index]?.status === 'fulfilled');
 }

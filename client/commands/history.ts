@@ -1,6 +1,8 @@
 import * as z from 'zod';
+import { combine } from '../../core/combined.ts';
 import { EXIT } from '../../core/errors.ts';
 import { dollars } from '../../core/text.ts';
+import { listAsked, type Asked } from '../../host/combined/store.ts';
 import { listRuns, type ListedRun } from '../../host/runs/list.ts';
 import { scriptDecision } from '../../host/runs/newest.ts';
 import type { Invocation } from '../action.ts';
@@ -9,7 +11,9 @@ import { print, printJson, printTable } from '../output.ts';
 const Options = z.object({ json: z.boolean().default(false) });
 
 export default function history({ projectDir, options }: Invocation): number {
-  const runs = listRuns(projectDir).map(describeRun).reverse();
+  const runs = [...listRuns(projectDir).map(describeRun), ...listAsked(projectDir).map(describeAsked)].sort(
+    (a, b) => b.created_at.localeCompare(a.created_at),
+  );
   if (Options.parse(options).json) printJson({ runs });
   else if (runs.length === 0) print('No runs yet. `calibrate run --rehearse` is free.');
   else {
@@ -43,5 +47,31 @@ function describeRun({ run, record }: ListedRun) {
     pairs: summary?.pairs ?? null,
     cost_estimate_usd: summary?.cost_estimate_usd ?? null,
     client_version: summary?.client_version ?? null,
+  };
+}
+
+/** A `run --on`. Each machine's own run is in that machine's history. */
+function describeAsked({ question, combined }: Asked) {
+  const { run_id, ref, machines, rehearsal, created_at } = question;
+  const {
+    decision = null,
+    valid = null,
+    pairs = null,
+    cost_estimate_usd = null,
+  } = combined ? combine(combined) : {};
+  const state = combined ? 'finished' : 'unanswered';
+  return {
+    run_id,
+    experiment: ref.experiment,
+    machines,
+    rehearsal,
+    origin: 'combined',
+    created_at,
+    state,
+    decision,
+    valid,
+    pairs,
+    cost_estimate_usd,
+    client_version: null,
   };
 }

@@ -1,10 +1,12 @@
 import { readFileSync } from 'node:fs';
-import { EXIT } from '../../core/errors.ts';
+import { combine, combinedReport, type Combined } from '../../core/combined.ts';
+import { EXIT, InputError } from '../../core/errors.ts';
 import { renderCsv } from '../../core/report/csv.ts';
 import { renderHtml } from '../../core/report/html.ts';
 import { renderMarkdown } from '../../core/report/markdown.ts';
 import { runReport } from '../../core/report/run-report.ts';
 import { exhibitsOf } from '../../host/runs/exhibits.ts';
+import { findCombined } from '../../host/combined/store.ts';
 import { findRun } from '../../host/runs/list.ts';
 import type { Run } from '../../host/runs/run.ts';
 import type { Invocation } from '../action.ts';
@@ -13,7 +15,8 @@ import { resultsOf } from '../results-of.ts';
 
 export default async function report({ projectDir, args, options }: Invocation): Promise<number> {
   const { format, write } = reportOutput(options);
-  write(await render(findRun(projectDir, args[0]), format));
+  const combined = findCombined(projectDir, args[0]);
+  write(await (combined ? renderCombined(combined, format) : render(findRun(projectDir, args[0]), format)));
   return EXIT.ok;
 }
 
@@ -23,4 +26,13 @@ async function render(run: Run, format: Format): Promise<string> {
   if (format === 'csv') return renderCsv(results);
   const document = runReport(results, exhibitsOf(run));
   return format === 'html' ? renderHtml(document) : renderMarkdown(document);
+}
+
+async function renderCombined(combined: Combined, format: Format): Promise<string> {
+  if (format === 'json') return `${JSON.stringify(combine(combined), null, 2)}\n`;
+  if (format !== 'csv') return (format === 'html' ? renderHtml : renderMarkdown)(combinedReport(combined));
+  throw new InputError({
+    problem: `The trials of ${combined.question.run_id} stay on the machines that ran them.`,
+    remedy: "Ask each machine for its own run's CSV.",
+  });
 }

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import * as z from 'zod';
 import { EXIT } from '../../core/errors.ts';
+import type { Plan } from '../../core/plan.ts';
 import { REHEARSAL_NOTICE } from '../../core/report/run-report.ts';
 import { forgetCreditsSeen } from '../../host/access/allowance.ts';
 import { attestationPath } from '../../host/access/attestation.ts';
@@ -9,6 +10,7 @@ import { draftPlan } from '../../host/gates/draft.ts';
 import { machineName } from '../../host/projects.ts';
 import { openRun, resumableRun, type Wish } from '../../host/runs/open.ts';
 import type { Invocation } from '../action.ts';
+import { detach, requireWorker } from '../detach.ts';
 import { following } from '../follow.ts';
 import { describeForecast, isMoreThanOnePair } from '../forecast.ts';
 import { showOutcome } from '../outcome.ts';
@@ -25,6 +27,9 @@ const Options = z.object({
   creditsEnabled: z.boolean().default(false),
   creditsOff: z.boolean().default(false),
   reserve: z.number().optional(),
+  on: z.array(z.string()).optional(),
+  wait: z.number(),
+  detach: z.boolean().default(false),
 });
 
 export default async function run({ projectDir, args, options: typed }: Invocation): Promise<number> {
@@ -39,39 +44,50 @@ export default async function run({ projectDir, args, options: typed }: Invocati
   };
   const wish = withSequel(asked, typed);
 
-  const resumed = resumableRun(wish);
-  if (!options.rehearse && !resumed?.plan()) await offerAttestation(projectDir);
-  if (!resumed && !(await isAgreed(wish, options.yes))) {
+  if (options.detach) requireWorker();
+  const resumed = options.on ? undefined : resumableRun(wish);
+  if (!options.on && !options.rehearse && !resumed?.plan()) await offerAttestation(projectDir);
+  const plan = resumed?.plan() ?? draftPlan(wish);
+  if (!resumed && !(await isAgreed(plan, projectDir, options))) {
     note('Nothing was started.');
     if (options.json)
       printJson({ run_id: null, decision: null, valid: false, reasons: ['Declined.'], pairs: 0 });
     return EXIT.failed;
   }
   if (options.rehearse) (options.json ? note : print)(REHEARSAL_NOTICE);
+  if (options.on) {
+    const { runOn } = await import('../run-on.ts');
+    return runOn(wish, plan, { ...options, machines: options.on, waitMs: options.wait });
+  }
   if (options.creditsOff) forgetCreditsSeen();
 
   const signal = interruption();
   const opened = await openRun(wish);
-  await following(opened, options.json, () =>
-    runHere(opened, signal, () => {
-      note(`${resumed ? 'Resuming' : 'Starting'} ${opened.id}`);
-      const { credits_enabled, reserve_percent } = opened.record();
-      opened.amend({
-        asked_at: new Date().toISOString(),
-        credits_enabled: options.creditsEnabled || credits_enabled,
-        reserve_percent: options.reserve ?? reserve_percent,
-      });
-    }),
-  );
+  const onClaim = () => {
+    note(`${resumed ? 'Resuming' : 'Starting'} ${opened.id}`);
+    const { credits_enabled, reserve_percent } = opened.record();
+    opened.amend({
+      origin: 'command',
+      asked_at: new Date().toISOString(),
+      credits_enabled: options.creditsEnabled || credits_enabled,
+      reserve_percent: options.reserve ?? reserve_percent,
+    });
+  };
+  if (options.detach) return detach(opened, onClaim, options.json);
+  await following(opened, options.json, () => runHere(opened, signal, onClaim));
   if (options.rehearse) await noteUpgrade(opened, signal);
   return showOutcome(opened, options.json);
 }
 
-async function isAgreed(wish: Wish, yes: boolean): Promise<boolean> {
-  const plan = draftPlan(wish);
-  if (wish.rehearsal || !isMoreThanOnePair(plan)) return true;
-  for (const line of describeForecast(plan, wish.projectDir)) note(line);
-  return yes || confirm('Spend this from your allowance?');
+/** One pair on each machine named is what the command itself asks for. Anything more is asked about. */
+async function isAgreed(
+  plan: Plan,
+  projectDir: string,
+  { yes, on }: z.infer<typeof Options>,
+): Promise<boolean> {
+  if (plan.rehearsal || !isMoreThanOnePair(plan)) return true;
+  for (const line of describeForecast(plan, projectDir)) note(line);
+  return yes || confirm(`Spend this from your allowance${on ? `, on each of ${on.join(', ')}` : ''}?`);
 }
 
 async function offerAttestation(projectDir: string): Promise<void> {

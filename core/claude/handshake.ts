@@ -46,16 +46,14 @@ export interface Expectation {
   rehearsal: boolean;
 }
 
+export const NO_HANDSHAKE: Cause = {
+  problem: 'The client did not say which login, model and effort it would use.',
+  remedy: 'Upgrade Claude Code and effort-calibrator.',
+};
+
 export function handshakeCauses(answers: unknown, expected: Expectation): Cause[] {
   const handshake = Handshake.safeParse(answers).data;
-  if (!handshake) {
-    return [
-      {
-        problem: 'The client did not say which login, model and effort it would use.',
-        remedy: 'Upgrade Claude Code and effort-calibrator.',
-      },
-    ];
-  }
+  if (!handshake) return [NO_HANDSHAKE];
   const { initialize, get_settings } = handshake;
   const { sandbox, env = {} } = get_settings.effective;
   const causes = [...appliedCauses(get_settings.applied, expected), ...routeCauses(env, 'managed settings')];

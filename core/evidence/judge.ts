@@ -10,6 +10,14 @@ export function judge(plan: Plan, trials: TrialResult[], controls: Control[]): V
     .filter(({ holds }) => !holds)
     .map(({ name, detail }) => `Control failed (${name}): ${detail}.`);
   if (failed.length > 0) return withoutEvidence(plan, failed, trials);
+  // The scripted model does every task, so a failure in a rehearsal is this machine's.
+  const unready = trials.filter(({ passed }) => plan.rehearsal && !passed).slice(0, 3);
+  if (unready.length > 0)
+    return withoutEvidence(
+      plan,
+      unready.map(({ label, reason }) => `The scripted ${label} failed, so a real run would too: ${reason}`),
+      trials,
+    );
   return replay(plan, trials);
 }
 

@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { classifyEnding } from '../../core/claude/ending.ts';
-import { appliedCauses, Handshake, handshakeCauses } from '../../core/claude/handshake.ts';
+import { classifyEnding, type Session } from '../../core/claude/ending.ts';
+import { appliedCauses, Handshake, handshakeCauses, NO_HANDSHAKE } from '../../core/claude/handshake.ts';
 import { ExplainedError } from '../../core/errors.ts';
 import type { ArmSpec } from '../../core/experiment.ts';
 import type { Preflight } from '../../core/results.ts';
@@ -32,29 +32,49 @@ export async function inspectArm(
   return said ?? proof.sent;
 }
 
+/** Like `inspectArm`, but it only listens: what the client would apply may be something else than was asked. */
+export async function askWhatApplies(client: Client, arm: Setting, site: Site): Promise<Applied> {
+  return appliedIn((await shakeHands(client, { ...arm, settings: null }, site)).observer.answers);
+}
+
+async function askClient(client: Client, arm: Setting, site: Site, signal?: AbortSignal): Promise<Applied> {
+  const { answers } = (await shakeHands(client, arm, site, signal)).observer;
+  const causes = handshakeCauses(answers, {
+    ...arm,
+    arm: arm.name,
+    version: client.version,
+    rehearsal: false,
+  });
+  if (causes.length > 0) throw new ExplainedError(...causes);
+  return appliedIn(answers);
+}
+
 /** Starts the client as a trial would, with the user's login, and gives it no prompt. */
-function askClient(client: Client, arm: Setting, site: Site, signal?: AbortSignal): Promise<Applied> {
+function shakeHands(client: Client, arm: Setting, site: Site, signal?: AbortSignal): Promise<Session> {
   return withScratch(site, async (scratch) => {
     const workspace = { dir: join(scratch, 'work'), env: {}, readable: [], hidden: [], readOnly: [] };
     mkdirSync(workspace.dir);
     const staging = { clientPath: client.path, arm: { ...arm, claude_md: null }, site, scratch, workspace };
-    const session = await runSession(
-      stageClient({ ...staging, scriptedUrl: null, maxTurns: 1, budgetUsd: 0.01 }),
-      {
-        messages: [],
-        approve: () => [],
-        timeoutMs: 60_000,
-        idleMs: 60_000,
-        signal,
-      },
-    );
+    const invocation = stageClient({ ...staging, scriptedUrl: null, maxTurns: 1, budgetUsd: 0.01 });
+    const session = await runSession(invocation, {
+      messages: [],
+      approve: () => [],
+      timeoutMs: 60_000,
+      idleMs: 60_000,
+      signal,
+    });
     signal?.throwIfAborted();
-    const expected = { ...arm, arm: arm.name, version: client.version, rehearsal: false };
-    const ending = classifyEnding({ ...session, messageCount: 1 }, expected);
-    const causes =
-      ending.outcome === 'parked' ? ending.causes : handshakeCauses(session.observer.answers, expected);
-    if (causes.length > 0) throw new ExplainedError(...causes);
-    const { model, effort = null } = Handshake.parse(session.observer.answers).get_settings.applied;
-    return { model, effort };
+    const ending = classifyEnding(
+      { ...session, messageCount: 1 },
+      { model: arm.model, version: client.version },
+    );
+    if (ending.outcome === 'parked') throw new ExplainedError(...ending.causes);
+    return session;
   });
+}
+
+function appliedIn(answers: unknown): Applied {
+  const applied = Handshake.safeParse(answers).data?.get_settings.applied;
+  if (!applied) throw new ExplainedError(NO_HANDSHAKE);
+  return { model: applied.model, effort: applied.effort ?? null };
 }

@@ -11,6 +11,7 @@ import { findTrial, type StoredStep } from '../runs/steps.ts';
 import { makeAttempt, settleOrphan } from '../trial/attempt.ts';
 import { counts, readAttempts, spendingAfter, type Attempt } from '../trial/attempts.ts';
 import { changedEvidence } from './registry.ts';
+import { enterScheduledTrial, weeklyCapWait } from '../watch/budget.ts';
 
 const VOID_BACKOFF_MS = [2000, 8000];
 const UNKNOWN_RESET_MS = 15 * 60_000;
@@ -37,6 +38,7 @@ export async function runArm(
     if (obstacle) return announce(context, obstacle);
     const remainingUsd = plan.limits.max_cost_usd - spendingAfter(context, step).total_usd;
     await stillWanted();
+    if (lock && run.record().origin === 'schedule') enterScheduledTrial();
     const attempt = await makeAttempt(context, trial, Math.min(plan.limits.max_trial_cost_usd, remainingUsd));
     context.signal?.throwIfAborted();
     return announce(context, outcomeOf(context, trial, attempt));
@@ -61,7 +63,7 @@ function obstacleTo(context: RunContext, step: StoredStep, trial: TrialSpec): Ar
   if (total_usd + dearest_usd > plan.limits.max_cost_usd) return { outcome: 'halted', halt: 'cost_cap' };
   if (plan.rehearsal) return undefined;
 
-  const { credits_enabled, reserve_percent } = run.record();
+  const { credits_enabled, reserve_percent, origin } = run.record();
   const causes = [...openRoutes(), ...creditsCauses(credits_enabled)];
   if (causes.length > 0) throw new ExplainedError(...causes);
   const resetsAtMs = readAttempts(run, trial.label).at(-1)?.resets_at_ms ?? 0;
@@ -70,7 +72,9 @@ function obstacleTo(context: RunContext, step: StoredStep, trial: TrialSpec): Ar
       ? { reason: 'The plan limit is reached.', untilMs: resetsAtMs }
       : undefined;
   const wait =
-    limit ?? reserveWait(readAllowance(), reserve_percent ?? plan.limits.reserve_percent, Date.now());
+    limit ??
+    reserveWait(readAllowance(), reserve_percent ?? plan.limits.reserve_percent, Date.now()) ??
+    (origin === 'schedule' ? weeklyCapWait(1) : undefined);
   return wait && { outcome: 'waiting', ...wait };
 }
 

@@ -43,15 +43,18 @@ export function openRun(wish: Wish): Promise<Run> {
     const resumable = resumableRun(wish);
     if (resumable) return resumable;
     unfinishedRun(projectDir, loaded.name, rehearsal)?.cancel();
-    const stamp = new Date().toISOString().replace(/[-:]/g, '').slice(0, 15).replace('T', '-');
-    const id = [
-      ...(rehearsal ? ['rehearsal'] : []),
-      slug(loaded.name, 'run'),
-      stamp,
-      randomBytes(2).toString('hex'),
-    ].join('-');
-    return createRun(id, wish);
+    return createRun(newRunId(loaded.name, rehearsal), wish);
   });
+}
+
+export function newRunId(experiment: string, rehearsal: boolean): string {
+  const stamp = new Date().toISOString().replace(/[-:]/g, '').slice(0, 15).replace('T', '-');
+  return [
+    ...(rehearsal ? ['rehearsal'] : []),
+    slug(experiment, 'run'),
+    stamp,
+    randomBytes(2).toString('hex'),
+  ].join('-');
 }
 
 export function createRun(id: string, { projectDir, loaded, rule, cites, ...wish }: Wish): Run {

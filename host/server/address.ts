@@ -14,7 +14,12 @@ export interface RemoteServer {
 
 const variable = (name: string) => process.env[`TEMPORAL_${name}`]?.trim() || undefined;
 
-export const namespace = () => variable('NAMESPACE') ?? 'default';
+/** The embedded server has only the default namespace. */
+export const namespace = () => (variable('ADDRESS') && variable('NAMESPACE')) ?? 'default';
+
+export function workflowUrl(uiUrl: string | null | undefined, workflowId: string): string | undefined {
+  return uiUrl ? `${uiUrl}/namespaces/${namespace()}/workflows/${encodeURIComponent(workflowId)}` : undefined;
+}
 
 /** The server that Temporal's standard variables name, if they name one. */
 export function configuredServer(): RemoteServer | undefined {

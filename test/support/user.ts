@@ -115,3 +115,6 @@ exec ${shellQuote(client)} "$@"
   };
 }
 export type User = Awaited<ReturnType<typeof createUser>>;
+
+/** The user's settings file, from the home folder. */
+export const SETTINGS_FILE = `${process.platform === 'darwin' ? 'Library/Preferences' : '.config'}/effort-calibrator/settings.yaml`;

@@ -1,0 +1,105 @@
+import * as z from 'zod';
+import { EXIT, explain } from '../../core/errors.ts';
+import type { MachineReport, Standing } from '../../core/machine.ts';
+import { duration } from '../../core/text.ts';
+import { surveyMachine } from '../../host/machine/survey.ts';
+import { liveWorker } from '../../host/machine/worker-file.ts';
+import { machineName } from '../../host/projects.ts';
+import { configuredServer } from '../../host/server/address.ts';
+import { isServerRunning } from '../../host/server/embedded.ts';
+import type { Watch } from '../../worker/schedules.ts';
+import { withTemporal } from '../../worker/temporal.ts';
+import type { Invocation } from '../action.ts';
+import { print, printJson } from '../output.ts';
+
+const Options = z.object({ json: z.boolean().default(false) });
+
+interface Network {
+  ui_url: string | null;
+  others: (MachineReport & { online: boolean })[];
+  watches: Watch[];
+  notes: string[];
+}
+
+export default async function status({ projectDir, options }: Invocation): Promise<number> {
+  const name = machineName();
+  const [here, network] = await Promise.all([surveyMachine(name, [projectDir]), askServer(name)]);
+  const machines = [{ ...here, online: true }, ...network.others].map(
+    ({ machine, at, instance: _, ...report }) => ({ name: machine, last_contact: at, ...report }),
+  );
+  if (Options.parse(options).json) {
+    printJson({
+      machine: name,
+      worker_running: Boolean(liveWorker()),
+      machines,
+      watches: network.watches,
+      ui_url: network.ui_url,
+      notes: network.notes,
+    });
+    return EXIT.ok;
+  }
+
+  for (const machine of machines) {
+    const ago = `last contact ${duration((Date.now() - Date.parse(machine.last_contact)) / 1000)} ago`;
+    const contact =
+      machine.name === name
+        ? `this machine, ${liveWorker() ? 'worker running' : 'no worker'}`
+        : `${machine.online ? 'online' : 'away'}, ${ago}`;
+    print(`${machine.name}: client ${machine.client_version ?? 'not found'}, ${contact}`);
+    for (const standing of machine.experiments) print(describeStanding(standing, machine.online));
+    if (machine.experiments.length === 0) print('  no runs yet');
+    for (const { project, experiment, every_ms } of network.watches.filter(
+      (watch) => watch.machine === machine.name,
+    )) {
+      print(`  watching ${project}/${experiment} every ${duration((every_ms ?? 0) / 1000)}`);
+    }
+  }
+  for (const line of [...network.notes, ...(network.ui_url ? [`Temporal UI: ${network.ui_url}`] : [])])
+    print(line);
+  return EXIT.ok;
+}
+
+function describeStanding(
+  { project, experiment, verdict, recent, unfinished }: Standing,
+  online: boolean,
+): string {
+  const freshness = verdict?.stale.length
+    ? `stale: ${verdict.stale.join('; ')}`
+    : online
+      ? 'current'
+      : 'current at last contact';
+  return [
+    `  ${project}/${experiment}: ${verdict ? `${verdict.decision} of ${verdict.at.slice(0, 10)}, ${freshness}` : 'no verdict'}`,
+    `    last results: ${recent.join(' ')}`,
+    ...(unfinished
+      ? [`    ${unfinished.run_id} is ${unfinished.state}${unfinished.detail && `: ${unfinished.detail}`}`]
+      : []),
+  ].join('\n');
+}
+
+/** Looking must not start a server, which would wake the schedules. */
+async function askServer(self: string): Promise<Network> {
+  const alone = (why: string): Network => ({ ui_url: null, others: [], watches: [], notes: [why] });
+  if (!configuredServer() && !isServerRunning())
+    return alone('No server is running here, so other machines and watches are not shown.');
+  const [{ isRecent, knownMachines, lastReport, liveReport }, { listWatches }] = await Promise.all([
+    import('../../worker/machines.ts'),
+    import('../../worker/schedules.ts'),
+  ]);
+  return withTemporal(async (temporal) => {
+    const others = (await knownMachines(temporal))
+      .filter((name) => name !== self)
+      .map(async (name) => {
+        const last = await lastReport(temporal, name);
+        const live = !last || isRecent(last) ? await liveReport(temporal, name) : undefined;
+        const report = live ?? last;
+        return report ? [{ ...report, online: live !== undefined }] : [];
+      });
+    return {
+      ui_url: temporal.server.uiUrl ?? null,
+      others: (await Promise.all(others)).flat(),
+      watches: await listWatches(temporal),
+      notes: [],
+    };
+  }).catch((error: unknown) => alone(explain(error).message));
+}

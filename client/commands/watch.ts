@@ -1,0 +1,73 @@
+import * as z from 'zod';
+import { EXIT } from '../../core/errors.ts';
+import { watchScheduleId } from '../../core/machine.ts';
+import { duration, plural } from '../../core/text.ts';
+import { DEFAULT_EXPERIMENT, foldName, loadExperiment } from '../../host/experiments.ts';
+import { liveWorker } from '../../host/machine/worker-file.ts';
+import { machineName, projectName, rememberProject } from '../../host/projects.ts';
+import { readUserSettings } from '../../host/settings.ts';
+import { deleteSchedule, listWatches, startWatch } from '../../worker/schedules.ts';
+import { withTemporal } from '../../worker/temporal.ts';
+import type { Invocation } from '../action.ts';
+import { note, print, printJson } from '../output.ts';
+import { confirm } from '../terminal.ts';
+
+const Options = z.object({
+  on: z.array(z.string()).optional(),
+  every: z.number(),
+  yes: z.boolean().default(false),
+  stop: z.boolean().default(false),
+  json: z.boolean().default(false),
+});
+type Options = z.infer<typeof Options>;
+
+export default async function watch({ projectDir, args, options: typed }: Invocation): Promise<number> {
+  const options = Options.parse(typed);
+  if (options.stop) return stop(projectName(projectDir), args[0], options);
+
+  const { name, hash } = await loadExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT);
+  const machines = options.on ?? [machineName()];
+  const cap = plural(readUserSettings().scheduled_trials_per_week, 'trial');
+  note(
+    `After each change of client, ${name} is recalibrated without asking, within each machine's weekly cap (here ${cap}).`,
+  );
+  if (!options.yes && !(await confirm(`Watch ${name} on ${machines.join(', ')}?`))) return EXIT.failed;
+
+  rememberProject(projectDir);
+  const ref = { project: projectName(projectDir), experiment: name, hash };
+  const schedules = await withTemporal(async (temporal) => {
+    const { uiUrl } = temporal.server;
+    if (uiUrl) note(`Temporal UI: ${uiUrl}/namespaces/${temporal.namespace}/schedules`);
+    if (!liveWorker())
+      note(
+        'No worker is running here, and a watch needs one on each machine: run `calibrate service install`.',
+      );
+    return Promise.all(machines.map((machine) => startWatch(temporal, machine, ref, options.every)));
+  });
+  if (options.json) printJson({ schedules, every_ms: options.every });
+  else print(`Watching ${name} on ${machines.join(', ')}, every ${duration(options.every / 1000)}.`);
+  return EXIT.ok;
+}
+
+/** Without names it stops all of this project's watches. It works when the experiment's file is gone. */
+async function stop(project: string, named: string | undefined, { on, json }: Options): Promise<number> {
+  const experiment = named === undefined ? undefined : foldName(named);
+  const stopped = await withTemporal(async (temporal) => {
+    const listed = (await listWatches(temporal)).filter(
+      (each) =>
+        each.project === project &&
+        each.experiment === (experiment ?? each.experiment) &&
+        (on?.includes(each.machine) ?? true),
+    );
+    // The list lags behind a schedule that was only just made.
+    const implied = (on ?? [machineName()]).map((machine) =>
+      watchScheduleId(machine, { project, experiment: experiment ?? DEFAULT_EXPERIMENT }),
+    );
+    const ids = [...new Set([...listed.map(({ id }) => id), ...implied])];
+    const existed = await Promise.all(ids.map((id) => deleteSchedule(temporal, id)));
+    return ids.filter((_, index) => existed[index]);
+  });
+  if (json) printJson({ stopped });
+  else print(stopped.length === 0 ? 'There was no such watch.' : `Stopped ${stopped.join(', ')}.`);
+  return EXIT.ok;
+}

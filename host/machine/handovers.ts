@@ -1,0 +1,40 @@
+import { rmSync } from 'node:fs';
+import * as z from 'zod';
+import { listFolder, readCached, writeJson } from '../files.ts';
+import { dataPath } from '../paths.ts';
+import { Run } from '../runs/run.ts';
+
+/** A run that this machine's worker is to serve. It outlasts the worker, so a restarted one carries on. */
+const Handover = z.object({
+  format: z.literal(1),
+  project_dir: z.string(),
+  run_id: z.string(),
+  /** False when another workflow starts the run, and may yet withdraw the request. */
+  may_start: z.boolean(),
+});
+
+const handoverPath = (runId: string) => dataPath('handovers', `${runId}.json`);
+
+export function handOver(run: Run, { mayStart }: { mayStart: boolean }): void {
+  writeJson(handoverPath(run.id), {
+    format: 1,
+    project_dir: run.projectDir,
+    run_id: run.id,
+    may_start: mayStart,
+  });
+}
+
+export function takeBack(run: Run): void {
+  rmSync(handoverPath(run.id), { force: true });
+}
+
+export function listHandovers(): { run: Run; mayStart: boolean }[] {
+  return listFolder(dataPath('handovers'))
+    .flatMap((file) =>
+      file.endsWith('.json') ? (readCached(dataPath('handovers', file), Handover) ?? []) : [],
+    )
+    .map(({ project_dir, run_id, may_start }) => ({
+      run: new Run(project_dir, run_id),
+      mayStart: may_start,
+    }));
+}

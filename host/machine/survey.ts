@@ -1,0 +1,100 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync, readFileSync } from 'node:fs';
+import { describeCause, explain } from '../../core/errors.ts';
+import type { MachineReport, Standing } from '../../core/machine.ts';
+import { whatDiffers } from '../../core/watch/freshness.ts';
+import { locateClient, type Client } from '../claude/locate.ts';
+import { loadExperiment } from '../experiments.ts';
+import { writeAtomic } from '../files.ts';
+import { dataPath } from '../paths.ts';
+import { projectName } from '../projects.ts';
+import { listRuns, standingRun, type ListedRun } from '../runs/list.ts';
+import { latestActivity } from '../runs/progress.ts';
+import type { Run } from '../runs/run.ts';
+import { conditionsNow, conditionsOf } from '../watch/conditions.ts';
+
+/** Where each experiment of these projects stands on this machine. No model is called. */
+export async function surveyMachine(machine: string, projectDirs: string[]): Promise<MachineReport> {
+  const client = await locateClient().catch(() => undefined);
+  const experiments: Standing[] = [];
+  for (const projectDir of projectDirs) {
+    const real = listRuns(projectDir).filter(({ record }) => !record.rehearsal && record.origin !== 'script');
+    for (const name of new Set(real.map(({ record }) => record.experiment))) {
+      experiments.push(
+        await standingOf(
+          projectDir,
+          name,
+          real.filter(({ record }) => record.experiment === name),
+          client,
+        ),
+      );
+    }
+  }
+  return {
+    machine,
+    instance: instanceId(),
+    at: new Date().toISOString(),
+    client_version: client?.version ?? null,
+    experiments,
+  };
+}
+
+export function instanceId(): string {
+  const path = dataPath('instance');
+  if (!existsSync(path)) writeAtomic(path, randomUUID());
+  return readFileSync(path, 'utf8');
+}
+
+async function standingOf(
+  projectDir: string,
+  experiment: string,
+  runs: ListedRun[],
+  client: Client | undefined,
+): Promise<Standing> {
+  const standing = standingRun(projectDir, experiment);
+  const { summary, at = '' } = standing?.status() ?? {};
+  const unfinished = runs.findLast(({ run }) => run.isUnfinished())?.run;
+  return {
+    project: projectName(projectDir),
+    experiment,
+    verdict:
+      standing && summary
+        ? {
+            run_id: standing.id,
+            decision: summary.decision,
+            client_version: summary.client_version,
+            at,
+            stale: await whyStale(standing, client),
+          }
+        : null,
+    recent: runs.slice(-10).map(({ run }) => {
+      const result = run.status().summary;
+      return result?.valid ? result.decision : run.state() === 'finished' ? 'invalid' : run.state();
+    }),
+    unfinished: unfinished
+      ? { run_id: unfinished.id, state: unfinished.state(), detail: detailOf(unfinished) }
+      : null,
+  };
+}
+
+function detailOf(run: Run): string {
+  const { causes, summary } = run.status();
+  if (run.state() === 'running') return latestActivity(run) ?? '';
+  return [...causes.map(describeCause), ...(summary?.reasons ?? [])].join(' ');
+}
+
+/** Why a verdict no longer describes this machine. Empty while it is current. */
+export async function whyStale(run: Run, client: Client | undefined): Promise<string[]> {
+  if (!client) return ['no working client is on PATH'];
+  const then = conditionsOf(run);
+  const upgraded = whatDiffers(then, { client_version: client.version, applied: {} });
+  try {
+    const loaded = await loadExperiment(run.projectDir, run.record().experiment);
+    if (loaded.hash !== run.record().experiment_hash) return [...upgraded, 'the experiment has been edited'];
+    return upgraded.length > 0
+      ? upgraded
+      : whatDiffers(then, await conditionsNow(client, run.projectDir, loaded));
+  } catch (error) {
+    return [...upgraded, ...explain(error).causes.map(({ problem }) => problem.replace(/\.$/, ''))];
+  }
+}

@@ -1,0 +1,92 @@
+import { ExplainedError } from '../../core/errors.ts';
+import { hashValue } from '../../core/hash.ts';
+import { ruleNamed } from '../../core/rules/index.ts';
+import { summariseChanges } from '../../core/upgrade/report.ts';
+import { whatDiffers } from '../../core/watch/freshness.ts';
+import { locateClient } from '../claude/locate.ts';
+import { draftPlan } from '../gates/draft.ts';
+import { projectName } from '../projects.ts';
+import { standingRun, unfinishedRun } from '../runs/list.ts';
+import { openRun, type Wish } from '../runs/open.ts';
+import type { Run } from '../runs/run.ts';
+import { openSite } from '../site.ts';
+import { whatChanged } from '../upgrade/history.ts';
+import { raiseCap, weeklyCapWait } from './budget.ts';
+import { conditionsNow, conditionsOf } from './conditions.ts';
+import { recall, remember, type Watched } from './memory.ts';
+import { recalibrationFor } from './recalibration.ts';
+
+export interface Probe {
+  /** Why a recalibration is due, or why none is. */
+  finding: string;
+  rehearse: boolean;
+  recalibrate: boolean;
+}
+
+export const watchedBy = ({ projectDir, loaded }: Wish): Watched => ({
+  project: projectName(projectDir),
+  experiment: loaded.name,
+});
+
+const nothing = (finding: string): Probe => ({ finding, rehearse: false, recalibrate: false });
+
+/** Decides, for free, whether the standing verdict needs renewing. Each change is paid for at most once. */
+export async function probe(wish: Wish): Promise<Probe> {
+  const { projectDir, loaded } = wish;
+  const watched = watchedBy(wish);
+  remember(watched, { due: null });
+  const client = await locateClient();
+  const now = await conditionsNow(client, projectDir, loaded);
+  // On every tick, so that this version is on record by the time that it is replaced.
+  const upgrade = await whatChanged(client, loaded.experiment.baseline.model, await openSite(projectDir));
+  const standing = standingRun(projectDir, loaded.name);
+  const changes = standing ? whatDiffers(conditionsOf(standing), now) : ['there is no verdict yet'];
+  if (changes.length === 0) return nothing(`Nothing has changed: client ${now.client_version}.`);
+
+  const unfinished = unfinishedRun(projectDir, loaded.name, false);
+  if (unfinished && (unfinished.record().origin !== 'schedule' || unfinished.state() === 'running')) {
+    return nothing(`${unfinished.id} is unfinished, and only its owner resumes it.`);
+  }
+  const due = hashValue([now, standing?.id]);
+  const { attempted, rehearsed } = recall(watched);
+  const neverSpent = unfinished !== undefined && !unfinished.hasAttempts() && !unfinished.shouldStop();
+  if (attempted === due && !neverSpent)
+    return nothing('This change has had its one recalibration, which gave no verdict.');
+
+  const recalibration = recalibrationFor(wish, standing);
+  if (!recalibration)
+    return nothing(`The verdict is stale (${changes.join('; ')}), and only a run by hand renews it.`);
+  const plan = draftPlan(recalibration);
+  const wait = weeklyCapWait(ruleNamed(plan.rule).forecast(plan).maxTrials);
+  if (wait) throw new ExplainedError({ problem: wait.reason, remedy: raiseCap() });
+  remember(watched, { due });
+  const news =
+    upgrade && standing && conditionsOf(standing).client_version !== client.version
+      ? ` ${summariseChanges(upgrade)}`
+      : '';
+  return {
+    finding: `Recalibration is due: ${changes.join('; ')}.${news}`,
+    rehearse: rehearsed !== due,
+    recalibrate: true,
+  };
+}
+
+/** Opens the run that the last probe found due. Without such a probe, a request that says `schedule` starts nothing. */
+export async function claimRecalibration(wish: Wish): Promise<Run> {
+  const watched = watchedBy(wish);
+  const { due, attempted } = recall(watched);
+  const recalibration = due && recalibrationFor(wish, standingRun(wish.projectDir, wish.loaded.name));
+  if (!recalibration)
+    throw new ExplainedError({ problem: 'No recalibration is due.', remedy: 'Use `calibrate run`.' });
+
+  if (wish.rehearsal) return openRun(recalibration);
+
+  const earlier = unfinishedRun(wish.projectDir, wish.loaded.name, false);
+  if (earlier && earlier.record().origin !== 'schedule') {
+    throw new ExplainedError({ problem: `${earlier.id} is unfinished.`, remedy: 'Resume or cancel it.' });
+  }
+  if (attempted !== due) earlier?.cancel(); // It was for a client that has since been replaced.
+  const run = await openRun(recalibration);
+  remember(watched, { attempted: due, rehearsed: due });
+  return run;
+}

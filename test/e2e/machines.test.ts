@@ -1,0 +1,180 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, test } from 'vitest';
+import { machineQueue } from '../../core/names.ts';
+import { loadExperiment } from '../../host/experiments.ts';
+import { createMachine, until } from '../support/machine.ts';
+import { PREVIOUS_CLIENT, PREVIOUS_CLIENT_VERSION } from '../support/previous-client.ts';
+import { atMedium, DONE, repairs, silence } from '../support/scripts.ts';
+import { historyText, temporalClient } from '../support/temporal.ts';
+import { attestation } from '../support/user.ts';
+import { startWorker, uniqueName } from '../support/workers.ts';
+
+test('two machines that share only the server each give a verdict, and both must agree', async () => {
+  const imac = await createMachine({ embedded: true });
+  const { address } = await startWorker(imac, 'imac', 'serve');
+  const macbook = await createMachine({
+    client: PREVIOUS_CLIENT,
+    projectName: 'elsewhere',
+    env: { TEMPORAL_ADDRESS: address },
+  });
+  await startWorker(macbook, 'macbook');
+
+  const both = await imac.calibrate('run', '--on', 'imac,macbook', '--json');
+  const result = JSON.parse(both.stdout);
+  expect(result, both.stderr).toMatchObject({
+    decision: 'USE_MEDIUM',
+    valid: true,
+    pairs: 2,
+    machines: {
+      imac: { decision: 'USE_MEDIUM' },
+      macbook: { decision: 'USE_MEDIUM', client_version: PREVIOUS_CLIENT_VERSION },
+    },
+  });
+  expect([imac.sessions(), macbook.sessions()]).toEqual([
+    ['high', 'medium'],
+    ['high', 'medium'],
+  ]);
+  expect(await macbook.calibrate('decide')).toMatchObject({ stdout: 'USE_MEDIUM' });
+  expect((await imac.calibrate('report')).stdout).toContain(
+    `| macbook | USE_MEDIUM | ${PREVIOUS_CLIENT_VERSION} |`,
+  );
+
+  const client = await temporalClient(address);
+  const workflowId = `macbook:${result.machines.macbook.run_id}`;
+  const history = await historyText(client, workflowId);
+  expect(history).toContain('run high on macbook');
+  expect(history).not.toMatch(new RegExp(`${macbook.root}|BENCHMARK_PYTHON|made-up`));
+  const { searchAttributes } = await client.workflow.getHandle(workflowId).describe();
+  expect(searchAttributes).toMatchObject({
+    Experiment: ['quick'],
+    Machine: ['macbook'],
+    ClientVersion: [PREVIOUS_CLIENT_VERSION],
+    Verdict: ['USE_MEDIUM'],
+  });
+  const { config } = await client.workflowService.describeNamespace({ namespace: 'default' });
+  expect(Number(config?.workflowExecutionRetentionTtl?.seconds)).toBe(365 * 86_400);
+
+  const status = (await imac.calibrate('status')).stdout;
+  expect(status).toMatch(
+    new RegExp(
+      `macbook: client ${PREVIOUS_CLIENT_VERSION}, online.*\\n  elsewhere/quick: USE_MEDIUM of .*, current`,
+    ),
+  );
+
+  macbook.setScript(atMedium(() => DONE));
+  expect(await imac.calibrate('run', '--on', 'imac,macbook')).toMatchObject({
+    exitCode: 0,
+    stdout: expect.stringContaining('imac: USE_MEDIUM\nmacbook: KEEP_HIGH\nDECISION: KEEP_HIGH'),
+  });
+});
+
+test('a parked machine says why, and one that sleeps is unverified and spends nothing when it wakes', async () => {
+  const [parkedName, asleepName] = [uniqueName('imac'), uniqueName('macbook')];
+  const parked = await createMachine({
+    files: { 'access-attestation.json': attestation({ plan_tier: 'Pro' }) },
+  });
+  const asleep = await createMachine();
+  const [, sleeper] = await Promise.all([startWorker(parked, parkedName), startWorker(asleep, asleepName)]);
+  sleeper.process.kill('SIGSTOP');
+
+  const { stdout, exitCode } = await parked.calibrate(
+    'run',
+    '--on',
+    `${parkedName},${asleepName}`,
+    '--wait',
+    '4s',
+    '--json',
+  );
+  sleeper.process.kill('SIGCONT');
+  expect(JSON.parse(stdout)).toMatchObject({
+    decision: 'KEEP_HIGH',
+    valid: false,
+    machines: {
+      [parkedName]: { decision: 'PARKED', reasons: [expect.stringContaining('"plan_tier" is "Pro"')] },
+      [asleepName]: { decision: 'UNVERIFIED' },
+    },
+  });
+  expect(stdout).not.toContain(`${parked.projectDir}/access`);
+  expect(exitCode).toBe(3);
+
+  // It answers again, so it has been through whatever was waiting for it.
+  await until(async () =>
+    (await parked.calibrate('status')).stdout.match(new RegExp(`${asleepName}: .*online`)),
+  );
+  expect(asleep.runs()).toEqual([]);
+  expect([...parked.api.requests, ...asleep.api.requests]).toEqual([]);
+});
+
+test('a workflow started by hand with a path, a command or a wrong hash runs nothing', async () => {
+  const name = uniqueName('imac');
+  const machine = await createMachine();
+  await startWorker(machine, name);
+  const client = await temporalClient();
+  const ref = {
+    project: 'project',
+    experiment: 'quick',
+    hash: (await loadExperiment(machine.projectDir, 'quick')).hash,
+  };
+  const start = (type: string, input: unknown) =>
+    client.workflow.execute(type, {
+      workflowId: uniqueName('by-hand'),
+      taskQueue: machineQueue(name),
+      args: [input],
+    });
+  const ask = (changes: object) =>
+    start('askMachine', { ref: { ...ref, ...changes }, machine: name, rehearsal: false, waitMs: 60_000 });
+
+  const refused = { cause: { type: 'BadRequest' } };
+  await expect(ask({ experiment: '../../experiments/quick' })).rejects.toMatchObject(refused);
+  await expect(ask({ project: machine.projectDir })).rejects.toMatchObject(refused);
+  await expect(ask({ command: 'touch ran' })).rejects.toMatchObject(refused);
+  await expect(
+    start('calibrate', { ...ref, runId: 'quick-1', machine: name, rehearsal: false }),
+  ).rejects.toMatchObject(refused);
+  expect(await ask({ hash: '0'.repeat(64) })).toMatchObject({
+    state: 'parked',
+    reasons: [expect.stringContaining('not the 000000000000')],
+  });
+  expect(machine.runs()).toEqual([]);
+  expect(machine.api.requests).toEqual([]);
+});
+
+test('a detached run outlives its worker, is paused by Ctrl-C and ends with cancel', async () => {
+  const name = uniqueName('imac');
+  const machine = await createMachine({ script: atMedium(silence) });
+  const noClient = () =>
+    until(async () => !(await machine.processes()).some((line) => line.includes('--restricted')));
+  expect(await machine.calibrate('run', '--detach')).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining('needs a worker'),
+  });
+
+  const first = await startWorker(machine, name);
+  const { stdout: id } = await machine.calibrate('run', '--detach');
+  await until(() => machine.sessions().length === 2);
+  expect((await machine.calibrate('status')).stdout).toContain(`${id} is running: run medium`);
+  first.process.kill('SIGKILL');
+  await noClient();
+  await startWorker(machine, name);
+  await until(() => machine.sessions().length === 3);
+
+  const attached = machine.calibrate('run');
+  await new Promise((resolve) => attached.stderr.once('data', resolve));
+  attached.kill('SIGINT');
+  expect(await attached).toMatchObject({ exitCode: 130 });
+  await noClient();
+  await sleep(1500); // Three of the worker's scans, in which it must not take the run up again.
+  expect(machine.runs().map((run) => run.state())).toEqual(['paused']);
+
+  await machine.calibrate('run', '--detach');
+  await until(() => machine.sessions().length === 4);
+  expect((await machine.calibrate('cancel')).stdout).toContain(id);
+  expect((await machine.processes()).filter((line) => line.includes('--restricted'))).toEqual([]);
+  expect(machine.sessions()).toEqual(['high', 'medium', 'medium', 'medium']);
+
+  machine.setScript(repairs);
+  expect(JSON.parse((await machine.calibrate('run', '--json')).stdout)).toMatchObject({
+    decision: 'USE_MEDIUM',
+    run_id: expect.not.stringContaining(id),
+  });
+});

@@ -1,0 +1,65 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { DAY_MS, localDate } from '../../core/access/date.ts';
+import { writeFiles } from '../support/folders.ts';
+import { createMachine, until } from '../support/machine.ts';
+import { PREVIOUS_CLIENT } from '../support/previous-client.ts';
+import { temporalClient } from '../support/temporal.ts';
+import { attestation, CURRENT_CLIENT, SETTINGS_FILE } from '../support/user.ts';
+import { startWorker, uniqueName } from '../support/workers.ts';
+
+test('an upgrade is rehearsed and recalibrated exactly once, within the weekly cap', async () => {
+  const name = uniqueName('macbook');
+  const checked_at = localDate(new Date(Date.now() - 25 * DAY_MS));
+  const machine = await createMachine({
+    client: PREVIOUS_CLIENT,
+    files: { 'access-attestation.json': attestation({ checked_at }) },
+  });
+  const log = join(machine.root, 'news.txt');
+  const news = () => (existsSync(log) ? readFileSync(log, 'utf8').trim().split('\n') : []);
+  writeFiles(machine.home, {
+    [SETTINGS_FILE]: `scheduled_trials_per_week: 3\nnotify_command: echo "$CALIBRATE_KIND $CALIBRATE_MESSAGE" >> ${log}\n`,
+  });
+  const worker = await startWorker(machine, name);
+  await machine.calibrate('run');
+
+  expect(await machine.calibrate('watch')).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining('--yes'),
+  });
+  await machine.calibrate('watch', '--yes', '--every', '3s');
+  const schedule = (await temporalClient()).schedule.getHandle(`watch:${name}:project:quick`);
+  const ticks = async (count: number) => {
+    const taken = async () => (await schedule.describe()).info.numActionsTaken;
+    const before = await taken();
+    await until(async () => (await taken()) >= before + count);
+  };
+  await ticks(2);
+  expect(machine.sessions()).toHaveLength(2);
+  expect(news()).toEqual([expect.stringMatching(/^expiry/)]);
+
+  worker.process.kill('SIGSTOP');
+  machine.installClient(CURRENT_CLIENT);
+  expect((await machine.calibrate('status')).stdout).toContain('stale: the client was 2.1.288 and is now');
+  await until(async () => (await schedule.describe()).info.numActionsSkippedOverlap >= 2);
+  worker.process.kill('SIGCONT');
+  await until(() => machine.runs().filter((run) => run.state() === 'finished').length === 3);
+  await ticks(2);
+  expect(machine.runs().map((run) => [run.record().origin, run.record().rehearsal])).toEqual([
+    ['command', false],
+    ['schedule', true],
+    ['schedule', false],
+  ]);
+  expect(machine.sessions()).toHaveLength(4);
+  expect((await machine.calibrate('status')).stdout).toMatch(
+    /USE_MEDIUM of .*, current\n +last results: USE_MEDIUM USE_MEDIUM/,
+  );
+
+  machine.installClient(PREVIOUS_CLIENT);
+  await until(() => news().length === 2);
+  expect(news()[1]).toContain('parked Scheduled runs may spend 3 trials a week');
+  expect((await machine.calibrate('watch', '--stop')).stdout).toContain('Stopped');
+  await expect(schedule.describe()).rejects.toThrow();
+  expect(machine.sessions()).toHaveLength(4);
+});
