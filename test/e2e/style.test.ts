@@ -136,6 +136,18 @@ test('an empty reply fails its own trial, and no control', async () => {
   });
 });
 
+test("the built-in experiment prepares on the project's CLAUDE.md where there is no global one", async () => {
+  const machine = await createMachine({ files: { 'CLAUDE.md': GLOBAL } });
+  const { stdout, stderr, exitCode } = await machine.calibrate('prepare', 'style');
+
+  expect(exitCode, stderr).toBe(0);
+  expect(stdout).toContain('style takes 114 trials.');
+  expect(machine.read('results/prepared/pre-artifacts/preregistered_failures.md')).toContain(
+    'CLAUDE.md from CLAUDE.md',
+  );
+  expect(machine.api.requests).toEqual([]);
+});
+
 const dropping = { candidates: [{ name: 'lean', claude_md: { source: 'auto', drop: ['## Tone'] } }] };
 
 test.each([

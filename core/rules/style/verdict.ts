@@ -25,7 +25,7 @@ export function conclude(plan: StylePlan, evidence: Evidence): Verdict {
     summary: valid
       ? summarise(plan, primary)
       : `Both arms answered only ${answered} of ${plural(plan.terms.prompts.length, 'prompt')}, so this is no finding about ${plan.candidates[0].name}.`,
-    reasons: [...primary.map(explainReading), ...warnings],
+    reasons: [...primary.map(explainReading), ...passRate(plan, evidence), ...warnings],
     pairs: pairsSeen(evidence),
     details: {
       counters: byCounter(findings),
@@ -87,6 +87,11 @@ function summarise(plan: StylePlan, primary: CounterFinding[]): string {
 function explainReading({ counter, reading, difference, interval_90, band, pairs }: CounterFinding): string {
   if (!interval_90) return `${counter}: ${reading}, with ${plural(pairs, 'pair')} of replies.`;
   return `${counter}: ${reading}, ${signed(difference)} a reply (90% interval ${span(interval_90)}, band ±${figure(band)}, ${plural(pairs, 'prompt')}).`;
+}
+
+function passRate({ baseline, candidates }: StylePlan, { task }: Evidence): string[] {
+  const rates = `${baseline.name} ${task.baseline}, ${candidates[0].name} ${task.candidate}`;
+  return task.pairs > 0 ? [`Tasks passed, of ${task.pairs}: ${rates}.`] : [];
 }
 
 /** Rounded, so that a replay gives the same verdict on an engine whose last digits differ. */

@@ -187,6 +187,7 @@ describe('warnings', () => {
     const plan = stylePlan({ prompts: numbered(6) }, { tasks: ['toolshed', 'a', 'b'].map(plannedTask) });
     const { verdict } = playStyle(plan, (at) => (at.mine && at.task === 'a' ? 'failed' : shorter(at)));
     expect(verdict.details['tasks_passed']).toEqual({ pairs: 2, baseline: 2, candidate: 1 });
+    expect(verdict.reasons).toContain('Tasks passed, of 2: none 2, mine 1.');
     expect(verdict.reasons.at(-1)).toMatch(/mine passed 1 of 2 tasks and none passed 2/);
   });
 });
