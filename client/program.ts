@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
+import { addApplyCommand } from './apply-program.ts';
 import { addAuditCommands } from './audit-program.ts';
 import { addMachineCommands } from './machine-program.ts';
 import { addProfileCommands } from './profile-program.ts';
@@ -17,6 +18,7 @@ export function createProgram(): Command {
     .exitOverride();
 
   addRunCommands(program);
+  addApplyCommand(program);
   addMachineCommands(program);
   addTaskCommands(program);
   addProfileCommands(program);

@@ -30,6 +30,8 @@ export const Standing = z.object({
       at: z.string(),
       /** Why it no longer describes this machine. Empty while it is current. */
       stale: z.array(z.string()),
+      /** The commands that undo an applied setting which this verdict no longer supports. */
+      undo: z.array(z.string()).default([]),
     })
     .nullable(),
   /** The last ten results, oldest first. */

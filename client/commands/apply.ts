@@ -78,7 +78,7 @@ async function applyVerdict({
   const backup = agreed ? (await applications.applyChanges(intent)).backup : null;
   if (agreed) {
     show(
-      `Applied. ${backup ? `The old file is kept as ${backup}. ` : ''}\`calibrate apply --undo${scope === 'user' ? ' --user' : ''}\` reverses it.`,
+      `Applied. ${backup ? `The old file is kept as ${backup}. ` : ''}\`${applications.undoCommand(intent)}\` reverses it.`,
     );
     const overridden = await overrides(support, projectDir);
     for (const warning of overridden) note(`Warning: ${warning}`);

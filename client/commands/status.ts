@@ -71,6 +71,9 @@ function describeStanding(
   return [
     `  ${project}/${experiment}: ${verdict ? `${verdict.decision} of ${verdict.at.slice(0, 10)}, ${freshness}` : 'no verdict'}`,
     `    last results: ${recent.join(' ')}`,
+    ...(verdict?.undo ?? []).map(
+      (command) => `    an earlier verdict is still applied; undo it with \`${command}\``,
+    ),
     ...(unfinished
       ? [`    ${unfinished.run_id} is ${unfinished.state}${unfinished.detail && `: ${unfinished.detail}`}`]
       : []),

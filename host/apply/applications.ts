@@ -53,6 +53,25 @@ export function listApplications(): Application[] {
   return readJsonIfPresent(ledgerPath(), Ledger)?.applications ?? [];
 }
 
+/** An experiment's applications that are still in their settings files. */
+export function liveApplications(projectDir: string, experiment: string): Application[] {
+  const isLive = (application: Application) => {
+    try {
+      return reversalOf(application).length > 0;
+    } catch {
+      return true; // A file that cannot be read must not silence a warning.
+    }
+  };
+  return listApplications().filter(
+    (application) =>
+      application.project_dir === projectDir && application.experiment === experiment && isLive(application),
+  );
+}
+
+export function undoCommand({ experiment, scope }: Intent): string {
+  return `calibrate apply ${experiment} --undo${scope === 'user' ? ' --user' : ''}`;
+}
+
 const save = (applications: Application[]) => writeJson(ledgerPath(), { format: 1, applications });
 const reversed = ({ path, before, after }: Change): Change => ({ path, before: after, after: before });
 

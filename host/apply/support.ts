@@ -7,7 +7,7 @@ import { useDecision } from '../../core/verdict.ts';
 import { everydaySetting, type EverydaySetting } from '../claude/everyday.ts';
 import { locateClient } from '../claude/locate.ts';
 import { loadExperiment } from '../experiments.ts';
-import { draftPlan } from '../gates/draft.ts';
+import { whyStale } from '../machine/survey.ts';
 import { listRuns, standingRun } from '../runs/list.ts';
 import type { Run } from '../runs/run.ts';
 import { approvingStudy } from '../runs/sequels.ts';
@@ -21,18 +21,16 @@ export interface Support extends Switch {
 
 /** Throws unless a study's approval stands, is intact, is current and is about the user's everyday model. */
 export async function findSupport(projectDir: string, asked: string | undefined): Promise<Support> {
-  const loaded = await loadExperiment(projectDir, asked ?? onlyApproved(projectDir));
-  const { name } = loaded;
+  const { name } = await loadExperiment(projectDir, asked ?? onlyApproved(projectDir));
+  const standing = standingRun(projectDir, name);
   const run = approvingStudy(projectDir, name);
   const study = run?.results();
-  if (!run || !study) throw nothingApproved(standingRun(projectDir, name));
-  const [client, everyday] = await Promise.all([
-    locateClient(),
+  if (!standing || !run || !study) throw nothingApproved(standing);
+  const [stale, everyday] = await Promise.all([
+    locateClient().then((client) => whyStale(standing, client)),
     everydaySetting(projectDir),
     requireIntact(run, study),
   ]);
-  // What would refuse a canary, such as other arms or tasks, has left the verdict behind too.
-  draftPlan({ projectDir, loaded, rehearsal: false, rule: 'canary', cites: run.id });
 
   const arms = armsOfVerdict(study);
   if (![arms.baseline, arms.candidate].some(({ model }) => sameModel(model, everyday.model))) {
@@ -41,11 +39,10 @@ export async function findSupport(projectDir: string, asked: string | undefined)
       remedy: 'Run a study on the model that you use, or switch to the one that was tested.',
     });
   }
-  const checkedOn = standingRun(projectDir, name)?.status().summary?.client_version;
-  if (checkedOn !== client.version) {
+  if (stale.length > 0) {
     throw new ExplainedError({
-      problem: `The verdict is stale: it was last checked on client ${checkedOn}, and yours is ${client.version}.`,
-      remedy: `\`calibrate run ${name} --canary\` checks it again in a few trials.`,
+      problem: `The verdict is stale: ${stale.join('; ')}.`,
+      remedy: `\`calibrate run ${name} --canary\` checks it again in a few trials, if the arms and tasks are the same.`,
     });
   }
   return { ...arms, study, everyday };

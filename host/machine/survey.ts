@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { describeCause, explain } from '../../core/errors.ts';
 import type { MachineReport, Standing } from '../../core/machine.ts';
 import { whatDiffers } from '../../core/watch/freshness.ts';
+import { liveApplications, undoCommand } from '../apply/applications.ts';
 import { locateClient, type Client } from '../claude/locate.ts';
 import { loadExperiment } from '../experiments.ts';
 import { writeAtomic } from '../files.ts';
@@ -65,6 +66,7 @@ async function standingOf(
             client_version: summary.client_version,
             at,
             stale: await whyStale(standing, client),
+            undo: summary.approved ? [] : liveApplications(projectDir, experiment).map(undoCommand),
           }
         : null,
     recent: runs.slice(-10).map(({ run }) => {

@@ -26,7 +26,15 @@ function work({ cost, repairs }) {
   }
   for (const id of 'abcdef') emit({ type: 'assistant', message: { id, model, content: [] } });
   const modelUsage = { [model]: { inputTokens: 100, outputTokens: 100 } };
-  emit({ type: 'result', subtype: 'success', is_error: false, session_id, num_turns: 6, total_cost_usd: cost, modelUsage });
+  emit({
+    type: 'result',
+    subtype: 'success',
+    is_error: false,
+    session_id,
+    num_turns: 6,
+    total_cost_usd: cost,
+    modelUsage,
+  });
 }
 
 createInterface({ input: process.stdin }).on('line', (line) => {
