@@ -11,6 +11,7 @@ import { MEGABYTE } from '../../host/files.ts';
 import { configPath, dataPath } from '../../host/paths.ts';
 import type { Invocation } from '../action.ts';
 import { print, printJson } from '../output.ts';
+import { scheduleLeftovers } from '../schedule-leftovers.ts';
 
 const Options = z.object({
   all: z.boolean().default(false),
@@ -26,7 +27,7 @@ export default async function clean({ projectDir, options }: Invocation): Promis
   const searches: (() => Leftover[] | Promise<Leftover[]>)[] = evidence
     ? [() => evidenceLeftovers(projectDir, evidence)]
     : [
-        ...(all ? [() => serviceLeftovers(needs)] : []),
+        ...(all ? [scheduleLeftovers, () => serviceLeftovers(needs)] : []),
         () => cacheLeftovers(needs, all),
         () => clientLeftovers(surveyNeeds(projectDir)),
         () => workspaceLeftovers(projectDir, surveyNeeds(projectDir)),

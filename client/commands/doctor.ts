@@ -6,6 +6,7 @@ import { probeGraderSandbox } from '../../host/sandbox/probe.ts';
 import { openSite } from '../../host/site.ts';
 import { withTemporal } from '../../worker/temporal.ts';
 import type { Invocation } from '../action.ts';
+import { listChecks, printChecks } from '../checks.ts';
 import { print, printJson } from '../output.ts';
 
 const Options = z.object({ json: z.boolean().default(false) });
@@ -24,17 +25,16 @@ export default async function doctor({ projectDir, args, options }: Invocation):
   checks.set("Grader's sandbox", await faultsOf(openSite(projectDir).then(probeGraderSandbox)));
   checks.set('Temporal server', await faultsOf(withTemporal(async () => [])));
 
-  const results = [...checks].map(([name, causes]) => ({ name, ok: causes.length === 0, causes }));
+  const results = listChecks(checks);
   const ok = results.every((check) => check.ok);
   if (Options.parse(options).json)
     printJson({ ok, client_version: client?.version ?? null, checks: results });
   else {
-    for (const check of results) {
-      print(
-        `${check.ok ? 'ok  ' : 'FAIL'}  ${check.name}${check.name === 'Client' && client ? ` ${client.version}` : ''}`,
-      );
-      for (const { problem, remedy } of check.causes) print(`      ${problem}\n      ${remedy}`);
-    }
+    printChecks(
+      results.map((check) =>
+        check.name === 'Client' && client ? { ...check, name: `Client ${client.version}` } : check,
+      ),
+    );
     print(
       ok
         ? 'This machine is ready. No model call was made.'

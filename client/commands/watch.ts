@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { EXIT } from '../../core/errors.ts';
+import { EXIT, InputError } from '../../core/errors.ts';
 import { watchScheduleId } from '../../core/machine.ts';
 import { duration, plural } from '../../core/text.ts';
 import { DEFAULT_EXPERIMENT, foldName, loadExperiment } from '../../host/experiments.ts';
@@ -36,7 +36,14 @@ export default async function watch({ projectDir, args, options: typed }: Invoca
   rememberProject(projectDir);
   const ref = { project: projectName(projectDir), experiment: name, hash };
   const schedules = await withTemporal(async (temporal) => {
-    const { uiUrl } = temporal.server;
+    const { uiUrl, embedded, target } = temporal.server;
+    const joined = liveWorker()?.address;
+    if (embedded && joined && joined !== target.address) {
+      throw new InputError({
+        problem: `This machine's worker has joined the server at ${joined}, and would never see a watch made on the embedded one.`,
+        remedy: `Run: export TEMPORAL_ADDRESS=${joined}`,
+      });
+    }
     if (uiUrl) note(`Temporal UI: ${uiUrl}/namespaces/${temporal.namespace}/schedules`);
     if (!liveWorker())
       note(

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { TUNNEL_ADDRESS, TUNNEL_UI } from '../../core/service/tunnel.ts';
 
 export interface RemoteServer {
   address: string;
@@ -40,10 +41,10 @@ export function configuredServer(): RemoteServer | undefined {
 
 /** Where the UI of a configured server is. A tunnel or the compose file puts it beside the server. */
 export function configuredUi({ address }: RemoteServer): string | undefined {
-  return (
-    process.env['CALIBRATE_UI_URL']?.replace(/\/$/, '') ||
-    (/^(127\.0\.0\.1|localhost):7233$/.test(address) ? 'http://127.0.0.1:8233' : undefined)
-  );
+  const beside = { '127.0.0.1:7233': '127.0.0.1:8233', [TUNNEL_ADDRESS]: TUNNEL_UI }[
+    address.replace(/^localhost:/, '127.0.0.1:')
+  ];
+  return process.env['CALIBRATE_UI_URL']?.replace(/\/$/, '') || (beside && `http://${beside}`);
 }
 
 function certificate(name: string): Buffer | undefined {

@@ -3,13 +3,15 @@ import { join } from 'node:path';
 import which from 'which';
 import { ExplainedError } from '../../core/errors.ts';
 import { SERVICES, type Service, type ServiceName } from '../../core/service/definition.ts';
-import { TUNNEL_ADDRESS, TUNNEL_UI, tunnelArguments } from '../../core/service/tunnel.ts';
+import { TUNNEL_ADDRESS, tunnelArguments } from '../../core/service/tunnel.ts';
 import { writeAtomic } from '../files.ts';
+import { liveWorker } from '../machine/worker-file.ts';
 import { dataPath, PACKAGE_DIR } from '../paths.ts';
 import { environmentPath, nodeProgram, renderEnvironment, serviceEnvironment } from './environment.ts';
 import type { ServiceManager } from './manager.ts';
 
 export interface ServiceWish {
+  projectDir: string;
   machine: string;
   /** The machine to reach over SSH, and its server's port there. */
   tunnel: { destination: string; serverPort: number } | undefined;
@@ -23,21 +25,36 @@ export const installedServices = (manager: ServiceManager) =>
 /** Replaces whatever was installed. The environment may hold keys, so it goes in a private file and not the definition. */
 export async function installServices(
   manager: ServiceManager,
-  { machine, tunnel }: ServiceWish,
+  { projectDir, machine, tunnel }: ServiceWish,
 ): Promise<void> {
   const variables = serviceEnvironment();
   const services: Service[] = [];
   if (tunnel) {
     const args = tunnelArguments(tunnel.destination, tunnel.serverPort);
     services.push({ name: 'tunnel', command: [findSsh(), ...args], logPath: serviceLogPath('tunnel') });
-    Object.assign(variables, { TEMPORAL_ADDRESS: TUNNEL_ADDRESS, CALIBRATE_UI_URL: `http://${TUNNEL_UI}` });
+    variables['TEMPORAL_ADDRESS'] = TUNNEL_ADDRESS;
   }
   const role = variables['TEMPORAL_ADDRESS']?.trim() ? 'worker' : 'serve';
-  const calibrate = [nodeProgram(), join(PACKAGE_DIR, 'bin', 'calibrate.js'), role, '--machine', machine];
+  const calibrate = [
+    nodeProgram(),
+    join(PACKAGE_DIR, 'bin', 'calibrate.js'),
+    '-C',
+    projectDir,
+    role,
+    '--machine',
+    machine,
+  ];
   const command = ['/bin/sh', '-c', '. "$0" && exec "$@"', environmentPath(), ...calibrate];
   services.push({ name: 'worker', command, logPath: serviceLogPath('worker') });
 
   await uninstallServices(manager);
+  const other = liveWorker();
+  if (other) {
+    throw new ExplainedError({
+      problem: `A worker that was started by hand is running (process ${other.pid}).`,
+      remedy: 'Stop it, and install again.',
+    });
+  }
   writeAtomic(environmentPath(), renderEnvironment(variables), 0o600);
   try {
     for (const service of services) {
