@@ -1,0 +1,20 @@
+import { expect, test } from 'vitest';
+import { playRound, type Mode, type Victim } from '../support/crashes.ts';
+import { createMachine, until } from '../support/machine.ts';
+
+// The benchmark kills at random moments. Here they are counted in requests, so that each kill lands in a trial.
+test.each<[Mode, Victim, Victim, boolean]>([
+  ['alone', 'server', 'command', true],
+  ['asked', 'command', 'worker', false],
+])('a run (%s) survives kills of the %s and the %s', async (mode, first, second, mediumRepairs) => {
+  const machine = await createMachine({ embedded: true });
+  const kills = [
+    { victim: first, when: () => until(() => machine.api.requests.length >= 2) },
+    { victim: second, when: () => until(() => machine.sessions().includes('medium')) },
+  ];
+  expect(await playRound(machine, { mode, mediumRepairs, kills })).toMatchObject({
+    killed: [first, second],
+    faults: [],
+    gaveUp: [],
+  });
+});
