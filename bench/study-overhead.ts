@@ -52,6 +52,7 @@ async function runBare(user: User): Promise<void> {
       hidden: [user.home, user.projectDir],
       readable: [cwd],
       readOnly: [join(cwd, 'check_invoice.py')],
+      writable: [],
       secrets: [],
     };
     const arm = { model: DEFAULT_MODEL, effort: 'high' as const, settings: null };
