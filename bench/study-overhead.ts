@@ -51,6 +51,7 @@ async function runBare(user: User): Promise<void> {
     const confinement = {
       hidden: [user.home, user.projectDir],
       readable: [cwd],
+      writable: [],
       readOnly: [join(cwd, 'check_invoice.py')],
       writable: [],
       secrets: [],
