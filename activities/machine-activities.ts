@@ -1,5 +1,6 @@
 import type { Machine } from '../host/machine/accept.ts';
 import { acceptRunActivity } from './accept-run.ts';
+import { auditTotals } from './audit.ts';
 import { combineAnswers } from './combine.ts';
 import type { presenceActivities } from './presence.ts';
 import { watchActivities } from './watch.ts';
@@ -12,6 +13,7 @@ export function createMachineActivities(
 ) {
   return {
     acceptRun: acceptRunActivity(machine, onHandover),
+    auditTotals,
     combineAnswers,
     ...watchActivities(machine),
     ...presence.activities,

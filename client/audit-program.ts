@@ -1,5 +1,6 @@
 import { Option, type Command } from 'commander';
 import { lazily } from './action.ts';
+import { machineList, milliseconds } from './flags.ts';
 
 export function addAuditCommands(program: Command): void {
   program
@@ -7,13 +8,19 @@ export function addAuditCommands(program: Command): void {
     .description('measure where tokens go: transcripts, hooks and context; read-only, with no model call')
     .option('--since <day>', 'the first day to count, as YYYY-MM-DD in local time')
     .option('--until <day>', 'the last day to count')
+    .option('--on <machines>', 'add up the totals of these machines, such as imac,macbook', machineList)
+    .addOption(
+      new Option('--wait <time>', 'with --on: how long a machine may stay silent')
+        .argParser(milliseconds)
+        .default(120_000, '2m'),
+    )
     .option('--claims <file>', 'check the figures and file names that a YAML file asserts')
     .option('--against <audit>', 'show before and after, from the saved output of `audit --json`')
     .addOption(
       new Option(
         '--trim-skills',
         'print a patch that shortens long skill descriptions, in place of the report',
-      ).conflicts(['claims', 'against', 'format', 'output']),
+      ).conflicts(['on', 'claims', 'against', 'format', 'output']),
     )
     .addOption(
       new Option('-f, --format <format>', 'default: by the output file, else md').choices([

@@ -1,9 +1,11 @@
 import * as z from 'zod';
 import { checkClaims, type Evidence } from '../../core/audit/claims/check.ts';
 import { parseClaims } from '../../core/audit/claims/file.ts';
+import { combinedEvidence } from '../../core/audit/combine.ts';
 import { compareAudits, parseSavedAudit, type SavedAudit } from '../../core/audit/compare.ts';
 import { parsePeriod } from '../../core/audit/days.ts';
 import type { Checks } from '../../core/audit/report/checks.ts';
+import { combinedReport } from '../../core/audit/report/combined.ts';
 import { machineReport } from '../../core/audit/report/machine.ts';
 import { EXIT, InputError } from '../../core/errors.ts';
 import type { Report } from '../../core/report/document.ts';
@@ -22,6 +24,8 @@ const Options = z.object({
   until: z.string().optional(),
   claims: z.string().optional(),
   against: z.string().optional(),
+  on: z.array(z.string()).optional(),
+  wait: z.number(),
   trimSkills: z.boolean().default(false),
 });
 
@@ -57,6 +61,11 @@ export default async function audit({ projectDir, options: typed }: Invocation):
     return result.verified ? EXIT.ok : EXIT.noValidEvidence;
   }
 
+  if (options.on) {
+    const { auditOn } = await import('../audit-on.ts');
+    const combined = await auditOn({ machines: options.on, period, waitMs: options.wait });
+    return deliver(combined, combinedEvidence(combined), combinedReport);
+  }
   const status = createStatusLine();
   status.show('Reading transcripts');
   const here = await auditWithAdvice(projectDir, period).finally(() => status.clear());

@@ -2,8 +2,7 @@ import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import picomatch from 'picomatch';
 import { globSync } from 'tinyglobby';
-import { sectionsOf, visibleText } from '../../core/arms/claude-md.ts';
-import { MAX_IMPORT_HOPS, scanImports } from '../../core/arms/imports.ts';
+import { MAX_IMPORT_HOPS } from '../../core/arms/imports.ts';
 import {
   estimateTokens,
   largestFirst,
@@ -12,6 +11,7 @@ import {
 } from '../../core/audit/context.ts';
 import { readFrontMatter } from '../../core/audit/front-matter.ts';
 import type { Scope } from '../../core/audit/hooks.ts';
+import { readInstructions } from '../../core/audit/instructions.ts';
 import { projectSlug } from '../../core/audit/transcripts/ledger.ts';
 import { locateImport } from '../arms/claude-md.ts';
 import { claudeConfigDir, resolveUserPath } from '../paths.ts';
@@ -30,11 +30,20 @@ export function loadInstructions(setup: Setup): Instructions[] {
     const real = realpathSync.native(path);
     const whole = loaded.has(real) ? undefined : readText(path, setup.problems);
     if (!whole?.trim() || (kind === 'rule' && readFrontMatter(whole).fields.get('paths')?.value)) return;
-    const text = kind === 'memory' ? loadedPartOfMemory(whole) : visibleText(whole);
-    const size = { estimated_tokens: estimateTokens(text), sections: topSections(text) };
-    loaded.set(real, { kind, scope, path, imported_by: importedBy, ...size, text });
+    const { text, sections, imports } = readInstructions(
+      kind === 'memory' ? loadedPartOfMemory(whole) : whole,
+    );
+    loaded.set(real, {
+      kind,
+      scope,
+      path,
+      imported_by: importedBy,
+      estimated_tokens: estimateTokens(text),
+      sections,
+      text,
+    });
     if (kind === 'memory' || hops === MAX_IMPORT_HOPS) return;
-    for (const mention of scanImports(text)) {
+    for (const mention of imports) {
       const imported = locateImport(mention, real);
       if (imported) load({ kind: 'import', scope, path: imported }, path, hops + 1);
     }
@@ -93,19 +102,4 @@ function startingFiles(setup: Setup): Start[] {
 /** From the outermost folder inwards. */
 function ancestorsOf(folder: string): string[] {
   return dirname(folder) === folder ? [] : [...ancestorsOf(dirname(folder)), folder];
-}
-
-/** The sections of the highest level that has more than one: a lone title spans the whole file. */
-function topSections(text: string): LoadedFile['sections'] {
-  const sections = sectionsOf(text);
-  const levels = ['# ', '## ', '### '].map((marks) =>
-    sections.filter(({ heading }) => heading.startsWith(marks)),
-  );
-  const top = levels.find((level) => level.length > 1) ?? levels.findLast((level) => level.length > 0) ?? [];
-  return largestFirst(
-    top.map(({ heading, start, end }) => ({
-      heading,
-      estimated_tokens: estimateTokens(text.slice(start, end)),
-    })),
-  );
 }

@@ -108,6 +108,13 @@ test('context follows imports, and keeps apart what is only searched', async () 
   ]);
 });
 
+test('a huge CLAUDE.md is counted whole, with its imports', async () => {
+  const text = `${'## Rule\n\n- one\n- two\n\n'.repeat(50_000)}@more.md\n`;
+  const { files } = (await makeHome({ '.claude/CLAUDE.md': text, '.claude/more.md': 'More' }).audit())
+    .context;
+  expect(files.map(({ estimated_tokens }) => estimated_tokens)).toEqual([Math.ceil(text.length / 4), 1]);
+});
+
 test('skills come largest first, and only the enabled count', async () => {
   const { home, audit } = homeWithPlugins({
     '.claude/settings.json': { enabledPlugins: { 'on@shop': true }, skillOverrides: { muted: 'off' } },
