@@ -1,17 +1,10 @@
 // What a further trial of a study adds to the sandboxed client's own time, grading included.
 // Both sides make the same scripted repair with the real client, and are timed from one trial's start to the next.
-import { cpSync, mkdtempSync } from 'node:fs';
 import { loadavg } from 'node:os';
-import { dirname, join } from 'node:path';
-import { execa } from 'execa';
 import { print, printTable } from '../client/output.ts';
-import { userMessage } from '../core/claude/events.ts';
-import { clientArguments } from '../core/claude/launch.ts';
-import { DEFAULT_MODEL } from '../core/experiment.ts';
-import { SANDBOX_TOOLS, toolVariable } from '../host/tools.ts';
-import { findPython } from '../test/support/machine-env.ts';
 import { repairs } from '../test/support/scripts.ts';
 import type { User } from '../test/support/user.ts';
+import { bareRepairs } from './bare-client.ts';
 import { withStudyUser } from './study-user.ts';
 
 const PAIRS = 8;
@@ -35,44 +28,11 @@ async function runStudy(user: User): Promise<void> {
   if (exitCode !== 0 || stderr.includes('failed')) throw new Error(stderr);
 }
 
-async function runBare(user: User): Promise<void> {
-  const broken = user.runs()[0]?.path('fixture', 'invoice', 'broken') ?? '';
-  const tools = SANDBOX_TOOLS.map((tool) => dirname(user.env[toolVariable(tool)] ?? ''));
-  const python = findPython();
-  const env = {
-    ...user.env,
-    PATH: [user.env['PATH'], ...tools].join(':'),
-    BENCHMARK_PYTHON: python,
-    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
-  };
-  const workspaces = Array.from({ length: 2 * PAIRS }, () => mkdtempSync(join(user.root, 'tmp', 'bare-')));
-  for (const cwd of workspaces) cpSync(broken, cwd, { recursive: true });
-  for (const cwd of workspaces) {
-    const confinement = {
-      hidden: [user.home, user.projectDir],
-      readable: [cwd],
-      writable: [],
-      readOnly: [join(cwd, 'check_invoice.py')],
-      writable: [],
-      secrets: [],
-    };
-    const arm = { model: DEFAULT_MODEL, effort: 'high' as const, settings: null };
-    const args = clientArguments({ arm, maxTurns: 8, budgetUsd: 5, confinement, notesDir: null });
-    const { stdout } = await execa(join(user.bin, 'claude'), args, {
-      cwd,
-      env,
-      extendEnv: false,
-      input: userMessage('Mend it.'),
-    });
-    if (!stdout.includes('Ran 3 tests')) throw new Error(`The bare client ran no tests: ${stdout}`);
-  }
-}
-
 await withStudyUser(PAIRS, async (user) => {
   const rounds: number[][] = [];
   for (let round = 0; round < ROUNDS; round++) {
     const study = await period(user, () => runStudy(user));
-    const bare = await period(user, () => runBare(user));
+    const bare = await period(user, bareRepairs(user, 2 * PAIRS, { sandboxed: true }));
     rounds.push([bare, study, study - bare, study / bare]);
   }
   printTable(
