@@ -52,7 +52,7 @@ export function compareAudits(before: SavedAudit, after: SavedAudit): Comparison
         .join(', '),
   );
   const lastBefore = before.period.until ?? before.transcripts.newest_day;
-  const overlap = lastBefore && (after.period.since ?? '') < lastBefore;
+  const overlap = lastBefore && (after.period.since ?? '') <= lastBefore;
   return {
     before: { period: before.period, days: coveredDays(before) },
     after: { period: after.period, days: coveredDays(after) },

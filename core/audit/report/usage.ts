@@ -12,8 +12,10 @@ const COLUMNS: [string, keyof Totals][] = [
   ['Turns', 'assistant_turns'],
   ['Turns per message', 'turns_per_message'],
   ['Cache reads per turn', 'cache_reads_per_turn'],
-  ['Output tokens', 'output_tokens'],
-  ['All tokens', 'total_tokens'],
+  ['Input', 'input_tokens'],
+  ['Cache writes', 'cache_write_tokens'],
+  ['Cache reads', 'cache_read_tokens'],
+  ['Output', 'output_tokens'],
 ];
 
 export function usageBlocks(audit: Audit): Block[] {
