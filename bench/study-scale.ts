@@ -26,24 +26,35 @@ async function historyLengths(address: string): Promise<number[]> {
 await withStudyUser(PAIRS, async (user, address) => {
   installSteadyClient(user, { high: ALIKE, medium: ALIKE });
   const command = user.start(['run', 'long', '--yes', '--json']);
-  const marks: { pair: number; atMs: number; megabytes: number; load: number }[] = [];
+  const marks: { pair: number; atMs: number; cpuSeconds: number; megabytes: number; load: number }[] = [];
   for await (const line of command.iterable({ from: 'stderr' })) {
     const pair = Number(/pair (\d+): evidence/.exec(line)?.[1]);
     if (pair !== 2 && pair % BLOCK !== 0) continue;
-    const kilobytes = Number(execaSync('ps', ['-o', 'rss=', '-p', String(command.pid)]).stdout);
-    marks.push({ pair, atMs: performance.now(), megabytes: kilobytes / 1024, load: loadavg()[0] ?? 0 });
+    const ps = (field: string) => execaSync('ps', ['-o', `${field}=`, '-p', String(command.pid)]).stdout;
+    const cpuSeconds = ps('time')
+      .split(':')
+      .reduce((total, part) => 60 * total + Number(part), 0);
+    marks.push({
+      pair,
+      atMs: performance.now(),
+      cpuSeconds,
+      megabytes: Number(ps('rss')) / 1024,
+      load: loadavg()[0] ?? 0,
+    });
   }
   const { stdout, stderr } = await command;
   const closing = (performance.now() - (marks.at(-1)?.atMs ?? 0)) / 1000;
   if (!stdout.includes(`"pairs": ${PAIRS}`)) throw new Error(stderr.slice(-2000));
 
   printTable(
-    ['Up to pair', 'Seconds per pair', 'Memory (MB)', 'Load average'],
-    marks.slice(1).map(({ pair, atMs, megabytes, load }, index) => {
-      const before = marks[index] ?? { pair: 0, atMs: 0 };
+    ['Up to pair', 'Seconds per pair', "Of the command's own CPU", 'Memory (MB)', 'Load average'],
+    marks.slice(1).map(({ pair, atMs, cpuSeconds, megabytes, load }, index) => {
+      const before = marks[index] ?? { pair: 0, atMs: 0, cpuSeconds: 0 };
+      const perPair = (seconds: number) => (seconds / (pair - before.pair)).toFixed(2);
       return [
         String(pair),
-        ((atMs - before.atMs) / (pair - before.pair) / 1000).toFixed(2),
+        perPair((atMs - before.atMs) / 1000),
+        perPair(cpuSeconds - before.cpuSeconds),
         megabytes.toFixed(0),
         load.toFixed(1),
       ];
