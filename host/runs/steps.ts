@@ -37,12 +37,15 @@ export function allSteps(run: Run): StoredStep[] {
   return Array.from({ length: countSteps(run) }, (_, index) => readStep(run, index + 1));
 }
 
-/** Only a trial that the rule has asked for can be run. */
+/** Only a trial that the rule has asked for can be run. Steps are bisected, since `verify` looks up every trial. */
 export function findTrial(run: Run, trialNumber: number): { step: StoredStep; trial: TrialSpec } {
-  for (let number = countSteps(run); number > 0; number--) {
-    const step = readStep(run, number);
+  let [first, last] = [1, countSteps(run)];
+  while (first <= last) {
+    const step = readStep(run, Math.ceil((first + last) / 2));
     const trial = step.trials.find((spec) => spec.number === trialNumber);
     if (trial) return { step, trial };
+    if (trialNumber < (step.trials[0]?.number ?? 0)) last = step.number - 1;
+    else first = step.number + 1;
   }
   throw new Error(`The plan has no trial ${trialNumber}.`);
 }

@@ -1,0 +1,15 @@
+import { expect, it } from 'vitest';
+import { loadExperiment } from '../../host/experiments.ts';
+import { draftPlan } from '../../host/gates/draft.ts';
+import { makeFolder } from '../support/folders.ts';
+
+it('studies medium against high on at least twelve built-in repairs', async () => {
+  const projectDir = makeFolder();
+  const plan = draftPlan({ projectDir, loaded: await loadExperiment(projectDir, 'study'), rehearsal: false });
+  expect(plan).toMatchObject({
+    rule: 'study',
+    baseline: { effort: 'high' },
+    candidates: [{ effort: 'medium' }],
+  });
+  expect(plan.tasks.filter(({ graded }) => graded).length).toBeGreaterThanOrEqual(12);
+});
