@@ -12,8 +12,8 @@ const SMALLEST_FILE_TOKENS = 200;
 
 export function effortAdvice(audit: Audit, { studies, suite }: Means): Advice | undefined {
   const usual = usualSetting(audit);
-  const lower = usual?.effort && EFFORTS[EFFORTS.indexOf(usual.effort) - 1];
-  if (!usual?.effort || !lower) return undefined;
+  const lower = usual && EFFORTS[EFFORTS.indexOf(usual.effort) - 1];
+  if (!usual || !lower) return undefined;
   const { model, effort, row } = usual;
   const use = `It took ${plural(row.assistant_turns, 'turn')} and wrote ${plural(row.output_tokens, 'token')}.`;
   const cost = {
@@ -61,7 +61,7 @@ export function instructionAdvice(audit: Audit, { suite }: Means): Advice | unde
     .map((file) => ({ file, tokens: file.estimated_tokens * turnsUnder(file.scope, audit) }));
   const { file, tokens = 0 } = costs.sort((a, b) => b.tokens - a.tokens)[0] ?? {};
   if (!file) return undefined;
-  const { model, effort } = usualSetting(audit) ?? {};
+  const { model, effort = 'high' } = usualSetting(audit) ?? {};
   const source = fromHome(audit, file.path);
   const section = file.sections.length > 1 ? file.sections[0] : undefined;
   const cut = section
@@ -90,11 +90,13 @@ export function turnsUnder(scope: Scope, { totals, by_project, project }: Audit)
     .reduce((sum, row) => sum + row.assistant_turns, 0);
 }
 
-/** The costliest model that an experiment can name, with its effort if transcripts record one. */
+/** The costliest model and effort that an experiment can name. */
 function usualSetting({ by_model_and_effort }: Audit) {
-  const rows = by_model_and_effort.filter(({ model }) => /^claude-[a-z0-9.-]{1,80}$/.test(model));
-  const row = rows.find(({ effort }) => Effort.safeParse(effort).success) ?? rows[0];
-  return row && { model: row.model, effort: Effort.safeParse(row.effort).data, row };
+  const [usual] = by_model_and_effort.flatMap((row) => {
+    const effort = Effort.safeParse(row.effort).data;
+    return effort && /^claude-[a-z0-9.-]{1,80}$/.test(row.model) ? { model: row.model, effort, row } : [];
+  });
+  return usual;
 }
 
 function studySteps(name: string, { tasks, ...arms }: Record<string, unknown>): Step[] {
