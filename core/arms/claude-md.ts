@@ -25,7 +25,12 @@ interface Section {
  * each file that it imports. A section may be in an imported file, and takes its own imports with it.
  */
 export function composeClaudeMd(source: MemoryFile, drop: string[], open: OpenImport): string {
-  const { headings } = gather(source, [], open);
+  const headings =
+    drop.length > 0
+      ? gather(source, [], open)
+          .flatMap(sectionsOf)
+          .map(({ heading }) => heading)
+      : [];
   const missing = drop.filter((wanted) => !headings.some((heading) => names(wanted, heading)));
   if (missing.length > 0) {
     throw new InputError(
@@ -38,12 +43,13 @@ export function composeClaudeMd(source: MemoryFile, drop: string[], open: OpenIm
       })),
     );
   }
-  return `${gather(source, drop, open).texts.filter(Boolean).join('\n\n')}\n`;
+  return `${gather(source, drop, open).filter(Boolean).join('\n\n')}\n`;
 }
 
 /** A file less its front matter and its comment blocks, which Claude Code keeps from the model. */
 export function visibleText(markdown: string): string {
   const body = markdown.replace(/^---[ \t]*\n(?:[^]*?\n)?---[ \t]*(?:\n|$)/, '');
+  if (!body.includes('<!--')) return body;
   return fromMarkdown(body)
     .children.filter((node) => node.type === 'html')
     .filter((node) => node.value.trimStart().startsWith('<!--'))
@@ -56,23 +62,21 @@ export function visibleText(markdown: string): string {
     );
 }
 
-function gather(source: MemoryFile, drop: string[], open: OpenImport) {
+function gather(source: MemoryFile, drop: string[], open: OpenImport): string[] {
   const seen = new Set<string>();
   const texts: string[] = [];
-  const headings: string[] = [];
   const visit = (file: MemoryFile | undefined, hops: number): void => {
     if (!file || seen.has(file.path)) return;
     seen.add(file.path);
     const visible = visibleText(file.text);
-    const sections = sectionsOf(visible);
+    const sections = drop.length > 0 ? sectionsOf(visible) : [];
     const dropped = sections.filter(({ heading }) => drop.some((wanted) => names(wanted, heading)));
     const text = without(visible, dropped);
-    headings.push(...sections.map(({ heading }) => heading));
     texts.push(text.trim());
     if (hops < MAX_IMPORT_HOPS) for (const mention of scanImports(text)) visit(open(mention, file), hops + 1);
   };
   visit(source, 0);
-  return { texts, headings };
+  return texts;
 }
 
 /** A section runs to the next heading of its own level or above. */

@@ -9,6 +9,7 @@ const PATH_START = /^(?:[\w.-]|~\/|\/.)/;
 
 /** The paths that a CLAUDE.md imports with `@path`, as written and in order. Code and HTML import nothing. */
 export function scanImports(markdown: string): string[] {
+  if (!markdown.includes('@')) return [];
   const paths = proseOf(fromMarkdown(markdown))
     .flatMap((text) => [...text.matchAll(MENTION)])
     .map(([, mention = '']) => mention.replace(/#.*/, '').replaceAll('\\ ', ' '))

@@ -3,11 +3,14 @@ import { homedir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { composeClaudeMd, visibleText, type MemoryFile } from '../../core/arms/claude-md.ts';
 import { InputError } from '../../core/errors.ts';
-import { readUserText } from '../files.ts';
+import { MEGABYTE, readUserText } from '../files.ts';
 import { claudeConfigDir, isWithin, resolveUserPath } from '../paths.ts';
 
 /** Claude Code imports text only. */
 const NOT_TEXT = /\.(png|jpe?g|gif|webp|ico|pdf|zip|gz|tar|mp[34]|mov|docx?|xlsx?|pptx?)$/i;
+
+/** Some 30,000 tokens on every turn. Parsing Markdown takes time that grows faster than its size. */
+const MAX_FILE_BYTES = MEGABYTE / 8;
 
 /** The text that an arm's model is given. The user's files are only read. */
 export function loadClaudeMd(spec: { source: string; drop: string[] }, projectDir: string): string {
@@ -42,7 +45,7 @@ export function openImport(mention: string, from: MemoryFile): MemoryFile | unde
 }
 
 function openFile(path: string): MemoryFile {
-  const text = readUserText(path);
+  const text = readUserText(path, MAX_FILE_BYTES);
   return { path: realpathSync(path), text };
 }
 

@@ -71,6 +71,7 @@ it('names the cause when there is nothing to load or to drop', () => {
   expect(() => load({ 'CLAUDE.md': ' \n<!-- later -->' })).toThrow(/is empty/);
   expect(() => load(FILES, ['## Respons Style'])).toThrow(/nearest heading is "## Response Style"/);
   expect(() => load(FILES, ['## not a heading'])).toThrow(/no section "## not a heading"/);
+  expect(() => load({ 'CLAUDE.md': '- a\n'.repeat(40_000) })).toThrow(/limit of 0.125 MB/);
   expect(() => load({}, [], 'auto')).toThrow(/There is no CLAUDE.md at/);
 });
 
