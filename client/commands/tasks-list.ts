@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { describeCause, EXIT, explain, type Cause } from '../../core/errors.ts';
 import { readDefinition } from '../../host/tasks/definition.ts';
-import { knownTaskFolders } from '../../host/tasks/find.ts';
+import { knownTaskFolders, loadTask } from '../../host/tasks/find.ts';
 import { isWithin, FIXTURES_DIR } from '../../host/paths.ts';
 import type { Invocation } from '../action.ts';
 import { note, printJson, printTable } from '../output.ts';
@@ -13,7 +13,8 @@ export default async function listTasks({ projectDir, options }: Invocation): Pr
   const faults: Cause[] = [];
   for (const dir of knownTaskFolders(projectDir)) {
     try {
-      const { task, spec } = await readDefinition(dir);
+      const task = await loadTask(dir);
+      const { spec } = await readDefinition(dir);
       if (!spec) continue;
       tasks.push({
         name: task.name,

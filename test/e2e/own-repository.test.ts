@@ -126,7 +126,9 @@ describe('tasks mutate', () => {
       [one, other].map(({ calibrate }) => calibrate('tasks', 'mutate', '--count', '3', '--seed', 'a')),
     );
     expect(one.tasks()).toEqual(other.tasks());
-    expect(new Set(one.tasks().map((name) => name.split('-')[1]))).toEqual(new Set(['prices', 'stock']));
+    expect(new Set(one.tasks().map((name) => name.split('-')[1]))).toEqual(
+      new Set(['offers', 'prices', 'stock']),
+    );
 
     const { made } = JSON.parse(
       (await one.calibrate('tasks', 'mutate', '--count', '1', '--combine', '2', '--json')).stdout,

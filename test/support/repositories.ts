@@ -34,7 +34,7 @@ const prices = (threshold: string) => `def shipping(total):
         return 0
     return 5
 `;
-const DISCOUNT = '\n\ndef discounted(total, percent):\n    return total - total * percent // 100\n';
+const DISCOUNT = 'def discounted(total, percent):\n    return total - total * percent // 100\n';
 
 export const SHOP_CLAIMS = {
   small: 'prices.shipping(49) == 5',
@@ -42,9 +42,9 @@ export const SHOP_CLAIMS = {
   empty: 'stock.left(1, 2) == 0',
 };
 const WITH_FIX = { ...SHOP_CLAIMS, threshold: 'prices.shipping(50) == 0' };
-const WITH_FEATURE = { ...WITH_FIX, discount: 'prices.discounted(200, 10) == 180' };
+const WITH_FEATURE = { ...WITH_FIX, discount: '__import__("shop.offers").offers.discounted(200, 10) == 180' };
 
-/** A Python history with a src/ layout. It has two commits worth mining and one that changes no behaviour. */
+/** A Python history with a src/ layout. It has two commits worth mining, a fix and a new module, and one that changes no behaviour. */
 export function makeShop(): string {
   const dir = makeRepository({
     '.gitignore': '.env\n',
@@ -57,7 +57,7 @@ export function makeShop(): string {
   const fix = { 'src/shop/prices.py': prices('>='), 'CHANGELOG.md': '# Changes\nUse >= in shipping.\n' };
   commit(dir, { ...fix, 'tests/test_shop.py': shopTests(WITH_FIX) }, 'Use >= in shipping');
   commit(dir, {
-    'src/shop/prices.py': prices('>=') + DISCOUNT,
+    'src/shop/offers.py': DISCOUNT,
     'tests/test_shop.py': shopTests(WITH_FEATURE),
   });
   commit(dir, {
