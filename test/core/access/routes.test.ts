@@ -1,0 +1,34 @@
+import { expect, test } from 'vitest';
+import { reserveWait, UNKNOWN_ALLOWANCE, withReport } from '../../../core/access/allowance.ts';
+import { loginCauses } from '../../../core/access/login.ts';
+import { routeCauses } from '../../../core/access/routes.ts';
+
+test('a provider switch counts only when it is on, and a key only when it is not empty', () => {
+  expect(
+    routeCauses({ CLAUDE_CODE_USE_BEDROCK: '0', CLAUDE_CODE_USE_VERTEX: 'false', ANTHROPIC_API_KEY: '' }),
+  ).toEqual([]);
+  expect(routeCauses({ CLAUDE_CODE_USE_BEDROCK: ' Yes ', CLAUDE_CODE_USE_VERTEX: 1 })).toHaveLength(2);
+});
+
+test("what the allow-list drops from a shell still counts in the client's own files", () => {
+  const variables = { ANTHROPIC_CUSTOM_HEADERS: 'x-api-key: secret', CLAUDE_CODE_EXTRA_BODY: '{}' };
+  expect(routeCauses(variables)).toEqual([]);
+  expect(routeCauses(variables, '.claude.json')).toHaveLength(2);
+});
+
+test('the two bearer tokens, which give the same JSON, are told apart by the text', () => {
+  const status = { loggedIn: true, authMethod: 'oauth_token', apiProvider: 'firstParty' };
+  expect(loginCauses(status, 'Auth token: CLAUDE_CODE_OAUTH_TOKEN')).toEqual([]);
+  expect(loginCauses(status, 'Auth token: ANTHROPIC_AUTH_TOKEN')).toHaveLength(1);
+});
+
+test('the reserve holds until the last full window resets', () => {
+  const unifiedWindows = {
+    five_hour: { utilization: 0.9, resetsAt: 100 },
+    seven_day: { utilization: 0.81, resetsAt: 900 },
+  };
+  const allowance = withReport(UNKNOWN_ALLOWANCE, { unifiedWindows });
+  expect(reserveWait(allowance, 80, 0)?.untilMs).toBe(900_000);
+  expect(reserveWait(allowance, 81, 0)?.untilMs).toBe(100_000);
+  expect(reserveWait(allowance, 81, 100_000)).toBeUndefined();
+});

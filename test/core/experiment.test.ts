@@ -1,0 +1,56 @@
+import { expect, test } from 'vitest';
+import { parseExperiment } from '../../core/experiment.ts';
+
+const CLEAN = `format: 1
+rule: quick
+baseline: { name: high, effort: high, claude_md: { source: CLAUDE.md } }
+candidates:
+  - { name: medium, effort: medium }
+tasks: [invoice]
+limits: { max_turns: 12 }
+`;
+const parse = (text: string) => parseExperiment(text, 'mine.yaml');
+
+test('a candidate inherits what it leaves out, and `none` takes it away', () => {
+  const { candidates, limits } = parse(
+    CLEAN.replace('tasks:', '  - { name: bare, claude_md: none }\ntasks:'),
+  );
+  expect(candidates).toMatchObject([
+    { model: 'claude-fable-5-1', effort: 'medium', claude_md: { source: 'CLAUDE.md' } },
+    { effort: 'high', claude_md: null },
+  ]);
+  expect(limits).toMatchObject({
+    max_turns: 12,
+    timeout_seconds: 420,
+    max_trial_cost_usd: 5,
+    max_cost_usd: 100,
+    reserve_percent: 80,
+  });
+});
+
+test('letter case, stray spaces, quoted numbers and a lone item read as the clean file', () => {
+  const untidy = CLEAN.replace('rule: quick', 'Rule:  Quick ')
+    .replace('effort: medium', 'Effort: " MEDIUM"')
+    .replace('max_turns: 12', 'Max Turns: "12"');
+  expect(parse(untidy.replace('[invoice]', 'invoice'))).toEqual(parse(CLEAN));
+});
+
+const bomb = Array.from({ length: 12 }, (_, n) => `a${n + 1}: &a${n + 1} [${`*a${n}, `.repeat(9)}]`).join(
+  '\n',
+);
+
+test.each([
+  [
+    CLEAN.replace('effort: medium', 'efort: medium'),
+    'mine.yaml, line 5: unknown key "efort". The nearest known key is "effort".',
+  ],
+  [CLEAN.replace('effort: medium', 'effort: mild'), 'line 5: "candidates.0.effort" is "mild"'],
+  [CLEAN.replace('name: medium', 'name: HIGH'), "already another arm's"],
+  [CLEAN.replace('name: medium', 'name: "<script>"'), 'letters, digits'],
+  [CLEAN.replace('format: 1', 'format: 2'), 'has format 2'],
+  [`${CLEAN}Tasks: [other]\n`, 'line'],
+  ['', 'no keys'],
+  [`a0: &a0 [x]\n${bomb}`, 'limit of 100'],
+])('a faulty experiment is refused with its cause (%#)', (text, words) => {
+  expect(() => parse(text)).toThrow(words);
+});

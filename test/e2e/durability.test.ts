@@ -1,0 +1,82 @@
+import { rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { createMachine, until } from '../support/machine.ts';
+import { atMedium, bash, effortOf, repairs, silence } from '../support/scripts.ts';
+import type { User } from '../support/user.ts';
+
+const serversOf = async (machine: User) =>
+  (await machine.processes()).filter((line) => /^\s*\d+ \S*temporal server start-dev/.test(line));
+
+test('kill -9 leaves no process, and the run resumes even on an empty database', async () => {
+  const machine = await createMachine({
+    embedded: true,
+    script: atMedium(() => ({ tools: [bash('python3 -c "import time; time.sleep(100)"')] })),
+  });
+  const killed = machine.calibrate('run');
+  await until(async () => (await machine.processes()).some((line) => line.includes('time.sleep(100)')));
+  killed.kill('SIGKILL');
+  await until(async () => (await machine.processes()).length === 0);
+
+  const data = process.platform === 'darwin' ? 'Library/Application Support' : '.local/share';
+  rmSync(join(machine.home, data, 'effort-calibrator', 'server'), { recursive: true });
+  machine.setScript(repairs);
+  expect((await machine.calibrate('run')).stdout).toContain('DECISION: USE_MEDIUM');
+  expect(machine.sessions()).toEqual(['high', 'medium', 'medium']);
+  expect(machine.runs()[0]?.results()?.trials[1]?.set_aside).toMatchObject([
+    { outcome: 'void', reason: 'The worker crashed.' },
+  ]);
+});
+
+test('two commands at once share one server and one run, through the death of that server', async () => {
+  const squatter = createServer()
+    .on('error', () => {})
+    .listen(7233, '127.0.0.1');
+  onTestFinished(() => void squatter.close());
+  const machine = await createMachine({ embedded: true });
+  let servers: string[] = [];
+  machine.setScript(async (request) => {
+    if (effortOf(request) === 'high' && request.index === 3) {
+      servers = await serversOf(machine);
+      process.kill(Number.parseInt(servers[0]!), 'SIGKILL');
+    }
+    return repairs(request);
+  });
+  const both = await Promise.all([machine.calibrate('run'), machine.calibrate('run')]);
+  for (const { stdout, stderr } of both) expect(stdout, stderr).toContain('DECISION: USE_MEDIUM');
+  expect(servers).toHaveLength(1);
+  expect(machine.runs()).toHaveLength(1);
+  expect(machine.sessions()).toEqual(['high', 'medium']);
+  expect(await machine.processes()).toEqual([]);
+});
+
+test('a trial that ended but could not be recorded is taken from disk, not paid for again', async () => {
+  const machine = await createMachine();
+  const obstacle = () => machine.runs()[0]!.path('diffs');
+  machine.setScript((request) => {
+    writeFileSync(obstacle(), '');
+    return repairs(request);
+  });
+  expect(await machine.calibrate('run')).toMatchObject({ exitCode: 1 });
+  rmSync(obstacle());
+  machine.setScript(repairs);
+  expect((await machine.calibrate('run')).stdout).toContain('DECISION: USE_MEDIUM');
+  expect(machine.sessions()).toEqual(['high', 'medium']);
+});
+
+test('a machine that sleeps in mid-trial voids the attempt', async () => {
+  const machine = await createMachine();
+  const command = machine.calibrate('run');
+  machine.setScript((request) => {
+    if (machine.sessions().length > 1) return repairs(request);
+    command.kill('SIGSTOP');
+    setTimeout(() => command.kill('SIGCONT'), 11_000);
+    return silence();
+  });
+  expect(await command).toMatchObject({
+    stdout: expect.stringContaining('DECISION: USE_MEDIUM'),
+    stderr: expect.stringContaining('void: The machine slept.'),
+  });
+  expect(machine.sessions()).toEqual(['high', 'high', 'medium']);
+});

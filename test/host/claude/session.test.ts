@@ -1,0 +1,80 @@
+// A small fake stands in for the client here, since the real one cannot be made to do these things.
+import { join } from 'node:path';
+import { expect, test, vi } from 'vitest';
+import { classifyEnding } from '../../../core/claude/ending.ts';
+import { StreamObserver } from '../../../core/claude/observer.ts';
+import { MAX_OUTPUT_BYTES, runSession, type SessionOptions } from '../../../host/claude/session.ts';
+import { startWatchdog } from '../../../host/claude/watchdog.ts';
+import { makeFolder } from '../../support/folders.ts';
+
+const say = (event: object) => `echo '${JSON.stringify(event)}'`;
+const answer = (request_id: string) =>
+  say({ type: 'control_response', response: { request_id, response: {} } });
+const RESULT = say({ type: 'result', subtype: 'success', is_error: false, num_turns: 1 });
+const TOOL_CALL = say({
+  type: 'assistant',
+  message: { id: '1', model: 'm', content: [{ type: 'tool_use' }] },
+});
+
+async function run(afterPrompt: string, options: Partial<SessionOptions> = {}) {
+  const script = `#!/bin/sh\nread -r _; read -r _; ${answer('initialize')}; ${answer('get_settings')}\nread -r _ || exit\n${afterPrompt}\n`;
+  const cwd = makeFolder({ claude: script });
+  const invocation = { command: [join(cwd, 'claude')], cwd, env: { PATH: process.env['PATH']! } };
+  const session = await runSession(invocation, {
+    messages: ['Go'],
+    approve: () => [],
+    timeoutMs: 100_000,
+    idleMs: 100_000,
+    ...options,
+  });
+  return { ...session, ending: classifyEnding(session, { model: 'm', version: '1' }) };
+}
+
+test('a client that lingers after its result is ended, and the result kept', async () => {
+  expect((await run(`${RESULT}; trap '' TERM INT; sleep 1000 & sleep 1000`)).ending.outcome).toBe(
+    'succeeded',
+  );
+});
+
+test('no prompt is sent when the handshake finds a fault', async () => {
+  const { ending, observer } = await run(RESULT, { approve: () => [{ problem: 'Metered.', remedy: '' }] });
+  expect(ending.outcome).toBe('parked');
+  expect(observer.results).toEqual([]);
+});
+
+test('silence from the API is void, but a tool that is still running at the time limit is a failure', async () => {
+  expect((await run('exec sleep 1000', { idleMs: 300 })).ending).toEqual({
+    outcome: 'void',
+    reason: 'The connection went silent.',
+  });
+  expect((await run(`${TOOL_CALL}; exec sleep 1000`, { idleMs: 2000, timeoutMs: 3000 })).ending.outcome).toBe(
+    'failed',
+  );
+});
+
+test('200 MB on one line is capped', async () => {
+  let recorded = 0;
+  const { ending } = await run('head -c 200000000 /dev/zero', {
+    record: (_stream, chunk) => void (recorded += chunk.length),
+  });
+  expect(ending).toEqual({ outcome: 'failed', reason: 'Its output passed the cap.' });
+  expect(recorded).toBeLessThanOrEqual(MAX_OUTPUT_BYTES);
+});
+
+test('output that cannot be stored stops the client', async () => {
+  const record = () => {
+    throw Object.assign(new Error('no space left on device'), { code: 'ENOSPC' });
+  };
+  await expect(run('exec sleep 1000', { record })).rejects.toMatchObject({ code: 'ENOSPC' });
+});
+
+test('waking after the time limit is sleep, not a timeout', () => {
+  vi.useFakeTimers();
+  const cut = vi.fn();
+  const watchdog = startWatchdog({ timeoutMs: 420_000, idleMs: 300_000 }, new StreamObserver(), cut);
+  vi.setSystemTime(Date.now() + 3_600_000);
+  vi.advanceTimersToNextTimer();
+  watchdog.stop();
+  vi.useRealTimers();
+  expect(cut.mock.calls).toEqual([['sleep']]);
+});
