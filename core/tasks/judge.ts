@@ -42,7 +42,7 @@ export function flakyTests(first: SuiteRun, second: SuiteRun): string[] {
 }
 
 const NETWORK_ERROR =
-  /ENOTFOUND|EAI_AGAIN|ENETUNREACH|getaddrinfo|gaierror|name resolution|network is unreachable|nodename nor servname|dial tcp/i;
+  /\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH)\b|getaddrinfo|gaierror|name resolution|network is unreachable|nodename nor servname|dial tcp/i;
 
 export function wantsNetwork({ output }: Pick<SuiteRun, 'output'>): boolean {
   return NETWORK_ERROR.test(output);

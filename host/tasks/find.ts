@@ -91,7 +91,8 @@ async function foldersOf(entry: string, projectDir: string): Promise<string[]> {
   const pattern = `${entry.startsWith('~') ? path : entry.replace(/\/+$/, '')}/${TASK_FILE}`;
   const matches = await glob(pattern, { cwd: projectDir, absolute: true, ignore: ['results/**'] });
   if (matches.length > 0) return matches.map((file) => dirname(file)).sort();
-  const names = builtIn.map((dir) => basename(dir));
+  const definitions = await Promise.all(builtIn.map((dir) => readDefinition(dir)));
+  const names = definitions.filter(({ task }) => task.graded).map(({ task }) => task.name);
   throw new InputError({
     problem: `"${entry}" names no built-in task and no folder with a ${TASK_FILE}.`,
     remedy: `Make tasks with \`calibrate tasks mine\`, or use built-in ones: ${someOf(names, 30)}.`,

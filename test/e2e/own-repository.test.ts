@@ -194,6 +194,12 @@ describe('a repository that yields no tasks gets its next step', () => {
       1,
       /does not pass.*test_wrong.*make the suite pass/s,
     ],
+    [
+      'a missing dependency',
+      () => withTests('import unittest, absent'),
+      1,
+      /'absent'.*Install the dependencies/s,
+    ],
     ['a suite that needs the network', () => withTests(offline), 1, /need the network.*skip themselves/s],
   ])('%s', async (_, make, exitCode, message) => {
     const dir = make();
