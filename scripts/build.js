@@ -48,11 +48,18 @@ async function buildCommand() {
 }
 
 async function buildWorkflows() {
-  if (!existsSync('workflows/index.ts')) return;
   const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
   const { code } = await bundleWorkflowCode({
     workflowsPath: resolve('workflows/index.ts'),
     logger: new DefaultLogger('ERROR'),
   });
-  writeFileSync('dist/workflows.js', code);
+  // The source map is most of the bundle. Each worker would parse it, and it would put local paths into histories.
+  const emptyMap = JSON.stringify({
+    version: 3,
+    file: '/workflows.js',
+    sources: [],
+    names: [],
+    mappings: '',
+  });
+  writeFileSync('dist/workflows.js', code.slice(0, code.lastIndexOf('base64,')) + `base64,${btoa(emptyMap)}`);
 }

@@ -7,7 +7,7 @@ import { forgetCreditsSeen } from '../../host/access/allowance.ts';
 import { attestationPath } from '../../host/access/attestation.ts';
 import { DEFAULT_EXPERIMENT, loadExperiment } from '../../host/experiments.ts';
 import { draftPlan } from '../../host/gates/draft.ts';
-import { machineName } from '../../host/projects.ts';
+import { machineName, rememberProject } from '../../host/projects.ts';
 import { openRun, resumableRun, type Wish } from '../../host/runs/open.ts';
 import type { Invocation } from '../action.ts';
 import { detach, requireWorker } from '../detach.ts';
@@ -59,10 +59,12 @@ export default async function run({ projectDir, args, options: typed }: Invocati
     const { runOn } = await import('../run-on.ts');
     return runOn(wish, plan, { ...options, machines: options.on, waitMs: options.wait });
   }
+  rememberProject(projectDir);
   if (options.creditsOff) forgetCreditsSeen();
 
   const signal = interruption();
-  const opened = await openRun(wish);
+  // Nothing was asked about a resumed run, so if it has ended meanwhile no new one may take its place.
+  const opened = resumed ?? (await openRun(wish));
   const onClaim = () => {
     note(`${resumed ? 'Resuming' : 'Starting'} ${opened.id}`);
     const { credits_enabled, reserve_percent } = opened.record();

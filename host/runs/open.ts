@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { DAY_MS } from '../../core/access/date.ts';
 import { InputError } from '../../core/errors.ts';
 import { slug } from '../../core/names.ts';
 import type { RunRecord } from '../../core/run.ts';
@@ -27,12 +28,19 @@ export function resumableRun({ projectDir, loaded, rehearsal, cites }: Wish): Ru
   const edited = run.record().experiment_hash !== loaded.hash;
   const nothingToLose = run.state() !== 'running' && (rehearsal || !run.hasAttempts());
   const askedOtherwise = run.record().cites !== (cites ?? null);
-  if (nothingToLose && (edited || askedOtherwise || changedEvidence(run).length > 0)) return undefined;
+  if (nothingToLose && (edited || askedOtherwise || hasLapsed(run))) return undefined;
   if (!edited) return run;
   throw new InputError({
     problem: `The experiment ${loaded.name} or one of its tasks has been edited since the unfinished run ${run.id} began.`,
     remedy: `Undo the edit to resume it, or give it up with \`calibrate cancel ${run.id}\`.`,
   });
+}
+
+/** Whether a run that has spent nothing is better begun again, with today's client, attestation and consent. */
+function hasLapsed(run: Run): boolean {
+  const { rehearsal, asked_at } = run.record();
+  if (rehearsal && run.state() !== 'paused') return true;
+  return Date.now() - Date.parse(asked_at) > DAY_MS || changedEvidence(run).length > 0;
 }
 
 /** Resumes the experiment's unfinished run or makes a new one. Two commands at once get the same run. */
