@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { writeFiles } from '../support/folders.ts';
@@ -80,6 +80,20 @@ test('a killed study resumes to its verdict, which is applied, checked after an 
     ...JSON.parse(local),
     effortLevel: 'medium',
   });
+
+  await calibrate('apply', '--user', '--yes');
+  expect(JSON.parse(machine.read('../home/.claude/settings.json'))).toMatchObject({
+    model: 'claude-fable-5-1',
+    effortLevel: 'medium',
+  });
+  await calibrate('apply', '--user', '--undo');
+  expect(machine.read('../home/.claude/settings.json')).toBe('{ "model": "claude-fable-5-1" }');
+
+  const studyRun = machine.runs()[0]!;
+  const diff = studyRun.path('diffs', `${studyRun.results()?.trials[0]?.label}.diff`);
+  renameSync(diff, `${diff}.away`);
+  expect((await calibrate('apply', '--yes')).stderr).toContain('is not as it was written');
+  renameSync(`${diff}.away`, diff);
 
   const told = join(root, 'told');
   writeFiles(home, {

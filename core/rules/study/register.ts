@@ -44,10 +44,13 @@ function extend(cited: Results, registration: Registration<StudyOptions>): Study
   if (hashValue(StudyOptions.parse(earlier)) !== hashValue(options))
     changed.push('the margins or the cost measure');
   if (changed.length > 0) throw refuse(`${changed.join(' and ')} have changed since`);
+  const pastRuns = registration.pastRuns();
+  // Its result would put back, on the old evidence, an earlier candidate's approval.
+  const details = pastRuns.map(({ results }) => results?.verdict.details ?? {});
+  if (details.some(({ alarm, study_run_id }) => alarm === true && study_run_id === cited.run_id))
+    throw refuse('a canary has revoked its verdict');
   // Going on from one point a second time would be a rerun at the old threshold.
-  const fork = registration
-    .pastRuns()
-    .find(({ plan, spent }) => spent && extendedRunId(plan) === cited.run_id);
+  const fork = pastRuns.find(({ plan, spent }) => spent && extendedRunId(plan) === cited.run_id);
   if (fork) throw refuse(`run ${fork.plan.run_id} has already extended it`);
 
   const observations = observationsOf(earlier, cited.trials);

@@ -89,3 +89,17 @@ it('needs an approving study of the same arms and tasks', () => {
     /the arms have changed/,
   );
 });
+
+it('cannot have its alarm undone by extending the study for a later candidate', () => {
+  const candidates: Draft['candidates'] = [armAt('medium'), armAt('low')];
+  const undecided = finish(
+    study,
+    registerStudy({ candidates }),
+    where('low', always, { cost_estimate_usd: 100 }),
+  );
+  const alarm = finish(canary, registerCanary([], undecided, { candidates }), where('medium', always, FAILS));
+  const extend = (past: Results[]) =>
+    registerStudy({ candidates }, { cites: undecided, past: past.map(asPast) });
+  expect(extend([]).terms.max_pairs).toBe(240);
+  expect(() => extend([alarm])).toThrow(/revoked/);
+});
