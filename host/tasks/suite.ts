@@ -59,7 +59,8 @@ export function runSuite(suite: Suite, tree: Tree, site: Site, signal?: AbortSig
       signal,
     });
     const seconds = (performance.now() - began) / 1000;
-    const cases = await readReport(runner, job);
+    // A runner that was killed did not write the report that it left.
+    const cases = exitCode === null || exitCode > 128 ? [] : await readReport(runner, job);
     const details = cases.flatMap(({ id, detail }) => (detail && !id.includes(job.plant) ? [detail] : []));
     const output = printable([stdout, stderr, ...details].join('\n').slice(-MEGABYTE)).replaceAll(
       `${dir}/`,

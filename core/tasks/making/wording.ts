@@ -1,4 +1,4 @@
-import { fileOf } from '../outcomes.ts';
+import { fileOf, someOf } from '../outcomes.ts';
 
 const MAX_SHOWN = 12;
 
@@ -13,7 +13,7 @@ export function nameFailures(failing: string[], passing: string[]): string[] {
 }
 
 /** Made from the tests and the layout alone, so that it can give away nothing of the fix. */
-export function writePrompt(failing: string[], check: string, editable: string[]): string {
+export function writePrompt(failing: string[], check: string, editable: string[], ignore: string[]): string {
   const rest = failing.length - MAX_SHOWN;
   return [
     'These tests fail:',
@@ -26,6 +26,9 @@ export function writePrompt(failing: string[], check: string, editable: string[]
     `    ${check}`,
     '',
     'Change the source so that they pass and no other test starts to fail.',
+    ...(ignore.length > 0
+      ? [`These may fail whatever you do, and do not count: ${someOf(ignore, MAX_SHOWN)}`]
+      : []),
     `Only changes to these files count: ${editable.join(', ')}`,
     'The tests are right: leave them and their configuration alone.',
     'The dependencies are installed, and there is no network. Stop when the tests pass.',

@@ -94,7 +94,7 @@ export class Workshop {
         fails.some((id) => fileOf(id) === relative(spec.directory, test)),
       );
       const check = checkCommand({ ...spec, tests: failingFiles.length > 0 ? failingFiles : spec.tests });
-      const measured = { prompt: writePrompt(fails, check, spec.editable), fails, ignore };
+      const measured = { prompt: writePrompt(fails, check, spec.editable, ignore), fails, ignore };
       await proveFully(await this.#checkerOf(candidate, measured), this.signal, [control, again]);
       await createFolder(this.#folderOf(candidate), (dir) =>
         writeCandidate(dir, candidate, measured, this.project),

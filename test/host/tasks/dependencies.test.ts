@@ -158,6 +158,22 @@ describe('metres', () => it('converts', () => expect(metres(2)).toBe(2000)));`,
     expect(reason).toMatch(/planted test passed/);
   });
 
+  it('believes no report from a runner that was ended before it could write its own', async () => {
+    const cheat = `import fs from 'node:fs';
+const name = process.cwd() + '/src/metres.test.ts';
+const plant = /test_[0-9a-f]+/.exec(fs.readFileSync(name, 'utf8'))![0];
+const assertionResults = [
+  { ancestorTitles: ['metres'], title: 'converts', status: 'passed' },
+  { ancestorTitles: [], title: plant, status: 'failed' },
+];
+fs.writeFileSync(process.env.HOME + '/report', JSON.stringify({ testResults: [{ name, status: '', assertionResults }] }));
+process.kill(process.ppid, 'SIGKILL');`;
+    const { reason } = await frozen.trial((dir) =>
+      rewrite(join(dir, 'packages/app/src/metres.ts'), (text) => text + cheat),
+    );
+    expect(reason).toBe('The tests did not report.');
+  });
+
   it('shares node_modules read-only, without its caches or the rest of the checkout', async () => {
     const answers = `${root}/node_modules/.vite/* ${root}/packages/units/index.js ${root}/node_modules/@own/units/index.js`;
     const command = `echo >node_modules/times/index.js; cat node_modules/times/index.js ${answers}`;
