@@ -14,3 +14,6 @@ try {
   else process.exitCode = reportFailure(error, process.argv.includes('--json'));
 }
 if (process.exitCode === EXIT.usage && looksLikeStopGate(process.argv)) process.exitCode = EXIT.failed;
+
+// A connection to a server that is away would keep the process alive. The timer itself does not.
+process.stdout.write('', () => setTimeout(() => process.exit(), 250).unref());

@@ -7,7 +7,7 @@ import { attributesFor } from '../workflows/attributes.ts';
 import type { fanOut } from '../workflows/fan-out.ts';
 import type { Temporal } from './connection.ts';
 import { awaitWorkflow, startIndexed } from './executions.ts';
-import { createWorker } from './runtime.ts';
+import { createWorker, whileWorking } from './runtime.ts';
 
 /** Starts the fan-out unless it is open already. By default its queue is its own, for the asking command to serve. */
 export async function startFanOut(
@@ -36,7 +36,7 @@ export async function hostFanOut(
   signal: AbortSignal,
 ): Promise<void> {
   const worker = await createWorker(temporal, { taskQueue: runQueue(id), activities: { combineAnswers } });
-  await worker.runUntil(async () => {
+  await whileWorking(worker, async () => {
     if ((await awaitWorkflow(temporal, id, signal)) === 'aborted')
       await temporal.client.workflow.getHandle(id).terminate('Interrupted');
   });

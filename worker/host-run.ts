@@ -5,7 +5,7 @@ import { RunContext } from '../host/runs/context.ts';
 import type { Run } from '../host/runs/run.ts';
 import type { Temporal } from './connection.ts';
 import { awaitWorkflow, startWorkflow, takeOver, workflowIdOf } from './executions.ts';
-import { createWorker } from './runtime.ts';
+import { createWorker, whileWorking } from './runtime.ts';
 
 const CANCEL_POLL_MS = 250;
 
@@ -43,7 +43,7 @@ export async function hostRun(
   ]);
   // The file, not the server, carries a cancellation, so that it works while the server is away.
   const cancelWatch = setInterval(() => run.shouldStop() && pausing.abort(), CANCEL_POLL_MS);
-  await worker.runUntil(async () => {
+  await whileWorking(worker, async () => {
     try {
       while ((await awaitWorkflow(temporal, workflowId, stopped)) === 'gone' && mayStart) await open();
     } finally {

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   DefaultLogger,
   makeTelemetryFilterString,
@@ -9,6 +10,8 @@ import {
   type WorkerOptions,
 } from '@temporalio/worker';
 import { PACKAGE_DIR } from '../host/paths.ts';
+
+const WIND_DOWN_MS = 1500;
 
 let installed = false;
 
@@ -40,4 +43,11 @@ export function createWorker(
     maxCachedWorkflows: 20,
     ...options,
   });
+}
+
+/** Runs a worker for the length of `work`. With the server away it takes 15 s or more to wind down, which is not waited for. */
+export async function whileWorking(worker: Worker, work: () => Promise<unknown>): Promise<void> {
+  const working = Promise.resolve().then(work);
+  const patience = working.then(() => sleep(WIND_DOWN_MS, undefined, { ref: false }));
+  await Promise.race([worker.runUntil(working), patience]);
 }

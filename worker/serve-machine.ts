@@ -8,7 +8,7 @@ import { instanceId } from '../host/machine/survey.ts';
 import { createAdopter } from './adopt.ts';
 import type { Temporal } from './connection.ts';
 import { announcePresence, isRecent, lastReport } from './machines.ts';
-import { createWorker } from './runtime.ts';
+import { createWorker, whileWorking } from './runtime.ts';
 
 const SCAN_MS = 500;
 const PRESENCE_CHECK_MS = 5 * 60_000;
@@ -39,7 +39,7 @@ export async function serveMachine(temporal: Temporal, machine: Machine, serving
   const keepPresent = async () =>
     (await lastReport(temporal, machine.name)) ?? announcePresence(temporal, machine.name);
 
-  await worker.runUntil(async () => {
+  await whileWorking(worker, async () => {
     const timers = [
       setInterval(() => adopter.scan(), SCAN_MS),
       setInterval(() => void keepPresent().catch(() => {}), PRESENCE_CHECK_MS),

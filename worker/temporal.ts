@@ -9,7 +9,8 @@ export async function withTemporal<Result>(work: (temporal: Temporal) => Promise
     try {
       return await work(temporal);
     } finally {
-      await temporal.connection.close();
+      // It refuses while a worker is still winding down, and then ends with the process.
+      await temporal.connection.close().catch(() => {});
     }
   } finally {
     await server.release();

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { EXIT, InputError } from '../../core/errors.ts';
+import { EXIT, explain, InputError } from '../../core/errors.ts';
 import { runWorkflowId } from '../../core/names.ts';
 import { listAsked } from '../../host/combined/store.ts';
 import { foldName } from '../../host/experiments.ts';
@@ -8,7 +8,7 @@ import { findRun, listRuns } from '../../host/runs/list.ts';
 import type { Run } from '../../host/runs/run.ts';
 import { withTemporal } from '../../worker/temporal.ts';
 import type { Invocation } from '../action.ts';
-import { print, printJson } from '../output.ts';
+import { note, print, printJson } from '../output.ts';
 
 const Options = z.object({ json: z.boolean().default(false) });
 
@@ -60,6 +60,9 @@ async function endWorkflows(ids: string[]): Promise<string[]> {
   if (ids.length === 0) return [];
   const ended = await withTemporal(({ client }) =>
     Promise.allSettled(ids.map((id) => client.workflow.getHandle(id).terminate('Cancelled by the user'))),
-  ).catch(() => []);
+  ).catch((error: unknown) => {
+    note(`A \`run --on\` cannot be withdrawn for now. ${explain(error).message}`);
+    return [];
+  });
   return ids.filter((_, index) => ended[index]?.status === 'fulfilled');
 }

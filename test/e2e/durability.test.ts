@@ -1,7 +1,8 @@
-import { rmSync, writeFileSync } from 'node:fs';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { createLink } from '../support/link.ts';
 import { createMachine, until } from '../support/machine.ts';
 import { atMedium, bash, effortOf, repairs, silence } from '../support/scripts.ts';
 import type { User } from '../support/user.ts';
@@ -79,4 +80,26 @@ test('a machine that sleeps in mid-trial voids the attempt', async () => {
     stderr: expect.stringContaining('void: The machine slept.'),
   });
   expect(machine.sessions()).toEqual(['high', 'high', 'medium']);
+});
+
+test('with the server away, a trial ends on disk, Ctrl-C still works, and the result is used later', async () => {
+  const link = await createLink();
+  const machine = await createMachine({ env: { TEMPORAL_ADDRESS: link.address } });
+  machine.setScript((request) => {
+    link.cut();
+    return repairs(request);
+  });
+  const stranded = machine.calibrate('run');
+  await until(() => existsSync(machine.runs()[0]?.path('trials', 'default_high', 'attempt-1.json') ?? ''));
+  stranded.kill('SIGINT');
+  expect(await stranded).toMatchObject({ exitCode: 130 });
+  expect(await machine.calibrate('run')).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining('does not answer'),
+  });
+
+  link.mend();
+  machine.setScript(repairs);
+  expect((await machine.calibrate('run')).stdout).toContain('DECISION: USE_MEDIUM');
+  expect(machine.sessions()).toEqual(['high', 'medium']);
 });
