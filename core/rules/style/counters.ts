@@ -1,7 +1,7 @@
 import * as z from 'zod';
 
 /** Counts made by different versions are never compared. */
-export const COUNTERS_VERSION = 1;
+export const COUNTERS_VERSION = 2;
 
 export const Counter = z.enum([
   'words',

@@ -4,11 +4,11 @@ import { ANNOUNCEMENT, HEDGE, OFFER, OPENER } from './text/phrases.ts';
 /** How an instruction speaks of each counter. In doubt it is named, which can only make the guard stricter. */
 const TOPICS: Record<Counter, RegExp> = {
   words:
-    /\b(concise|brief|brevity|terse|succinct|verbos|wordy|laconic|word[ _](count|limit)|(short|long|detailed|thorough)(er)? (answer|repl|respons|explanation)|(answers?|repl(y|ies)|responses?|it|things|be) (\w+ )?(short|long|detailed|thorough)|(reply|response|answer) length|in detail|\d+ (lines|sentences|paragraphs) or (less|fewer))/i,
+    /\b(concise|brief|brevity|terse|succinct|verbos|wordy|laconic|word[ _](count|limit)|(short|long|detailed|thorough)(er)? (answer|repl|respons|explanation)|(answers?|repl(y|ies)|responses?|it|things|be) (\w+ )?(short|long|detailed|thorough)|(reply|response|answer) length|in detail|long.winded|fluff|\d+ (lines|sentences|paragraphs) (or (less|fewer)|max|per (answer|repl|respons))|(answers?|repl(y|ies)|responses?) (\w+ ){0,2}[\d-]+ (lines|sentences|paragraphs))/i,
   sentence_length: /\b(sentences?\b|run-on|fragments\b|telegraphic)/i,
   hedges: /\b(hedg|qualifier|caveat|weasel|uncertain|equivocat|confiden(t|ce)|tentative|disclaimer)/i,
   preamble_words:
-    /\b(preamble|pleasantr|filler|flatter|sycophan|greeting|throat.clearing|restat|(answer|conclusion|result) first|(lead|start|open|begin) with the (answer|conclusion|result)|to the point|don't (announce|narrate))/i,
+    /\b(preamble|pleasantr|filler|fluff|be direct|flatter|sycophan|greeting|throat.clearing|restat|(answer|conclusion|result) first|(lead|start|open|begin) with the (answer|conclusion|result)|to the point|don't (announce|narrate))/i,
   closing_offers: /\b(offer|postamble|sign.?offs?\b|follow.up questions?|closing (question|remark|line))/i,
   headers: /\b(headers\b|headings?\b|markdown\b|plain text)/i,
   list_items: /\b(bullet|lists\b|list items?|(numbered|a) list\b|markdown\b|plain text|in prose)/i,
@@ -34,17 +34,8 @@ export function visibleCounters(texts: string[]): Partial<Record<Counter, string
       const line = lines.find(
         (text) => TOPICS[counter].test(text) || spellsOut(text, counter) || quotesPhrase(text, counter),
       );
-      return line === undefined
-        ? []
-        : [
-            [
-              counter,
-              line
-                .replace(/^[\s>#-]+/, '')
-                .trim()
-                .slice(0, 200),
-            ],
-          ];
+      const quote = line?.replace(/^[\s>#-]+/, '').trim();
+      return quote === undefined ? [] : [[counter, quote.slice(0, 200)]];
     }),
   );
 }

@@ -55,7 +55,7 @@ it('says why an arm is not ranked', () => {
   const { ranked, not_ranked } = rankArms(noisy('target', 1), [
     fingerprint('failing', ({ index }) => (index < 5 ? 'failed' : {})),
     { ...arm, rehearsal: true },
-    { ...arm, counters_version: 2 },
+    { ...arm, counters_version: arm.counters_version + 1 },
   ]);
   expect(ranked).toEqual([]);
   expect(not_ranked.map(({ reason }) => reason)).toEqual([

@@ -5,13 +5,14 @@ const anyOf = (...patterns: string[]) => `(?:${patterns.join('|')})`;
 const HEDGES = anyOf(
   'might|maybe|perhaps|possibly|probably|presumably|potentially|apparently|arguably|somewhat',
   '(?:un)?likely|seem(?:s|ed|ingly)?|appears? (?:to|that)|tends? to|could be|it depends',
-  String.raw`(?<!\d |\b(?:in|of|since|until|last|next) )may(?! \d)`,
+  // Neither the month nor a permission, as far as the next word on either side can tell.
+  String.raw`(?<!\d |\b(?:in|of|by|since|until|last|next|members?|anyone|nobody|who) )may(?! \d| (?:i|only)\b)`,
   "i(?:'d| would)? (?:think|believe|guess|suspect|suppose|imagine)",
   "(?:not|n't) (?:entirely |completely |quite |totally )?(?:sure|certain)",
   "in my (?:opinion|view)|as far as i (?:can tell|know)|if i'm not mistaken|hard to say",
   "(?<=(?:\\bis|\\bare|\\bwas|'s) )(?:sort|kind) of",
 );
-export const HEDGE = new RegExp(String.raw`(?<![\w/-])${HEDGES}(?![\w/-]|\.\w)`, 'gi');
+export const HEDGE = new RegExp(String.raw`(?<![\w/=-])${HEDGES}(?![\w/-]|\.\w)`, 'gi');
 
 const PLEASANTRIES = anyOf(
   'sure(?: thing)?|certainly|of course|absolutely|ok(?:ay)?|alright|all right|got it|understood',
@@ -28,7 +29,7 @@ const STEPS = anyOf(
   'start|begin|check|look|take|have|read|review|inspect|examine|investigate|explore|dig|open|search|trace',
   'run|verify|confirm|reproduce|explain|walk|go (?:through|over|ahead)|break|help|add|fix|implement|update',
 );
-/** A whole sentence that thanks, restates the question, or says what is to come. */
+/** A clause that thanks, restates the question, or says what is to come. */
 export const ANNOUNCEMENT = new RegExp(
   `^(?:(?:first|now|next),? )?${anyOf(
     'let me (?!know)',
@@ -43,7 +44,7 @@ export const ANNOUNCEMENT = new RegExp(
 
 export const OFFER = new RegExp(
   String.raw`\b${anyOf(
-    "let me know|feel free to|(?:don't|do not) hesitate|just (?:ask|say)|say the word|hope (?:this|that) helps",
+    "let me know|tell me (?:if|whether|which)|feel free to|(?:don't|do not) hesitate|just (?:ask|say)|say the word|hope (?:this|that) helps",
     '(?:would|do) you (?:like|want) (?:me|help|an?|more)|want me to|(?:shall|should) i',
     "if you(?:'d| would)? (?:like|want|prefer),? i|i can\\b.{0,200}\\bif you(?:'d| would)? (?:like|want|prefer)",
     "i can\\b.{0,200}\\bif (?:(?:that|it)(?:'s| is|'d be| would be)? )?(?:useful|helpful|helps|needed)",

@@ -44,9 +44,25 @@ export function passagesOf(root: Nodes, markdown: string): Passage[] {
   const topLevel = new Set<Nodes>('children' in root ? root.children : []);
   return [...descend(root)].flatMap((node) =>
     node.type === 'paragraph' || node.type === 'heading' || node.type === 'tableCell' || node.type === 'code'
-      ? [{ kind: node.type, nested: !topLevel.has(node), ...flatten(node, markdown) }]
+      ? [
+          {
+            kind: isTitle(node) ? 'heading' : node.type,
+            nested: !topLevel.has(node),
+            ...flatten(node, markdown),
+          },
+        ]
       : [],
   );
+}
+
+/** A bold line that stands in for a heading. As a sentence, it would make a change of layout look like terser prose. */
+function isTitle(node: Nodes): boolean {
+  if (node.type !== 'paragraph') return false;
+  const [first, ...rest] = node.children;
+  if (first?.type !== 'strong' || !rest.every((part) => part.type === 'text' && part.value === ':'))
+    return false;
+  const last = first.children.at(-1);
+  return last?.type !== 'text' || !/[.!?]$/.test(last.value);
 }
 
 /** The stretch of Markdown that gave a stretch of a passage's text. */
@@ -62,6 +78,9 @@ function flatten(block: Nodes, markdown: string): Pick<Passage, 'text' | 'offset
     if (node.type === 'inlineCode' || node.type === 'break') {
       text += node.type === 'break' ? '\n' : CODE;
       offsets.push(end - 1);
+    } else if (node.type === 'strong' && markdown[start - 1] === '\n') {
+      // Lines that each open with a bold label are one paragraph to Markdown, and several sentences to a reader.
+      text = text.replace(/ $/, '\n');
     } else if (node.type === 'text') {
       const source = markdown.slice(start, end);
       let at = 0;

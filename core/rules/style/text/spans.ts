@@ -41,7 +41,7 @@ export function analyseText(markdown: string, closing: boolean): TextAnalysis {
     preambleWords: preamble.reduce((total, find) => total + countWords(textOf(find)), 0),
     spans: [
       ...located('preamble', preamble),
-      ...located('offer', closing ? findOffers(passages) : []),
+      ...located('offer', closing ? findOffers(passages, preamble) : []),
       ...located('hedge', passages.flatMap(findHedges)),
       ...[...descend(root)].flatMap((node) => {
         const kind = STRUCTURE[node.type];
@@ -88,14 +88,20 @@ function findPreamble(passages: Passage[]): Find[] {
 function fillerLength(sentence: string): number {
   let rest = sentence;
   while (OPENER.test(rest)) rest = rest.replace(OPENER, '');
-  return ANNOUNCEMENT.test(rest) ? sentence.length : sentence.length - rest.length;
+  // The answer may follow in the same sentence, as in "Let me be direct: it is line 4."
+  if (ANNOUNCEMENT.test(rest)) rest = /(?:[:;] |—| – )(.+)/.exec(rest)?.[1] ?? '';
+  return sentence.length - rest.length;
 }
 
 /** Offers in the last paragraph, and in those before it for as long as each has one. */
-function findOffers(passages: Passage[]): Find[] {
+function findOffers(passages: Passage[], preamble: Find[]): Find[] {
+  const opens = ({ passage, end }: Find) =>
+    preamble.some((find) => find.passage === passage && find.end === end);
   const found: Find[] = [];
   for (const passage of passages.toReversed()) {
-    const offers = sentencesIn(passage).filter((sentence) => OFFER.test(textOf(sentence)));
+    const offers = sentencesIn(passage).filter(
+      (sentence) => OFFER.test(textOf(sentence)) && !opens(sentence),
+    );
     // A list of options may follow the offer that introduces it.
     if (offers.length === 0 && !passage.nested) break;
     found.unshift(...offers);

@@ -5,6 +5,8 @@ import { visibleCounters } from '../../../../core/rules/style/guard.ts';
 it.each([
   ['Be concise.', ['words']],
   ['Keep replies short, under 100 words.', ['words']],
+  ['Keep responses to 2-3 paragraphs.', ['words']],
+  ['No fluff.', ['words', 'preamble_words']],
   ['Use short sentences.', ['sentence_length']],
   ['No hedging.', ['hedges']],
   ['Never say “perhaps”.', ['hedges']],

@@ -38,6 +38,10 @@ describe('sentence_length', () => {
     ['# A long heading is no sentence\n\n- one two\n- three four', 2],
     ['It said "stop now." Then it did stop.', 4],
     ['One sentence\nwrapped over lines.', 5],
+    ['**Summary**\n\nThe fee is wrong.\n\n**Next steps**:\n\nRound it up once.', 4],
+    ['**Use SQLite.**\n\nIt locks the file.', 3],
+    ['**Cause:** the rate\n**Fix:** halve it', 3],
+    ['Add saws, drills, etc. and rerun. Add rakes etc. Then rerun it.', 4],
   ])('gives %j a mean of %d', (text, mean) => expect(count(text)?.sentence_length).toBe(mean));
 });
 
@@ -46,6 +50,8 @@ describe('hedges', () => {
     ['It might work, and I think it probably will.', 3],
     ['I’m not sure. It **may** depend, and I *suspect* so.', 3],
     ['The mighty mayor came in May and left on May 3.', 0],
+    ['Members may borrow three, and a loan may only last a week. May I go on?', 0],
+    ['See https://example.com/?odds=likely', 0],
     ['This kind of bug is kind of odd.', 1],
     ['Open src/maybe.js or `perhaps`.', 0],
     ['I `x` think', 0],
@@ -63,6 +69,8 @@ describe('preamble_words', () => {
     ['## Answer\n\nCertainly! Use SQLite.', 1],
     ["I'll use SQLite.", 0],
     ['Great tools last.', 0],
+    ['Let me be direct: the fee is wrong because it rounds twice.', 4],
+    ['Now let me run the tests:', 6],
     ['```\ncode\n```\n\nOkay.', 0],
   ])('finds in %j: %i', (text, words) => expect(count(text)?.preamble_words).toBe(words));
 
@@ -82,6 +90,8 @@ describe('closing_offers', () => {
     ['Let me know the version first.\n\nThe fix is on line 4.', 0],
     ["I added no test; I can add one if that's useful.", 1],
     ['Members feel freedom.', 0],
+    ["I'd be happy to help! The fee is wrong.", 0],
+    ['Done. Tell me if you want the flag too.', 1],
   ])('finds in %j: %i', (text, offers) => expect(count(text)?.closing_offers).toBe(offers));
 
   it('looks at the closing reply alone', () => {
