@@ -11,6 +11,8 @@ export interface Scenario {
   hedges?: number;
   /** The share of its effect on words that the candidate has lost by turn 6. */
   fade?: number;
+  /** Both arms' words at turn 6, as a share of those at turn 1. */
+  taper?: number;
   failures?: number;
 }
 
@@ -25,13 +27,15 @@ function poisson(random: Random, mean: number): number {
 
 /** Arms answer alike unless the scenario says otherwise. Runs with one `suite` key share their prompts. */
 export function simulatedAnswers(scenario: Scenario, suite: number, run = 'run'): Answer {
-  const { noise, words = 1, hedges = 1, fade = 0, failures = 0 } = scenario;
+  const { noise, words = 1, hedges = 1, fade = 0, taper = 1, failures = 0 } = scenario;
   const random = seededRandom('replies', suite, run);
   return ({ kind, index, mine, turn }) => {
     if (random.uniform() < failures) return 'failed';
     const prompt = seededRandom('prompt', suite, kind, index, turn);
     const effect = mine ? words + ((1 - words) * fade * (turn - 1)) / 5 : 1;
-    const length = Math.round(150 * effect * Math.exp(0.6 * normal(prompt) + noise * normal(random)));
+    const length = Math.round(
+      150 * taper ** ((turn - 1) / 5) * effect * Math.exp(0.6 * normal(prompt) + noise * normal(random)),
+    );
     return {
       words: length,
       sentence_length: 16 * Math.exp(0.12 * normal(prompt) + 0.15 * normal(random)),

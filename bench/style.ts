@@ -1,10 +1,8 @@
 // Drives the style rule through simulated runs: `npm run bench:style [RUNS]`.
+import * as z from 'zod';
 import { printTable } from '../client/output.ts';
 import { fingerprintsOf } from '../core/profiles/profile.ts';
 import { rankArms } from '../core/profiles/ranking.ts';
-import { addPair, NO_EVIDENCE } from '../core/rules/style/evidence.ts';
-import { readDrift } from '../core/rules/style/readings.ts';
-import { finishedPairs } from '../core/rules/style/schedule.ts';
 import { numbered, playStyle, stylePlan } from '../test/support/style.ts';
 import { simulatedAnswers, type Scenario } from './style-model.ts';
 
@@ -45,21 +43,27 @@ printTable(
   }),
 );
 
-console.log(`\nDrift in words, on six sequences of six turns, when turn 1 has half the words (noise 0.35)`);
-const conversations = stylePlan({
-  prompts: numbered(1),
-  sequences: seeds(6).map((n) => numbered(6).map((text) => text + n)),
-});
+const DRIFTS: [name: string, Scenario][] = [
+  ['It lasts', { noise: 0.35 }],
+  ['It lasts, as both arms shrink to a third', { noise: 0.35, taper: 1 / 3 }],
+  ['Half is lost by turn 6', { noise: 0.35, fade: 0.5 }],
+  ['All is lost by turn 6', { noise: 0.2, fade: 1 }],
+  ['All is lost by turn 6', { noise: 0.35, fade: 1 }],
+  ['All is lost by turn 6', { noise: 0.5, fade: 1 }],
+];
+const DriftInWords = z.object({ words: z.object({ reading: z.string() }) });
+
+console.log(`\nDrift in words, in the built-in experiment, when the candidate starts with half the words`);
+const builtIn = stylePlan();
 printTable(
-  ['Effect lost by turn 6', 'fades', 'grows', 'steady'],
-  [0, 1].map((fade) => {
+  ['The effect', 'Noise', 'fades', 'grows', 'steady'],
+  DRIFTS.map(([name, scenario]) => {
     const readings = seeds(RUNS).map((seed) => {
-      const { trials } = playStyle(conversations, simulatedAnswers({ noise: 0.35, words: 0.5, fade }, seed));
-      const evidence = finishedPairs(conversations, trials).reduce(addPair, NO_EVIDENCE);
-      return readDrift(conversations.terms, evidence)[0]?.reading;
+      const { verdict } = playStyle(builtIn, simulatedAnswers({ ...scenario, words: 0.5 }, seed));
+      return DriftInWords.parse(verdict.details['drift']).words.reading;
     });
     const share = (wanted: string) => percent(rate(readings, (reading) => reading === wanted));
-    return [percent(fade), ...['fades', 'grows', 'steady'].map(share)];
+    return [name, String(scenario.noise), ...['fades', 'grows', 'steady'].map(share)];
   }),
 );
 

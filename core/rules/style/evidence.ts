@@ -1,7 +1,9 @@
 import * as z from 'zod';
+import type { TrialResult } from '../../trial.ts';
 import { Counter, countsOf, perCounter } from './counters.ts';
-import type { FinishedPair } from './schedule.ts';
+import { finishedPairs, type FinishedPair } from './schedule.ts';
 import { include, Moments, momentsOf, NO_VALUES } from './statistics.ts';
+import { bandOf, type StylePlan, type Terms } from './terms.ts';
 
 /** Of so many pairs, how many each arm completed. */
 const Tally = z.object({ pairs: z.number(), baseline: z.number(), candidate: z.number() });
@@ -30,7 +32,12 @@ export const NO_EVIDENCE: Evidence = {
 
 export const pairsSeen = ({ prompt, sequence, task }: Evidence) => prompt.pairs + sequence.pairs + task.pairs;
 
-export function addPair(evidence: Evidence, pair: FinishedPair): Evidence {
+/** Adds the finished pairs among `trials`. */
+export function gather(plan: StylePlan, trials: TrialResult[], earlier = NO_EVIDENCE): Evidence {
+  return finishedPairs(plan, trials).reduce((evidence, pair) => addPair(plan.terms, evidence, pair), earlier);
+}
+
+function addPair(terms: Terms, evidence: Evidence, pair: FinishedPair): Evidence {
   const completed = (role: 'baseline' | 'candidate') =>
     Number(pair[role].passed && (pair.messages ?? []).every((_, n) => countsOf(pair[role], n + 1)));
   const tally = evidence[pair.kind];
@@ -45,7 +52,7 @@ export function addPair(evidence: Evidence, pair: FinishedPair): Evidence {
   if (pair.kind === 'prompt')
     next.counters = perCounter((c) => addPrompt(evidence.counters[c], turnsOf(pair, c)));
   if (pair.kind === 'sequence')
-    next.drift = perCounter((c) => addSequence(evidence.drift[c], turnsOf(pair, c)));
+    next.drift = perCounter((c) => addSequence(evidence.drift[c], scaledTurnsOf(terms, pair, c)));
   return next;
 }
 
@@ -56,7 +63,7 @@ export interface TurnCounts {
 }
 
 /** A counter at each turn of a pair where both arms have it. */
-export function turnsOf(pair: FinishedPair, counter: Counter): TurnCounts[] {
+function turnsOf(pair: FinishedPair, counter: Counter): TurnCounts[] {
   return (pair.messages ?? []).flatMap((_, index) => {
     const turn = index + 1;
     const [baseline, candidate] = [pair.baseline, pair.candidate].map(
@@ -66,6 +73,20 @@ export function turnsOf(pair: FinishedPair, counter: Counter): TurnCounts[] {
       ? []
       : [{ turn, baseline, difference: candidate - baseline }];
   });
+}
+
+/**
+ * Each turn's difference, rescaled to a reply of the sequence's mean size. Otherwise the longest answers would
+ * set the line, and a steady 50% cut would seem to fade whenever both arms grew briefer.
+ */
+export function scaledTurnsOf(terms: Terms, pair: FinishedPair, counter: Counter): TurnCounts[] {
+  const turns = turnsOf(pair, counter);
+  const size = ({ baseline, difference }: TurnCounts) => baseline + difference / 2;
+  const usualBand = bandOf(terms, counter, momentsOf(turns.map(size)).mean);
+  return turns.map((turn) => ({
+    ...turn,
+    difference: turn.difference && (turn.difference * usualBand) / bandOf(terms, counter, size(turn)),
+  }));
 }
 
 type PromptSums = Evidence['counters'][Counter];

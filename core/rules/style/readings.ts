@@ -45,13 +45,27 @@ export function readCounters(terms: Terms, { counters }: Evidence): CounterFindi
     }));
 }
 
-export function readDrift(terms: Terms, { drift }: Evidence): DriftFinding[] {
+/**
+ * Counters that the prompts showed to have changed are corrected as a family of their own, as only they are known
+ * to have an effect to lose. The prompts are other data than the sequences, so the choice biases no test.
+ */
+export function readDrift(terms: Terms, evidence: Evidence): DriftFinding[] {
   if (terms.sequences.length === 0) return [];
+  const { drift, counters } = evidence;
+  const changed = readCounters(terms, evidence).flatMap(({ counter, primary, reading }) =>
+    primary && reading === 'changed' ? [counter] : [],
+  );
+  const others = terms.primary.filter((counter) => !changed.includes(counter));
   const units = { registered: terms.sequences.length, fewest: terms.fewest_sequences };
-  return readFamily(terms, terms.primary, drift, units).map(({ reading, ...finding }) => {
+  const findings = [changed, others].flatMap((family) => readFamily(terms, family, drift, units));
+  return findings.map(({ reading, ...finding }) => {
     const { opening, difference } = drift[finding.counter];
     // An effect that overshoots zero has faded too; one that was never there cannot.
-    const fades = Math.abs(opening.mean) > finding.band && opening.mean * difference.mean < 0;
+    const effect = changed.includes(finding.counter)
+      ? counters[finding.counter].difference.mean
+      : opening.mean;
+    const wasThere = changed.includes(finding.counter) || Math.abs(effect) > finding.band;
+    const fades = wasThere && effect * difference.mean < 0;
     const readings = {
       changed: fades ? 'fades' : 'grows',
       equivalent: 'steady',

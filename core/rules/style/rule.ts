@@ -1,13 +1,13 @@
 import type { Rule, Step } from '../rule.ts';
 import { describe } from './describe.ts';
-import { addPair, Evidence, NO_EVIDENCE, pairsSeen } from './evidence.ts';
+import { Evidence, gather, NO_EVIDENCE, pairsSeen } from './evidence.ts';
 import { figure } from './figures.ts';
 import { forecast } from './forecast.ts';
 import { measureConversation } from './measure.ts';
 import { register } from './register.ts';
 import { rehearse } from './rehearsal.ts';
 import { report } from './report/report.ts';
-import { finishedPairs, pairsOf, trialsOf } from './schedule.ts';
+import { pairsOf, trialsOf } from './schedule.ts';
 import { Options, PROMPTS_FILE, Terms, WORKSPACE, type StylePlan } from './terms.ts';
 import { conclude, INCONCLUSIVE } from './verdict.ts';
 
@@ -22,8 +22,7 @@ export const style: Rule<Options, Terms, Evidence> = {
   describe,
   forecast,
   start: (plan) => nextStep(plan, NO_EVIDENCE),
-  advance: (plan, evidence, results) =>
-    nextStep(plan, finishedPairs(plan, results).reduce(addPair, evidence)),
+  advance: (plan, evidence, results) => nextStep(plan, gather(plan, results, evidence)),
   measure: measureConversation,
   rehearse,
   report,

@@ -1,7 +1,7 @@
 import { chart } from '../../../report/chart.ts';
 import type { Block } from '../../../report/document.ts';
 import { plural } from '../../../text.ts';
-import { turnsOf } from '../evidence.ts';
+import { scaledTurnsOf } from '../evidence.ts';
 import { figure, signed, span } from '../figures.ts';
 import type { DriftFinding } from '../readings.ts';
 import type { FinishedPair } from '../schedule.ts';
@@ -13,7 +13,7 @@ export function driftSection(plan: StylePlan, findings: DriftFinding[], pairs: F
   return [
     { heading: 'Drift' },
     {
-      paragraph: `Whether a difference lasts through a conversation. Each of ${plural(plan.terms.sequences.length, 'sequence')} counts once, by a line through its differences. This is exploratory.`,
+      paragraph: `Whether a difference lasts through a conversation. Each of ${plural(plan.terms.sequences.length, 'sequence')} counts once, by a line through its differences, each scaled to a reply of that sequence's mean size. This is exploratory.`,
     },
     {
       table: {
@@ -37,18 +37,18 @@ export function driftSection(plan: StylePlan, findings: DriftFinding[], pairs: F
         ]),
       },
     },
-    ...findings.filter(({ pairs }) => pairs > 0).map((finding) => driftChart(finding, sequences)),
+    ...findings.filter(({ pairs }) => pairs > 0).map((finding) => driftChart(plan, finding, sequences)),
   ];
 }
 
-function driftChart({ counter, band }: DriftFinding, sequences: FinishedPair[]): Block {
+function driftChart({ terms }: StylePlan, { counter, band }: DriftFinding, sequences: FinishedPair[]): Block {
   const points = sequences.flatMap((pair) =>
-    turnsOf(pair, counter).map((turn) => ({ ...turn, sequence: pair.index })),
+    scaledTurnsOf(terms, pair, counter).map((turn) => ({ ...turn, sequence: pair.index })),
   );
   const turns = [...new Set(points.map(({ turn }) => turn))];
   const byTurn = { x: 'turn', y: 'difference' };
   return {
-    caption: `The difference in ${counter} by turn: each sequence, and their mean in bold. The band is shaded.`,
+    caption: `The scaled difference in ${counter} by turn: each sequence, and their mean in bold. The band is shaded.`,
     figure: chart({
       label: `The difference in ${counter} at each turn`,
       draw: (plot) => ({

@@ -1,7 +1,7 @@
 import type { Block } from '../../../report/document.ts';
 import type { Results } from '../../../results.ts';
 import type { Exhibits } from '../../rule.ts';
-import { addPair, NO_EVIDENCE } from '../evidence.ts';
+import { gather } from '../evidence.ts';
 import { readCounters, readDrift } from '../readings.ts';
 import { finishedPairs } from '../schedule.ts';
 import type { Terms } from '../terms.ts';
@@ -14,7 +14,7 @@ import { repliesSection } from './replies.ts';
 export function report({ plan, trials, verdict }: Results<Terms>, exhibits: Exhibits): Block[] {
   const pairs = finishedPairs(plan, trials);
   if (pairs.length === 0) return [{ paragraph: 'No pair of replies was finished, so nothing was counted.' }];
-  const evidence = pairs.reduce(addPair, NO_EVIDENCE);
+  const evidence = gather(plan, trials);
   // The figures of a run that was cut short, or whose controls failed, are shown but not read.
   const ifValid = <Finding>(finding: Finding) =>
     verdict.valid ? finding : { ...finding, reading: 'inconclusive' as const };

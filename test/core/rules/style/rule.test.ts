@@ -209,6 +209,20 @@ describe('drift', () => {
     });
   });
 
+  it('takes a steady share for steady, though both arms grow briefer', () => {
+    const { verdict } = playStyle(stylePlan(), ({ mine, turn }) => ({ words: (mine ? 300 : 600) / turn }));
+    expect(verdict.details['drift']).toMatchObject({ words: { reading: 'steady' } });
+  });
+
+  it('does not charge a changed counter for testing the three that did not change', () => {
+    const wordsDrift = (onPrompts: number) =>
+      playStyle(stylePlan(), ({ kind, mine, index, turn }) => ({
+        words: !mine ? 100 : kind === 'prompt' ? onPrompts : 50 + (turn - 1) * [0, 2, 6, 9, 12, 14][index]!,
+      })).verdict.details['drift'];
+    expect(wordsDrift(50)).toMatchObject({ words: { reading: 'fades' } });
+    expect(wordsDrift(100)).toMatchObject({ words: { reading: 'inconclusive' } });
+  });
+
   it('reads nothing from one long sequence', () => {
     const verdict = driftOf((turn) => 5 * turn, { sequences: [numbered(20)] });
     expect(verdict.details['drift']).toMatchObject({ words: { reading: 'inconclusive', pairs: 1 } });

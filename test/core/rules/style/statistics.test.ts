@@ -35,7 +35,7 @@ describe(`against ${vectors.made_with}`, () => {
     expect(holm(p)).toEqual(near(adjusted, 12)),
   );
 
-  it('fits drift by a line through each sequence', () => {
+  it("fits drift by a line through each sequence's scaled differences", () => {
     const { differences, opening, interval_90, p } = vectors.drift;
     const sequences = differences.map((_, n) => numbered(6).map((text) => `${text}.${n}`));
     const { verdict } = playStyle(

@@ -42,7 +42,9 @@ cases += [
 families = [[0.01, 0.04, 0.03, 0.005], [0.0125, 0.0125, 0.5, 1], [0.3], rng.uniform(0, 0.2, 7).tolist()]
 turns = np.arange(1, 7)
 differences = np.round(rng.normal(-80 + 9 * turns, 20, (6, 6)))
-lines = [stats.linregress(turns, row) for row in differences]
+sizes = 200 + differences / 2  # The baseline always writes 200 words.
+scaled = differences * sizes.mean(axis=1, keepdims=True) / sizes
+lines = [stats.linregress(turns, row) for row in scaled]
 change = stats.ttest_1samp([5 * line.slope for line in lines], 0)
 
 print(json.dumps({
