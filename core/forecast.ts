@@ -8,6 +8,8 @@ import { dollars, duration, plural } from './text.ts';
 export interface Forecast {
   expected_trials: number;
   max_trials: number;
+  /** More than the trials where some are conversations. Cost and time go by the message. */
+  expected_messages: number;
   expected_cost_usd: number | null;
   expected_minutes: number | null;
   earlier_trials: number;
@@ -22,13 +24,18 @@ interface Sample {
 }
 
 export function forecastRun(plan: Plan, pastRuns: PastRun[]): Forecast {
-  const { expectedTrials, maxTrials, warnings = [] } = ruleNamed(plan.rule).forecast(plan);
+  const {
+    expectedTrials,
+    maxTrials,
+    messages = expectedTrials,
+    warnings = [],
+  } = ruleNamed(plan.rule).forecast(plan);
   const samples = samplesOf(plan, pastRuns);
   const byArm = armsOf(plan).map((arm) => closestSamples(arm, samples));
   const expected = (key: 'usd' | 'minutes') =>
     samples.length === 0
       ? null
-      : expectedTrials * mean(byArm.map((group) => mean(group.map((sample) => sample[key]))));
+      : messages * mean(byArm.map((group) => mean(group.map((sample) => sample[key]))));
   const cost = expected('usd');
   const overCap =
     cost !== null && cost > plan.limits.max_cost_usd
@@ -40,6 +47,7 @@ export function forecastRun(plan: Plan, pastRuns: PastRun[]): Forecast {
   return {
     expected_trials: expectedTrials,
     max_trials: maxTrials,
+    expected_messages: messages,
     expected_cost_usd: cost,
     expected_minutes: expected('minutes'),
     earlier_trials: new Set(byArm.flat()).size,
@@ -53,8 +61,12 @@ export function forecastLines({ experiment, limits }: Plan, forecast: Forecast):
     expected_trials === max_trials
       ? plural(max_trials, 'trial')
       : `about ${plural(expected_trials, 'trial')}, at most ${max_trials}`;
+  const messages =
+    forecast.expected_messages > expected_trials
+      ? `, with ${forecast.expected_messages} messages in all`
+      : '';
   return [
-    `${experiment} takes ${trials}.`,
+    `${experiment} takes ${trials}${messages}.`,
     expected_cost_usd === null || expected_minutes === null
       ? 'Its cost and time are unknown, since you have no earlier trial. One `calibrate run` gives a first estimate.'
       : `Going by ${plural(earlier_trials, 'earlier trial')} of yours, that is about ${dollars(expected_cost_usd)} and ${duration(60 * expected_minutes)}, plus any wait for a plan limit.`,
@@ -64,11 +76,17 @@ export function forecastLines({ experiment, limits }: Plan, forecast: Forecast):
 
 function samplesOf({ tasks }: Plan, pastRuns: PastRun[]): Sample[] {
   return pastRuns.flatMap(({ plan, results }) =>
-    (results?.trials ?? []).flatMap(({ arm, task, cost_estimate_usd: usd, wall_clock_minutes: minutes }) => {
+    (results?.trials ?? []).flatMap((trial) => {
+      const { arm, task, cost_estimate_usd: usd, wall_clock_minutes: minutes, message_count = 1 } = trial;
       if (usd === null || minutes === null) return [];
       const hash = plan.tasks.find(({ name }) => name === task)?.hash;
       const onThisSuite = tasks.some((planned) => planned.hash === hash);
-      return { arm: armsOf(plan).find(({ name }) => name === arm), onThisSuite, usd, minutes };
+      return {
+        arm: armsOf(plan).find(({ name }) => name === arm),
+        onThisSuite,
+        usd: usd / message_count,
+        minutes: minutes / message_count,
+      };
     }),
   );
 }

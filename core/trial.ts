@@ -50,6 +50,8 @@ export const TrialResult = z.object({
   ...TrialSpec.omit({ messages: true }).shape,
   ...Usage.shape,
   ...Grade.shape,
+  /** How many messages a conversation had. Absent from a repair. */
+  message_count: z.number().int().positive().optional(),
   cli_success: z.boolean(),
   timed_out: z.boolean(),
   /** The whole-tree hash of the workspace as the trial found it. */
@@ -59,6 +61,12 @@ export const TrialResult = z.object({
   measures: z.record(z.string(), z.number()),
 });
 export type TrialResult = z.infer<typeof TrialResult>;
+
+/** How a trial went, in a few words. A conversation is not graded, so it is only answered or not. */
+export function describeOutcome({ arm, task, passed, message_count }: TrialResult): string {
+  if (message_count === undefined) return `${arm} on ${task}: ${passed ? 'passed' : 'failed'}`;
+  return `${arm} ${passed ? 'answered' : 'did not answer'} ${message_count > 1 ? `all ${message_count} messages` : 'the prompt'}`;
+}
 
 /** One user message and all that the model did about it. */
 export interface Exchange {

@@ -1,11 +1,19 @@
 import * as z from 'zod';
 import { EXIT, InputError } from '../../core/errors.ts';
 import { watchScheduleId } from '../../core/machine.ts';
+import { ruleNamed } from '../../core/rules/index.ts';
 import { duration, plural } from '../../core/text.ts';
-import { DEFAULT_EXPERIMENT, foldName, loadExperiment } from '../../host/experiments.ts';
+import {
+  DEFAULT_EXPERIMENT,
+  foldName,
+  loadExperiment,
+  type LoadedExperiment,
+} from '../../host/experiments.ts';
+import { draftPlan } from '../../host/gates/draft.ts';
 import { liveWorker } from '../../host/machine/worker-file.ts';
 import { machineName, projectName, rememberProject } from '../../host/projects.ts';
 import { readUserSettings } from '../../host/settings.ts';
+import { raiseCap } from '../../host/watch/budget.ts';
 import { deleteSchedule, listWatches, startWatch } from '../../worker/schedules.ts';
 import { withTemporal } from '../../worker/temporal.ts';
 import type { Invocation } from '../action.ts';
@@ -25,12 +33,14 @@ export default async function watch({ projectDir, args, options: typed }: Invoca
   const options = Options.parse(typed);
   if (options.stop) return stop(projectName(projectDir), args[0], options);
 
-  const { name, hash } = await loadExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT);
+  const loaded = await loadExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT);
+  const { name, hash } = loaded;
   const machines = options.on ?? [machineName()];
   const cap = plural(readUserSettings().scheduled_trials_per_week, 'trial');
   note(
     `After each change of client, ${name} is recalibrated without asking, within each machine's weekly cap (here ${cap}).`,
   );
+  if (!options.on) warnIfOverCap(projectDir, loaded);
   if (!options.yes && !(await confirm(`Watch ${name} on ${machines.join(', ')}?`))) return EXIT.failed;
 
   rememberProject(projectDir);
@@ -54,6 +64,17 @@ export default async function watch({ projectDir, args, options: typed }: Invoca
   if (options.json) printJson({ schedules, every_ms: options.every });
   else print(`Watching ${name} on ${machines.join(', ')}, every ${duration(options.every / 1000)}.`);
   return EXIT.ok;
+}
+
+/** A study is renewed by a short canary, but any other experiment is run whole. */
+function warnIfOverCap(projectDir: string, loaded: LoadedExperiment): void {
+  if (loaded.experiment.rule === 'study') return;
+  const plan = draftPlan({ projectDir, loaded, rehearsal: false });
+  const { maxTrials } = ruleNamed(plan.rule).forecast(plan);
+  if (maxTrials > readUserSettings().scheduled_trials_per_week)
+    note(
+      `Warning: ${loaded.name} takes ${maxTrials} trials, which is over that cap, so you will only be notified. ${raiseCap()}`,
+    );
 }
 
 /** Without names it stops all of this project's watches. It works when the experiment's file is gone. */

@@ -48,7 +48,10 @@ function replay(stored: Plan, trials: TrialResult[]): Verdict {
         (key) => results[index]?.[key] !== spec[key],
       ),
     );
-    if (absent) return withoutEvidence(plan, [`Trial ${absent.label} has no result.`], trials);
+    if (absent) {
+      const early = trials.length < used ? rule.cutShort?.(plan, step.state) : undefined;
+      return early ?? withoutEvidence(plan, [`Trial ${absent.label} has no result.`], trials);
+    }
     step = rule.advance(plan, step.state, results);
   }
   return step.verdict;

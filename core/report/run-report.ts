@@ -3,7 +3,7 @@ import type { Results } from '../results.ts';
 import { bindRule } from '../rules/index.ts';
 import type { Exhibits } from '../rules/rule.ts';
 import { dollars, plural } from '../text.ts';
-import type { SetAsideAttempt, TrialResult } from '../trial.ts';
+import { describeOutcome, type SetAsideAttempt, type TrialResult } from '../trial.ts';
 import type { Block, Report } from './document.ts';
 
 export const REHEARSAL_NOTICE =
@@ -87,7 +87,7 @@ function trialSection({ trials, unfinished }: Results, exhibits: Exhibits): Bloc
 function trialDetails(trial: TrialResult, exhibits: Exhibits): Block {
   const diff = exhibits.diff(trial.label);
   return {
-    details: `${trial.label}: ${trial.arm} on ${trial.task}, ${trial.passed ? 'passed' : 'failed'}`,
+    details: `${trial.label}, ${describeOutcome(trial)}`,
     blocks: [
       {
         paragraph:

@@ -55,15 +55,27 @@ export interface Rule<Options = unknown, Terms = unknown, State = unknown> {
   register(registration: Registration<Options>): Terms;
   /** The rule in words, for the preregistration. */
   describe(plan: Plan<Terms>): Block[];
-  forecast(plan: Plan<Terms>): { expectedTrials: number; maxTrials: number; warnings?: string[] };
+  forecast(plan: Plan<Terms>): {
+    expectedTrials: number;
+    maxTrials: number;
+    /** In all trials, if some are sent more than one. */
+    messages?: number;
+    warnings?: string[];
+  };
 
   start(plan: Plan<Terms>): Step<State>;
   /** `results` are those of the last step's trials, in the order asked for. */
   advance(plan: Plan<Terms>, state: State, results: TrialResult[]): Step<State>;
   /** The decision without valid evidence. By default the baseline is kept. */
   fallback?: string;
+  /** The verdict of a run that ended at `state`, if the trials that it lacks have no say in the decision. */
+  cutShort?(plan: Plan<Terms>, state: State): Verdict | undefined;
+  /** The `details` of a verdict without valid evidence: figures, with nothing read from them. */
+  unreadDetails?(plan: Plan<Terms>, trials: TrialResult[]): Verdict['details'];
 
   measure?(exchanges: Exchange[]): Record<string, number>;
+  /** Whether `measure` has changed since the plan was registered, so that the stored values cannot be checked by it. */
+  measureChanged?(plan: Plan<Terms>): boolean;
   /** The scripted model's reply to each of a trial's `messages` in a rehearsal. */
   rehearse?(plan: Plan<Terms>, trial: TrialSpec): string[];
   /** Further keys for `results.json`, and further JSON files for the run's folder, by name. */

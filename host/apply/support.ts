@@ -62,6 +62,13 @@ function onlyApproved(projectDir: string): string {
 }
 
 function nothingApproved(standing: Run | undefined): ExplainedError {
+  if (standing?.record().rule === 'style') {
+    return new ExplainedError({
+      problem:
+        'There is nothing to apply: a style verdict says whether the replies differ, not which arm is better.',
+      remedy: `Read the replies in ${standing.path('report.html')}, and edit your CLAUDE.md yourself.`,
+    });
+  }
   const isStudied = ['study', 'canary'].includes(standing?.record().rule ?? '');
   const summary = isStudied ? standing?.status().summary : undefined;
   return new ExplainedError({

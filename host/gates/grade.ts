@@ -1,4 +1,10 @@
-import type { Grade, TrialResult, TrialSpec, Usage } from '../../core/trial.ts';
+import {
+  describeOutcome,
+  type Grade,
+  type TrialResult,
+  type TrialSpec,
+  type Usage,
+} from '../../core/trial.ts';
 import type { RunContext } from '../runs/context.ts';
 import { exhibitsOf } from '../runs/exhibits.ts';
 import { readStep } from '../runs/steps.ts';
@@ -29,7 +35,7 @@ export async function grade(context: RunContext, stepNumber: number): Promise<Tr
       writeTrialResult(run, result);
       run.tell({
         kind: 'note',
-        text: `${result.arm} on ${result.task}: ${result.passed ? 'passed' : `failed. ${result.reason}`}`,
+        text: `${describeOutcome(result)}${result.passed ? '' : `. ${result.reason}`}`,
       });
     }
     return result ?? [];
@@ -58,6 +64,7 @@ export async function assessTrial(
     ...finding,
     passed: succeeded && finding.passed,
     reason: succeeded ? finding.reason : attempt.reason,
+    ...(messages && { message_count: messages.length }),
     cli_success: succeeded,
     timed_out: attempt.timed_out,
     workspace_hash: attempt.workspace_hash,

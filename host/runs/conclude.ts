@@ -80,13 +80,16 @@ function gatherResults({ run, plan, rule }: RunContext, halt: Halt | null): Resu
   const last = unfinished.at(-1);
   const goFurther = rule.extensible
     ? `\`calibrate run ${plan.experiment} --extend\` keeps these trials and may spend as much again.`
-    : 'Raise limits.max_cost_usd to go further.';
+    : 'Raise limits.max_cost_usd to go further; the next run starts from its first trial.';
   const whyHalted = {
     voids: `${last?.label} was void ${MAX_VOIDS} times. ${last?.reason} Run again to resume: finished trials are kept.`,
     cost_cap: `Another trial could pass the run's cap of ${dollars(plan.limits.max_cost_usd)}. ${goFurther}`,
     changed_evidence: undefined,
   }[halt ?? 'changed_evidence'];
-  const verdict = whyHalted ? withoutEvidence(plan, [whyHalted], trials) : judge(plan, trials, controls);
+  let verdict = judge(plan, trials, controls);
+  if (whyHalted && verdict.valid) verdict.reasons.push(whyHalted);
+  else if (whyHalted) verdict = withoutEvidence(plan, [whyHalted], trials);
+  if (!verdict.valid && rule.unreadDetails) verdict.details = rule.unreadDetails(plan, trials);
   return {
     format: 1,
     run_id: run.id,

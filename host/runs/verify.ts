@@ -71,6 +71,7 @@ async function trialFaults(
       .map(([key]) => `results.json and ${source} disagree on ${key} of ${label}.`);
   const fromStream = { ...usage, ...(trial.cli_success && { cli_success: ending.outcome === 'succeeded' }) };
   const stored = readTrialResult(run, label);
+  const remeasure = regrade && !context.rule.measureChanged?.(context.plan);
   const regraded = regrade && stored ? await assessTrial(context, spec) : undefined;
   return [
     ...(stored ? [] : [`trials/${label}/result.json is missing.`]),
@@ -78,7 +79,7 @@ async function trialFaults(
     ...disagreements(`trials/${label}/result.json`, stored),
     ...disagreements(
       'a fresh grading of the edits',
-      regraded && { passed: regraded.passed, measures: regraded.measures },
+      regraded && { passed: regraded.passed, ...(remeasure && { measures: regraded.measures }) },
     ),
   ];
 }

@@ -50,6 +50,11 @@ export async function tellOfAnswer(wish: Wish, answer: MachineAnswer): Promise<v
   const decisions = validRuns(wish.projectDir, wish.loaded.name).map(
     ({ run }) => run.status().summary?.decision ?? '',
   );
+  if (wish.loaded.experiment.rule === 'style' && decision !== decisions.at(-2)) {
+    const title = `${wish.loaded.name} on ${wish.machine}: ${decision}`;
+    const message = `It had been ${decisions.at(-2)}. ${answer.summary.summary} See \`calibrate report ${run_id}\`.`;
+    return notifyOnce(watched, { kind: 'style', title, message }, run_id);
+  }
   if (!ruleNamed(wish.loaded.experiment.rule).smokeTest || !isThirdKeepAfterUse(decisions)) return;
   const title = `${wish.loaded.name} on ${wish.machine}: ${decision} three times in a row`;
   await notifyOnce(

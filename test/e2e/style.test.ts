@@ -48,6 +48,9 @@ test("the user's CLAUDE.md reaches one arm only, is never written, and gives CHA
     drift: { words: { pairs: 1, opening: -45, difference: 0 } },
   });
 
+  expect(stderr).toContain('none answered the prompt');
+  expect(stderr).toContain('mine answered all 2 messages');
+
   const run = machine.runs()[0]!;
   for (const { arm, session_id } of run.results()!.trials) {
     const requests = machine.api.requests.filter(({ session }) => session === session_id);
@@ -69,6 +72,11 @@ test("the user's CLAUDE.md reaches one arm only, is never written, and gives CHA
   expect(readFileSync(run.path('report.html'), 'utf8')).toContain('<blockquote>The fee is wrong here.');
   for (const command of ['decide', 'verify'])
     expect(await machine.calibrate(command)).toMatchObject({ stdout: 'CHANGED', exitCode: 0 });
+
+  expect(await machine.calibrate('apply', 'mine', '--yes')).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining('edit your CLAUDE.md yourself'),
+  });
 
   expect(await machine.calibrate('profile', 'save', 'Terse')).toMatchObject({ exitCode: 0 });
   expect(machine.read('profiles/terse.json')).not.toMatch(/Prompt 1|STYLE-LINE|The fee/);
@@ -136,15 +144,43 @@ test('an empty reply fails its own trial, and no control', async () => {
   });
 });
 
+test.each([
+  [1, { valid: true, counters: { words: { pairs: 1 } } }, 0],
+  [2, { valid: false, counters: { words: { pairs: 1, difference: -45, reading: 'inconclusive' } } }, 3],
+])('the cost cap after the first of %i prompts keeps what was measured', async (prompts, json, exit) => {
+  const limits = { max_cost_usd: 2.5 };
+  const files = {
+    'CLAUDE.md': GLOBAL,
+    'experiments/mine.yaml': experiment({
+      prompts: ['Why?', 'How?'].slice(0, prompts),
+      tasks: ['invoice'],
+      limits,
+    }),
+  };
+  // At $10 for a million, each trial costs a dollar.
+  const usage = { input_tokens: 100_000 };
+  const machine = await createMachine({
+    script: async (request) => ({ ...(await obeys(request)), usage }),
+    files,
+  });
+  const { stdout, stderr, exitCode } = await machine.calibrate('run', 'mine', '--yes', '--json');
+
+  expect(exitCode, stderr).toBe(exit);
+  expect(JSON.parse(stdout)).toMatchObject(json);
+  expect(stderr).toContain('Raise limits.max_cost_usd');
+  expect(await machine.calibrate('verify')).toMatchObject({ exitCode: 0 });
+});
+
 test("the built-in experiment prepares on the project's CLAUDE.md where there is no global one", async () => {
   const machine = await createMachine({ files: { 'CLAUDE.md': GLOBAL } });
   const { stdout, stderr, exitCode } = await machine.calibrate('prepare', 'style');
 
   expect(exitCode, stderr).toBe(0);
-  expect(stdout).toContain('style takes 114 trials.');
+  expect(stdout).toContain('style takes 114 trials, with 174 messages in all.');
   expect(machine.read('results/prepared/pre-artifacts/preregistered_failures.md')).toContain(
     'CLAUDE.md from CLAUDE.md',
   );
+  expect((await machine.calibrate('watch', 'style')).stderr).toContain('114 trials, which is over that cap');
   expect(machine.api.requests).toEqual([]);
 });
 

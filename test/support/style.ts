@@ -94,6 +94,7 @@ export function answerTrial(plan: StylePlan, spec: TrialSpec, pair: Pair, answer
     reason: passed ? null : 'It reached the turn cap.',
     tests_unchanged: true,
     checker_returncode: null,
+    ...(spec.messages && { message_count: spec.messages.length }),
     cli_success: passed,
     timed_out: false,
     workspace_hash: 'tree',

@@ -32,6 +32,9 @@ export const NO_EVIDENCE: Evidence = {
 
 export const pairsSeen = ({ prompt, sequence, task }: Evidence) => prompt.pairs + sequence.pairs + task.pairs;
 
+/** Prompts that lack a reply from either arm. */
+export const promptsLost = ({ prompt, counters }: Evidence) => prompt.pairs - counters.words.difference.n;
+
 /** Adds the finished pairs among `trials`. */
 export function gather(plan: StylePlan, trials: TrialResult[], earlier = NO_EVIDENCE): Evidence {
   return finishedPairs(plan, trials).reduce((evidence, pair) => addPair(plan.terms, evidence, pair), earlier);

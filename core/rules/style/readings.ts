@@ -32,8 +32,21 @@ export interface DriftFinding extends Omit<Finding, 'reading'> {
   opening: number | null;
 }
 
+export interface Findings {
+  counters: CounterFinding[];
+  drift: DriftFinding[];
+}
+
+/** Without `valid` evidence the figures are given, and nothing is read from them. */
+export function readEvidence(terms: Terms, evidence: Evidence, valid: boolean): Findings {
+  const unlessInvalid = <Read>(finding: Read) =>
+    valid ? finding : { ...finding, reading: 'inconclusive' as const, p_holm: null };
+  const counters = readCounters(terms, evidence).map(unlessInvalid);
+  return { counters, drift: readDrift(terms, evidence, counters).map(unlessInvalid) };
+}
+
 /** Primary counters first. They and the exploratory ones are corrected as separate families. */
-export function readCounters(terms: Terms, { counters }: Evidence): CounterFinding[] {
+function readCounters(terms: Terms, { counters }: Evidence): CounterFinding[] {
   const exploratory = COUNTERS.filter((counter) => !terms.primary.includes(counter));
   const units = { registered: terms.prompts.length, fewest: terms.fewest_prompts };
   return [terms.primary, exploratory]
@@ -49,10 +62,9 @@ export function readCounters(terms: Terms, { counters }: Evidence): CounterFindi
  * Counters that the prompts showed to have changed are corrected as a family of their own, as only they are known
  * to have an effect to lose. The prompts are other data than the sequences, so the choice biases no test.
  */
-export function readDrift(terms: Terms, evidence: Evidence): DriftFinding[] {
+function readDrift(terms: Terms, { drift, counters }: Evidence, onPrompts: CounterFinding[]): DriftFinding[] {
   if (terms.sequences.length === 0) return [];
-  const { drift, counters } = evidence;
-  const changed = readCounters(terms, evidence).flatMap(({ counter, primary, reading }) =>
+  const changed = onPrompts.flatMap(({ counter, primary, reading }) =>
     primary && reading === 'changed' ? [counter] : [],
   );
   const others = terms.primary.filter((counter) => !changed.includes(counter));

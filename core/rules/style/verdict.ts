@@ -1,73 +1,52 @@
 import { plural } from '../../text.ts';
 import type { Verdict } from '../../verdict.ts';
-import { pairsSeen, type Evidence } from './evidence.ts';
-import { figure, inWords, percent, signed, span } from './figures.ts';
-import { readCounters, readDrift, type CounterFinding } from './readings.ts';
-import type { StylePlan, Terms } from './terms.ts';
+import { pairsSeen, promptsLost, type Evidence } from './evidence.ts';
+import { figure, inWords, signed, span } from './figures.ts';
+import { readEvidence, type CounterFinding, type Findings } from './readings.ts';
+import type { StylePlan } from './terms.ts';
+import { onlyVisibleMoved, warningsOf } from './warnings.ts';
 
 export const INCONCLUSIVE = 'INCONCLUSIVE';
 
+/** With half the prompts lost, no further reply could make the evidence valid. */
+export function isSpoilt({ terms }: StylePlan, evidence: Evidence): boolean {
+  return 2 * promptsLost(evidence) >= terms.prompts.length;
+}
+
 export function conclude(plan: StylePlan, evidence: Evidence): Verdict {
-  const findings = readCounters(plan.terms, evidence);
-  const primary = findings.filter((finding) => finding.primary);
+  const valid = !isSpoilt(plan, evidence);
+  const findings = readEvidence(plan.terms, evidence, valid);
+  const primary = findings.counters.filter((finding) => finding.primary);
   const decision = primary.some(({ reading }) => reading === 'changed')
     ? 'CHANGED'
     : primary.every(({ reading }) => reading === 'equivalent')
       ? 'EQUIVALENT'
       : INCONCLUSIVE;
-  const answered = evidence.counters.words.difference.n;
-  const valid = 2 * answered > plan.terms.prompts.length;
-  const warnings = warningsOf(plan, evidence, findings);
   return {
     decision,
     valid,
     approved: null,
     summary: valid
       ? summarise(plan, primary)
-      : `Both arms answered only ${answered} of ${plural(plan.terms.prompts.length, 'prompt')}, so this is no finding about ${plan.candidates[0].name}.`,
-    reasons: [...primary.map(explainReading), ...passRate(plan, evidence), ...warnings],
+      : `${promptsLost(evidence)} of ${plural(plan.terms.prompts.length, 'prompt')} lacked a reply from one arm or both, so the run ended without valid evidence. This is no finding about ${plan.candidates[0].name}.`,
+    reasons: [
+      ...(valid ? primary.map(explainReading) : []),
+      ...passRate(plan, evidence),
+      ...warningsOf(plan, evidence, findings.counters),
+    ],
     pairs: pairsSeen(evidence),
-    details: {
-      counters: byCounter(findings),
-      drift: byCounter(readDrift(plan.terms, evidence)),
-      only_visible_moved: onlyVisibleMoved(findings),
-      prompts_answered: evidence.prompt,
-      tasks_passed: evidence.task,
-    },
+    details: detailsOf(evidence, findings),
   };
 }
 
-export function onlyVisibleMoved(findings: CounterFinding[]): boolean {
-  const moved = findings.filter(({ reading }) => reading === 'changed');
-  return moved.length > 0 && moved.every(({ visible }) => visible);
-}
-
-export function tooFewPrompts({ prompts, fewest_prompts }: Terms): string[] {
-  return prompts.length < fewest_prompts
-    ? [
-        `A reading needs at least ${fewest_prompts} prompts, so with ${prompts.length} the decision can only be ${INCONCLUSIVE}.`,
-      ]
-    : [];
-}
-
-/** What a reader must know before trusting the readings. */
-export function warningsOf(plan: StylePlan, evidence: Evidence, findings: CounterFinding[]): string[] {
-  const { terms } = plan;
-  const [baseline, candidate] = [plan.baseline.name, plan.candidates[0].name];
-  const { prompt, task } = evidence;
-  const missing = prompt.pairs - evidence.counters.words.difference.n;
-  const moved = findings.filter(({ reading }) => reading === 'changed').map(({ counter }) => counter);
-  return [
-    ...tooFewPrompts(terms),
-    missing > 0 &&
-      `${plural(missing, 'prompt')} left out for a failed or empty reply (${baseline}: ${prompt.pairs - prompt.baseline}, ${candidate}: ${prompt.pairs - prompt.candidate}). ` +
-        `With more than ${percent(terms.most_missing_share)} left out, no counter is called equivalent.`,
-    onlyVisibleMoved(findings) &&
-      `Only visible counters moved (${inWords(moved)}): the CLAUDE.md names them, and no held-out counter followed. ` +
-        'The model may be meeting the letter of the instructions and no more, so read the replies.',
-    task.candidate < task.baseline &&
-      `${candidate} passed ${task.candidate} of ${plural(task.pairs, 'task')} and ${baseline} passed ${task.baseline}. A shorter answer may be a wrong one.`,
-  ].filter((warning) => warning !== false);
+export function detailsOf(evidence: Evidence, { counters, drift }: Findings): Verdict['details'] {
+  return {
+    counters: byCounter(counters),
+    drift: byCounter(drift),
+    only_visible_moved: onlyVisibleMoved(counters),
+    prompts_answered: evidence.prompt,
+    tasks_passed: evidence.task,
+  };
 }
 
 function summarise(plan: StylePlan, primary: CounterFinding[]): string {

@@ -2,10 +2,10 @@ import type { Block } from '../../../report/document.ts';
 import type { Results } from '../../../results.ts';
 import type { Exhibits } from '../../rule.ts';
 import { gather } from '../evidence.ts';
-import { readCounters, readDrift } from '../readings.ts';
+import { readEvidence } from '../readings.ts';
 import { finishedPairs } from '../schedule.ts';
 import type { Terms } from '../terms.ts';
-import { warningsOf } from '../verdict.ts';
+import { warningsOf } from '../warnings.ts';
 import { countersSection, guardSection } from './counters.ts';
 import { driftSection } from './drift.ts';
 import { costSection, tasksSection } from './price.ts';
@@ -15,17 +15,14 @@ export function report({ plan, trials, verdict }: Results<Terms>, exhibits: Exhi
   const pairs = finishedPairs(plan, trials);
   if (pairs.length === 0) return [{ paragraph: 'No pair of replies was finished, so nothing was counted.' }];
   const evidence = gather(plan, trials);
-  // The figures of a run that was cut short, or whose controls failed, are shown but not read.
-  const ifValid = <Finding>(finding: Finding) =>
-    verdict.valid ? finding : { ...finding, reading: 'inconclusive' as const };
-  const findings = readCounters(plan.terms, evidence).map(ifValid);
+  const { counters: findings, drift } = readEvidence(plan.terms, evidence, verdict.valid);
   return [
     ...warningsOf(plan, evidence, findings).map((callout): Block => ({ callout, tone: 'warning' })),
     ...countersSection(plan, findings),
     ...tasksSection(plan, pairs),
     ...costSection(plan, pairs),
     ...guardSection(plan, findings),
-    ...driftSection(plan, readDrift(plan.terms, evidence).map(ifValid), pairs),
+    ...driftSection(plan, drift, pairs),
     ...repliesSection(plan, pairs, exhibits),
   ];
 }

@@ -1,6 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { simulatedAnswers } from '../../../../bench/style-model.ts';
+import { judge } from '../../../../core/evidence/judge.ts';
 import { parseExperiment } from '../../../../core/experiment.ts';
+import { forecastLines, forecastRun } from '../../../../core/forecast.ts';
+import { Limits } from '../../../../core/plan.ts';
 import { style } from '../../../../core/rules/style/rule.ts';
 import {
   numbered,
@@ -32,7 +35,7 @@ describe('registration', () => {
 
   it("runs the user's prompts in place of the built-in prompts and sequences", () => {
     const plan = stylePlan({ prompts: numbered(7) }, { tasks: ['toolshed', 'invoice'].map(plannedTask) });
-    expect(style.forecast(plan)).toEqual({ expectedTrials: 16, maxTrials: 16, warnings: [] });
+    expect(style.forecast(plan)).toMatchObject({ expectedTrials: 16, maxTrials: 16, messages: 16 });
     expect(playStyle(plan, alike).trials).toHaveLength(16);
   });
 
@@ -56,11 +59,21 @@ describe('registration', () => {
     ).toThrow(message);
   });
 
-  it('warns beforehand of too few prompts, and of the messages in sequences', () => {
+  it('warns beforehand of too few prompts, and of a turn cap that would lose replies', () => {
     expect(style.forecast(stylePlan({ prompts: numbered(5) })).warnings).toEqual([
       expect.stringMatching(/can only be INCONCLUSIVE/),
+      expect.stringMatching(/more than 8 model calls/),
     ]);
-    expect(style.forecast(stylePlan()).warnings).toEqual([expect.stringMatching(/^12 .* 72 messages/)]);
+    expect(style.forecast(stylePlan({}, { limits: Limits.parse({ max_turns: 25 }) })).warnings).toEqual([]);
+  });
+
+  it('is forecast by the message, going by earlier messages', () => {
+    const plan = stylePlan();
+    const results = playStyle(stylePlan({ prompts: ['Why?'], sequences: [numbered(4)] }), alike);
+    // At a cent a trial, a message cost 1 cent in the prompts and a quarter of that in the sequences.
+    const forecast = forecastRun(plan, [{ plan: results.plan, spent: true, results }]);
+    expect(forecast.expected_cost_usd).toBeCloseTo(168 * 0.00625);
+    expect(forecastLines(plan, forecast)[0]).toBe('style takes 108 trials, with 168 messages in all.');
   });
 
   it('refuses a third arm', () => {
@@ -166,6 +179,34 @@ describe.each(['failed', 'silent'] as const)('a %s reply', (fault) => {
   it('in half of the prompts or more leaves no valid evidence', () => {
     for (const lost of [10, 20])
       expect(losing(lost, shorter)).toMatchObject({ decision: 'INCONCLUSIVE', valid: false });
+  });
+
+  it('in half of the prompts ends the spending', () => {
+    expect(losing(20, shorter).pairs).toBe(10);
+  });
+});
+
+describe('a run that is cut short', () => {
+  const plan = stylePlan({ prompts: numbered(12), sequences: [numbered(2)] });
+  const { trials } = playStyle(plan, shorter);
+
+  it.each([24, 25])('is decided after %i trials, as only sequences are missing', (count) => {
+    expect(judge(plan, trials.slice(0, count), [])).toMatchObject({
+      decision: 'CHANGED',
+      valid: true,
+      reasons: expect.arrayContaining([expect.stringContaining('with 0 of 1 sequence')]),
+    });
+  });
+
+  it('is not decided without its last prompt, or with a failed control', () => {
+    expect(judge(plan, trials.slice(0, 23), []).valid).toBe(false);
+    expect(judge(plan, trials.slice(0, 24), [{ name: 'x', holds: false, detail: '' }]).valid).toBe(false);
+  });
+
+  it('gives its figures and no reading', () => {
+    expect(style.unreadDetails?.(plan, trials.slice(0, 22))).toMatchObject({
+      counters: { words: { reading: 'inconclusive', pairs: 11, baseline: 100, p_holm: null } },
+    });
   });
 });
 
