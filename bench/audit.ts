@@ -8,14 +8,13 @@ import { execaSync } from 'execa';
 import { PACKAGE_DIR } from '../host/paths.ts';
 import { generateTranscripts } from './audit/transcripts.ts';
 
-const ROUNDS = 3;
 const REPORT_PEAK =
   'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
 
 const sizes = process.argv.length > 2 ? process.argv.slice(2).map(Number) : [0.1, 1];
 console.table(sizes.map(measure));
 console.log(
-  `Medians of ${ROUNDS} rounds, with the files in the page cache. Load average ${loadavg()[0]?.toFixed(1)}.`,
+  `Medians of 3 rounds (1 above 1 GB), with the files in the page cache. Load average ${loadavg()[0]?.toFixed(1)}.`,
 );
 
 function measure(gigabytes: number) {
@@ -37,7 +36,7 @@ function measure(gigabytes: number) {
 
   try {
     const made = generateTranscripts(join(home, '.claude'), gigabytes * 1e9);
-    const rounds = Array.from({ length: ROUNDS }, () => {
+    const rounds = Array.from({ length: gigabytes > 1 ? 1 : 3 }, () => {
       // The cache lies under Library on macOS as it is, and here on Linux.
       rmSync(join(home, 'Library'), { recursive: true, force: true });
       const ccusage = run(
@@ -59,7 +58,7 @@ function measure(gigabytes: number) {
         rounds
           .map(of)
           .sort((a, b) => a - b)
-          [Math.floor(ROUNDS / 2)]?.toFixed(2),
+          [Math.floor(rounds.length / 2)]?.toFixed(2),
       );
     return {
       GB: gigabytes,

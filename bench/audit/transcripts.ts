@@ -1,6 +1,6 @@
 // Made-up transcripts in the client's own layout, with their true totals.
-import { appendFileSync, mkdirSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { seededRandom, type Random } from '../../core/random.ts';
 
 export interface Generated {
@@ -12,6 +12,9 @@ export interface Generated {
 }
 
 const PROSE = '  const total = items.reduce((sum, item) => sum + item["price"], 0); // déjà vu\n'.repeat(800);
+/** Making rows is slow, so each session is written several times, with other digits for the mark in its ids. */
+const TWINS = 5;
+const TWIN_MARK = '@@';
 const FIRST_DAY = Date.parse('2026-11-01T09:00:00Z');
 
 /** Tool results take most of the bytes, as in real work. A reply is two or three rows with one id. */
@@ -24,11 +27,15 @@ export function generateTranscripts(configDir: string, bytes: number): Generated
     const text = sessionRows(random, { cwd, sessionId }, made)
       .map((row) => `${JSON.stringify(row)}\n`)
       .join('');
-    const file = join(configDir, 'projects', cwd.replaceAll('/', '-'), `${sessionId}.jsonl`);
-    mkdirSync(dirname(file), { recursive: true });
-    appendFileSync(file, text);
-    made.bytes += Buffer.byteLength(text);
-    made.files += 1;
+    const folder = join(configDir, 'projects', cwd.replaceAll('/', '-'));
+    mkdirSync(folder, { recursive: true });
+    for (let twin = 0; twin < TWINS; twin += 1) {
+      const withOwnIds = (original: string) =>
+        original.replaceAll(TWIN_MARK, String(twin).repeat(TWIN_MARK.length));
+      writeFileSync(join(folder, `${withOwnIds(sessionId)}.jsonl`), withOwnIds(text));
+    }
+    made.bytes += TWINS * Buffer.byteLength(text);
+    made.files += TWINS;
   }
   return made;
 }
@@ -73,9 +80,9 @@ function sessionRows(random: Random, place: { cwd: string; sessionId: string }, 
     });
     if (turn % 3 === 0)
       add({ attachment: { type: 'todo_reminder', content: prose(500) }, type: 'attachment' });
-    made.assistant_turns += 1;
-    made.cache_read_tokens += usage.cache_read_input_tokens;
-    made.output_tokens += usage.output_tokens;
+    made.assistant_turns += TWINS;
+    made.cache_read_tokens += TWINS * usage.cache_read_input_tokens;
+    made.output_tokens += TWINS * usage.output_tokens;
   }
   return rows;
 }
@@ -100,5 +107,8 @@ function uuid(random: Random): string {
       .below(2 ** 32)
       .toString(16)
       .padStart(8, '0');
-  return `${word()}${word()}${word()}${word()}`.replace(/(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+  return `${TWIN_MARK}${word().slice(2)}${word()}${word()}${word()}`.replace(
+    /(.{8})(.{4})(.{4})(.{4})/,
+    '$1-$2-$3-$4-',
+  );
 }
