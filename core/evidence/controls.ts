@@ -1,4 +1,5 @@
 import { PLAN_TIERS } from '../access/plan-tier.ts';
+import { armsOf } from '../plan.ts';
 import type { Control, Results } from '../results.ts';
 import { plural } from '../text.ts';
 import type { TrialResult } from '../trial.ts';
@@ -39,6 +40,9 @@ export function measureControls({ plan, preflight, pre_run, trials }: Evidence):
         ...unless(registered.snapshotted_before_first_model_call, 'the snapshots came late'),
         ...unless(registered.three_breaks_present_before_first_model_call, 'a break was not registered'),
         ...unless(registered.decision_rule_present_before_first_model_call, 'the rule was not registered'),
+        ...armsOf(plan)
+          .filter(({ name, effort }) => effort !== null && preflight.applied[name]?.effort !== effort)
+          .map(({ name }) => `the client applied another effort to ${name} than was registered`),
       ],
       `preregistration ${registered.preregistration_sha256.slice(0, 12)}`,
     ),
@@ -60,7 +64,9 @@ export function measureControls({ plan, preflight, pre_run, trials }: Evidence):
         ...unless(pre_run.identical_starting_workspaces, 'the first workspaces differed'),
         ...unless(pre_run.both_starting_checks_failed, 'a starting check did not fail'),
         ...where(
-          (trial) => trial.workspace_hash !== pre_run.task_workspace_hashes[trial.task],
+          ({ label, task, workspace_hash: hash }) =>
+            hash !== pre_run.task_workspace_hashes[task] ||
+            hash !== (pre_run.starting_workspace_hashes[label] ?? hash),
           'started from another tree',
         ),
       ],

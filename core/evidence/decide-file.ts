@@ -74,10 +74,12 @@ export function rejudge(results: Results, file: unknown): Decision {
   return reasons.length > 0 ? { decision: fallback, reasons } : verdict;
 }
 
-const Runs = z.object({ runs: z.record(z.string(), z.record(z.string(), z.unknown())) });
+const Keys = z.record(z.string(), z.unknown());
+const Copies = z.object({ runs: z.record(z.string(), Keys), pre_artifacts: Keys });
+const COPIED = [...RECORDED_VALUES, 'session_id', 'models_used', 'workspace_hash', 'client_version'] as const;
 
 /** A quick run records its values twice, and the two records must agree. */
-function scriptKeyObjections({ plan, preflight, trials }: Results, file: unknown): string[] {
+function scriptKeyObjections({ plan, preflight, pre_run, trials }: Results, file: unknown): string[] {
   const expected = ({ name, effort, model }: Arm) => ({
     name,
     effort,
@@ -86,12 +88,17 @@ function scriptKeyObjections({ plan, preflight, trials }: Results, file: unknown
   });
   const reasons = scriptObjections(file, [expected(plan.baseline), expected(plan.candidates[0])]);
   if (reasons.length > 0) return reasons;
-  const { runs } = Runs.parse(file);
-  return trials.flatMap((trial) =>
-    [...RECORDED_VALUES, 'session_id' as const]
-      .filter((key) => runs[trial.label]?.[key] !== trial[key])
-      .map((key) => `runs.${trial.label}.${key} contradicts the trial's own record.`),
-  );
+  const { runs, pre_artifacts } = Copies.parse(file);
+  return [
+    ...trials.flatMap((trial) =>
+      COPIED.filter((key) => JSON.stringify(runs[trial.label]?.[key]) !== JSON.stringify(trial[key])).map(
+        (key) => `runs.${trial.label}.${key} contradicts the trial's own record.`,
+      ),
+    ),
+    ...Object.entries(pre_run.pre_artifacts)
+      .filter(([key, value]) => pre_artifacts[key] !== value)
+      .map(([key]) => `pre_artifacts.${key} contradicts what was recorded before the run.`),
+  ];
 }
 
 function storedDisagrees(stored: unknown): string {
