@@ -1,6 +1,8 @@
 import { MEGABYTE } from '../files.ts';
 import { startGuarded, type GuardedOptions } from './guarded.ts';
 
+const TICK_MS = 50;
+
 export interface BoundedOptions extends GuardedOptions {
   timeoutMs: number;
   maxOutputBytes?: number;
@@ -38,12 +40,14 @@ export async function runBounded(command: string[], options: BoundedOptions): Pr
       else output[name].push(chunk);
     });
   }
-  const timer = setTimeout(() => reach('time'), timeoutMs);
+  // Ticks are counted, not the clock: a laptop that slept through a grading would otherwise fail the trial.
+  let awakeMs = 0;
+  const timer = setInterval(() => (awakeMs += TICK_MS) >= timeoutMs && reach('time'), TICK_MS);
   signal?.addEventListener('abort', stop);
   child.stdin.end(input);
 
   const exitCode = await Promise.race([child.exited, stopped]);
-  clearTimeout(timer);
+  clearInterval(timer);
   signal?.removeEventListener('abort', stop);
   await child.end();
   signal?.throwIfAborted();

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { runBounded } from '../../../host/process/bounded.ts';
-import { makeFolder } from '../../support/folders.ts';
+import { makeFolder, writeFiles } from '../../support/folders.ts';
 
 const shell = (script: string, limits = {}) =>
   runBounded(['sh', '-c', script], {
@@ -26,6 +26,14 @@ test('a command that ignores SIGTERM ends at the time limit', async () => {
     exitCode: null,
     limitReached: 'time',
   });
+});
+
+test('time asleep does not count towards the limit', async () => {
+  const cwd = makeFolder();
+  const running = shell('until [ -e awake ]; do sleep 0.1; done', { cwd, timeoutMs: 4000 });
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 4100);
+  writeFiles(cwd, { awake: '' });
+  expect(await running).toMatchObject({ exitCode: 0, limitReached: null });
 });
 
 test('endless output ends at the output limit', async () => {
