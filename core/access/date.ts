@@ -1,3 +1,5 @@
+import * as z from 'zod';
+
 const MONTHS = 'january february march april may june july august september october november december'.split(
   ' ',
 );
@@ -10,6 +12,9 @@ export const DAY_MS = 86_400_000;
 export function readDate(
   written: string,
 ): { date: string } | { fault: 'ambiguous' | 'impossible' | 'unreadable' } {
+  // On an American evening, a timestamp in UTC already has tomorrow's date.
+  if (z.iso.datetime({ offset: true }).safeParse(written).success)
+    return { date: localDate(new Date(written)) };
   const text = written
     .trim()
     .toLowerCase()

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { parseAttestation } from '../../../core/access/attestation.ts';
 
 const CLEAN = {
@@ -23,7 +23,7 @@ test.each([
     '3rd December 2026',
     'Thursday, December 3, 2026',
     '2026/12/3',
-    '2026-12-03T09:00:00Z',
+    '2026-12-03T09:00:00',
   ].map((checked_at) => ({ checked_at })),
 ])('%j reads as the clean file', (changes) => {
   expect(parse(text(changes))).toEqual(CLEAN);
@@ -31,6 +31,12 @@ test.each([
 
 test('keys may have another letter case, and the last may have a comma', () => {
   expect(parse(text().replace('plan_tier', 'Plan_Tier ').replace(/\n\}$/, ',\n}'))).toEqual(CLEAN);
+});
+
+test('a timestamp in UTC is a moment, and so not in the future on an American evening', () => {
+  vi.stubEnv('TZ', 'America/Los_Angeles');
+  onTestFinished(() => void vi.unstubAllEnvs());
+  expect(parse(text({ checked_at: '2026-12-26T02:00:00Z' })).checked_at).toBe('2026-12-25');
 });
 
 test('a numeric date is read when it can mean only one day', () => {
