@@ -29,6 +29,13 @@ export function resumableRun({ projectDir, loaded, rehearsal, cites }: Wish): Ru
   const nothingToLose = run.state() !== 'running' && (rehearsal || !run.hasAttempts());
   const askedOtherwise = run.record().cites !== (cites ?? null);
   if (nothingToLose && (edited || askedOtherwise || hasLapsed(run))) return undefined;
+  // A run is resumed without a question, and asking for a short canary is no consent to the rest of a study.
+  if (cites && askedOtherwise) {
+    throw new InputError({
+      problem: `${run.id} is unfinished, and it is not the run that you asked for.`,
+      remedy: `Resume it with \`calibrate run ${loaded.name}\`, or give it up with \`calibrate cancel ${run.id}\`.`,
+    });
+  }
   if (!edited) return run;
   throw new InputError({
     problem: `The experiment ${loaded.name} or one of its tasks has been edited since the unfinished run ${run.id} began.`,
