@@ -4,7 +4,7 @@ import { EXIT, InputError } from '../../core/errors.ts';
 import { attestationPath } from '../../host/access/attestation.ts';
 import { tokenPath } from '../../host/claude/environment.ts';
 import { writeAtomic } from '../../host/files.ts';
-import { readRegistry } from '../../host/gates/registry.ts';
+import { registeredOriginals } from '../../host/gates/registry.ts';
 import { knownProjects } from '../../host/projects.ts';
 import { listRuns } from '../../host/runs/list.ts';
 import type { Invocation } from '../action.ts';
@@ -45,7 +45,7 @@ function refuseUnderPaidRun(path: string): void {
   const { run } =
     knownProjects()
       .flatMap((dir) => listRuns(dir))
-      .find(({ run }) => run.isUnfinished() && run.hasAttempts() && readRegistry(run)?.originals[path]) ?? {};
+      .find(({ run }) => run.isUnfinished() && run.hasAttempts() && registeredOriginals(run).has(path)) ?? {};
   if (!run) return;
   throw new InputError({
     problem: `The unfinished run ${run.id} in ${run.projectDir} registered this attestation, and a new one would void its paid trials.`,
@@ -63,6 +63,8 @@ async function storeToken(): Promise<number> {
     });
   }
   writeAtomic(tokenPath(), `${token}\n`, 0o600);
-  note(`Wrote ${tokenPath()}, which only you can read.`);
+  note(
+    `Wrote ${tokenPath()}, which only you can read. Runs use it in place of your login until you delete it.`,
+  );
   return EXIT.ok;
 }

@@ -60,7 +60,9 @@ function obstacleTo(context: RunContext, step: StoredStep, trial: TrialSpec): Ar
   if (changedEvidence(run).length > 0) return { outcome: 'halted', halt: 'changed_evidence' };
   if (voidsSinceAsked(context, trial) >= MAX_VOIDS) return { outcome: 'halted', halt: 'voids' };
   const { total_usd, dearest_usd } = spendingAfter(context, step);
-  if (total_usd + dearest_usd > plan.limits.max_cost_usd) return { outcome: 'halted', halt: 'cost_cap' };
+  const { max_cost_usd } = plan.limits;
+  if (total_usd + dearest_usd > max_cost_usd || total_usd >= max_cost_usd)
+    return { outcome: 'halted', halt: 'cost_cap' };
   if (plan.rehearsal) return undefined;
 
   const { credits_enabled, reserve_percent, origin } = run.record();
