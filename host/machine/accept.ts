@@ -1,5 +1,6 @@
 import { ExplainedError } from '../../core/errors.ts';
 import type { StartRequest } from '../../core/machine.ts';
+import { reopenRun } from '../runs/newest.ts';
 import { openRun, type Wish } from '../runs/open.ts';
 import type { Run } from '../runs/run.ts';
 import { claimRecalibration } from '../watch/tick.ts';
@@ -33,5 +34,6 @@ export async function acceptRequest(machine: Machine, request: StartRequest): Pr
     origin,
     ...(origin === 'schedule' && { credits_enabled: false }),
   });
+  reopenRun(run);
   return run;
 }

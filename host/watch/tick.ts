@@ -44,9 +44,8 @@ export async function probe(wish: Wish): Promise<Probe> {
   if (changes.length === 0) return nothing(`Nothing has changed: client ${now.client_version}.`);
 
   const unfinished = unfinishedRun(projectDir, loaded.name, false);
-  if (unfinished && (unfinished.record().origin !== 'schedule' || unfinished.state() === 'running')) {
-    return nothing(`${unfinished.id} is unfinished, and only its owner resumes it.`);
-  }
+  if (unfinished?.state() === 'running') return nothing(`${unfinished.id} is running.`);
+  refuseUsersRun(unfinished);
   const due = hashValue([now, standing?.id]);
   const { attempted, rehearsed } = recall(watched);
   const neverSpent = unfinished !== undefined && !unfinished.hasAttempts() && !unfinished.shouldStop();
@@ -76,17 +75,25 @@ export async function claimRecalibration(wish: Wish): Promise<Run> {
   const watched = watchedBy(wish);
   const { due, attempted } = recall(watched);
   const recalibration = due && recalibrationFor(wish, standingRun(wish.projectDir, wish.loaded.name));
-  if (!recalibration)
+  const earlier = unfinishedRun(wish.projectDir, wish.loaded.name, false);
+  // Two ticks can overlap when a watch is replaced, and the second must not pay for the same change.
+  if (!recalibration || (attempted === due && !earlier))
     throw new ExplainedError({ problem: 'No recalibration is due.', remedy: 'Use `calibrate run`.' });
 
   if (wish.rehearsal) return openRun(recalibration);
 
-  const earlier = unfinishedRun(wish.projectDir, wish.loaded.name, false);
-  if (earlier && earlier.record().origin !== 'schedule') {
-    throw new ExplainedError({ problem: `${earlier.id} is unfinished.`, remedy: 'Resume or cancel it.' });
-  }
+  refuseUsersRun(earlier);
   if (attempted !== due) earlier?.cancel(); // It was for a client that has since been replaced.
   const run = await openRun(recalibration);
   remember(watched, { attempted: due, rehearsed: due });
   return run;
+}
+
+/** Only the user resumes a run of theirs. It holds up the watch until then, so they have to hear of it. */
+function refuseUsersRun(unfinished: Run | undefined): void {
+  if (!unfinished || unfinished.record().origin === 'schedule') return;
+  throw new ExplainedError({
+    problem: `A recalibration is due, but your run ${unfinished.id} is ${unfinished.state()}.`,
+    remedy: `Resume it with \`calibrate run ${unfinished.record().experiment}\`, or give it up with \`calibrate cancel\`.`,
+  });
 }

@@ -63,3 +63,16 @@ test('an upgrade is rehearsed and recalibrated exactly once, within the weekly c
   await expect(schedule.describe()).rejects.toThrow();
   expect(machine.sessions()).toHaveLength(4);
 });
+
+test("a user's unfinished run holds up the watch, and they are told", async () => {
+  const machine = await createMachine();
+  const log = join(machine.root, 'news.txt');
+  writeFiles(machine.home, { [SETTINGS_FILE]: `notify_command: echo "$CALIBRATE_MESSAGE" >> ${log}\n` });
+  await startWorker(machine, uniqueName('imac'));
+  await machine.start(['run'], { ANTHROPIC_API_KEY: 'made-up' });
+  await machine.calibrate('watch', '--yes');
+  const news = await until(() => existsSync(log) && readFileSync(log, 'utf8'));
+  await machine.calibrate('watch', '--stop');
+  expect(news).toContain(`your run ${machine.runs()[0]?.id} is parked. Resume it`);
+  expect(machine.api.requests).toEqual([]);
+});

@@ -1,0 +1,47 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { loadExperiment } from '../../../host/experiments.ts';
+import { writeAtomic } from '../../../host/files.ts';
+import { acceptRequest } from '../../../host/machine/accept.ts';
+import { projectName } from '../../../host/projects.ts';
+import { mirror } from '../../../host/runs/newest.ts';
+import { remember } from '../../../host/watch/memory.ts';
+import { makeFolder } from '../../support/folders.ts';
+
+async function setUp(origin: 'remote' | 'schedule') {
+  const projectDir = makeFolder();
+  const { hash } = await loadExperiment(projectDir, 'quick');
+  const ref = { project: projectName(projectDir), experiment: 'quick', hash };
+  const ask = () => acceptRequest({ name: 'imac', projectDir }, { ...ref, rehearsal: false, origin });
+  return { projectDir, ref, ask };
+}
+
+test('an earlier verdict does not stand in for the run that a request opens', async () => {
+  const { projectDir, ask } = await setUp('remote');
+  const earlier = await ask();
+  writeAtomic(earlier.path('results.json'), '{}');
+  mirror(earlier, 'results.json');
+  earlier.setStatus('finished');
+
+  await ask();
+  expect(existsSync(join(projectDir, 'results', 'results.json'))).toBe(false);
+  expect(existsSync(earlier.path('results.json'))).toBe(true);
+});
+
+test('a request resumes a run that Ctrl-C paused under the worker', async () => {
+  const { ask } = await setUp('remote');
+  const paused = await ask();
+  paused.requestPause();
+  expect((await ask()).id).toBe(paused.id);
+  expect(paused.shouldStop()).toBe(false);
+});
+
+test('a change that has had its recalibration gets no second one', async () => {
+  const { ref, ask } = await setUp('schedule');
+  remember(ref, { due: 'an upgrade' });
+  const run = await ask();
+  expect((await ask()).id).toBe(run.id);
+  run.setStatus('finished');
+  await expect(ask()).rejects.toThrow('No recalibration is due');
+});
