@@ -1,7 +1,6 @@
 // Kills the command, the worker or the server at seeded moments of quick runs. See docs/crashes.md.
 import { rmSync } from 'node:fs';
 import { loadavg } from 'node:os';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { seededRandom } from '../core/random.ts';
 import { MODES, playRound, type Mode, type Victim } from '../test/support/crashes.ts';
@@ -10,6 +9,7 @@ import { createUser } from '../test/support/user.ts';
 
 /** A third void in one trial stops a run by design. */
 const KILLS_PER_RUN = 2;
+const REQUESTS_PER_RUN = 8;
 
 const { values } = parseArgs({
   options: {
@@ -37,8 +37,11 @@ while (killed().length < Number(values.kills) && faults().length === 0) {
   const random = seededRandom('crash', values.seed, rounds.length);
   const mode = modes[rounds.length % modes.length]!;
   const kills = Array.from({ length: KILLS_PER_RUN }, () => {
-    const afterMs = random.uniform() * usualMs.get(mode)!;
-    return { victim: random.shuffle<Victim>(MODES[mode].victims)[0]!, when: () => sleep(afterMs) };
+    const victim = random.shuffle<Victim>(MODES[mode].victims)[0]!;
+    // Trials are a small part of a scripted run and most of a real one, so half of the kills are aimed at them.
+    return random.uniform() < 0.5
+      ? { victim, afterRequests: 1 + random.below(REQUESTS_PER_RUN), afterMs: random.uniform() * 300 }
+      : { victim, afterRequests: 0, afterMs: random.uniform() * usualMs.get(mode)! };
   });
   const round = await playRound(user, { mode, mediumRepairs: random.uniform() < 0.5, kills });
   rounds.push(round);

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { playRound, type Mode, type Victim } from '../support/crashes.ts';
-import { createMachine, until } from '../support/machine.ts';
+import { createMachine } from '../support/machine.ts';
 
 // The benchmark kills at random moments. Here they are counted in requests, so that each kill lands in a trial.
 test.each<[Mode, Victim, Victim, boolean]>([
@@ -9,8 +9,8 @@ test.each<[Mode, Victim, Victim, boolean]>([
 ])('a run (%s) survives kills of the %s and the %s', async (mode, first, second, mediumRepairs) => {
   const machine = await createMachine({ embedded: true });
   const kills = [
-    { victim: first, when: () => until(() => machine.api.requests.length >= 2) },
-    { victim: second, when: () => until(() => machine.sessions().includes('medium')) },
+    { victim: first, afterRequests: 2, afterMs: 0 },
+    { victim: second, afterRequests: 3, afterMs: 0 },
   ];
   expect(await playRound(machine, { mode, mediumRepairs, kills })).toMatchObject({
     killed: [first, second],

@@ -24,7 +24,8 @@ export type Victim = 'command' | 'worker' | 'server';
 export interface Round {
   mode: Mode;
   mediumRepairs: boolean;
-  kills: { victim: Victim; when: () => Promise<unknown> }[];
+  /** A kill waits until the API has had so many more requests, and then for so long. */
+  kills: { victim: Victim; afterRequests: number; afterMs: number }[];
 }
 
 /** Whatever is killed is started again, as a user or a service manager would. The server is left to the product. */
@@ -44,13 +45,15 @@ export async function playRound(user: User, { mode, mediumRepairs, kills }: Roun
   const startCommand = () => launch(user, [...MODES[mode].args]);
   const worker = mode === 'alone' ? undefined : startWorker();
   if (worker) await waitFor(() => worker.said().includes('Working as'), RUN_LIMIT_MS);
-  const began = Date.now();
   const processes = { worker, command: startCommand() };
   if (mode === 'detached') await processes.command.ended;
+  const began = Date.now();
 
   const killed: Victim[] = [];
-  for (const { victim, when } of kills) {
-    await when();
+  for (const { victim, afterRequests, afterMs } of kills) {
+    const due = user.api.requests.length + afterRequests;
+    await waitFor(() => user.api.requests.length >= due || isOver(), RUN_LIMIT_MS);
+    await sleep(afterMs);
     if (isOver()) break;
     if (!(victim === 'server' ? await killServer(user) : await processes[victim]?.kill('SIGKILL'))) continue;
     killed.push(victim);
@@ -124,7 +127,7 @@ async function killServer(user: User): Promise<boolean> {
 }
 
 async function waitFor(condition: () => boolean | Promise<boolean>, limitMs: number): Promise<boolean> {
-  for (const deadline = Date.now() + limitMs; Date.now() < deadline; await sleep(100))
+  for (const deadline = Date.now() + limitMs; Date.now() < deadline; await sleep(50))
     if (await condition()) return true;
   return false;
 }
