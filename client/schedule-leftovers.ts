@@ -1,13 +1,14 @@
 import { explain } from '../core/errors.ts';
 import type { Leftover } from '../host/clean/leftover.ts';
+import { neededNow, type Needs } from '../host/clean/needs.ts';
 import { readWorkerFile } from '../host/machine/worker-file.ts';
 import { machineName } from '../host/projects.ts';
 import { configuredServer } from '../host/server/address.ts';
 import { recordedPorts } from '../host/server/embedded.ts';
 import { withTemporal } from '../worker/temporal.ts';
 
-/** This machine's watches. Another machine's are its own to remove. */
-export async function scheduleLeftovers(): Promise<Leftover[]> {
+/** This machine's watches. Removing one ends its tick, and with that any run which the tick started. */
+export async function scheduleLeftovers(needs: Needs): Promise<Leftover[]> {
   const schedule = (name: string, keptBecause?: string): Leftover => ({
     kind: 'schedule',
     name,
@@ -34,7 +35,7 @@ export async function scheduleLeftovers(): Promise<Leftover[]> {
       (await import('../worker/schedules.ts')).listWatches(temporal),
     );
     return [
-      ...watches.filter((watch) => watch.machine === machine).map(({ id }) => schedule(id)),
+      ...watches.filter((watch) => watch.machine === machine).map(({ id }) => schedule(id, neededNow(needs))),
       ...elsewhere,
     ];
   } catch (error) {

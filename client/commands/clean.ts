@@ -27,7 +27,7 @@ export default async function clean({ projectDir, options }: Invocation): Promis
   const searches: (() => Leftover[] | Promise<Leftover[]>)[] = evidence
     ? [() => evidenceLeftovers(projectDir, evidence)]
     : [
-        ...(all ? [scheduleLeftovers, () => serviceLeftovers(needs)] : []),
+        ...(all ? [() => scheduleLeftovers(needs), () => serviceLeftovers(needs)] : []),
         () => cacheLeftovers(needs, all),
         () => clientLeftovers(surveyNeeds(projectDir)),
         () => workspaceLeftovers(projectDir, surveyNeeds(projectDir)),

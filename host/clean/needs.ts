@@ -33,3 +33,6 @@ export function neededBy({ unfinished, doubt }: Needs, needs: (run: Run) => bool
 }
 
 export const isRunning = (run: Run) => run.state() === 'running';
+
+/** Why a thing must stay that only a run in progress uses. */
+export const neededNow = (needs: Needs) => neededBy({ ...needs, doubt: undefined }, isRunning);

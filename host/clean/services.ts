@@ -1,7 +1,7 @@
 import { installedServices, uninstallServices } from '../service/install.ts';
 import { serviceManager } from '../service/manager.ts';
 import type { Leftover } from './leftover.ts';
-import { isRunning, neededBy, type Needs } from './needs.ts';
+import { neededNow, type Needs } from './needs.ts';
 
 export function serviceLeftovers(needs: Needs): Leftover[] {
   const manager = serviceManager();
@@ -9,7 +9,7 @@ export function serviceLeftovers(needs: Needs): Leftover[] {
     kind: 'service',
     name: manager.definitionPath(name),
     bytes: null,
-    keptBecause: neededBy({ ...needs, doubt: undefined }, isRunning),
+    keptBecause: neededNow(needs),
     remove: () => uninstallServices(manager),
   }));
 }
