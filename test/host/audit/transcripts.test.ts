@@ -164,6 +164,15 @@ test('another layout of the same JSON gives the same figures', async () => {
   for (const key of ['totals', 'blocks', 'transcripts'] as const) expect(other[key]).toEqual(plain[key]);
 });
 
+test('enough transcripts to be shared among threads each count once', async () => {
+  const result = user('10:00', [{ tool_use_id: 't', type: 'tool_result', content: 'x'.repeat(8 * 2 ** 20) }]);
+  const files = Array.from({ length: 8 }, (_, n) => [
+    `${FOLDER}/${n}.jsonl`,
+    jsonl(result, reply('10:01', `r${n}`, { output: 2 ** n })),
+  ]);
+  expect((await makeHome(Object.fromEntries(files)).audit()).totals.output_tokens).toBe(255);
+});
+
 test('the index follows every change, survives damage and holds no prompt', async () => {
   const last = jsonl(reply('10:02', 'b'));
   const { home, audit } = makeHome({
