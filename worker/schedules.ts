@@ -1,11 +1,15 @@
-import { ScheduleNotFoundError } from '@temporalio/client';
+import {
+  ScheduleAlreadyRunning,
+  ScheduleNotFoundError,
+  type ScheduleUpdateOptions,
+} from '@temporalio/client';
 import { watchScheduleId } from '../core/machine.ts';
 import { machineQueue } from '../core/names.ts';
 import type { ExperimentRef } from '../core/run.ts';
 import { attributesFor } from '../workflows/attributes.ts';
 import type { Temporal } from './connection.ts';
 
-/** Creates or replaces a machine's watch. A tick that waits for a sleeping machine makes the later ones skip. */
+/** Creates or updates a machine's watch. A tick that waits for a sleeping machine makes the later ones skip. */
 export async function startWatch(
   temporal: Temporal,
   machine: string,
@@ -13,12 +17,10 @@ export async function startWatch(
   everyMs: number,
 ): Promise<string> {
   const scheduleId = watchScheduleId(machine, ref);
-  await deleteSchedule(temporal, scheduleId, { endTick: false });
-  await temporal.client.schedule.create({
-    scheduleId,
+  const definition = {
     spec: { intervals: [{ every: everyMs }] },
     policies: { overlap: 'SKIP' },
-    state: { triggerImmediately: true },
+    state: { paused: false },
     action: {
       type: 'startWorkflow',
       workflowType: 'watchTick',
@@ -28,22 +30,26 @@ export async function startWatch(
       staticSummary: `watch ${ref.experiment} on ${machine}`,
       typedSearchAttributes: temporal.indexed ? attributesFor({ experiment: ref.experiment, machine }) : [],
     },
-  });
+  } satisfies ScheduleUpdateOptions;
+  const schedule = temporal.client.schedule.getHandle(scheduleId);
+  await temporal.client.schedule
+    .create({ scheduleId, ...definition })
+    .catch((error: unknown) =>
+      error instanceof ScheduleAlreadyRunning ? schedule.update(() => definition) : Promise.reject(error),
+    );
+  // The schedule loses track of a tick from `triggerImmediately`, which would overlap the next and outlive a stop.
+  await schedule.trigger('SKIP');
   return scheduleId;
 }
 
 /** Returns whether there was such a schedule. Ending its tick keeps a sleeping machine from spending when it wakes. */
-export async function deleteSchedule(
-  { client }: Temporal,
-  scheduleId: string,
-  { endTick = true } = {},
-): Promise<boolean> {
+export async function deleteSchedule({ client }: Temporal, scheduleId: string): Promise<boolean> {
   const schedule = client.schedule.getHandle(scheduleId);
   try {
     await schedule.pause();
     const { info } = await schedule.describe();
     await schedule.delete();
-    for (const { workflow } of endTick ? info.runningActions : []) {
+    for (const { workflow } of info.runningActions) {
       await client.workflow
         .getHandle(workflow.workflowId)
         .terminate('The watch was stopped')

@@ -38,7 +38,7 @@ export default async function watch({ projectDir, args, options: typed }: Invoca
   const machines = options.on ?? [machineName()];
   const cap = plural(readUserSettings().scheduled_trials_per_week, 'trial');
   note(
-    `After each change of client, ${name} is recalibrated without asking, within each machine's weekly cap (here ${cap}).`,
+    `After each change of client, and now if it has no current verdict, ${name} is recalibrated without asking, within each machine's weekly cap (here ${cap}).`,
   );
   if (!options.on) warnIfOverCap(projectDir, loaded);
   if (!options.yes && !(await confirm(`Watch ${name} on ${machines.join(', ')}?`))) return EXIT.failed;

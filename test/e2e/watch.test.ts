@@ -76,3 +76,19 @@ test("a user's unfinished run holds up the watch, and they are told", async () =
   expect(news).toContain(`your run ${machine.runs()[0]?.id} is parked. Resume it`);
   expect(machine.api.requests).toEqual([]);
 });
+
+test('stopping a watch withdraws the tick that waits for a sleeping machine', async () => {
+  const [machine, name, client] = [await createMachine(), uniqueName('asleep'), await temporalClient()];
+  const id = `watch:${name}:project:quick`;
+  const describe = () => client.schedule.getHandle(id).describe();
+  await machine.calibrate('watch', '--yes', '--on', name);
+  const { action } = await until(async () => (await describe()).info.recentActions[0]);
+
+  await machine.calibrate('watch', '--yes', '--on', name, '--every', '2h');
+  await until(async () => (await describe()).info.numActionsSkippedOverlap > 0);
+  expect((await describe()).spec.intervals).toMatchObject([{ every: 7_200_000 }]);
+
+  await machine.calibrate('watch', '--stop', '--on', name);
+  const tick = await client.workflow.getHandle(action.workflow.workflowId).describe();
+  expect(tick.status.name).toBe('TERMINATED');
+});
