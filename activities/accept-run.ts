@@ -15,7 +15,7 @@ export const acceptRunActivity = (machine: Machine, onHandover: () => void) =>
     // A paused run's workflow is still open, and would keep the asker from starting its own.
     const paused = Context.current().client.workflow.getHandle(runWorkflowId(record.machine, run.id));
     await paused.terminate('Resumed by a new request').catch(() => {});
-    handOver(run, { mayStart: false });
+    handOver(run, Context.current().info.workflowExecution?.workflowId ?? '');
     onHandover();
     return requestOf(record);
   });

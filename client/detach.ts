@@ -26,7 +26,7 @@ export async function detach(run: Run, onClaim: () => void, asJson: boolean): Pr
   if (lock) {
     onClaim();
     reopenRun(run);
-    handOver(run, { mayStart: true });
+    handOver(run);
     lock.release();
   }
   for (let tries = 0; tries < 100 && run.state() === 'paused'; tries++) await sleep(50);

@@ -3,15 +3,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowNotFoundError } from '@temporalio/client';
 import { explain } from '../core/errors.ts';
 import { tryLock } from '../host/lock.ts';
-import { listHandovers, takeBack } from '../host/machine/handovers.ts';
+import { listHandovers, takeBack, type HandedRun } from '../host/machine/handovers.ts';
 import { reopenRun } from '../host/runs/newest.ts';
-import type { Run } from '../host/runs/run.ts';
 import type { Temporal } from './connection.ts';
 import { workflowIdOf } from './executions.ts';
 import { hostRun } from './host-run.ts';
 
-/** How long an asker has to start the run that it asked for. */
-const START_WAIT_MS = 60_000;
+const MAX_PAUSE_MS = 2000;
 
 /** Serves the runs that are handed to this machine's worker, each on its own queue. */
 export function createAdopter(
@@ -23,9 +21,10 @@ export function createAdopter(
   const adopted = new Map<string, Promise<void>>();
   return {
     scan(): void {
-      for (const { run, mayStart } of signal.aborted ? [] : listHandovers()) {
+      for (const handover of signal.aborted ? [] : listHandovers()) {
+        const { run } = handover;
         if (adopted.has(run.id)) continue;
-        const serving = adopt(temporal, run, mayStart, signal, log)
+        const serving = adopt(temporal, handover, signal, log)
           .catch((error: unknown) => {
             log(`${run.id}: ${explain(error).message}`);
             return sleep(10_000, undefined, { signal }).catch(() => {});
@@ -43,29 +42,30 @@ export function createAdopter(
 
 async function adopt(
   temporal: Temporal,
-  run: Run,
-  mayStart: boolean,
+  { run, mayStart, asker }: HandedRun,
   signal: AbortSignal,
   log: (line: string) => void,
 ): Promise<void> {
   if (!existsSync(run.path('run.json'))) return takeBack(run);
   const workflow = temporal.client.workflow.getHandle(workflowIdOf(run.record()));
-  const isOpen = () =>
-    workflow.describe().then(
+  const isOpen = (handle = workflow) =>
+    handle.describe().then(
       ({ status }) => status.name === 'RUNNING',
       (error: unknown) => (error instanceof WorkflowNotFoundError ? false : Promise.reject(error)),
     );
-  const deadline = Date.now() + START_WAIT_MS;
-  while (!mayStart && !(await isOpen())) {
-    if (signal.aborted) return;
-    if (Date.now() > deadline || !run.isUnfinished()) return takeBack(run);
-    await sleep(100);
+  const stands = () => listHandovers().some((each) => each.run.id === run.id && each.asker === asker);
+  // An asker that sleeps or was killed starts the run when it comes back, however late.
+  for (let pauseMs = 100; !mayStart && !(await isOpen()); pauseMs = Math.min(pauseMs * 1.2, MAX_PAUSE_MS)) {
+    const wanted = asker && run.isUnfinished() && (await isOpen(temporal.client.workflow.getHandle(asker)));
+    if (signal.aborted || !stands()) return;
+    if (!wanted) return takeBack(run);
+    await sleep(pauseMs);
   }
 
   const lock = tryLock(run.lockPath);
   if (!lock) return;
   try {
-    if (!listHandovers().some((handover) => handover.run.id === run.id)) return;
+    if (!stands()) return;
     // A finished run is served too, since its workflow may not have heard yet.
     const { state } = run.status();
     if (state === 'cancelled' || (mayStart && state !== 'open' && !(await isOpen()))) return takeBack(run);

@@ -11,16 +11,19 @@ const Handover = z.object({
   run_id: z.string(),
   /** False when another workflow starts the run, and may yet withdraw the request. */
   may_start: z.boolean(),
+  /** That workflow's id. */
+  asker: z.string().nullable().default(null),
 });
 
 const handoverPath = (runId: string) => dataPath('handovers', `${runId}.json`);
 
-export function handOver(run: Run, { mayStart }: { mayStart: boolean }): void {
+export function handOver(run: Run, asker: string | null = null): void {
   writeJson(handoverPath(run.id), {
     format: 1,
     project_dir: run.projectDir,
     run_id: run.id,
-    may_start: mayStart,
+    may_start: asker === null,
+    asker,
   });
 }
 
@@ -28,13 +31,20 @@ export function takeBack(run: Run): void {
   rmSync(handoverPath(run.id), { force: true });
 }
 
-export function listHandovers(): { run: Run; mayStart: boolean }[] {
+export interface HandedRun {
+  run: Run;
+  mayStart: boolean;
+  asker: string | null;
+}
+
+export function listHandovers(): HandedRun[] {
   return listFolder(dataPath('handovers'))
     .flatMap((file) =>
       file.endsWith('.json') ? (readCached(dataPath('handovers', file), Handover) ?? []) : [],
     )
-    .map(({ project_dir, run_id, may_start }) => ({
+    .map(({ project_dir, run_id, may_start, asker }) => ({
       run: new Run(project_dir, run_id),
       mayStart: may_start,
+      asker,
     }));
 }

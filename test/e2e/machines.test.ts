@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { machineQueue } from '../../core/names.ts';
+import { listAsked } from '../../host/combined/store.ts';
 import { loadExperiment } from '../../host/experiments.ts';
 import { createMachine, until } from '../support/machine.ts';
 import { PREVIOUS_CLIENT, PREVIOUS_CLIENT_VERSION } from '../support/previous-client.ts';
@@ -103,6 +104,22 @@ test('a parked machine says why, and one that sleeps is unverified and spends no
   );
   expect(asleep.runs()).toEqual([]);
   expect([...parked.api.requests, ...asleep.api.requests]).toEqual([]);
+});
+
+test('a machine that accepts after its asker was killed waits for the same command', async () => {
+  const name = uniqueName('macbook');
+  const [machine, client] = await Promise.all([createMachine(), temporalClient()]);
+  const killed = machine.calibrate('run', '--on', name, '--wait', '10m');
+  const { question } = await until(() => listAsked(machine.projectDir)[0]);
+  const asking = client.workflow.getHandle(`${question.run_id}:${name}`);
+  await until(async () => (await asking.describe().catch(() => undefined))?.raw.pendingActivities?.length);
+  killed.kill('SIGKILL');
+  await startWorker(machine, name);
+  await until(() => machine.runs().length);
+  expect(machine.api.requests).toEqual([]);
+
+  expect((await machine.calibrate('run', '--on', name)).stdout).toContain('DECISION: USE_MEDIUM');
+  expect(machine.sessions()).toEqual(['high', 'medium']);
 });
 
 test('a workflow started by hand with a path, a command or a wrong hash runs nothing', async () => {
