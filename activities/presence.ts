@@ -4,7 +4,7 @@ import type { MachineReport } from '../core/machine.ts';
 import { redacted } from '../core/redact.ts';
 import type { Machine } from '../host/machine/accept.ts';
 import { instanceId, surveyMachine } from '../host/machine/survey.ts';
-import { knownProjects } from '../host/projects.ts';
+import { visibleProjects } from '../host/projects.ts';
 import { freeWork } from './free-work.ts';
 
 export const CONTACT_MS = 10_000;
@@ -18,7 +18,7 @@ export function presenceActivities({ name }: Machine) {
     client_version: null,
     experiments: [],
   };
-  const survey = async () => (latest = await surveyMachine(name, knownProjects()));
+  const survey = async () => (latest = await surveyMachine(name, visibleProjects()));
   return {
     /** Forgets the last survey, as when a run has ended. */
     invalidate: () => void (latest.at = new Date(0).toISOString()),

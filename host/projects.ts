@@ -1,6 +1,8 @@
+import { existsSync, readdirSync } from 'node:fs';
 import { basename } from 'node:path';
 import { hostname } from 'node:os';
 import * as z from 'zod';
+import { errorCode } from '../core/errors.ts';
 import { sha256 } from '../core/hash.ts';
 import { slug } from '../core/names.ts';
 import { listFolder, readJsonIfPresent, writeJson } from './files.ts';
@@ -20,6 +22,21 @@ export function knownProjects(): string[] {
   return listFolder(dataPath('projects'))
     .filter((file) => file.endsWith('.json'))
     .flatMap((file) => readJsonIfPresent(dataPath('projects', file), Project)?.dir ?? []);
+}
+
+/** Those that this process can read, so that one folder out of reach does not fail the work on all others. */
+export function visibleProjects(): string[] {
+  return knownProjects().filter((dir) => existsSync(dir) && !isForbidden(dir));
+}
+
+/** macOS keeps a service out of Documents and Desktop until it is allowed in. */
+export function isForbidden(dir: string): boolean {
+  try {
+    readdirSync(dir);
+    return false;
+  } catch (error) {
+    return errorCode(error) !== 'ENOENT';
+  }
 }
 
 export function projectName(dir: string): string {

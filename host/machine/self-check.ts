@@ -1,18 +1,16 @@
-import { existsSync, readdirSync } from 'node:fs';
-import { errorCode, explain, type Cause } from '../../core/errors.ts';
+import { explain, type Cause } from '../../core/errors.ts';
 import type { WorkerFile } from '../../core/machine.ts';
 import { checkLogin, openRoutes } from '../access/routes.ts';
 import { locateClient } from '../claude/locate.ts';
-import { knownProjects } from '../projects.ts';
+import { isForbidden, knownProjects, visibleProjects } from '../projects.ts';
 
 /** What this process can see. Under a service manager it may be less than a shell can. */
 export async function checkSelf(): Promise<
   Pick<WorkerFile, 'client_version' | 'signed_in' | 'causes' | 'projects'>
 > {
-  const dirs = knownProjects();
   const projects = {
-    visible: dirs.filter((dir) => existsSync(dir) && !isForbidden(dir)),
-    hidden: dirs.filter(isForbidden),
+    visible: visibleProjects(),
+    hidden: knownProjects().filter(isForbidden),
   };
   let version: string | null = null;
   let loginCauses: Cause[];
@@ -29,14 +27,4 @@ export async function checkSelf(): Promise<
     causes: [...loginCauses, ...openRoutes()],
     projects,
   };
-}
-
-/** macOS keeps a service out of Documents and Desktop until it is allowed in. */
-function isForbidden(dir: string): boolean {
-  try {
-    readdirSync(dir);
-    return false;
-  } catch (error) {
-    return errorCode(error) !== 'ENOENT';
-  }
 }

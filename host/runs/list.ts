@@ -5,7 +5,7 @@ import type { PastRun } from '../../core/rules/rule.ts';
 import { ruleNamed } from '../../core/rules/index.ts';
 import type { RunRecord } from '../../core/run.ts';
 import { listFolder } from '../files.ts';
-import { knownProjects } from '../projects.ts';
+import { visibleProjects } from '../projects.ts';
 import { recordedPlans } from './ledger.ts';
 import { Run } from './run.ts';
 
@@ -76,7 +76,7 @@ export function standingRun(projectDir: string, experiment: string): Run | undef
 /** This user's real runs that got as far as a plan, in every project and deleted ones too, oldest first. */
 export function pastRuns(projectDir: string): PastRun[] {
   const recorded = recordedPlans().map((plan) => ({ plan, spent: true, results: null }));
-  const present = [...new Set([...knownProjects(), projectDir])]
+  const present = [...new Set([...visibleProjects(), projectDir])]
     .flatMap((dir) => listRuns(dir))
     .filter(({ record }) => !record.rehearsal && record.origin !== 'script')
     .flatMap(({ run }) => {
