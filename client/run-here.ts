@@ -1,6 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { beginAttest } from '../host/gates/attest.ts';
 import { tryLock, waitForLock } from '../host/lock.ts';
 import { takeBack } from '../host/machine/handovers.ts';
+import { liveWorker } from '../host/machine/worker-file.ts';
+import { RunContext } from '../host/runs/context.ts';
 import { reopenRun } from '../host/runs/newest.ts';
 import type { Run } from '../host/runs/run.ts';
 import { withTemporal } from '../worker/temporal.ts';
@@ -16,6 +19,7 @@ export async function runHere(run: Run, signal: AbortSignal, onClaim: () => void
     takeBack(run);
     onClaim();
     reopenRun(run);
+    await beginAttest(new RunContext(run, signal));
     await withTemporal(async (temporal) => {
       const [{ hostRun }, { workflowLink }, { workflowIdOf }] = await Promise.all([
         import('../worker/host-run.ts'),
@@ -23,7 +27,8 @@ export async function runHere(run: Run, signal: AbortSignal, onClaim: () => void
         import('../worker/executions.ts'),
       ]);
       const link = workflowLink(temporal, workflowIdOf(run.record()));
-      if (link) note(`Temporal UI: ${link}`);
+      const fleeting = temporal.server.embedded && !liveWorker();
+      if (link) note(`Temporal UI: ${link}${fleeting ? ' (later, `calibrate serve` opens it again)' : ''}`);
       await hostRun(temporal, run, signal);
     });
   } finally {

@@ -41,6 +41,9 @@ export function createWorker(
     // Cancellation arrives with a heartbeat.
     maxHeartbeatThrottleInterval: '1s',
     maxCachedWorkflows: 20,
+    // Runs workflow code on this thread. A second thread would load the SDK again for every run, and its
+    // five-second deadlock timer fails tasks on a machine that sleeps.
+    debugMode: true,
     ...options,
   });
 }

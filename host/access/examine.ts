@@ -21,6 +21,8 @@ export interface Subject {
   /** A client to use in place of the user's present one. */
   client?: Client | undefined;
   signal?: AbortSignal | undefined;
+  /** Told when the slow probes have been started. */
+  onUnderWay?: (() => void) | undefined;
 }
 
 export interface Examination {
@@ -66,7 +68,7 @@ export async function examineMachine(subject: Subject): Promise<Examination> {
   ]);
 
   const applied: Record<string, Applied> = {};
-  const [interpreters] = await Promise.all([
+  const probes = Promise.all([
     site &&
       check(
         'Interpreters',
@@ -84,6 +86,9 @@ export async function examineMachine(subject: Subject): Promise<Examination> {
         ),
     ),
   ]);
+
+  subject.onUnderWay?.();
+  const [interpreters] = await probes;
 
   const causes = [
     ...new Map([...checks.values()].flat().map((cause) => [describeCause(cause), cause])).values(),

@@ -107,6 +107,7 @@ export async function runSession(
   const interrupt = () => cut('interrupted');
   signal?.addEventListener('abort', interrupt);
   child.stdin.write(HANDSHAKE_LINES);
+  if (messages.length === 0) child.stdin.end();
 
   await Promise.race([child.exited, graceOver]);
   const wallClockMs = performance.now() - started;

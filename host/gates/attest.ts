@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { ExplainedError } from '../../core/errors.ts';
 import type { Preflight } from '../../core/results.ts';
 import { ruleNamed } from '../../core/rules/index.ts';
-import { examineMachine } from '../access/examine.ts';
+import { examineMachine, type Examination } from '../access/examine.ts';
 import type { Client } from '../claude/locate.ts';
 import { isPinned, pinClient } from '../claude/pin.ts';
 import { dropOldClients } from '../clean/clients.ts';
@@ -11,14 +11,41 @@ import { clientOf, storeClient, type RunContext } from '../runs/context.ts';
 import { Run } from '../runs/run.ts';
 import { readRegistry } from './registry.ts';
 
+const examinations = new WeakMap<Run, Promise<Examination>>();
+
 /** Checks this machine and records what it found. A resumed run has its snapshots, and checks before each trial. */
 export async function attest(context: RunContext): Promise<Preflight> {
-  const { run, signal } = context;
+  const { run } = context;
   if (readRegistry(run)) return context.preflight();
 
+  const examination = examinations.get(run) ?? examine(context);
+  examinations.delete(run);
+  const { causes, client, preflight } = await examination;
+  if (!client || !preflight) throw new ExplainedError(...causes);
+  storeClient(run, run.record().rehearsal ? client : await pinClient(client));
+  await dropOldClients(run.projectDir);
+  writeJson(run.path('preflight.json'), { format: 1, ...preflight });
+  return preflight;
+}
+
+/**
+ * Starts the gate's probes ahead of it, to run while the Temporal SDK loads. It returns once they are
+ * under way, and any fault is left for the gate to report.
+ */
+export async function beginAttest(context: RunContext): Promise<void> {
+  if (readRegistry(context.run)) return;
+  await new Promise<void>((onUnderWay) => {
+    const examination = examine(context, onUnderWay);
+    examinations.set(context.run, examination);
+    examination.then(() => onUnderWay(), onUnderWay);
+  });
+}
+
+async function examine(context: RunContext, onUnderWay?: () => void): Promise<Examination> {
+  const { run, signal } = context;
   const { rehearsal, credits_enabled } = run.record();
   const { experiment, tasks } = await context.liveExperiment();
-  const { causes, client, preflight } = await examineMachine({
+  return examineMachine({
     projectDir: run.projectDir,
     arms: [experiment.baseline, ...experiment.candidates],
     tasks,
@@ -26,12 +53,8 @@ export async function attest(context: RunContext): Promise<Preflight> {
     creditsEnabled: credits_enabled,
     client: clientToGoOnWith(context),
     signal,
+    onUnderWay,
   });
-  if (!client || !preflight) throw new ExplainedError(...causes);
-  storeClient(run, rehearsal ? client : await pinClient(client));
-  await dropOldClients(run.projectDir);
-  writeJson(run.path('preflight.json'), { format: 1, ...preflight });
-  return preflight;
 }
 
 /** An extension must not change client, and the user's has probably been upgraded since. */
