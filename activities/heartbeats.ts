@@ -5,7 +5,7 @@ const HEARTBEAT_MS = 1000;
 
 export async function withHeartbeats<Result>(work: Promise<Result>): Promise<Result> {
   const activity = Context.current();
-  const timer = setInterval(() => activity.heartbeat(), HEARTBEAT_MS);
+  const timer = setInterval(() => activity.heartbeat('working'), HEARTBEAT_MS);
   try {
     return await work;
   } finally {

@@ -45,19 +45,20 @@ export async function askMachine(input: Ask): Promise<MachineAnswer> {
 }
 
 async function untilSilent(machine: string, waitMs: number): Promise<void> {
-  const { attend } = onMachine(machine, {
-    scheduleToStartTimeout: waitMs,
-    startToCloseTimeout: '365d',
-    heartbeatTimeout: '10s',
-    retry: { maximumAttempts: 1 },
-    summary: `keep in touch with ${machine}`,
-  });
-  for (;;) {
+  for (let deadline = Date.now() + waitMs; Date.now() < deadline;) {
     try {
-      await attend(undefined);
+      await onMachine(machine, {
+        scheduleToStartTimeout: deadline - Date.now(),
+        startToCloseTimeout: '365d',
+        heartbeatTimeout: '10s',
+        retry: { maximumAttempts: 1 },
+        summary: `keep in touch with ${machine}`,
+      }).attend(undefined);
     } catch (error) {
       if (!(error instanceof ActivityFailure) || isCancellation(error)) throw error;
-      if (error.cause instanceof TimeoutFailure && error.cause.timeoutType === 'SCHEDULE_TO_START') return;
+      // A task that never had a heartbeat went to a dead connection, and is no sign of life.
+      const wasHeard = !(error.cause instanceof TimeoutFailure) || Boolean(error.cause.lastHeartbeatDetails);
+      if (wasHeard) deadline = Date.now() + waitMs;
     }
   }
 }

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { machineQueue } from '../../core/names.ts';
 import { listAsked } from '../../host/combined/store.ts';
 import { loadExperiment } from '../../host/experiments.ts';
+import { createLink } from '../support/link.ts';
 import { createMachine, until } from '../support/machine.ts';
 import { PREVIOUS_CLIENT, PREVIOUS_CLIENT_VERSION } from '../support/previous-client.ts';
 import { atMedium, DONE, repairs, silence } from '../support/scripts.ts';
@@ -194,4 +195,23 @@ test('a detached run outlives its worker, is paused by Ctrl-C and ends with canc
     decision: 'USE_MEDIUM',
     run_id: expect.not.stringContaining(id),
   });
+});
+
+test('a machine that goes silent in mid-run is unverified, and starts no further trial when it is back', async () => {
+  const [name, link] = [uniqueName('macbook'), await createLink()];
+  const asker = await createMachine();
+  const macbook = await createMachine({ env: { TEMPORAL_ADDRESS: link.address } });
+  const worker = await startWorker(macbook, name);
+  macbook.setScript((request) => {
+    link.cut();
+    return repairs(request);
+  });
+  expect(await asker.calibrate('run', '--on', name, '--wait', '5s')).toMatchObject({
+    exitCode: 3,
+    stdout: expect.stringContaining(`${name}: UNVERIFIED`),
+    stderr: expect.stringContaining('in mid-run'),
+  });
+  link.mend();
+  await until(() => worker.log().includes(': paused'));
+  expect(macbook.sessions()).toEqual(['high']);
 });
