@@ -123,7 +123,7 @@ describe('checking refuses a task', () => {
       'whose fix lies outside the editable files',
       {
         'task.yaml': YAML.replace('one.py]', 'other.py]').replace(
-          'file: one.py, from: "1", to: "2"',
+          'file: one.py, from: "= 1", to: "= 2"',
           'patch: p',
         ),
         p: '--- a/one.py\n+++ b/one.py\n@@ -1 +1 @@\n-ONE = 1\n+ONE = 2\n',

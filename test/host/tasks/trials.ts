@@ -74,7 +74,7 @@ describe('clamp', () => {
 export function oneTask(files: Record<string, string> = {}): Record<string, string> {
   return under('task', {
     'task.yaml': `{ format: 1, prompt: Mend it, runner: unittest, tests: [check.py],
-      editable: [one.py], breaks: [{ file: one.py, from: "1", to: "2", fails: [test_one] }] }`,
+      editable: [one.py], breaks: [{ file: one.py, from: "= 1", to: "= 2", fails: [test_one] }] }`,
     'clean/one.py': 'ONE = 1\n',
     'clean/check.py': `import unittest, one
 class Check(unittest.TestCase):
