@@ -99,8 +99,8 @@ export async function runSession(
         options.record?.(stream, chunk);
         if (stream === 'stderr')
           return void (session.stderr = (session.stderr + chunk.toString()).slice(-4000));
-        watchdog.heard();
         lines.push(chunk);
+        watchdog.heard();
       }),
     );
   }

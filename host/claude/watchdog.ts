@@ -5,6 +5,9 @@ const TICK_MS = 200;
 /** No load makes a timer this late; only sleep or a stopped process does. */
 const SLEEP_GAP_MS = 10_000;
 
+/** At the time limit, silence this long may be a dead connection. The next output, or the idle limit, settles it. */
+const DOUBTFUL_SILENCE_MS = 30_000;
+
 export interface TimeLimits {
   timeoutMs: number;
   idleMs: number;
@@ -20,15 +23,21 @@ export function startWatchdog(
   let lastTick = started;
   let lastHeard = started;
 
-  const timer = setInterval(() => {
+  const check = () => {
     const now = Date.now();
-    const awaitingApi = observer.toolsRunning <= 0;
+    const silentMs = observer.toolsRunning > 0 ? 0 : now - lastHeard;
+    const inOutage = observer.toolsRunning <= 0 && !observer.apiAnswering;
     // Sleep comes first, or waking would look like a timeout and be held against the arm.
     if (now - lastTick > SLEEP_GAP_MS) cut('sleep');
-    else if (awaitingApi && now - lastHeard > idleMs) cut('idle');
-    else if (now - started > timeoutMs) cut(awaitingApi && !observer.apiAnswering ? 'outage' : 'time');
+    else if (silentMs > idleMs) cut('idle');
+    else if (now - started > timeoutMs && silentMs < DOUBTFUL_SILENCE_MS) cut(inOutage ? 'outage' : 'time');
     lastTick = now;
-  }, TICK_MS);
+  };
+  const timer = setInterval(check, TICK_MS);
+  const heard = () => {
+    lastHeard = Date.now();
+    check();
+  };
 
-  return { heard: () => void (lastHeard = Date.now()), stop: () => clearInterval(timer) };
+  return { heard, stop: () => clearInterval(timer) };
 }

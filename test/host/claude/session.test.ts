@@ -78,3 +78,18 @@ test('waking after the time limit is sleep, not a timeout', () => {
   vi.useRealTimers();
   expect(cut.mock.calls).toEqual([['sleep']]);
 });
+
+test.each([
+  ['a reply that comes late is a timeout', 450_000, 'time'],
+  ['one that never comes is a dead connection', Infinity, 'idle'],
+])('after a long silence at the time limit, %s', (_claim, replyAtMs, cutoff) => {
+  vi.useFakeTimers();
+  const cut = vi.fn();
+  const observer = Object.assign(new StreamObserver(), { apiAnswering: true });
+  const watchdog = startWatchdog({ timeoutMs: 420_000, idleMs: 300_000 }, observer, cut);
+  for (const at of [200_000, replyAtMs].filter(Number.isFinite)) setTimeout(watchdog.heard, at);
+  vi.advanceTimersByTime(600_000);
+  watchdog.stop();
+  vi.useRealTimers();
+  expect(cut.mock.calls[0]).toEqual([cutoff]);
+});
