@@ -1,11 +1,13 @@
+import { isCancellation } from '@temporalio/workflow';
 import * as z from 'zod';
+import type { MachineAnswer } from '../core/machine.ts';
 
 import { Name } from '../core/names.ts';
 import { ExperimentRef } from '../core/run.ts';
 import { createBoard, index } from './board.ts';
 import { runAsChild } from './child-run.ts';
 import { checkedInput } from './input.ts';
-import { onMachine } from './machines.ts';
+import { onMachine, reasonsIn } from './machines.ts';
 
 const Tick = z.strictObject({ ref: ExperimentRef, machine: Name });
 
@@ -19,14 +21,13 @@ export async function watchTick(input: z.infer<typeof Tick>): Promise<string> {
       heartbeatTimeout: '30s',
       summary: `${what} on ${machine}`,
     });
-  const run = async (rehearsal: boolean) =>
-    runAsChild(
-      await here(rehearsal ? 'open a rehearsal' : 'open a run').acceptRun({
-        ...ref,
-        rehearsal,
-        origin: 'schedule',
-      }),
-    );
+  const run = (rehearsal: boolean) =>
+    here(rehearsal ? 'open a rehearsal' : 'open a run')
+      .acceptRun({ ...ref, rehearsal, origin: 'schedule' })
+      .then(runAsChild, (error: unknown): MachineAnswer => {
+        if (isCancellation(error)) throw error;
+        return { state: 'parked', reasons: reasonsIn(error) };
+      });
 
   const { finding, rehearse, recalibrate } = await here('probe').probe(ref);
   board.show('Probe', finding);
