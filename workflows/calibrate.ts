@@ -1,5 +1,5 @@
 import { ActivityFailure, continueAsNew, isCancellation, workflowInfo } from '@temporalio/workflow';
-import { runQueue } from '../core/names.ts';
+import { machineQueue } from '../core/names.ts';
 import { DueTrials, RunRequest, runTitle, type Halt, type RunSummary } from '../core/run.ts';
 import { createBoard, index, type Board } from './board.ts';
 import { gate } from './gates.ts';
@@ -12,7 +12,7 @@ const MAX_HISTORY_EVENTS = 2000;
 /** One run of any experiment. `carried` is where the last execution had got to, when its history grew long. */
 export async function calibrate(input: RunRequest, carried?: DueTrials): Promise<RunSummary> {
   const request = checkedInput(RunRequest, input);
-  if (workflowInfo().taskQueue !== runQueue(request.runId))
+  if (workflowInfo().taskQueue.startsWith(machineQueue('')))
     throw badRequest('A run has a task queue of its own. Start it with `calibrate run`.');
   const board = createBoard(runTitle(request));
   try {
