@@ -5,7 +5,7 @@ import { ATTRIBUTES } from '../workflows/attributes.ts';
 import type { audit, AuditRequest } from '../workflows/audit.ts';
 import type { Temporal } from './connection.ts';
 import { awaitWorkflow, startIndexed } from './executions.ts';
-import { createWorker } from './runtime.ts';
+import { createWorker, whileWorking } from './runtime.ts';
 
 /** Starts an audit of several machines and serves it until it ends. An interruption withdraws it. */
 export async function hostAudit(
@@ -17,7 +17,7 @@ export async function hostAudit(
   const { workflow } = temporal.client;
   const machines = request.machines.join(',');
   const worker = await createWorker(temporal, { taskQueue: runQueue(id), activities: {} });
-  return worker.runUntil(async () => {
+  return whileWorking(worker, async () => {
     await startIndexed(temporal, [{ key: ATTRIBUTES.machine, value: machines }], (typedSearchAttributes) =>
       workflow.start<typeof audit>('audit', {
         workflowId: id,

@@ -49,8 +49,9 @@ export function createWorker(
 }
 
 /** Runs a worker for the length of `work`. With the server away it takes 15 s or more to wind down, which is not waited for. */
-export async function whileWorking(worker: Worker, work: () => Promise<unknown>): Promise<void> {
+export async function whileWorking<Result>(worker: Worker, work: () => Promise<Result>): Promise<Result> {
   const working = Promise.resolve().then(work);
   const patience = working.then(() => sleep(WIND_DOWN_MS, undefined, { ref: false }));
   await Promise.race([worker.runUntil(working), patience]);
+  return working;
 }
