@@ -18,7 +18,7 @@ export default async function stopGate({ projectDir, options }: Invocation): Pro
   const { gate, budget, timeout } = parseOptions(options);
   const input = process.stdin.isTTY ? '' : await text(process.stdin);
   const gates = [...new Set(gate)];
-  const count = openCount(parseEvent(input), gates);
+  const count = openCount(parseEvent(input), { gates, budget, timeout });
   const answer = answerStop(await runGates(gates, input, projectDir, timeout), count.spent, budget);
   // Saved first: a block that could not be counted might repeat for ever.
   count.save(count.spent + Number(answer.decision === 'block'));

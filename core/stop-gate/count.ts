@@ -33,6 +33,7 @@ export function userHasWritten(last: StopCount, event: StopEvent, since: Iterabl
     if (record.kind === 'message' && Date.parse(record.timestamp ?? '') > last.at) return true;
     woken ||= record.kind === 'wakeup';
   }
-  if (woken) return false;
-  return event.prompt_id && last.prompt_id ? event.prompt_id !== last.prompt_id : !event.stop_hook_active;
+  // While the client says that a hook keeps the turn going, no change of prompt id may renew the budget.
+  if (woken || event.stop_hook_active) return false;
+  return !event.prompt_id || event.prompt_id !== last.prompt_id;
 }

@@ -112,7 +112,13 @@ test('each session and subagent has its own count, and without a count nothing b
   for (const input of [stop(), stop({ session_id: '../other' }), stop({ agent_id: 'a' }), stop()])
     decisions.push(JSON.parse((await calibrate(args, input)).stdout).decision);
   expect(decisions).toEqual(['block', 'block', 'block', undefined]);
+  const otherEntry = await calibrate(args.with(2, '2'), stop());
+  expect(otherEntry.stdout).toContain('block 1 of 2');
 
   const noCache = await everydayUser({ '.cache': 'a file', Library: 'a file' }, done);
-  expect(await noCache.calibrate(args, stop())).toMatchObject({ exitCode: 1, stdout: '' });
+  expect(await noCache.calibrate(args, stop())).toMatchObject({
+    exitCode: 1,
+    stdout: '',
+    stderr: expect.stringContaining('a folder that you can write to'),
+  });
 });

@@ -65,6 +65,7 @@ test.each<[string, Partial<StopEvent>, object[], boolean]>([
   ['a lost flag', { prompt_id: 'first', stop_hook_active: false }, [], false],
   ['a message written late', { prompt_id: 'first' }, [user('09:59')], false],
   ['a background command', { prompt_id: 'next' }, [user('10:01', '<task-notification>\n')], false],
+  ['a new prompt id under a hook’s feedback', { prompt_id: 'next', stop_hook_active: true }, [], false],
   ['a new prompt', { prompt_id: 'next' }, [], true],
   ['a message in mid-turn', { prompt_id: 'first' }, [attachment('10:01', { type: 'queued_command' })], true],
   ['feedback on a client without prompt ids', { stop_hook_active: true }, [], false],
