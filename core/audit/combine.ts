@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Evidence } from './claims/check.ts';
 import type { Period } from './days.ts';
-import { Configuration, Summary } from './summary.ts';
+import { Configuration, firstKeptDay, Summary } from './summary.ts';
 import { sumCounts, withRatios } from './totals.ts';
 
 /** `problem_count` is how many files, or hooks in them, could not be read. */
@@ -46,13 +46,18 @@ export function combineAudits(machines: Record<string, MachineSummary>, period: 
 export function combinedEvidence({ machines, ...combined }: CombinedAudit): Evidence {
   // A period is measured in full only from the day that every machine reaches back to.
   const oldest_day = daysOf(answered(machines), 'oldest_day').at(-1) ?? null;
+  const keptDays = answered(machines).flatMap((machine) => firstKeptDay(machine) ?? []);
   return {
     summaryFor(name = 'all') {
       const machine = Object.hasOwn(machines, name) ? machines[name] : undefined;
       if (machine) return machine.verified ? machine : `${name} gave no figures.`;
       if (name !== 'all') return `${name} was not asked. Add it to --on.`;
       if (!combined.verified) return 'A machine gave no figures, so the total is not known.';
-      return { ...combined, transcripts: { ...combined.transcripts, oldest_day } };
+      return {
+        ...combined,
+        transcripts: { ...combined.transcripts, oldest_day },
+        first_kept_day: keptDays.sort().at(-1),
+      };
     },
   };
 }

@@ -17,17 +17,17 @@ const BUILT_IN = new Set(
 );
 
 /**
- * What a shell command would run, as far as its text says. Whatever depends on a variable that is not in
- * `variables`, or on another command's output, is left out: a file is never called missing on a guess.
+ * What a shell command would run, as far as its text says. Whatever depends on an unknown folder or variable,
+ * or on another command's output, is left out: a file is never called missing on a guess.
  */
 export function runnablesOf(
   command: string,
-  cwd: string,
+  cwd: string | undefined,
   variables: Record<string, string | undefined>,
 ): Runnable[] {
   if (/`|\$\(|<</.test(command)) return [];
   const found: Runnable[] = [];
-  let folder = cwd;
+  let folder = cwd ?? `/${UNKNOWN}`;
   const locate = (word: string) => {
     const path = word.replace(/^~(?=\/|$)/, () => variables['HOME'] ?? UNKNOWN);
     return path.includes(UNKNOWN) ? `/${UNKNOWN}` : resolve(folder, path);

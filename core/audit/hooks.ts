@@ -3,7 +3,7 @@ import { isMapping } from '../input/tidy.ts';
 import { shellQuote } from '../text.ts';
 import { HOOK_EVENT } from './summary.ts';
 
-export type Scope = 'user' | 'project' | 'local' | 'plugin';
+export type Scope = 'user' | 'project' | 'local' | 'managed' | 'plugin';
 
 export interface Hook {
   event: string;
@@ -45,7 +45,9 @@ export function listHooks(
   problems: string[],
 ): Hook[] {
   const misshapen = (where: string): [] => {
-    problems.push(`${place.file}: ${where} is not laid out as Claude Code expects, and is not counted.`);
+    problems.push(
+      `${place.file}: ${where} is not laid out as Claude Code expects, and is not counted. Write it as "hooks": {"EVENT": [{"hooks": [{"type": "command", "command": "…"}]}]}.`,
+    );
     return [];
   };
   if (value === undefined || value === null) return [];
@@ -65,6 +67,8 @@ export function listHooks(
     });
   });
 }
+
+export const isStopGate = (command: string) => /\sstop-gate\s/.test(command);
 
 export function countByEvent(hooks: Hook[]): Record<string, number> {
   const counts = new Map<string, number>();

@@ -42,6 +42,8 @@ export const Summary = z.object({
   totals: Totals.extend({ most_sessions_at_once: Count.nullable() }),
   hooks: z.record(z.string().regex(HOOK_EVENT), Count),
   configuration: Configuration,
+  /** The client deletes transcripts that have not been written for longer. */
+  retention_days: z.number().optional(),
   transcripts: z.object({
     files: Count,
     oldest_day: Day,
@@ -62,4 +64,14 @@ export function coveredDays({ period, transcripts }: Pick<Summary, 'period' | 't
   const first = Math.max(Date.parse(oldest_day), Date.parse(period.since ?? oldest_day));
   const last = Math.min(Date.parse(newest_day), Date.parse(period.until ?? newest_day));
   return Math.max(0, (last - first) / DAY_MS + 1);
+}
+
+/**
+ * The first day that retention cannot have touched. Records from before it survive only in sessions that were
+ * resumed later, so they do not show that their days are whole.
+ */
+export function firstKeptDay({ transcripts: { newest_day }, retention_days }: Summary): string | undefined {
+  if (newest_day === null || retention_days === undefined) return undefined;
+  const at = Date.parse(newest_day) - Math.max(0, retention_days - 1) * DAY_MS;
+  return new Date(Math.max(0, at)).toISOString().slice(0, 10);
 }

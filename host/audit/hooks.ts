@@ -10,13 +10,22 @@ import { distinctFiles, readMapping, type Setup } from './setup.ts';
 /** Every hook that a session in the project would have. None of them is run. */
 export function takeCensus(setup: Setup, plugins: Plugin[]): Hook[] {
   const { layers, problems } = setup;
-  const own = layers.flatMap(({ scope, file, settings }) =>
+  const managed = layers.filter(({ scope }) => scope === 'managed');
+  const managedOnly = managed.flatMap(({ settings }) => settings.allowManagedHooksOnly ?? []).at(-1);
+  if (managedOnly)
+    problems.push(
+      'Managed settings set allowManagedHooksOnly, so other hooks are not counted. Ask your administrator if you need them.',
+    );
+  const own = (managedOnly ? managed : layers).flatMap(({ scope, file, settings }) =>
     listHooks(settings.hooks, { scope, file, plugin: null }, problems),
   );
   return [
     ...own.map((hook) => withMissing(hook, setup)),
     ...plugins
-      .filter(({ enabled }) => enabled)
+      .filter(
+        ({ id, enabled }) =>
+          enabled && (!managedOnly || managed.some(({ settings }) => settings.enabledPlugins?.[id])),
+      )
       .flatMap((plugin) => hooksOf(plugin, problems).map((hook) => withMissing(hook, setup, plugin.root))),
   ];
 }
@@ -32,7 +41,7 @@ function hooksOf(plugin: Plugin, problems: string[]): Hook[] {
 
 function withMissing(hook: Hook, { projectDir, merged }: Setup, pluginRoot?: string): Hook {
   if (hook.type !== 'command') return hook;
-  const cwd = projectDir ?? homedir();
+  const cwd = projectDir ?? undefined;
   const variables = {
     ...process.env,
     ...merged.env,

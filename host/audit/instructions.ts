@@ -15,7 +15,7 @@ import { readInstructions } from '../../core/audit/instructions.ts';
 import { projectSlug } from '../../core/audit/transcripts/ledger.ts';
 import { locateImport } from '../arms/claude-md.ts';
 import { claudeConfigDir, resolveUserPath } from '../paths.ts';
-import { readText, type Setup } from './setup.ts';
+import { managedDir, readText, type Setup } from './setup.ts';
 
 export type Instructions = LoadedFile & { text: string };
 type Start = Pick<LoadedFile, 'kind' | 'scope' | 'path'>;
@@ -90,6 +90,7 @@ function startingFiles(setup: Setup): Start[] {
     .filter(({ path }) => path !== user.path && existsSync(path));
   const memory = merged.autoMemoryEnabled === false ? undefined : memoryFolder(setup);
   return [
+    file('managed', managedDir(), 'CLAUDE.md'),
     user,
     ...rules('user', claudeConfigDir()),
     // AGENTS.md stands in where a project has no CLAUDE.md.

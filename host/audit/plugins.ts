@@ -32,7 +32,9 @@ export function listPlugins({ projectDir, merged, problems }: Setup): Plugin[] {
       installs.find(({ projectPath }) => projectPath === undefined || enabled);
     if (!install || !existsSync(install.installPath)) {
       if (enabled && !id.endsWith('@builtin'))
-        problems.push(`The plugin ${id} is enabled, but its files were not found. It is not counted.`);
+        problems.push(
+          `The plugin ${id} is enabled, but its files were not found. It is not counted. Install it again, or take it out of enabledPlugins.`,
+        );
       return [];
     }
     const manifestFile = join(install.installPath, '.claude-plugin', 'plugin.json');

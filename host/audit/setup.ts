@@ -1,5 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
+import { globSync } from 'tinyglobby';
 import * as z from 'zod';
 import type { Scope } from '../../core/audit/hooks.ts';
 import { explain, messageOf } from '../../core/errors.ts';
@@ -16,6 +17,7 @@ const Settings = z.object({
   skillOverrides: optional(z.record(z.string(), z.string())),
   claudeMdExcludes: optional(z.array(z.string())),
   disableAllHooks: optional(z.boolean()),
+  allowManagedHooksOnly: optional(z.boolean()),
   autoMemoryEnabled: optional(z.boolean()),
   autoMemoryDirectory: optional(z.string()),
   cleanupPeriodDays: optional(z.number()),
@@ -33,6 +35,13 @@ export interface Setup {
   problems: string[];
 }
 
+/** Where an administrator puts settings and instructions for every user of the machine. */
+export function managedDir(): string {
+  const usual =
+    process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
+  return process.env['CALIBRATE_MANAGED_DIR'] || usual;
+}
+
 export function readSetup(projectDir: string | null): Setup {
   const problems: string[] = [];
   const files: [Scope, string][] = [['user', join(claudeConfigDir(), 'settings.json')]];
@@ -40,6 +49,9 @@ export function readSetup(projectDir: string | null): Setup {
     files.push(['project', join(projectDir, '.claude', 'settings.json')]);
     files.push(['local', join(projectDir, '.claude', 'settings.local.json')]);
   }
+  const dropIns = globSync('*.json', { cwd: join(managedDir(), 'managed-settings.d'), absolute: true });
+  for (const file of [join(managedDir(), 'managed-settings.json'), ...dropIns.sort()])
+    files.push(['managed', file]);
   // In the home folder, the project's settings are the user's.
   const layers = distinctFiles(files, ([, file]) => file).map(([scope, file]) => ({
     scope,
@@ -65,7 +77,7 @@ export function readText(file: string, problems: string[]): string | undefined {
   try {
     return existsSync(file) ? readUserText(file, 4 * MEGABYTE) : undefined;
   } catch (error) {
-    problems.push(`${explain(error).causes[0]?.problem} It is not counted.`);
+    problems.push(`A file is not counted. ${explain(error).message}`);
     return undefined;
   }
 }
@@ -78,7 +90,7 @@ export function readMapping(file: string, problems: string[]): Record<string, un
   } catch (error) {
     const fault = error instanceof SyntaxError ? messageOf(error) : 'it is not an object';
     problems.push(
-      `${file} is not valid JSON (${fault}). Claude Code ignores all of it, and so does this audit.`,
+      `${file} is not valid JSON (${fault}). Claude Code ignores all of it, and so does this audit. Mend it and audit again.`,
     );
     return undefined;
   }

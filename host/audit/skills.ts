@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { describeListing, largestFirst, type Listing } from '../../core/audit/context.ts';
@@ -40,9 +40,8 @@ export function listSkills({ projectDir, merged, problems }: Setup, plugins: Plu
 }
 
 function findIn(place: string, kind: Listing['kind'], scope: Scope): Found[] {
-  const stats = statSync(place, { throwIfNoEntry: false });
-  if (!stats) return [];
-  if (stats.isFile()) return [{ kind, scope, path: place, name: basename(place, '.md') }];
+  if (!existsSync(place)) return [];
+  if (statSync(place).isFile()) return [{ kind, scope, path: place, name: basename(place, '.md') }];
   const options = { cwd: place, deep: kind === 'skill' ? 2 : 6, caseSensitiveMatch: false };
   return globSync(kind === 'skill' ? ['SKILL.md', '*/SKILL.md'] : '**/*.md', options)
     .sort()

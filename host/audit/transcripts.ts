@@ -6,7 +6,7 @@ import { setImmediate } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import { glob } from 'tinyglobby';
 import type { Source } from '../../core/audit/transcripts/ledger.ts';
-import { errorCode, messageOf } from '../../core/errors.ts';
+import { errorCode, explain } from '../../core/errors.ts';
 import { sha256 } from '../../core/hash.ts';
 import { listFolder, MEGABYTE } from '../files.ts';
 import { cachePath, claudeConfigDir, PACKAGE_DIR } from '../paths.ts';
@@ -36,7 +36,7 @@ export async function scanTranscripts(problems: string[]): Promise<Source[]> {
       sources.push({ folder: entry.folder, digest: digestOf(entry) });
     } catch (error) {
       if (errorCode(error) === undefined) throw error;
-      problems.push(`A transcript could not be read, and is not counted (${messageOf(error)}).`);
+      problems.push(`A transcript is not counted. ${explain(error).message}`);
     }
     // A worker that audits must go on answering its server.
     await setImmediate();

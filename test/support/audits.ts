@@ -13,6 +13,7 @@ export function makeHome(files: Record<string, string | object>) {
   ]);
   const home = makeFolder({ 'shop/.keep': '', ...Object.fromEntries(texts) });
   process.env['HOME'] = home;
+  process.env['CALIBRATE_MANAGED_DIR'] = join(home, 'managed');
   const project = join(home, 'shop');
   return { home, project, audit: (period = ALL_TIME) => auditMachine(project, period) };
 }

@@ -84,7 +84,7 @@ export function instructionAdvice(audit: Audit, { suite }: Means): Advice | unde
 
 /** The turns that were sent what is configured at this scope, supposing that it has not changed. */
 export function turnsUnder(scope: Scope, { totals, by_project, project }: Audit): number {
-  if (scope === 'user' || scope === 'plugin') return totals.assistant_turns;
+  if (scope !== 'project' && scope !== 'local') return totals.assistant_turns;
   return by_project
     .filter((row) => `${row.project}/`.startsWith(`${project}/`))
     .reduce((sum, row) => sum + row.assistant_turns, 0);

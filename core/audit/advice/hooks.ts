@@ -1,16 +1,21 @@
 import { plural, shellQuote } from '../../text.ts';
 import type { Audit } from '../audit.ts';
-import type { Hook } from '../hooks.ts';
+import { isStopGate, type Hook } from '../hooks.ts';
 import { isStopEvent } from '../transcripts/record.ts';
 import type { Advice, Means, Step } from './advice.ts';
 
 /** What the client allows a command hook that sets no time limit. */
 const CLIENT_TIMEOUT_SECONDS = 600;
+/** A lone `&`. The gate would end what such a hook leaves running. */
+const IN_BACKGROUND = /(?<![&<>|])&(?![&>])/;
 
 export function stopHookAdvice({ totals, hook_census }: Audit, { launcher }: Means): Advice | undefined {
   const blocking = hook_census.filter(({ event, async }) => isStopEvent(event) && !async);
-  const loose = blocking.filter(({ action }) => !/\sstop-gate\s/.test(action));
-  const movable = loose.filter(({ type, plugin }) => type === 'command' && plugin === null);
+  const loose = blocking.filter(({ action }) => !isStopGate(action));
+  const movable = loose.filter(
+    ({ type, scope, action }) =>
+      type === 'command' && scope !== 'plugin' && scope !== 'managed' && !IN_BACKGROUND.test(action),
+  );
   if (movable.length === 0 && totals.stop_blocks === 0) return undefined;
 
   const chainOf = ({ file, event, matcher }: Hook) => `${file} ${event} ${event === 'Stop' ? '' : matcher}`;
@@ -21,7 +26,7 @@ export function stopHookAdvice({ totals, hook_census }: Audit, { launcher }: Mea
     `${plural(totals.blocked_stops, 'stop was', 'stops were')} blocked, which led to ${plural(totals.extra_turns, 'extra turn')}.`,
     movable.length > 0 && 'A stop gate runs the same hooks under one budget for each message of yours.',
     loose.length > movable.length &&
-      `It cannot take in plugin hooks or hooks that are not commands (${loose.length - movable.length} here): disable or rewrite those.`,
+      `It leaves out managed and plugin hooks, those that start background work and those that are not commands (${loose.length - movable.length} here). If one of those blocks too often, disable or rewrite it.`,
     loose.length === 0 &&
       (blocking.length > 0
         ? 'The Stop hooks here are already behind a stop gate; a smaller --budget would cut this further.'

@@ -4,7 +4,8 @@ import { fold } from '../../input/tidy.ts';
 import type { Audit } from '../audit.ts';
 import { describePeriod } from '../days.ts';
 import { figuresOf, formatNumber, type Figure } from '../figures.ts';
-import type { Summary } from '../summary.ts';
+import { isStopGate } from '../hooks.ts';
+import { firstKeptDay, type Summary } from '../summary.ts';
 import type { Claim, Quoted } from './file.ts';
 
 export interface CheckedClaim {
@@ -16,9 +17,12 @@ export interface CheckedClaim {
 }
 type Outcome = Omit<CheckedClaim, 'claim'>;
 
+/** Several machines have no one retention, so their sum states the day from which all of them are whole. */
+type Measured = Summary & { first_kept_day?: string | undefined };
+
 export interface Evidence {
   /** The figures for a claim that names this machine, or none; or why there are none. */
-  summaryFor(machine: string | undefined): Summary | string;
+  summaryFor(machine: string | undefined): Measured | string;
   /** Present when the audit is of this machine alone. Files and commands never leave a machine. */
   local?: {
     audit: Audit;
@@ -30,7 +34,11 @@ export interface Evidence {
 /** An estimate of tokens can settle only a claim that is well off. */
 const ESTIMATE_SLACK = 0.25;
 
-const unverified = (method: string): Outcome => ({ status: 'unverified', measured: null, method });
+const unverified = (method: string, measured: number | null = null): Outcome => ({
+  status: 'unverified',
+  measured,
+  method,
+});
 const settled = (holds: boolean, measured: number | boolean, method: string): Outcome => ({
   status: holds ? 'confirmed' : 'refuted',
   measured,
@@ -51,13 +59,19 @@ function check(claim: Claim, evidence: Evidence): Outcome {
   if (hook && blocks) return checkBlocks(hook, blocks, evidence.local.audit);
 
   const place = evidence.local.locate(file);
+  const runner = evidence.local.audit.hook_census.find(
+    ({ action, missing }) =>
+      action.includes(`/${file}`) && !missing.some((path) => path.endsWith(`/${file}`)),
+  );
+  if (!place.found && runner)
+    return unverified(`A hook in ${runner.file} names such a file in another folder. Give its full path.`);
   const search = place.found ? `Found at ${place.found}.` : `Not at ${place.tried.join(', ')}.`;
   if (loaded === undefined) return settled(exists === Boolean(place.found), Boolean(place.found), search);
   const among = `It is ${place.loaded ? '' : 'not '}among the files that a session in this project loads.`;
   return settled(loaded === place.loaded, place.loaded, `${search} ${among}`);
 }
 
-function checkFigure(name: string, quoted: Quoted, summary: Summary): Outcome {
+function checkFigure(name: string, quoted: Quoted, summary: Measured): Outcome {
   const figures = figuresOf(summary, [...HOOK_EVENTS]);
   const figure = figures.find((known) => fold(known.name) === fold(name).replace(/^totals\./, ''));
   if (figure) return compare(figure, quoted, summary);
@@ -69,30 +83,32 @@ function checkFigure(name: string, quoted: Quoted, summary: Summary): Outcome {
 }
 
 function checkBlocks(name: string, quoted: Quoted, audit: Audit): Outcome {
-  const rows = audit.blocks.filter(({ hook }) => hook?.includes(name));
-  const value = rows.reduce((sum, row) => sum + row.blocks, 0);
-  const method = `Counted from the blocks ${describePeriod(audit.period)} by hooks whose command contains that text.`;
-  const outcome = compare({ value, kind: 'sum', method }, quoted, audit);
-  const events = new Set(
-    [...rows, ...audit.hook_census.filter(({ action }) => action.includes(name))].map(({ event }) => event),
+  const named = audit.blocks.filter(({ hook }) => hook?.includes(name));
+  const events = [...named, ...audit.hook_census.filter(({ action }) => action.includes(name))].map(
+    ({ event }) => event,
   );
-  const nameless = audit.blocks
-    .filter(({ hook, event }) => hook === null && events.has(event))
-    .reduce((sum, row) => sum + row.blocks, 0);
-  const mayBeIts =
-    outcome.status === 'refuted' && quoted.value > value && quoted.value - quoted.slack <= value + nameless;
-  return mayBeIts
-    ? {
-        ...unverified(`${method} The transcripts name no hook for ${formatNumber(nameless)} more.`),
-        measured: value,
-      }
-    : outcome;
+  if (events.length === 0)
+    return unverified(
+      'No hook here, and no recorded block, has that text. Check the name, or audit its project with -C.',
+    );
+  // A stop gate's blocks are recorded under its whole command, whichever of its gates objected.
+  const own = named.filter(({ hook }) => name.includes('stop-gate') || !isStopGate(hook ?? ''));
+  const doubtful = audit.blocks.filter((row) =>
+    row.hook === null ? events.includes(row.event) : named.includes(row) && !own.includes(row),
+  );
+  const [value = 0, more = 0] = [own, doubtful].map((rows) => rows.reduce((sum, row) => sum + row.blocks, 0));
+  const method = `Counted from the blocks ${describePeriod(audit.period)} by hooks whose command contains that text.`;
+  const possible = quoted.value + quoted.slack >= value && quoted.value - quoted.slack <= value + more;
+  const certain = quoted.value - quoted.slack <= value && quoted.value + quoted.slack >= value + more;
+  return possible && !certain
+    ? unverified(`${method} The transcripts do not say which hook made ${formatNumber(more)} more.`, value)
+    : compare({ value, kind: 'sum', method }, quoted, audit);
 }
 
 function compare(
   { value, kind, method }: Pick<Figure, 'value' | 'kind' | 'method'>,
   quoted: Quoted,
-  summary: Summary,
+  summary: Measured,
 ): Outcome {
   const {
     period,
@@ -103,14 +119,15 @@ function compare(
   if (value === null) return unverified('These transcripts do not give that figure.');
   const slack = Math.max(quoted.slack, kind === 'estimate' ? value * ESTIMATE_SLACK : 0);
   const holds = Math.abs(value - quoted.value) <= slack;
-  const partial = recorded && period.since !== null && period.since < (oldest_day ?? '');
+  const start = recorded ? (period.since ?? period.until) : null;
+  const kept = summary.first_kept_day ?? firstKeptDay(summary) ?? '';
   // Deleted transcripts could only add to a sum, so one that is already too large stays refuted.
-  if (partial && !holds && (kind === 'rate' || value < quoted.value))
-    return {
-      status: 'unverified',
-      measured: value,
-      method: `${method} Transcripts reach back only to ${oldest_day}.`,
-    };
+  if (start !== null && (holds || kind === 'rate' || value < quoted.value)) {
+    if (start < kept)
+      return unverified(`${method} Claude Code may have deleted transcripts from before ${kept}.`, value);
+    if (!holds && start < (oldest_day ?? ''))
+      return unverified(`${method} Transcripts reach back only to ${oldest_day}.`, value);
+  }
   return settled(holds, value, method);
 }
 

@@ -59,8 +59,10 @@ function adviceBlocks(
     style: 'percent',
     maximumFractionDigits: 1,
   });
+  // An estimate supposes that today's files went with every past turn, so it can exceed what was measured.
+  const ofAll = (tokens ?? 0) > allTokens ? '' : `, ${share} of all`;
   const size = tokens
-    ? [{ strong: `${estimated ? 'An estimated ' : ''}${plural(tokens, 'token')}, ${share} of all.` }, ' ']
+    ? [{ strong: `${estimated ? 'An estimated ' : ''}${plural(tokens, 'token')}${ofAll}.` }, ' ']
     : [];
   return [
     { heading: `${rank}. ${title}`, level: 3 },

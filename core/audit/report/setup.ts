@@ -34,7 +34,13 @@ export function hookBlocks(audit: Audit): Block[] {
           : 'No hook is set for this project.',
     },
     ...(hooks_disabled
-      ? [{ callout: 'disableAllHooks is set, so none of these runs.', tone: 'neutral' } as const]
+      ? [
+          {
+            callout:
+              'disableAllHooks is set, so none of these runs. Managed hooks still do, unless managed settings set it.',
+            tone: 'neutral',
+          } as const,
+        ]
       : []),
     ...table(['Event', 'Matcher', 'From', 'Runs', 'Note'], census, Infinity),
     { heading: 'Blocks', level: 3 },

@@ -25,7 +25,7 @@ export interface Tally {
   };
 }
 
-export const UNRECORDED = 'not recorded';
+const UNRECORDED = 'not recorded';
 
 export function tally(sources: Source[], period: Period): Tally {
   removeCopies(sources);

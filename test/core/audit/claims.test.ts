@@ -1,15 +1,19 @@
 import { expect, test } from 'vitest';
 import { checkClaims } from '../../../core/audit/claims/check.ts';
 import { parseClaims } from '../../../core/audit/claims/file.ts';
+import { combineAudits, combinedEvidence, MachineFigures } from '../../../core/audit/combine.ts';
 import { compareAudits, parseSavedAudit } from '../../../core/audit/compare.ts';
 import { parsePeriod } from '../../../core/audit/days.ts';
 import { localEvidence } from '../../../host/audit/evidence.ts';
 import { ALL_TIME, commandHook, makeHome, stopHooks } from '../../support/audits.ts';
 import { feedback, jsonl, reply, user } from '../../support/transcripts.ts';
 
+const GATE = 'calibrate stop-gate --gate ~/bin/lint.sh --gate true';
 const { audit } = makeHome({
   '.claude/settings.json': stopHooks(commandHook('~/.claude/hooks/tests.sh')),
   '.claude/hooks/tests.sh': '',
+  'shop/.claude/settings.json': { hooks: { SubagentStop: [{ hooks: [commandHook(GATE)] }] } },
+  'bin/lint.sh': '',
   '.claude/CLAUDE.md': 'x'.repeat(4000),
   '.claude/notes.md': 'Only searched',
   '.claude/projects/p/one.jsonl': jsonl(
@@ -17,6 +21,7 @@ const { audit } = makeHome({
     reply('10:01', 'a', { output: 1_234_000 }),
     feedback('10:02', '[~/.claude/hooks/tests.sh]: no'),
     feedback('10:02', 'By a hook that is not named'),
+    feedback('10:02', `[${GATE}]: no`, { isSidechain: true }),
     reply('2026-12-02T10:00:00Z', 'b'),
   ),
 });
@@ -40,9 +45,15 @@ test.each([
   ['figure: dollars, value: 12', 'unverified'],
   ['figure: sessions, value: 1, machine: macbook', 'unverified'],
   ['figure: sessions, value: 1, machine: all', 'unverified'],
-  ['hook: tests.sh, blocks: 1', 'confirmed'],
+  ['hook: tests.sh, blocks: 0', 'refuted'],
+  ['hook: tests.sh, blocks: 1', 'unverified'],
   ['hook: tests.sh, blocks: 2', 'unverified'],
   ['hook: tests.sh, blocks: 3', 'refuted'],
+  ['hook: invented.sh, blocks: 0', 'unverified'],
+  ['hook: lint.sh, blocks: 1', 'unverified'],
+  ['hook: stop-gate, blocks: 1', 'confirmed'],
+  ['file: lint.sh, exists: false', 'unverified'],
+  ['file: ~/bin/lint.sh', 'confirmed'],
   ['file: tests.sh', 'confirmed'],
   ['file: ~/.claude/hooks/invented.sh', 'refuted'],
   ['file: invented.sh, exists: no', 'confirmed'],
@@ -55,7 +66,29 @@ test.each([
 test('days that retention has deleted can only add to a sum', async () => {
   const claiming = (value: number) =>
     statusOf(`since: 2026-10-01\nclaims: [{ figure: assistant_turns, value: ${value} }]`);
-  expect([await claiming(1), await claiming(900)]).toEqual(['refuted', 'unverified']);
+  expect([await claiming(1), await claiming(2), await claiming(900)]).toEqual([
+    'refuted',
+    'unverified',
+    'unverified',
+  ]);
+  expect(await statusOf('until: 2026-10-01\nclaims: [{ figure: sessions, value: 0 }]')).toBe('unverified');
+  expect(await statusOf('since: 2026-11-20\nclaims: [{ figure: sessions, value: 1 }]')).toBe('confirmed');
+});
+
+test('an old session that was resumed does not vouch for the days between', async () => {
+  const { claims, period } = parseClaims(
+    'since: 2026-10-01\nclaims: [{ figure: sessions, value: 400 }]',
+    'claims.yaml',
+    ALL_TIME,
+  );
+  const here = await audit(period);
+  here.transcripts.oldest_day = '2026-09-01';
+  const figures = MachineFigures.parse({ ...here, problem_count: 0 });
+  const combined = combineAudits({ imac: { verified: true, ...figures } }, period);
+  for (const evidence of [localEvidence(here, 'imac'), combinedEvidence(combined)])
+    expect(checkClaims(claims, evidence)).toMatchObject([
+      { status: 'unverified', measured: 1, method: expect.stringContaining('before 2026-11-03') },
+    ]);
 });
 
 test.each([
@@ -83,7 +116,7 @@ test('before and after compare by the day, and warn when they count the same day
   const after = await saved({ since: '2026-12-02', until: null });
   const { figures, cautions } = compareAudits(await saved({ since: null, until: '2026-12-01' }), after);
   expect(figures[0]).toMatchObject({ name: 'tokens_per_day', before: 1_235_110, after: 1115 });
-  expect(figures.find(({ name }) => name === 'stop_blocks')).toMatchObject({ before: 2, after: 0 });
+  expect(figures.find(({ name }) => name === 'stop_blocks')).toMatchObject({ before: 3, after: 0 });
   expect(cautions).toEqual([]);
   expect(compareAudits(await saved(), await saved()).cautions).toEqual([
     expect.stringContaining('same days'),

@@ -107,3 +107,24 @@ test.each<[string, World, Partial<Results>]>([
   expect([projections, problems]).toEqual([[], []]);
   expect(JSON.stringify(advice)).not.toContain('calibrate apply');
 });
+
+test('the stop-gate entry leaves out managed hooks and background work', async () => {
+  const { project } = makeHome({
+    '.claude/settings.json': stopHooks(commandHook('true && false >&2'), commandHook('sleep 5 &')),
+    'managed/managed-settings.json': stopHooks(commandHook('false')),
+  });
+  const { advice } = await auditWithAdvice(project, ALL_TIME);
+  expect(advice.flatMap(({ steps }) => steps.map(({ text }) => text.match(/--gate[^"]*/)?.[0]))).toEqual([
+    "--gate 'true && false >&2'",
+  ]);
+});
+
+test('an estimate above the measured total is given no share of it', async () => {
+  const { project } = makeHome({
+    '.claude/CLAUDE.md': 'x'.repeat(8000),
+    '.claude/projects/p/one.jsonl': jsonl(reply('10:01', 'a')),
+  });
+  const report = renderMarkdown(machineReport(await auditWithAdvice(project, ALL_TIME)));
+  expect(report).toContain('**An estimated 2,000 tokens.**');
+  expect(report).toContain('**1,115 tokens, 100% of all.**');
+});

@@ -54,6 +54,39 @@ test('the census covers every scope, and flags missing scripts and model calls',
   expect(problems).toEqual([]);
 });
 
+test('managed files count, and may shut out every other hook', async () => {
+  const { home, audit } = makeHome({
+    '.claude/settings.json': {
+      ...stopHooks(commandHook('true')),
+      cleanupPeriodDays: 90,
+      allowManagedHooksOnly: true,
+    },
+    'managed/managed-settings.json': { ...stopHooks(commandHook('true')), cleanupPeriodDays: 7 },
+    'managed/managed-settings.d/10-team.json': stopHooks(commandHook('false')),
+    'managed/CLAUDE.md': 'Company rules',
+  });
+  const scopes = async () => (await audit()).hook_census.map(({ scope }) => scope);
+  expect(await scopes()).toEqual(['user', 'managed', 'managed']);
+  expect(await audit()).toMatchObject({ retention_days: 7, context: { files: [{ scope: 'managed' }] } });
+  writeFiles(home, { 'managed/managed-settings.d/20-lock.json': '{"allowManagedHooksOnly": true}' });
+  expect(await scopes()).toEqual(['managed', 'managed']);
+});
+
+test('without a project, a script inside one is not called missing', async () => {
+  makeHome({
+    '.claude/settings.json': stopHooks(
+      ...['$CLAUDE_PROJECT_DIR/a.sh', './b.sh', '~/c.sh'].map((script) => commandHook(script)),
+    ),
+  });
+  expect((await auditMachine(null, ALL_TIME)).configuration.missing_scripts).toBe(1);
+});
+
+test('a skills folder that links to itself does not end the audit', async () => {
+  const { home, audit } = makeHome({ '.claude/agents/a.md': skill('description: Helps') });
+  symlinkSync('skills', join(home, '.claude/skills'));
+  expect((await audit()).context.skills).toHaveLength(1);
+});
+
 test('in the home folder, the settings count once', async () => {
   const { home } = makeHome({
     '.claude/settings.json': stopHooks(commandHook('true')),
