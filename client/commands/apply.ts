@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { changesFor, stepsByHand, type Scope } from '../../core/apply/proposal.ts';
+import { changesFor, leftInPlace, stepsByHand, type Scope } from '../../core/apply/proposal.ts';
 import { describeChange } from '../../core/apply/settings-file.ts';
 import { hookCommands } from '../../core/arms/settings.ts';
 import { sameModel } from '../../core/claude/model.ts';
@@ -63,7 +63,13 @@ async function applyVerdict({
     ...section('The verdict does not cover:', notCovered),
     '',
   );
-  const warnings = warningsOf(support, scope);
+  const warnings = [
+    ...warningsOf(support, scope),
+    ...leftInPlace(support, changes).map(
+      (what) =>
+        `${support.candidate.name} does without ${what}, which this does not remove. Take it out wherever you have set it.`,
+    ),
+  ];
   for (const warning of warnings) note(`Warning: ${warning}`);
 
   const agreed = changes.length > 0 && (yes || (await confirm(`Write this to ${file}?`)));
@@ -137,9 +143,11 @@ async function undoLast({ experiment, file, scope, show, json }: Request): Promi
           : 'Add --user if you applied it to all projects.',
     });
   }
-  const changes = applications.reversalOf(last);
-  await applications.undo(last);
-  show(`Undone in ${file}.`, ...changes.map((change) => `  ${describeChange(change)}`));
+  const changes = await applications.undo(last);
+  show(
+    changes.length > 0 ? `Undone in ${file}.` : `Nothing was left to undo in ${file}.`,
+    ...changes.map((change) => `  ${describeChange(change)}`),
+  );
   if (changes.length < last.changes.length) show('What you have changed there since was left as it is.');
   if (json) printJson({ undone: true, run_id: last.study_run_id, file, changes });
   return EXIT.ok;

@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
+import { hookCommands } from '../arms/settings.ts';
 import { ExplainedError } from '../errors.ts';
 import { isMapping } from '../input/tidy.ts';
 import type { Arm } from '../plan.ts';
-import { isInForce, valueAt, type Change, type Settings } from './settings-file.ts';
+import { isInForce, swapItems, valueAt, type Change, type Settings } from './settings-file.ts';
 
 export type Scope = 'project' | 'user';
 
@@ -21,6 +22,25 @@ export function changesFor(arms: Switch, settings: Settings, scope: Scope): Chan
   return [...model, ...effortKeys(arms, settings, scope), ...plainKeys(arms), ...hookLists(arms, settings)]
     .filter((change) => !isInForce(settings, change))
     .map((change) => ({ ...change, before: valueAt(settings, change.path) }));
+}
+
+/** The hooks and keys that the candidate does without and that no change takes out, since they are set elsewhere or otherwise. */
+export function leftInPlace({ baseline, candidate }: Switch, changes: Change[]): string[] {
+  const commandsIn = (side: 'before' | 'after') => JSON.stringify(changes.map((change) => change[side]));
+  const isTakenOut = (command: string) =>
+    commandsIn('before').includes(JSON.stringify(command)) &&
+    !commandsIn('after').includes(JSON.stringify(command));
+  const kept = hookCommands(candidate.settings);
+  const hooks = hookCommands(baseline.settings).filter(
+    (command) => !kept.includes(command) && !isTakenOut(command),
+  );
+  const keys = Object.keys(baseline.settings ?? {}).filter(
+    (key) =>
+      key !== 'hooks' &&
+      candidate.settings?.[key] === undefined &&
+      !changes.some(({ path }) => path[0] === key),
+  );
+  return [...hooks.map((command) => `the hook ${command}`), ...keys];
 }
 
 /** A CLAUDE.md is the user's prose, so they are told what to do to it rather than having it rewritten. */
@@ -61,8 +81,6 @@ function plainKeys({ baseline, candidate }: Switch): Wanted[] {
 /** The user's other hooks stay. */
 function hookLists({ baseline, candidate }: Switch, settings: Settings): Wanted[] {
   const hooksOf = (source: Settings | null) => (isMapping(source?.['hooks']) ? source['hooks'] : {});
-  const less = (groups: unknown[], others: unknown[]) =>
-    groups.filter((group) => !others.some((other) => isDeepStrictEqual(group, other)));
   return Object.keys({ ...hooksOf(baseline.settings), ...hooksOf(candidate.settings) }).flatMap((event) => {
     const groupsOf = (source: Settings | null): unknown[] => [hooksOf(source)[event] ?? []].flat();
     const [from, to, present] = [
@@ -70,7 +88,7 @@ function hookLists({ baseline, candidate }: Switch, settings: Settings): Wanted[
       groupsOf(candidate.settings),
       groupsOf(settings),
     ];
-    const after = [...less(present, less(from, to)), ...less(less(to, from), present)];
+    const after = swapItems(present, from, to);
     return isDeepStrictEqual(after, present) ? [] : [{ path: ['hooks', event], after }];
   });
 }

@@ -38,12 +38,51 @@ export function isInForce(settings: Settings, { path, after }: Change): boolean 
   return isDeepStrictEqual(valueAt(settings, path), after);
 }
 
+/** `present` with what `to` lacks of `from` taken out, and what it adds put in. */
+export function swapItems(present: unknown[], from: unknown[], to: unknown[]): unknown[] {
+  return [...less(present, less(from, to)), ...less(less(to, from), present)];
+}
+
+const less = (items: unknown[], others: unknown[]) =>
+  items.filter((item) => !others.some((other) => isDeepStrictEqual(item, other)));
+
+export const reversed = ({ path, before, after }: Change): Change => ({ path, before: after, after: before });
+
+/** What is left to undo. A value that the user has changed since is theirs, and so is a hook that they put in a list. */
+export function reversalsOf(changes: Change[], settings: Settings): Change[] {
+  return changes.flatMap((change) => {
+    if (isInForce(settings, change)) return [reversed(change)];
+    const { path, before = [], after } = change;
+    const present = valueAt(settings, path);
+    if (!Array.isArray(present) || !Array.isArray(after)) return [];
+    const restored = swapItems(present, after, [before].flat());
+    return isDeepStrictEqual(restored, present) ? [] : [{ path, before: present, after: restored }];
+  });
+}
+
 /** Edits the text in place, so that every other key keeps its value and its order. */
-export function editSettings(text: string, changes: Change[]): string {
+export function editSettings(text: string, changes: Change[], file: string): string {
   const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  ';
   const formattingOptions = { insertSpaces: indent.startsWith(' '), tabSize: indent.length };
   return changes.reduce(
-    (edited, { path, after }) => applyEdits(edited, modify(edited, path, after, { formattingOptions })),
+    (soFar, change) => {
+      const { path, after } = change;
+      const refuse = (why: string) =>
+        new InputError({
+          problem: `${path.join('.')} cannot be changed in ${file}: ${why}.`,
+          remedy: 'Mend the file and repeat the command. Nothing was changed.',
+        });
+      const settings = parseSettings(soFar, file);
+      const blocked = path.findIndex((_, depth) => {
+        const parent = valueAt(settings, path.slice(0, depth));
+        return parent !== undefined && !isMapping(parent);
+      });
+      if (blocked > 0) throw refuse(`${path.slice(0, blocked).join('.')} is not an object`);
+      const edited = applyEdits(soFar, modify(soFar, path, after, { formattingOptions }));
+      // The editor finds the first of two equal keys, and the client heeds the last.
+      if (!isInForce(parseSettings(edited, file), change)) throw refuse('a key appears twice');
+      return edited;
+    },
     text.trim() === '' ? '{}\n' : text,
   );
 }

@@ -53,6 +53,8 @@ export interface Rule<Options = unknown, Terms = unknown, State = unknown> {
 
   /** Fixes the rule's constants. Throws an InputError for an experiment that it cannot judge. */
   register(registration: Registration<Options>): Terms;
+  /** The id of a run that has spent since this plan was registered, and that its terms should have allowed for. */
+  overtakenBy?(plan: Plan<Terms>, pastRuns: PastRun[]): string | undefined;
   /** The rule in words, for the preregistration. */
   describe(plan: Plan<Terms>): Block[];
   forecast(plan: Plan<Terms>): {

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, lstatSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import type { Scope } from '../../core/apply/proposal.ts';
@@ -8,9 +8,11 @@ import {
   editSettings,
   isInForce,
   parseSettings,
+  reversalsOf,
+  reversed,
   type Settings,
 } from '../../core/apply/settings-file.ts';
-import { ExplainedError } from '../../core/errors.ts';
+import { ExplainedError, InputError } from '../../core/errors.ts';
 import { sha256 } from '../../core/hash.ts';
 import { readJsonIfPresent, readUserText, writeAtomic, writeJson } from '../files.ts';
 import { withLock } from '../lock.ts';
@@ -42,7 +44,15 @@ export function settingsFileOf(scope: Scope, projectDir: string): string {
     : join(projectDir, '.claude', 'settings.local.json');
 }
 
-const textOf = (file: string) => (existsSync(file) ? readUserText(file) : '');
+function textOf(file: string): string {
+  if (existsSync(file)) return readUserText(file);
+  if (!lstatSync(file, { throwIfNoEntry: false })) return '';
+  // Writing would replace the link, and undoing would then delete it.
+  throw new InputError({
+    problem: `${file} is a link to a file that does not exist.`,
+    remedy: 'Restore that file or remove the link, and repeat the command.',
+  });
+}
 
 export function readSettings(file: string): Settings {
   return parseSettings(textOf(file), file);
@@ -73,7 +83,6 @@ export function undoCommand({ experiment, scope }: Intent): string {
 }
 
 const save = (applications: Application[]) => writeJson(ledgerPath(), { format: 1, applications });
-const reversed = ({ path, before, after }: Change): Change => ({ path, before: after, after: before });
 
 /** The backup and the ledger come first, so that whenever the file has changed, it can be changed back. */
 export function applyChanges(intent: Intent): Promise<Application> {
@@ -82,7 +91,7 @@ export function applyChanges(intent: Intent): Promise<Application> {
     const settings = readSettings(file);
     if (!changes.every((change) => isInForce(settings, reversed(change))))
       throw new ExplainedError({ problem: `${file} has just been changed.`, remedy: 'Repeat the command.' });
-    const text = editSettings(textOf(file), changes);
+    const text = editSettings(textOf(file), changes, file);
     // Settings can hold secrets, so the copy is private and lies in no repository.
     const backup = existsSync(file) ? dataPath('applied', `backup-${randomUUID()}.json`) : null;
     if (backup) writeAtomic(backup, readFileSync(file), 0o600);
@@ -104,21 +113,32 @@ export function applyChanges(intent: Intent): Promise<Application> {
   });
 }
 
-/** What undoing would change. A value that the user has changed since is theirs, and stays. */
-export function reversalOf({ file, changes }: Application): Change[] {
-  const settings = readSettings(file);
-  return changes.filter((change) => isInForce(settings, change)).map(reversed);
-}
+const reversalOf = ({ file, changes }: Application) => reversalsOf(changes, readSettings(file));
 
-/** A file that is as `apply` left it gets its old bytes back; any other keeps what was edited since. */
-export function undo(application: Application): Promise<void> {
+/** A file that is as `apply` left it gets its old bytes back; any other keeps what was edited since. Gives what changed. */
+export function undo(application: Application): Promise<Change[]> {
   return exclusively(() => {
     const { file, backup, written_sha256, applied_at } = application;
+    refuseIfOverlaid(application);
     const untouched = existsSync(file) && sha256(readFileSync(file)) === written_sha256;
     const reversal = reversalOf(application);
     if (untouched && backup === null) rmSync(file);
     else if (untouched && backup && existsSync(backup)) writeAtomic(file, readFileSync(backup));
-    else if (reversal.length > 0) writeAtomic(file, editSettings(textOf(file), reversal));
+    else if (reversal.length > 0) writeAtomic(file, editSettings(textOf(file), reversal, file));
     save(listApplications().filter((other) => other.file !== file || other.applied_at !== applied_at));
+    return reversal;
+  });
+}
+
+/** Undoing the later one afterwards would bring this one's value back, with no record of it. */
+function refuseIfOverlaid({ file, changes, applied_at }: Application): void {
+  const keys = new Set(changes.map(({ path }) => path.join('.')));
+  const later = listApplications().findLast(
+    (other) => other.file === file && other.changes.some(({ path }) => keys.has(path.join('.'))),
+  );
+  if (!later || later.applied_at === applied_at) return;
+  throw new ExplainedError({
+    problem: `The verdict of ${later.experiment} has since been applied to the same keys of ${file}.`,
+    remedy: `Undo that first: \`${undoCommand(later)}\`.`,
   });
 }

@@ -11,7 +11,7 @@ import { whyStale } from '../machine/survey.ts';
 import { listRuns, standingRun } from '../runs/list.ts';
 import type { Run } from '../runs/run.ts';
 import { approvingStudy } from '../runs/sequels.ts';
-import { verifyRun } from '../runs/verify.ts';
+import { requireIntact } from '../runs/verify.ts';
 
 /** A verdict that may be acted on. */
 export interface Support extends Switch {
@@ -42,7 +42,7 @@ export async function findSupport(projectDir: string, asked: string | undefined)
   if (stale.length > 0) {
     throw new ExplainedError({
       problem: `The verdict is stale: ${stale.join('; ')}.`,
-      remedy: `\`calibrate run ${name} --canary\` checks it again in a few trials, if the arms and tasks are the same.`,
+      remedy: `\`calibrate run ${name} --canary\` checks it again in a few trials, if the arms, tasks and margins are the same.`,
     });
   }
   return { ...arms, study, everyday };
@@ -76,15 +76,6 @@ function nothingApproved(standing: Run | undefined): ExplainedError {
       ? `There is nothing to apply, since the standing verdict is ${summary.decision}. ${summary.summary}`
       : 'There is no verdict of a study to apply. A quick run or a rehearsal is never applied.',
     remedy: `\`calibrate run ${summary?.experiment ?? 'study'}\` starts a study.`,
-  });
-}
-
-async function requireIntact(run: Run, study: Results): Promise<void> {
-  const [fault] = (await verifyRun(run, study, false, () => {})).faults;
-  if (fault === undefined) return;
-  throw new ExplainedError({
-    problem: `The evidence of study ${run.id} is not as it was written: ${fault}`,
-    remedy: 'Restore it, or run a new study.',
   });
 }
 

@@ -19,6 +19,13 @@ export function evidenceLeftovers(projectDir: string, named: string[]): Promise<
       );
     if (run.isUnfinished()) throw refusal(`${id} is unfinished.`, `Give it up first: calibrate cancel ${id}`);
     if (citing) throw refusal(`${citing.id} builds on ${id}.`, 'Name both runs, or keep both.');
+    const { alarm, study_run_id } = run.status().summary?.details ?? {};
+    const revoked = runs.find((each) => alarm === true && each.run.id === study_run_id)?.run;
+    if (revoked && !ids.has(revoked.id))
+      throw refusal(
+        `Without ${id}, the revoked verdict of ${revoked.id} would stand again.`,
+        'Name both runs, or keep both.',
+      );
     return run;
   });
   return Promise.all(

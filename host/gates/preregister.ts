@@ -9,6 +9,8 @@ import { preregistration, unnamedBreaks } from '../../core/report/preregistratio
 import { ATTESTATION_FILE, attestationPath, readAttestation } from '../access/attestation.ts';
 import { readUserText, writeAtomic, writeJson } from '../files.ts';
 import { clientOf, type RunContext } from '../runs/context.ts';
+import { Run } from '../runs/run.ts';
+import { requireIntact } from '../runs/verify.ts';
 import { freezeTask } from '../tasks/frozen.ts';
 import { draftPlan } from './draft.ts';
 import { readRegistry, writeRegistry, type Registry } from './registry.ts';
@@ -30,6 +32,10 @@ async function freeze(context: RunContext): Promise<Registry> {
   const { projectDir } = run;
   const { rehearsal, rule, cites } = run.record();
   const loaded = await context.liveExperiment();
+  // An extension copies the earlier measurements into its plan, where nothing could check them any more.
+  const extended = cites && rule === 'study' ? new Run(projectDir, cites) : undefined;
+  const earlier = extended?.results();
+  if (extended && earlier) await requireIntact(extended, earlier);
   const plan = draftPlan(
     { projectDir, loaded, rehearsal, rule, ...(cites && { cites }) },
     run.id,

@@ -7,6 +7,7 @@ import { openRoutes } from '../access/routes.ts';
 import { tryLock, waitForLock, type Lock } from '../lock.ts';
 import { dataPath } from '../paths.ts';
 import type { RunContext } from '../runs/context.ts';
+import { overtakenBy } from '../runs/list.ts';
 import { findTrial, type StoredStep } from '../runs/steps.ts';
 import { makeAttempt, settleOrphan } from '../trial/attempt.ts';
 import { counts, readAttempts, spendingAfter, type Attempt } from '../trial/attempts.ts';
@@ -64,6 +65,13 @@ function obstacleTo(context: RunContext, step: StoredStep, trial: TrialSpec): Ar
   if (total_usd + dearest_usd > max_cost_usd || total_usd >= max_cost_usd)
     return { outcome: 'halted', halt: 'cost_cap' };
   if (plan.rehearsal) return undefined;
+  const rival = overtakenBy(run);
+  if (rival) {
+    throw new ExplainedError({
+      problem: `Run ${rival} began on the same question after this one was registered. This one has spent nothing.`,
+      remedy: 'Wait for that run, or repeat the command to register again with it counted.',
+    });
+  }
 
   const { credits_enabled, reserve_percent, origin } = run.record();
   const causes = [...openRoutes(), ...creditsCauses(credits_enabled)];

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { InputError } from '../../core/errors.ts';
 import type { PastRun } from '../../core/rules/rule.ts';
-import { ruleNamed } from '../../core/rules/index.ts';
+import { bindRule, ruleNamed } from '../../core/rules/index.ts';
 import type { RunRecord } from '../../core/run.ts';
 import { listFolder } from '../files.ts';
 import { visibleProjects } from '../projects.ts';
@@ -86,4 +86,12 @@ export function pastRuns(projectDir: string): PastRun[] {
     });
   const distinct = new Map([...recorded, ...present].map((past) => [past.plan.run_id, past]));
   return [...distinct.values()].sort((a, b) => a.plan.registered_at.localeCompare(b.plan.registered_at));
+}
+
+/** The run, if any, that got to this one's question between its registration and its first trial. */
+export function overtakenBy(run: Run): string | undefined {
+  const stored = run.hasAttempts() ? undefined : run.plan();
+  if (!stored || stored.rehearsal) return undefined;
+  const { rule, plan } = bindRule(stored);
+  return rule.overtakenBy?.(plan, pastRuns(run.projectDir));
 }

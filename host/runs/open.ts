@@ -10,7 +10,7 @@ import { writeAtomic, writeJson } from '../files.ts';
 import { changedEvidence } from '../gates/registry.ts';
 import { withLock } from '../lock.ts';
 import { projectName, rememberProject } from '../projects.ts';
-import { unfinishedRun } from './list.ts';
+import { overtakenBy, unfinishedRun } from './list.ts';
 import { Run } from './run.ts';
 
 export interface Wish extends Pick<RunRecord, 'machine' | 'rehearsal' | 'origin'> {
@@ -46,7 +46,7 @@ export function resumableRun({ projectDir, loaded, rehearsal, cites }: Wish): Ru
 /** Whether a run that has spent nothing is better begun again, with today's client, attestation and consent. */
 function hasLapsed(run: Run): boolean {
   const { rehearsal, asked_at } = run.record();
-  if (rehearsal && run.state() !== 'paused') return true;
+  if ((rehearsal && run.state() !== 'paused') || overtakenBy(run)) return true;
   return Date.now() - Date.parse(asked_at) > DAY_MS || changedEvidence(run).length > 0;
 }
 

@@ -1,10 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { classifyEnding } from '../../core/claude/ending.ts';
+import { ExplainedError } from '../../core/errors.ts';
 import { rejudge, type Decision } from '../../core/evidence/decide-file.ts';
 import { withoutEvidence } from '../../core/evidence/judge.ts';
 import type { Results } from '../../core/results.ts';
 import type { TrialResult } from '../../core/trial.ts';
+import { listFolder } from '../files.ts';
 import { assessTrial } from '../gates/grade.ts';
 import { readTrialResult } from '../trial/attempts.ts';
 import { RunContext } from './context.ts';
@@ -29,6 +31,11 @@ export async function verifyRun(
   const context = new RunContext(run);
   if (faults.length === 0 && !isDeepStrictEqual(run.plan(), results.plan))
     faults.push('results.json has another plan than pre-artifacts/plan.json.');
+  const listed = new Set(results.trials.map(({ label }) => label));
+  for (const label of listFolder(run.path('trials'))) {
+    if (!listed.has(label) && `trials/${label}/result.json` in results.files)
+      faults.push(`results.json leaves out the trial ${label}.`);
+  }
   for (const trial of faults.length === 0 ? results.trials : []) {
     onTrial(trial.label);
     faults.push(...(await trialFaults(context, results, trial, regrade)));
@@ -40,6 +47,16 @@ export async function verifyRun(
   if (decision !== results.decision)
     faults.push(`results.json says ${results.decision}, but its values give ${decision}.`);
   return { decision, reasons, faults };
+}
+
+/** For whatever acts on a study's evidence, or builds on it. */
+export async function requireIntact(run: Run, study: Results): Promise<void> {
+  const [fault] = (await verifyRun(run, study, false, () => {})).faults;
+  if (fault === undefined) return;
+  throw new ExplainedError({
+    problem: `The evidence of study ${run.id} is not as it was written: ${fault}`,
+    remedy: 'Restore it, or run a new study.',
+  });
 }
 
 async function trialFaults(

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { evidenceLeftovers } from '../../host/clean/evidence.ts';
 import { writeFiles } from '../support/folders.ts';
 import { createMachine, until } from '../support/machine.ts';
 import { PREVIOUS_CLIENT } from '../support/previous-client.ts';
@@ -118,6 +119,9 @@ test('a killed study resumes to its verdict, which is applied, checked after an 
     exitCode: 1,
     stderr: expect.stringContaining('is revoked'),
   });
+  await expect(async () =>
+    evidenceLeftovers(machine.projectDir, [machine.runs().at(-1)!.id]),
+  ).rejects.toThrow(/would stand again/);
   expect((await calibrate('apply', 'mine', '--undo')).exitCode).toBe(0);
   expect(machine.read('.claude/settings.local.json')).toBe(local);
 }, 600_000);
@@ -152,6 +156,13 @@ limits: { max_pairs: 1 }
   ]);
   expect(readFileSync(hooked, 'utf8')).toBe('ran\n');
   expect(machine.read('notes.md')).toBe(notes);
+
+  const results = `results/${first.run_id}/results.json`;
+  const written = machine.read(results);
+  writeFiles(machine.projectDir, { [results]: JSON.stringify({ ...JSON.parse(written), trials: [] }) });
+  const edited = await machine.calibrate('run', 'mine', '--extend', '--yes');
+  expect(edited.stdout + edited.stderr).toContain('leaves out the trial');
+  writeFiles(machine.projectDir, { [results]: written });
 
   // An extension works from the study's own copy of a CLAUDE.md.
   writeFiles(machine.projectDir, { 'notes.md': 'Rewritten.' });

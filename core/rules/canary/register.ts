@@ -1,6 +1,7 @@
 import { InputError } from '../../errors.ts';
+import type { Plan } from '../../plan.ts';
 import type { PastRun, Registration } from '../rule.ts';
-import { differences } from '../study/question.ts';
+import { differences, lineageOf } from '../study/question.ts';
 import { observationsOf, replay, testsOf } from '../study/sequence.ts';
 import { StudyTerms } from '../study/terms.ts';
 import { checksOf } from './statistic.ts';
@@ -24,10 +25,10 @@ export function register(registration: Registration<unknown>): CanaryTerms {
     new InputError({ problem, remedy: `A new study is due: \`calibrate run ${draft.experiment}\`.` });
   const changed = differences(study, registration);
   if (changed.length > 0) throw refuse(`Since study ${study.run_id}, ${changed.join(' and ')} have changed.`);
-  const carried = carriedStatistic(study.run_id, registration.pastRuns());
+  const candidate = study.verdict.approved;
+  const carried = carriedStatistic(study.plan, candidate, registration.pastRuns());
   if (carried >= ALARM_AT) throw refuse(`An alarm has revoked the verdict of study ${study.run_id}.`);
 
-  const candidate = study.verdict.approved;
   const tests = testsOf(replay(terms, study.plan.baseline.name, observationsOf(terms, study.trials)));
   const tally = tests.find((test) => test.candidate === candidate)?.tally;
   const usual = Math.max(LOWEST_USUAL_RATE, tally ? tally.losses / tally.pairs : 0);
@@ -42,11 +43,12 @@ export function register(registration: Registration<unknown>): CanaryTerms {
   };
 }
 
-/** The losses of a check that was cut short count too. */
-function carriedStatistic(studyRunId: string, pastRuns: PastRun[]): number {
+/** The losses of a check that was cut short count too, and so do those from before the study was extended. */
+function carriedStatistic(study: Plan, candidate: string, pastRuns: PastRun[]): number {
+  const lineage = lineageOf(study, pastRuns);
   const statistics = pastRuns.flatMap(({ plan, results }) => {
     const terms = CanaryTerms.safeParse(plan.terms).data;
-    if (terms?.study_run_id !== studyRunId) return [];
+    if (terms?.candidate !== candidate || !lineage.includes(terms.study_run_id)) return [];
     const trials = results?.controls.every(({ holds }) => holds) ? results.trials : [];
     return [terms.carried, ...checksOf(terms, trials).map(({ statistic }) => statistic)];
   });

@@ -2,7 +2,7 @@ import { hashValue } from '../../hash.ts';
 import { armsOf, type Arm, type Plan } from '../../plan.ts';
 import type { Preflight, Results } from '../../results.ts';
 import type { PastRun, Registration } from '../rule.ts';
-import { StudyTerms } from './terms.ts';
+import { StudyOptions, StudyTerms, type StudyPlan } from './terms.ts';
 
 type Draft = Omit<Plan, 'terms'>;
 type Asking = Pick<Registration<unknown>, 'draft' | 'applied'>;
@@ -29,12 +29,38 @@ export function earlierAttempts({ draft, applied }: Asking, candidate: Arm, past
   return pastRuns.filter(isAttempt).map(({ plan }) => plan.run_id);
 }
 
-export function extendedRunId(plan: Plan): string | undefined {
+function extendedRunId(plan: Plan): string | undefined {
   return StudyTerms.safeParse(plan.terms).data?.extends?.run_id;
 }
 
+/** The ids of a run and of all those that it extends, which together are one study. */
+export function lineageOf(plan: Plan, pastRuns: PastRun[]): string[] {
+  const id = extendedRunId(plan);
+  if (id === undefined) return [plan.run_id];
+  const parent = pastRuns.find((run) => run.plan.run_id === id);
+  const others = pastRuns.filter((run) => run !== parent);
+  return [plan.run_id, ...(parent ? lineageOf(parent.plan, others) : [id])];
+}
+
+/** Going on from one point a second time would be a rerun at the old threshold. */
+export function extensionOf(runId: string, pastRuns: PastRun[]): string | undefined {
+  return pastRuns.find(({ plan, spent }) => spent && extendedRunId(plan) === runId)?.plan.run_id;
+}
+
+export function overtakenBy(plan: StudyPlan, pastRuns: PastRun[]): string | undefined {
+  const { applied, tests, extends: extended } = plan.terms;
+  if (extended) return extensionOf(extended.run_id, pastRuns);
+  return plan.candidates
+    .flatMap((candidate, index) =>
+      earlierAttempts({ draft: plan, applied }, candidate, pastRuns).filter(
+        (id) => !tests[index]?.earlier_runs.includes(id),
+      ),
+    )
+    .at(0);
+}
+
 /** In words, what would keep new trials from being comparable with those of `study`. */
-export function differences(study: Results, { draft, applied }: Asking): string[] {
+export function differences(study: Results, { draft, applied, options }: Registration<unknown>): string[] {
   const facets: Record<string, (plan: Draft) => unknown> = {
     'the arms': (plan) => armsOf(plan).map((arm) => [arm.name, substanceOf(arm)]),
     'the tasks': ({ tasks }) => tasks.map(({ name, hash }) => [name, hash]),
@@ -47,6 +73,8 @@ export function differences(study: Results, { draft, applied }: Asking): string[
   const changed = Object.entries(facets)
     .filter(([, facet]) => hashValue(facet(study.plan)) !== hashValue(facet(draft)))
     .map(([name]) => name);
+  if (hashValue(StudyOptions.parse(study.plan.terms)) !== hashValue(StudyOptions.parse(options)))
+    changed.push('the margins or the cost measure');
   const remapped = applied && hashValue(applied) !== hashValue(study.preflight.applied);
   return changed.length === 0 && remapped
     ? ['the models or efforts that the client gives the arms']

@@ -1,10 +1,9 @@
 import { InputError } from '../../errors.ts';
-import { hashValue } from '../../hash.ts';
 import type { Results } from '../../results.ts';
-import type { Registration } from '../rule.ts';
-import { differences, earlierAttempts, extendedRunId, thresholdAfter } from './question.ts';
+import type { PastRun, Registration } from '../rule.ts';
+import { differences, earlierAttempts, extensionOf, lineageOf, thresholdAfter } from './question.ts';
 import { observationsOf, replay } from './sequence.ts';
-import { CONSTANTS, StudyOptions, StudyTerms } from './terms.ts';
+import { CONSTANTS, StudyTerms, type StudyOptions } from './terms.ts';
 
 export function register(registration: Registration<StudyOptions>): StudyTerms {
   const { draft, options, cites, applied = {} } = registration;
@@ -18,17 +17,21 @@ export function register(registration: Registration<StudyOptions>): StudyTerms {
     max_pairs: draft.limits.max_pairs,
     seed: draft.seed,
     applied,
-    tests: draft.candidates.map((candidate) => {
-      const earlier = earlierAttempts(registration, candidate, pastRuns);
-      return { candidate: candidate.name, threshold: thresholdAfter(earlier.length), earlier_runs: earlier };
-    }),
+    tests: testsAfter(pastRuns, registration),
     extends: null,
   };
 }
 
+function testsAfter(pastRuns: PastRun[], registration: Registration<StudyOptions>): StudyTerms['tests'] {
+  return registration.draft.candidates.map((candidate) => {
+    const earlier = earlierAttempts(registration, candidate, pastRuns);
+    return { candidate: candidate.name, threshold: thresholdAfter(earlier.length), earlier_runs: earlier };
+  });
+}
+
 /** An extension is the same study with a higher cap: same schedule, same thresholds, same evidence so far. */
 function extend(cited: Results, registration: Registration<StudyOptions>): StudyTerms {
-  const { draft, options, applied } = registration;
+  const { draft, applied } = registration;
   const refuse = (why: string) =>
     new InputError({
       problem: `Run ${cited.run_id} cannot be extended: ${why}.`,
@@ -41,25 +44,34 @@ function extend(cited: Results, registration: Registration<StudyOptions>): Study
   if (applied && cited.plan.client_version !== draft.client_version)
     throw refuse(`it ran on client ${cited.plan.client_version}, and this is ${draft.client_version}`);
   const changed = differences(cited, registration);
-  if (hashValue(StudyOptions.parse(earlier)) !== hashValue(options))
-    changed.push('the margins or the cost measure');
   if (changed.length > 0) throw refuse(`${changed.join(' and ')} have changed since`);
   const pastRuns = registration.pastRuns();
+  const lineage = lineageOf(cited.plan, pastRuns);
   // Its result would put back, on the old evidence, an earlier candidate's approval.
   const details = pastRuns.map(({ results }) => results?.verdict.details ?? {});
-  if (details.some(({ alarm, study_run_id }) => alarm === true && study_run_id === cited.run_id))
+  if (details.some(({ alarm, study_run_id }) => alarm === true && lineage.includes(String(study_run_id))))
     throw refuse('a canary has revoked its verdict');
-  // Going on from one point a second time would be a rerun at the old threshold.
-  const fork = pastRuns.find(({ plan, spent }) => spent && extendedRunId(plan) === cited.run_id);
-  if (fork) throw refuse(`run ${fork.plan.run_id} has already extended it`);
+  const fork = extensionOf(cited.run_id, pastRuns);
+  if (fork) throw refuse(`run ${fork} has already extended it`);
 
   const observations = observationsOf(earlier, cited.trials);
-  const { tally, candidate } = replay(earlier, draft.baseline.name, observations).current;
-  const interrupted = cited.unfinished.some(
-    ({ label, model_calls }) => model_calls > 0 && label.endsWith(`_${candidate}`),
+  const { switched, current } = replay(earlier, draft.baseline.name, observations);
+  const { tally, candidate } = current;
+  const interrupted =
+    earlier.extends?.interrupted_pair === tally.pairs + 1 ||
+    cited.unfinished.some(({ label, model_calls }) => model_calls > 0 && label.endsWith(`_${candidate}`));
+  // Another study may meanwhile have had its turn at a candidate that this one has yet to reach.
+  const afresh = testsAfter(
+    pastRuns.filter(({ plan }) => !lineage.includes(plan.run_id)),
+    registration,
   );
+  const tests = earlier.tests.map((test, index) => {
+    const now = afresh[index];
+    return now && index > switched.length && now.threshold > test.threshold ? now : test;
+  });
   const terms = {
     ...earlier,
+    tests,
     max_pairs: Math.max(earlier.max_pairs, tally.pairs + draft.limits.max_pairs),
     extends: { run_id: cited.run_id, observations, interrupted_pair: interrupted ? tally.pairs + 1 : null },
   };

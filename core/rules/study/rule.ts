@@ -3,6 +3,7 @@ import { numberedTrial } from '../numbered-trial.ts';
 import type { Rule, Step } from '../rule.ts';
 import { describe } from './describe.ts';
 import { forecast, progressOf } from './outlook.ts';
+import { overtakenBy } from './question.ts';
 import { register } from './register.ts';
 import { report } from './report.ts';
 import { baselineGoesFirst, taskOfPair } from './schedule.ts';
@@ -20,6 +21,7 @@ export const study: Rule<StudyOptions, StudyTerms, StudyState> = {
   state: StudyState,
   extensible: true,
   register,
+  overtakenBy,
   describe,
   forecast,
   report,

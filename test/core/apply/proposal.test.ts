@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { changesFor, stepsByHand, type Scope } from '../../../core/apply/proposal.ts';
+import { changesFor, leftInPlace, stepsByHand, type Scope } from '../../../core/apply/proposal.ts';
 import { editSettings, type Settings } from '../../../core/apply/settings-file.ts';
 import type { Arm } from '../../../core/plan.ts';
 import { armAt } from '../../support/studies.ts';
@@ -13,7 +13,7 @@ function applied(
   baseline = armAt('high'),
 ): unknown {
   return JSON.parse(
-    editSettings(JSON.stringify(settings), changesFor({ baseline, candidate }, settings, scope)),
+    editSettings(JSON.stringify(settings), changesFor({ baseline, candidate }, settings, scope), 's.json'),
   );
 }
 
@@ -60,4 +60,23 @@ it('leaves a CLAUDE.md to the user, and says what to do to it', () => {
   expect(steps(withFile('b.md', []))).toEqual(['Use b.md as your CLAUDE.md.']);
   expect(steps(armAt('high'))).toEqual(['Stop using a.md.']);
   expect(steps(withFile('a.md', []))).toEqual([]);
+});
+
+it('names a hook or key that the candidate does without but that is not in this file', () => {
+  const settings = {
+    language: 'French',
+    hooks: { Stop: [{ hooks: [{ type: 'command', command: 'slow' }] }] },
+  };
+  const arms = { baseline: armAt('high', { settings }), candidate: armAt('high') };
+  const left = (present: Settings) => leftInPlace(arms, changesFor(arms, present, 'project'));
+  expect(left({})).toEqual(['the hook slow', 'language']);
+  expect(left(settings)).toEqual([]);
+});
+
+it.each([
+  ['{ "a": { "b": 1, "b": 2 } }', /appears twice/],
+  ['{ "a": null }', /a is not an object/],
+  ['{ "a": [] }', /a is not an object/],
+])('refuses to edit %s', (text, message) => {
+  expect(() => editSettings(text, [{ path: ['a', 'b'], after: 3 }], 's.json')).toThrow(message);
 });

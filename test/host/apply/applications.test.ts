@@ -9,19 +9,25 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { applyChanges, listApplications, readSettings, undo } from '../../../host/apply/applications.ts';
+import {
+  applyChanges,
+  listApplications,
+  liveApplications,
+  readSettings,
+  undo,
+} from '../../../host/apply/applications.ts';
 import { makeFolder } from '../../support/folders.ts';
 
 const fileWith = (text?: string) => join(makeFolder(text === undefined ? {} : { 's.json': text }), 's.json');
 const read = (file: string) => readFileSync(file, 'utf8');
-const apply = (file: string, before?: string) =>
+const apply = (file: string, before?: unknown, after: unknown = 'medium', path = ['effortLevel']) =>
   applyChanges({
     study_run_id: 'run',
     experiment: 'study',
     project_dir: '/project',
     scope: 'project',
     file,
-    changes: [{ path: ['effortLevel'], before, after: 'medium' }],
+    changes: [{ path, before, after }],
   });
 
 it('changes one value and nothing else, with a private backup', async () => {
@@ -72,4 +78,30 @@ it.each([
   const file = fileWith(text);
   await expect(apply(file)).rejects.toThrow(message);
   expect(read(file)).toBe(text);
+});
+
+it('takes its own hook out of a list that the user has added to, and sees it as live until then', async () => {
+  const file = fileWith('{ "hooks": { "Stop": ["slow"] } }');
+  const application = await apply(file, ['slow'], ['fast'], ['hooks', 'Stop']);
+  writeFileSync(file, '{ "hooks": { "Stop": ["fast", "mine"] } }');
+  expect(liveApplications('/project', 'study')).toContainEqual(application);
+  await undo(application);
+  expect(readSettings(file)).toEqual({ hooks: { Stop: ['mine', 'slow'] } });
+});
+
+it('undoes two verdicts on one key only newest first', async () => {
+  const file = fileWith('{}');
+  const first = await apply(file);
+  const second = await apply(file, 'medium', 'low');
+  await expect(undo(first)).rejects.toThrow(/Undo that first/);
+  await undo(second);
+  await undo(first);
+  expect(read(file)).toBe('{}');
+});
+
+it('leaves a broken link alone', async () => {
+  const link = fileWith();
+  symlinkSync(fileWith(), link);
+  await expect(apply(link)).rejects.toThrow(/link to a file that does not exist/);
+  expect(lstatSync(link).isSymbolicLink()).toBe(true);
 });

@@ -1,5 +1,8 @@
 import { expect, test } from 'vitest';
 import { loadExperiment } from '../../../host/experiments.ts';
+import { writeJson } from '../../../host/files.ts';
+import { draftPlan } from '../../../host/gates/draft.ts';
+import { overtakenBy } from '../../../host/runs/list.ts';
 import { openRun, resumableRun, type Wish } from '../../../host/runs/open.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 
@@ -12,4 +15,20 @@ test('asking for a canary never resumes a paused study', async () => {
 
   expect(() => resumableRun({ ...study, rule: 'canary', cites: 'study-1' })).toThrow(`cancel ${paused.id}`);
   expect(resumableRun(study)?.id).toBe(paused.id);
+});
+
+test('a study whose twin spent first is registered anew, not resumed', async () => {
+  const register = async (projectDir: string) => {
+    const loaded = await loadExperiment(projectDir, 'study');
+    const wish: Wish = { projectDir, loaded, machine: 'imac', rehearsal: false, origin: 'command' };
+    const run = await openRun(wish);
+    writeJson(run.path('pre-artifacts', 'plan.json'), draftPlan(wish, run.id));
+    return { wish, run };
+  };
+  const [one, twin] = [await register(makeFolder()), await register(makeFolder())];
+  expect(resumableRun(twin.wish)?.id).toBe(twin.run.id);
+
+  writeFiles(one.run.path('trials'), { 'first/start-1.json': '{}' });
+  expect([overtakenBy(one.run), overtakenBy(twin.run)]).toEqual([undefined, one.run.id]);
+  expect(resumableRun(twin.wish)).toBeUndefined();
 });

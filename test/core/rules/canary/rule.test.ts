@@ -68,7 +68,9 @@ it('carries its statistic across upgrades, stops at the alarm, and then asks for
   const second = finish(canary, registerCanary([first]), where('medium', always, FAILS));
   expect(second.verdict).toMatchObject({ decision: 'KEEP_HIGH', pairs: 1 });
   expect(() => registerCanary([first, second])).toThrow(/alarm has revoked/);
-  expect(registerCanary([first, second], { ...approved, run_id: 'newer' }).terms.carried).toBe(1);
+  expect(
+    registerCanary([first, second], finish(study, registerStudy({ run_id: 'newer' }))).terms.carried,
+  ).toBe(1);
 });
 
 it('takes the study’s loss rate as usual where that is above 5%', () => {
@@ -102,4 +104,23 @@ it('cannot have its alarm undone by extending the study for a later candidate', 
     registerStudy({ candidates }, { cites: undecided, past: past.map(asPast) });
   expect(extend([]).terms.max_pairs).toBe(240);
   expect(() => extend([alarm])).toThrow(/revoked/);
+});
+
+it('keeps its statistic, and its alarm, through extensions of the study', () => {
+  const candidates: Draft['candidates'] = [armAt('medium'), armAt('low')];
+  const world = where('low', always, { cost_estimate_usd: 100 });
+  const first = finish(study, registerStudy({ candidates }), world);
+  const second = finish(study, registerStudy({ run_id: 'run-2', candidates }, { cites: first }), world);
+  const check = (when: (task: number) => boolean) =>
+    finish(canary, registerCanary([], first, { run_id: 'check', candidates }), where('medium', when, FAILS));
+  expect(
+    registerCanary([first, check((task) => task > 2)], second, { candidates }).terms.carried,
+  ).toBeCloseTo(16);
+  const past = [first, second, check(always)].map(asPast);
+  expect(() => registerStudy({ candidates }, { cites: second, past })).toThrow(/revoked/);
+});
+
+it('does not renew a verdict for stricter margins than were studied', () => {
+  const registration = { draft: draftOf(), files: {}, cites: approved, pastRuns: () => [] };
+  expect(() => canary.register({ ...registration, options: { pass_margin: 0.05 } })).toThrow(/the margins/);
 });

@@ -66,6 +66,14 @@ describe('another attempt at one question', () => {
     expect(thresholds([run])).toEqual([20]);
   });
 
+  it('overtakes a twin that was registered before it spent', () => {
+    const waiting = registerStudy({ run_id: 'now' }, { past: [cancelled('a')] });
+    const rival = (run: PastRun) => study.overtakenBy?.(waiting, [cancelled('a'), run]);
+    expect(rival(cancelled('twin'))).toBe('twin');
+    expect(rival({ ...cancelled('twin'), spent: false })).toBeUndefined();
+    expect(rival(cancelled('other', { candidates: [armAt('low')] }))).toBeUndefined();
+  });
+
   it('goes by the model that an alias stands for', () => {
     const arms: Partial<Draft> = {
       baseline: armAt('high', { model: 'fable' }),
@@ -118,6 +126,10 @@ describe('an extension', () => {
       world,
     );
     expect(verdict.details).toMatchObject({ candidates: [{ restarted: 1 }] });
+    const plan = extend({ ...first, trials: first.trials.slice(0, 6), unfinished });
+    expect(extend({ ...first, run_id: plan.run_id, plan, trials: [] }).terms.extends?.interrupted_pair).toBe(
+      4,
+    );
   });
 
   it('is no new attempt', () => {
@@ -127,6 +139,16 @@ describe('an extension', () => {
   it('cannot start twice from one point', () => {
     const abandoned = { plan: extend(first, { run_id: 'gone' }), spent: true, results: null };
     expect(() => extend(first, {}, [asPast(first), abandoned])).toThrow(/gone has already extended it/);
+    expect(study.overtakenBy?.(extend(), [asPast(first), abandoned])).toBe('gone');
+  });
+
+  it('allows for a study since of a candidate that it has yet to reach', () => {
+    const candidates: Draft['candidates'] = [armAt('medium'), armAt('low')];
+    const both = finish(study, registerStudy({ limits, candidates }));
+    const thresholdsAfter = (...since: PastRun[]) =>
+      extend(both, { candidates }, [asPast(both), ...since]).terms.tests.map(({ threshold }) => threshold);
+    expect(thresholdsAfter()).toEqual([20, 20]);
+    expect(thresholdsAfter(cancelled('since', { candidates }))).toEqual([20, 40]);
   });
 
   it('is refused for a settled study, a broken control or anything changed', () => {
