@@ -76,9 +76,9 @@ async function prepareNamespace(
 
 function unreachable({ target, embedded }: Server, refusedNamespace: string | undefined): ExplainedError {
   return new UnreachableServer({
-    problem: `The Temporal server at ${target.address} ${refusedNamespace ? `does not offer the namespace "${refusedNamespace}"` : 'does not answer'}.`,
+    problem: `The Temporal server at ${target.address} ${refusedNamespace ? `does not offer the namespace "${refusedNamespace}"` : `does not answer${target.tls ? ', or the TLS handshake failed' : ''}`}.`,
     remedy: embedded
       ? 'Try again, and run `calibrate doctor` if it still fails.'
-      : 'Check the server, the tunnel and the TEMPORAL_* variables, or unset TEMPORAL_ADDRESS to use the embedded server.',
+      : 'Check the server, the tunnel and the TEMPORAL_* variables (CALIBRATE_DEBUG=1 shows the error), or unset TEMPORAL_ADDRESS to use the embedded server.',
   });
 }

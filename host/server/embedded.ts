@@ -150,6 +150,6 @@ async function isListening(port: number): Promise<boolean> {
 function startFailure(reason: string): ExplainedError {
   return new ExplainedError({
     problem: `The Temporal server did not start: ${reason}.`,
-    remedy: `If its database is damaged, delete ${serverPath('')}: every result is kept outside it.`,
+    remedy: `Repeat the command. If it fails again its database may be damaged, so delete ${serverPath('')}: every result is kept outside it.`,
   });
 }
