@@ -21,15 +21,8 @@ const root = realpathSync(mkdtempSync(join(tmpdir(), 'bench-')));
 function makeProject(files: number): string {
   const dir = join(root, `project-${files}`);
   const module = (index: number) => `export const value${index} = ${index};\n`.repeat(150);
-  writeFiles(
-    dir,
-    Object.fromEntries(
-      Array.from({ length: files }, (_, index) => [
-        `src/${index % (files / 20)}/${index}.mjs`,
-        module(index),
-      ]),
-    ),
-  );
+  for (let index = 0; index < files; index++)
+    writeFiles(dir, { [`src/${index % (files / 20)}/${index}.mjs`]: module(index) });
   git(dir, 'init', '--quiet');
   git(dir, 'config', 'gc.auto', '0');
   const head = commit(dir, {
@@ -95,9 +88,7 @@ try {
   }
   console.log(`Ten times the files cost ${((times[1] ?? NaN) / (times[0] ?? NaN)).toFixed(1)} times as much`);
   const peak = Math.round(process.resourceUsage().maxRSS / 1024);
-  console.log(
-    `Medians of ${ROUNDS}; peak memory ${peak} MB, making the repositories included; load average ${loadavg()[0]?.toFixed(1)}`,
-  );
+  console.log(`Medians of ${ROUNDS}; peak memory ${peak} MB; load average ${loadavg()[0]?.toFixed(1)}`);
 } finally {
   rmSync(root, { recursive: true, force: true });
 }
