@@ -1,3 +1,4 @@
+import { Context } from '@temporalio/activity';
 import { ApplicationFailure } from '@temporalio/common';
 import type * as z from 'zod';
 import { explain, type Cause } from '../core/errors.ts';
@@ -5,7 +6,6 @@ import { runWorkflowId } from '../core/names.ts';
 import { redacted } from '../core/redact.ts';
 import type { RunContext } from '../host/runs/context.ts';
 import { parkRun } from '../host/runs/newest.ts';
-import { currentActivity } from './current.ts';
 import { parseInput, refusal, setback } from './failures.ts';
 import { withHeartbeats } from './heartbeats.ts';
 
@@ -33,7 +33,7 @@ export function gate<Schema extends z.ZodType<{ runId: string }>, Result>(
   const workflowId = runWorkflowId(context.run.record().machine, context.run.id);
 
   return async (given) => {
-    const activity = currentActivity();
+    const activity = Context.current();
     const input = parseInput(schema, given);
     if (input.runId !== context.run.id || activity.info.workflowExecution?.workflowId !== workflowId) {
       throw refusal('BadRequest', [

@@ -7,16 +7,32 @@ import { globSync } from 'tinyglobby';
 
 const STAMP = 'dist/sources.sha256';
 const SOURCES = ['{core,host,workflows,activities,worker,client,scripts}/**', 'package.json'];
-const BUNDLED = new Set([
-  'zod',
-  'commander',
-  'execa',
-  'yaml',
-  'jstat',
-  'mdast-util-from-markdown',
-  'mdast-util-gfm',
-  'micromark-extension-gfm',
-]);
+/** These load files of their own, or are large and seldom needed. */
+const EXTERNAL = [
+  '@anthropic-ai/sandbox-runtime',
+  '@ast-grep/*',
+  '@clack/prompts',
+  '@observablehq/plot',
+  'fs-native-extensions',
+  'jsonc-parser',
+  'linkedom',
+];
+
+/**
+ * Loads the Temporal SDK by `require`, as its packages load each other. On Node 20, importing one that
+ * another had required at times left its named exports undefined.
+ */
+const requireTemporal = {
+  name: 'require-temporal',
+  setup(build) {
+    build.onResolve({ filter: /^@temporalio\// }, ({ path, namespace }) =>
+      namespace === 'required' ? { path, external: true } : { path, namespace: 'required' },
+    );
+    build.onLoad({ filter: /./, namespace: 'required' }, ({ path }) => ({
+      contents: `module.exports = require(${JSON.stringify(path)});`,
+    }));
+  },
+};
 
 const hash = createHash('sha256');
 for (const file of globSync(SOURCES).sort()) hash.update(file).update(readFileSync(file));
@@ -30,7 +46,7 @@ if (!existsSync(STAMP) || readFileSync(STAMP, 'utf8') !== stamp) {
 
 async function buildCommand() {
   const { build } = await import('esbuild');
-  const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+
   await build({
     entryPoints: { main: 'client/main.ts', indexer: 'host/audit/indexer.ts' },
     outdir: 'dist',
@@ -39,10 +55,11 @@ async function buildCommand() {
     format: 'esm',
     platform: 'node',
     target: 'node20',
-    external: Object.keys(dependencies).filter((name) => !BUNDLED.has(name)),
-    // Bundled CommonJS packages still call require() for Node's own modules.
+    external: EXTERNAL,
+    plugins: [requireTemporal],
+    // Bundled CommonJS packages still call require(), and write-file-atomic salts its names with __filename.
     banner: {
-      js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
+      js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url), __filename = import.meta.url;",
     },
   });
 }
