@@ -92,7 +92,19 @@ function insideRepository(path: string): boolean {
   return existsSync(join(path, '.git')) || (dirname(path) !== path && insideRepository(dirname(path)));
 }
 
-/** The sandbox reads these characters as a pattern, and would hide nothing. */
+/** The sandbox reads a path with these characters as a pattern, and would neither hide nor show it. */
+const PATTERN = /[*?[\]]/;
+
 function literalAncestor(path: string): string {
-  return /[*?[\]]/.test(path) ? literalAncestor(dirname(path)) : path;
+  return PATTERN.test(path) ? literalAncestor(dirname(path)) : path;
+}
+
+/** For paths that the sandbox must hide or show exactly, where no folder above them will do. */
+export function refusePatterns(paths: string[]): void {
+  const path = paths.find((each) => PATTERN.test(each));
+  if (path === undefined) return;
+  throw new ExplainedError({
+    problem: `The sandbox cannot hide or share ${path}, because it reads *, ?, [ and ] as a pattern.`,
+    remedy: 'Rename or move the folder so that its path has none of them.',
+  });
 }

@@ -3,7 +3,7 @@ import { basename, dirname, join } from 'node:path';
 import { InputError } from '../../core/errors.ts';
 import { writeAtomic } from '../files.ts';
 import { isWithin } from '../paths.ts';
-import type { Site } from '../site.ts';
+import { refusePatterns, type Site } from '../site.ts';
 import { readDefinition } from './definition.ts';
 import type { Task } from './task.ts';
 import { writeTree } from './tree.ts';
@@ -20,7 +20,10 @@ export async function freezeTask(task: Task, snapshotDir: string, site: Site): P
     if (!spec?.commit) await writeTree(clean, join(draft, 'clean'));
     if (hidden.files.size > 0) await writeTree(hidden, join(draft, 'hidden'));
     const origin = realpathSync(task.dir);
-    if (!site.hidden.some((folder) => isWithin(folder, origin))) writeAtomic(join(draft, ORIGIN), origin);
+    if (!site.hidden.some((folder) => isWithin(folder, origin))) {
+      refusePatterns([origin]);
+      writeAtomic(join(draft, ORIGIN), origin);
+    }
     if ((await readDefinition(draft)).task.hash === task.hash) return;
     throw new InputError({
       problem: `The task ${task.name} was edited while the run was starting.`,

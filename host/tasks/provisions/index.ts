@@ -1,7 +1,7 @@
 import { basename, delimiter, dirname } from 'node:path';
 import { openRepository, type Repository } from '../../git/repository.ts';
 import { isWithin } from '../../paths.ts';
-import type { Site } from '../../site.ts';
+import { refusePatterns, type Site } from '../../site.ts';
 import { RUNNERS } from '../runners/index.ts';
 import { provideDeclared } from './declared.ts';
 import { provideNode } from './node.ts';
@@ -15,8 +15,9 @@ export async function findProvisions(setup: Setup, paths: string[], site: Site):
   const runner = RUNNERS[setup.runner];
   const repository = setup.commit ? await openRepository(site.projectDir) : undefined;
   const checkout = repository?.root ?? (runner.needsPackages ? site.projectDir : null);
-  const search: Search = { setup, site, checkout, paths };
-  const provisions: Provision[] = repository ? [{ hidden: placesOfSource(repository) }] : [];
+  const places = repository ? placesOfSource(repository) : [];
+  const search: Search = { setup, site, checkout, checkouts: checkout ? [checkout, ...places] : [], paths };
+  const provisions: Provision[] = [{ hidden: places }];
   for (const language of runner.languages(setup.command))
     provisions.push(...(await LANGUAGES[language](search)));
   return [...provisions, ...provideDeclared(search)];
@@ -34,6 +35,7 @@ export function equip(provisions: Provision[], site: Site, dir: string, home?: s
   const toShow = [...new Set(provisions.flatMap(({ readable = [] }) => readable))];
   const readable = toShow.filter((shown) => inAny([...site.hidden, ...toHide], shown));
   const hidden = toHide.filter((secret) => !inAny(site.hidden, secret) || inAny(readable, secret));
+  refusePatterns([...readable, ...hidden]);
   return { env, readable, hidden };
 }
 

@@ -1,11 +1,11 @@
 import { existsSync, mkdirSync, readdirSync, realpathSync } from 'node:fs';
-import { basename, dirname, join, relative, sep } from 'node:path';
+import { basename, dirname, join, sep } from 'node:path';
 import { ancestry } from '../../../core/tasks/paths.ts';
 import { listFolder } from '../../files.ts';
 import { isWithin } from '../../paths.ts';
 import { linkUnlessPresent } from '../tree.ts';
 import { holdsSecrets, installation } from './exposure.ts';
-import type { Provision, Search } from './provision.ts';
+import { placeInTree, type Provision, type Search } from './provision.ts';
 
 /** Tools keep compiled copies of the project's own source here. */
 const CACHES = ['.cache', '.vite', '.vite-temp', '.vitest', '.tmp', '.experimental-vitest-cache'];
@@ -30,14 +30,15 @@ export function provideNode(search: Search): Provision[] {
  * The tree gets a node_modules of its own that holds only links. So tools can write their caches there,
  * and a monorepo's own packages can lead into the tree instead of the user's checkout.
  */
-function sharedModules(checkout: string, folder: string, { setup, site }: Search): Provision {
+function sharedModules(checkout: string, folder: string, search: Search): Provision {
+  const { setup, site } = search;
   const modules = realpathSync(join(checkout, folder, 'node_modules'));
-  const isOwnPackage = (path: string) =>
-    !isWithin(modules, path) &&
-    isWithin(checkout, path) &&
-    !relative(checkout, path).split(sep).includes('node_modules');
-  const links = listPackages(modules);
+  const links = listPackages(modules).map(({ name, target }) => {
+    const place = isWithin(modules, target) ? undefined : placeInTree(target, search);
+    return { name, target, ownPackage: place?.split(sep).includes('node_modules') ? undefined : place };
+  });
   const linkedElsewhere = links
+    .filter(({ ownPackage }) => !ownPackage)
     .map(({ target }) => target)
     .filter((path) => !isWithin(modules, path) && !isWithin(checkout, path) && !holdsSecrets(path, site));
   return {
@@ -47,11 +48,8 @@ function sharedModules(checkout: string, folder: string, { setup, site }: Search
       const own = join(dir, folder, 'node_modules');
       for (const scope of new Set(links.map(({ name }) => dirname(name))))
         mkdirSync(join(own, scope), { recursive: true });
-      for (const { name, target } of links)
-        linkUnlessPresent(
-          isOwnPackage(target) ? join(dir, relative(checkout, target)) : target,
-          join(own, name),
-        );
+      for (const { name, target, ownPackage } of links)
+        linkUnlessPresent(ownPackage ? join(dir, ownPackage) : target, join(own, name));
       return { path: ancestry(setup.directory).includes(folder) ? [join(own, '.bin')] : [] };
     },
   };

@@ -1,4 +1,6 @@
+import { relative } from 'node:path';
 import type { TaskSpec } from '../../../core/tasks/task-file.ts';
+import { isWithin } from '../../paths.ts';
 import type { Site } from '../../site.ts';
 
 /** The part of a task that says how its tests are run. */
@@ -10,8 +12,16 @@ export interface Search {
   site: Site;
   /** The user's checkout, whose installed packages are shared. Null for a task that needs none. */
   checkout: string | null;
+  /** That and, for a linked worktree, the main checkout, whose installed packages it may borrow. */
+  checkouts: string[];
   /** The files of the tree under test. */
   paths: string[];
+}
+
+/** The place in the tree under test that stands for a path in one of the user's checkouts. */
+export function placeInTree(path: string, { checkouts }: Search): string | undefined {
+  const checkout = checkouts.find((each) => isWithin(each, path));
+  return checkout && (relative(checkout, path) || '.');
 }
 
 /** One thing that tests need from this machine: an interpreter, or installed packages. */

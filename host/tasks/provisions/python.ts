@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
-import { basename, delimiter, dirname, join, relative } from 'node:path';
+import { basename, delimiter, dirname, join } from 'node:path';
 import { ancestry, belongsToTests } from '../../../core/tasks/paths.ts';
-import { isWithin } from '../../paths.ts';
-import type { Provision, Search } from './provision.ts';
+import { placeInTree, type Provision, type Search } from './provision.ts';
 import { findPython, type Python } from './python-interpreter.ts';
 
 const ENVIRONMENT_FOLDERS = ['.venv', 'venv', 'env', '.env'];
@@ -20,7 +19,7 @@ export async function providePython(search: Search): Promise<Provision[]> {
       path: [dirname(executable)],
     }),
   };
-  return search.checkout === null ? [interpreter] : [interpreter, packages(python, search.checkout, search)];
+  return search.checkout === null ? [interpreter] : [interpreter, packages(python, search)];
 }
 
 /** The interpreter of the project's own environment, else of the activated one. */
@@ -39,13 +38,12 @@ export function virtualEnvironment({
 }
 
 /** The tree's own packages go first on the path, so that no installed copy or editable install stands in. */
-function packages(python: Python, checkout: string, { setup, paths }: Search): Provision {
+function packages(python: Python, search: Search): Provision {
+  const { setup, paths } = search;
   const source = join(setup.directory, 'src');
   const hasSourceLayout =
     paths.some((path) => path.startsWith(`${source}/`)) && !paths.includes(join(source, '__init__.py'));
-  const editable = python.import_roots
-    .filter((root) => isWithin(checkout, root))
-    .map((root) => relative(checkout, root) || '.');
+  const editable = python.import_roots.flatMap((root) => placeInTree(root, search) ?? []);
   const roots = [...new Set([...(hasSourceLayout ? [source] : []), setup.directory, ...editable])];
 
   const libraries = [...python.libraries, ...(python.user ? [python.user.site] : [])];
