@@ -1,7 +1,9 @@
+import { ActivityFailure, CancelledFailure } from '@temporalio/common';
 import { createRunActivities } from '../activities/run-activities.ts';
 import { ExplainedError, type Cause } from '../core/errors.ts';
 import { runQueue } from '../core/names.ts';
 import { RunContext } from '../host/runs/context.ts';
+import { parkRun } from '../host/runs/newest.ts';
 import type { Run } from '../host/runs/run.ts';
 import type { Temporal } from './connection.ts';
 import { awaitWorkflow, startWorkflow, takeOver, workflowIdOf } from './executions.ts';
@@ -45,7 +47,9 @@ export async function hostRun(
   const cancelWatch = setInterval(() => run.shouldStop() && pausing.abort(), CANCEL_POLL_MS);
   await whileWorking(worker, async () => {
     try {
-      while ((await awaitWorkflow(temporal, workflowId, stopped)) === 'gone' && mayStart) await open();
+      let end;
+      while ((end = await awaitWorkflow(temporal, workflowId, stopped)) === 'gone' && mayStart) await open();
+      if (typeof end === 'object' && 'failure' in end && parked.length === 0) parkIfGivenUp(run, end.failure);
     } finally {
       clearInterval(cancelWatch);
       pausing.abort();
@@ -53,4 +57,18 @@ export async function hostRun(
     }
   });
   if (parked.length > 0 && run.status().state !== 'parked') throw new ExplainedError(...parked);
+}
+
+/** A gate that ran out of attempts never got to park the run, which would otherwise look merely paused. */
+function parkIfGivenUp(run: Run, failure: Error | undefined): void {
+  if (
+    !(failure instanceof ActivityFailure) ||
+    failure.cause instanceof CancelledFailure ||
+    run.status().state !== 'open'
+  )
+    return;
+  const problem = `The gate ${failure.activityType} failed on every attempt (${failure.cause?.message}).`;
+  parkRun(run, [
+    { problem, remedy: 'Run again to resume; with CALIBRATE_DEBUG=1 the command prints each failure.' },
+  ]);
 }
