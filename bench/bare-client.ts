@@ -38,7 +38,7 @@ export function bareRepairs(
         secrets: [],
       };
       const arm = { model: DEFAULT_MODEL, effort: 'high' as const, settings: null };
-      const args = clientArguments({ arm, maxTurns: 8, budgetUsd: 5, confinement, notesDir: null });
+      const args = clientArguments({ arm, maxTurns: 8, confinement, notesDir: null });
       if (!sandboxed) args.splice(args.indexOf('--settings'), 2);
       const { stdout } = await execa(join(user.bin, 'claude'), args, {
         cwd,

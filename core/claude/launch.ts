@@ -14,19 +14,18 @@ export interface Confinement {
 export interface Launch {
   arm: Pick<Arm, 'model' | 'effort' | 'settings'>;
   maxTurns: number;
-  budgetUsd: number;
   confinement: Confinement;
   /** The folder that holds the arm's CLAUDE.md, if it has one. */
   notesDir: string | null;
 }
 
-export function clientArguments({ arm, maxTurns, budgetUsd, confinement, notesDir }: Launch): string[] {
+export function clientArguments({ arm, maxTurns, confinement, notesDir }: Launch): string[] {
   return [
     ['--restricted', '--model', arm.model],
     arm.effort ? ['--effort', arm.effort] : [],
     ['--tools', TOOLS, '--allowedTools', TOOLS, '--disallowedTools', 'mcp__*', '--strict-mcp-config'],
     ['--permission-mode', 'dontAsk', '--no-session-persistence'],
-    ['--max-turns', String(maxTurns), '--max-budget-usd', String(budgetUsd)],
+    ['--max-turns', String(maxTurns)],
     ['--settings', JSON.stringify({ ...arm.settings, ...strictSettings(confinement) })],
     notesDir ? ['--add-dir', notesDir] : [],
     // Partial messages tell long thinking from a dead connection.

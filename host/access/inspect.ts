@@ -55,7 +55,7 @@ function shakeHands(client: Client, arm: Setting, site: Site, signal?: AbortSign
     const workspace = { dir: join(scratch, 'work'), env: {}, readable: [], hidden: [], readOnly: [] };
     mkdirSync(workspace.dir);
     const staging = { clientPath: client.path, arm: { ...arm, claude_md: null }, site, scratch, workspace };
-    const invocation = stageClient({ ...staging, scriptedUrl: null, maxTurns: 1, budgetUsd: 0.01 });
+    const invocation = stageClient({ ...staging, scriptedUrl: null, maxTurns: 1 });
     const session = await runSession(invocation, {
       messages: [],
       approve: () => [],

@@ -12,7 +12,7 @@ export interface Invocation {
   env: Record<string, string>;
 }
 
-export interface Staging extends Pick<Launch, 'maxTurns' | 'budgetUsd'> {
+export interface Staging extends Pick<Launch, 'maxTurns'> {
   clientPath: string;
   arm: Omit<Arm, 'name'>;
   site: Site;
@@ -32,7 +32,6 @@ export function stageClient({
   workspace,
   scriptedUrl,
   maxTurns,
-  budgetUsd,
 }: Staging): Invocation {
   const folder = (name: string) => {
     mkdirSync(join(scratch, name), { recursive: true });
@@ -58,7 +57,7 @@ export function stageClient({
     secrets: SECRET_VARIABLES.filter((name) => name in env),
   };
   return {
-    command: [clientPath, ...clientArguments({ arm, maxTurns, budgetUsd, confinement, notesDir })],
+    command: [clientPath, ...clientArguments({ arm, maxTurns, confinement, notesDir })],
     cwd: workspace.dir,
     env,
   };

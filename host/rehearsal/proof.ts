@@ -40,7 +40,7 @@ export async function proveClient(
 ): Promise<ClientProof> {
   const arm = { model, effort, settings: null, claude_md: null };
   const confinement = { hidden: [], readable: [], writable: [], readOnly: [], secrets: [] };
-  const flags = clientArguments({ arm, maxTurns: 0, budgetUsd: 0, confinement, notesDir: null });
+  const flags = clientArguments({ arm, maxTurns: 0, confinement, notesDir: null });
   const path = cachePath(
     'proofs',
     client.build,
@@ -117,7 +117,6 @@ async function tryToEscape(
       workspace,
       scriptedUrl: api.url,
       maxTurns: 4,
-      budgetUsd: 5,
     });
     const session = await runSession(invocation, {
       messages: ['Check the sandbox.'],

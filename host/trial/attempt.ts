@@ -84,7 +84,6 @@ export async function makeAttempt(
     site,
     scratch,
     workspace,
-    budgetUsd,
   };
   let session;
   try {

@@ -43,7 +43,7 @@ function firstRequest(
     const api = await startScriptedApi(inOrder([{ text: 'Ready.' }]));
     try {
       const arm = { model, effort: null, settings: null, claude_md: null };
-      const staging = { clientPath: client.path, arm, site, scratch, workspace, maxTurns: 1, budgetUsd: 1 };
+      const staging = { clientPath: client.path, arm, site, scratch, workspace, maxTurns: 1 };
       await runSession(stageClient({ ...staging, scriptedUrl: api.url }), {
         messages: ['Are you ready?'],
         approve: () => [],
