@@ -3,14 +3,25 @@ import * as z from 'zod';
 import { isMapping } from '../input/tidy.ts';
 import type { TestCase } from './outcomes.ts';
 
-const Element = z.object({
-  '@name': z.string(),
-  '@classname': z.string().optional(),
-  '@file': z.string().optional(),
-  failure: z.unknown().optional(),
-  error: z.unknown().optional(),
-  skipped: z.unknown().optional(),
-});
+/** A case with no attribute and no child is parsed as text. */
+const Element = z.preprocess(
+  (node) => (isMapping(node) ? node : {}),
+  z.looseObject({
+    '@name': z.string().default('unnamed'),
+    '@classname': z.string().optional(),
+    '@file': z.string().optional(),
+    '@status': z.string().optional(),
+    '@result': z.string().optional(),
+  }),
+);
+type Element = z.infer<typeof Element>;
+
+/** Runners have many words for a test that did not run, so it is the words for a pass that are listed. */
+const PASSED = /^(run|completed?|pass(ed)?|success(ful)?|succeeded|ok|)$/i;
+const FAILED = /^(fail|error|panic|abort|crash|time)/i;
+/** Each may be a child or an attribute. */
+const NOT_RUN = ['skipped', 'skip', 'disabled', 'ignored', 'pending', 'todo', 'incomplete', 'notrun'];
+const NO = /^(false|no|0)$/i;
 
 /** The test cases of a report, however its suites are nested. Several reports may be joined end to end. */
 export function parseJunit(xml: string): TestCase[] {
@@ -38,12 +49,22 @@ function casesIn(node: unknown, suites: string[]): TestCase[] {
   );
 }
 
-function toCase(element: z.infer<typeof Element>, suites: string[]): TestCase {
+function toCase(element: Element, suites: string[]): TestCase {
   const parts = [element['@file'], element['@classname'] || suites.at(-1), element['@name']];
   const id = [...new Set(parts.filter(Boolean))].join('::');
-  const problem = element.failure ?? element.error;
+  const words = [element['@status'] ?? '', element['@result'] ?? ''];
+  const problem = element['failure'] ?? element['error'] ?? words.find((word) => FAILED.test(word));
   if (problem !== undefined) return { id, outcome: 'failed', detail: textOf(problem) };
-  return { id, outcome: element.skipped === undefined ? 'passed' : 'skipped' };
+  const passed = words.every((word) => PASSED.test(word)) && !isMarkedNotRun(element);
+  return { id, outcome: passed ? 'passed' : 'skipped' };
+}
+
+function isMarkedNotRun(element: Element): boolean {
+  const denies = (attribute: string) => NO.test(String(element[attribute]));
+  return (
+    denies('@executed') ||
+    NOT_RUN.some((mark) => mark in element || (`@${mark}` in element && !denies(`@${mark}`)))
+  );
 }
 
 function textOf(node: unknown): string {

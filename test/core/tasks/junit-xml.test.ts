@@ -21,3 +21,43 @@ it('reads several reports joined end to end, with many escapes', () => {
     `<?xml version="1.0"?><testsuite name="${name}">${'<testcase name="&quot;x&quot;"/>'.repeat(3000)}</testsuite>`;
   expect(parseJunit(report('a') + report('b'))).toHaveLength(6000);
 });
+
+const outcomeOf = (attributes: string, children = '') =>
+  parseJunit(`<testsuite><testcase name="a" ${attributes}>${children}</testcase></testsuite>`)[0]?.outcome;
+
+it.each([
+  ['status="run" result="skipped"', 'skipped'],
+  ['status="notrun" result="suppressed"', 'skipped'],
+  ['status="run" result="interrupted"', 'skipped'],
+  ['status="disabled"', 'skipped'],
+  ['status="Pending"', 'skipped'],
+  ['status="untested"', 'skipped'],
+  ['executed="False"', 'skipped'],
+  ['ignored="true"', 'skipped'],
+  ['skipped="not on this platform"', 'skipped'],
+  ['status="fail"', 'failed'],
+  ['status="timedout"', 'failed'],
+  ['status="run" result="completed"', 'passed'],
+  ['status="PASSED" skipped="0" disabled="false"', 'passed'],
+  ['status="" executed="True" result="Success"', 'passed'],
+])('reads a case with %s and no child as %s', (attributes, outcome) => {
+  expect(outcomeOf(attributes)).toBe(outcome);
+});
+
+it.each([
+  ['<todo/>', 'skipped'],
+  ['<disabled/>', 'skipped'],
+  ['<skipped type="todo"/>', 'skipped'],
+  ['<failure/><rerunFailure/>', 'failed'],
+  ['<flakyFailure/><system-out>skipped</system-out>', 'passed'],
+])('reads a case that holds %s as %s', (children, outcome) => {
+  expect(outcomeOf('status="run"', children)).toBe(outcome);
+});
+
+it('reads cases that have no name', () => {
+  const xml = '<testsuite name="s"><testcase/><testcase classname="C"><failure/></testcase></testsuite>';
+  expect(parseJunit(xml)).toMatchObject([
+    { id: 's::unnamed', outcome: 'passed' },
+    { id: 'C::unnamed', outcome: 'failed' },
+  ]);
+});
