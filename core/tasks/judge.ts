@@ -1,19 +1,26 @@
 import * as z from 'zod';
 import type { Cause } from '../errors.ts';
 import { plural } from '../text.ts';
-import { fileOf, idsWith, isNamedBy, someOf, without, type SuiteRun } from './outcomes.ts';
+import { fileOf, idsWith, isNamedBy, isNamedExactly, someOf, without, type SuiteRun } from './outcomes.ts';
 
 /** What the clean control did, and so what a repair must do. */
 export const Standard = z.object({
   passing: z.array(z.string()),
   planted_failures: z.number().int().nonnegative(),
+  /** Absent from the proofs of releases that took a JUnit case marked as not run for a pass. */
+  only_tests_that_ran: z.literal(true).optional(),
 });
 export type Standard = z.infer<typeof Standard>;
 
-export function standardOf(control: SuiteRun, ignore: string[]): Standard {
+/** One case that `fails` picks out still counts when `ignore` names the test as a whole. */
+export function standardOf(control: SuiteRun, ignore: string[], fails: string[] = []): Standard {
+  const isPicked = (id: string) => fails.some((name) => name !== fileOf(id) && isNamedExactly(id, name));
+  const isIgnored = (id: string) =>
+    ignore.some((name) => isNamedExactly(id, name) || (isNamedBy(id, name) && !isPicked(id)));
   return {
-    passing: without(idsWith(control, 'passed'), ignore),
+    passing: idsWith(control, 'passed').filter((id) => !isIgnored(id)),
     planted_failures: plantedFailures(control),
+    only_tests_that_ran: true,
   };
 }
 
@@ -29,6 +36,25 @@ export function shortfall(run: SuiteRun, standard: Standard, hiddenTests: string
   if (failed.length > 0) return `${plural(failed.length, 'hidden test')} failed: ${someOf(failed)}.`;
   if (unmet.length > 0) return `${plural(unmet.length, 'test')} did not report a pass: ${someOf(unmet)}.`;
   return plantedFailures(run) < standard.planted_failures ? 'The planted test did not report.' : null;
+}
+
+const DISK_FULL = /\b(ENOSPC|EDQUOT)\b|no space left|quota exceeded|disk (is )?full|no usable temporary dir/i;
+const STARVED =
+  /\b(ENOMEM|EAGAIN|ENFILE|SIGKILL|SIGTERM|Killed|Timeout(Error|Expired|Exception))\b|cannot allocate memory|temporarily unavailable|timed out|timeout (of|>)/i;
+
+/**
+ * Whether a busy machine, a full disk or a kill could explain a shortfall.
+ * A test that plainly failed gets no second try, which would flatter a repair that works only at times.
+ */
+export function mayBeMachineFault(run: SuiteRun, standard: Standard): boolean {
+  if (run.limitReached) return run.limitReached === 'time';
+  if (run.planted.includes('passed')) return false;
+  const hasFailure = standard.passing.some((id) => run.outcomes.get(id) === 'failed');
+  return !hasFailure || foundDiskFull(run) || STARVED.test(run.output);
+}
+
+export function foundDiskFull({ output }: SuiteRun): boolean {
+  return DISK_FULL.test(output);
 }
 
 export function notPassed(run: SuiteRun, ids: string[]): string[] {
@@ -55,7 +81,7 @@ export function lastWords({ output }: Pick<SuiteRun, 'output'>): string {
 }
 
 /** What is wrong with a run of the clean tree, if anything. */
-export function controlFault(control: SuiteRun, ignore: string[]): Cause | undefined {
+export function controlFault(control: SuiteRun, ignore: string[], fails: string[]): Cause | undefined {
   if (control.limitReached) {
     return {
       problem: `the clean control reached the ${control.limitReached} limit.`,
@@ -69,7 +95,7 @@ export function controlFault(control: SuiteRun, ignore: string[]): Cause | undef
     };
   }
   const failed = without(idsWith(control, 'failed'), ignore);
-  if (failed.length === 0 && standardOf(control, ignore).passing.length > 0) return undefined;
+  if (failed.length === 0 && standardOf(control, ignore, fails).passing.length > 0) return undefined;
   const found = failed.length > 0 ? `fails ${someOf(failed)}` : 'reported no passing test';
   return {
     problem: `the clean control ${found}.${lastWords(control)}`,

@@ -53,8 +53,24 @@ export function fileOf(id: string): string {
   return id.split('::', 1).join('');
 }
 
-/** A name is a whole id, its last parts, or the file whose tests are all meant. */
+/** `test[a-1]` as pytest writes it, `test(int)[1]` as JUnit does, or `Test(1, 2)` as NUnit does. */
+const PARAMETERS = /^((?:.*?::)?[^\s:/[({]+)(?:\[.*\]|[({].*[)\]])$/;
+
+/** The id less the number that `sortCases` gives a test that is listed again. */
+const unnumbered = (id: string) => id.replace(/ \(\d+\)$/, '');
+
+/** The test of which an id is one case or one attempt. */
+export function testOf(id: string): string {
+  return unnumbered(id).replace(PARAMETERS, '$1');
+}
+
+/** A test's name covers each of its parameters, and each time that it is listed. */
 export function isNamedBy(id: string, name: string): boolean {
+  return [id, unnumbered(id), testOf(id)].some((each) => isNamedExactly(each, name));
+}
+
+/** A name is a whole id, its last parts, or the file whose tests are all meant. */
+export function isNamedExactly(id: string, name: string): boolean {
   return (
     id === name ||
     fileOf(id) === name ||

@@ -15,7 +15,7 @@ export interface Checker extends Materials {
   visibleTests: string[];
   hiddenTests: string[];
   runVisible(tree: Tree, signal?: AbortSignal): Promise<SuiteRun>;
-  runAll(tree: Tree, signal?: AbortSignal): Promise<SuiteRun>;
+  runAll(tree: Tree, signal?: AbortSignal, timeoutSeconds?: number): Promise<SuiteRun>;
 }
 
 export function createChecker(name: string, spec: TaskSpec, materials: Materials, site: Site): Checker {
@@ -28,6 +28,7 @@ export function createChecker(name: string, spec: TaskSpec, materials: Materials
     visibleTests: spec.tests.map((path) => relative(spec.directory, path)),
     hiddenTests: hiddenTests.map((path) => relative(spec.directory, path)),
     runVisible: (tree, signal) => runSuite(spec, tree, site, signal),
-    runAll: (tree, signal) => runSuite(all, overlay(tree, materials.hidden), site, signal),
+    runAll: (tree, signal, timeout_seconds = spec.timeout_seconds) =>
+      runSuite({ ...all, timeout_seconds }, overlay(tree, materials.hidden), site, signal),
   };
 }

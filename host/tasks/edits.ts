@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { unifiedDiff } from '../../core/tasks/unified-diff.ts';
 import { readJson, writeAtomic, writeJson } from '../files.ts';
 import { foldersOf, inspectWorkspace, type Change } from './inspect.ts';
-import { readTexts, type Manifest, type Tree } from './tree.ts';
+import { foldPath, readTexts, type Manifest, type Tree } from './tree.ts';
 
 const RECORD = 'edits.json';
 const MAX_DIFFED_FILES = 200;
@@ -61,12 +61,13 @@ export function readEdits(editsDir: string): Edits & { contents: Map<string, Buf
 
 /** A new file must not take the place of a folder or another file, even where names ignore case. */
 function fitsInto(start: Manifest): (path: string) => boolean {
-  const fold = (path: string) => path.normalize('NFC').toLowerCase();
-  const files = new Set([...start.keys()].map(fold));
+  const files = new Set([...start.keys()].map(foldPath));
   const folders = foldersOf(files);
-  return (path) =>
-    start.has(path) ||
-    !(folders.has(fold(path)) || [fold(path), ...foldersOf([fold(path)])].some((part) => files.has(part)));
+  return (path) => {
+    if (start.has(path)) return true;
+    const folded = foldPath(path);
+    return !folders.has(folded) && ![folded, ...foldersOf([folded])].some((part) => files.has(part));
+  };
 }
 
 async function describe(start: Baseline, changes: Map<string, Change>, first: string[]): Promise<string> {

@@ -8,6 +8,7 @@ import { FIXTURES_DIR, resolveUserPath } from '../paths.ts';
 import { readDefinition, TASK_FILE } from './definition.ts';
 import { gatherMaterials } from './materials.ts';
 import type { Task } from './task.ts';
+import { refuseTwinNames } from './tree.ts';
 
 export const BUILT_IN_TASKS_DIR = join(FIXTURES_DIR, 'tasks');
 
@@ -76,6 +77,7 @@ export async function loadTask(dir: string): Promise<Task> {
     });
   }
   const definition = await readDefinition(dir);
+  refuseTwinNames([...definition.clean.files.keys(), ...definition.hidden.files.keys()], dir);
   // A commit is looked at only when the task is proved, so that finding tasks needs no git.
   if (!definition.spec?.commit) await gatherMaterials(definition, dir);
   return definition.task;

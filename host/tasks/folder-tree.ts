@@ -6,7 +6,7 @@ import { isDropping } from '../../core/tasks/paths.ts';
 import { plural } from '../../core/text.ts';
 import { MEGABYTE } from '../files.ts';
 import { isWithin } from '../paths.ts';
-import type { FileKind, Tree } from './tree.ts';
+import { refuseTwinNames, type FileKind, type Tree } from './tree.ts';
 
 const MAX_FILES = 5000;
 const MAX_BYTES = 20 * MEGABYTE;
@@ -52,6 +52,7 @@ export function exactTree(dir: string, skip: (name: string) => boolean = () => f
 export function authoredTree(dir: string): Tree {
   const files = new Map<string, FileKind>();
   const spellings = new Map<string, string>();
+  const paths: string[] = [];
   let bytes = 0;
   for (const [path, stats] of existsSync(dir) ? walk(dir, (_, name) => isDropping(name)) : []) {
     bytes += stats.size;
@@ -63,7 +64,10 @@ export function authoredTree(dir: string): Tree {
     }
     files.set(path.normalize('NFC'), checkedKind(dir, join(dir, path), stats));
     spellings.set(path.normalize('NFC'), join(dir, path));
+    paths.push(path);
   }
+  // Once composed, one of two such names would be lost without a word.
+  refuseTwinNames(paths, dir, (path) => path.normalize('NFC'));
   return {
     files,
     *read(paths) {

@@ -1,15 +1,25 @@
 import { ExplainedError } from '../../core/errors.ts';
-import { lastWords, shortfall, type Standard } from '../../core/tasks/judge.ts';
-import { someOf } from '../../core/tasks/outcomes.ts';
+import {
+  foundDiskFull,
+  lastWords,
+  mayBeMachineFault,
+  shortfall,
+  type Standard,
+} from '../../core/tasks/judge.ts';
+import { someOf, type SuiteRun } from '../../core/tasks/outcomes.ts';
 import type { Grade } from '../../core/trial.ts';
 import type { Checker } from './checker.ts';
 import { readEdits } from './edits.ts';
-import { withContents } from './tree.ts';
+import { withContents, type Tree } from './tree.ts';
+
+const CONTROL_TRIES = 3;
+/** Graded again, a repair has at least this many times as long as the control has just needed. */
+const SLOWNESS_ALLOWED = 3;
 
 /** Lays a trial's editable files over the broken start, adds the hidden tests and holds them to the standard. */
 export async function gradeEdits(
   checker: Checker,
-  standard: Standard,
+  proved: Standard,
   editsDir: string,
   signal?: AbortSignal,
 ): Promise<Grade> {
@@ -24,21 +34,67 @@ export async function gradeEdits(
   if (!tests_unchanged) return failure(`The checker was changed or deleted: ${someOf(tests_changed)}.`, null);
   if (refused.length > 0) return failure(refused.slice(0, 3).join(' '), null);
 
-  const run = await checker.runAll(withContents(checker.broken, contents), signal);
+  const standard = await withoutUnrunTests(checker, proved, signal);
+  const run = await runFairly(checker, withContents(checker.broken, contents), standard, signal);
   const reason = shortfall(run, standard, checker.hiddenTests);
   // The runner's own status counts the planted and the ignored tests, which may fail in a run that passes.
   if (reason === null) return { passed: true, reason, tests_unchanged, checker_returncode: 0 };
-  await confirmControl(checker, standard, signal);
   return failure(reason, run.exitCode);
 }
 
+/** An older proof may ask for JUnit cases that never ran, and that not even the control can pass. */
+async function withoutUnrunTests(
+  checker: Checker,
+  standard: Standard,
+  signal?: AbortSignal,
+): Promise<Standard> {
+  if (standard.only_tests_that_ran || checker.spec.runner !== 'junit') return standard;
+  const { outcomes } = await checker.runAll(checker.clean, signal);
+  const passing = standard.passing.filter((id) => outcomes.get(id) !== 'skipped');
+  return passing.length > 0 ? { ...standard, passing } : standard;
+}
+
+/** A failure that the machine could have caused stands only if it recurs, between two controls that pass. */
+async function runFairly(
+  checker: Checker,
+  tree: Tree,
+  standard: Standard,
+  signal?: AbortSignal,
+): Promise<SuiteRun> {
+  const passes = (run: SuiteRun) => shortfall(run, standard, checker.hiddenTests) === null;
+  const first = await checker.runAll(tree, signal);
+  if (passes(first)) return first;
+  const { control, tries } = await confirmControl(checker, standard, signal);
+  if (tries === 1 && !mayBeMachineFault(first, standard)) return first;
+  const seconds = Math.max(checker.spec.timeout_seconds, SLOWNESS_ALLOWED * control.seconds);
+  const second = await checker.runAll(tree, signal, seconds);
+  // One try only: if the fault is back, the second failure proves no more than the first.
+  if (!passes(second)) await confirmControl(checker, standard, signal, 1);
+  return second;
+}
+
 /** A failure is held against an arm only if the clean tree still passes on this machine. */
-async function confirmControl(checker: Checker, standard: Standard, signal?: AbortSignal): Promise<void> {
-  const control = await checker.runAll(checker.clean, signal);
-  const reason = shortfall(control, standard, checker.hiddenTests);
-  if (reason === null) return;
-  throw new ExplainedError({
-    problem: `The clean control of the task ${checker.name} no longer passes, so nothing can be graded. ${reason}${lastWords(control)}`,
-    remedy: 'Put the interpreter and the dependencies back as they were when the run began, then run again.',
-  });
+async function confirmControl(
+  checker: Checker,
+  standard: Standard,
+  signal?: AbortSignal,
+  maxTries = CONTROL_TRIES,
+): Promise<{ control: SuiteRun; tries: number }> {
+  for (let tries = 1; ; tries++) {
+    const control = await checker.runAll(checker.clean, signal);
+    const reason = shortfall(control, standard, checker.hiddenTests);
+    if (reason === null) return { control, tries };
+    if (tries < maxTries && mayBeMachineFault(control, standard)) continue;
+    throw new ExplainedError({
+      problem: `The clean control of the task ${checker.name} no longer passes, so nothing can be graded. ${reason}${lastWords(control)}`,
+      remedy: remedyFor(control),
+    });
+  }
+}
+
+function remedyFor(control: SuiteRun): string {
+  if (foundDiskFull(control)) return 'Free some space on the temporary disk, then run again.';
+  if (control.limitReached === 'time')
+    return 'Run again when this machine is less busy. The trials are kept.';
+  return 'Put the interpreter and the dependencies back as they were when the run began, then run again.';
 }

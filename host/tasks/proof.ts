@@ -8,9 +8,9 @@ import {
   standardOf,
   type Standard,
 } from '../../core/tasks/judge.ts';
-import { fileOf, isNamedBy, someOf, without, type SuiteRun } from '../../core/tasks/outcomes.ts';
+import { fileOf, isNamedExactly, someOf, testOf, without, type SuiteRun } from '../../core/tasks/outcomes.ts';
 import type { Checker } from './checker.ts';
-import { withContents } from './tree.ts';
+import { refuseTwinNames, withContents } from './tree.ts';
 
 export interface Findings {
   standard: Standard;
@@ -20,8 +20,17 @@ export interface Findings {
 
 /** The control passes, and the break fails exactly the named tests. A run asks this much. */
 export async function proveBreak(checker: Checker, signal?: AbortSignal): Promise<Findings> {
-  const runs = await both(checker.runAll(checker.clean, signal), checker.runVisible(checker.broken, signal));
-  return judgeBreak(checker, ...runs);
+  refuseUnportable(checker);
+  const [control, broken] = await both(
+    checker.runAll(checker.clean, signal),
+    checker.runVisible(checker.broken, signal),
+  );
+  // A case that seems to fail may only have new parameters in each run, and then no repair could pass.
+  const reported = new Set([...broken.outcomes.keys()].map(testOf));
+  const unreported = [...control.outcomes.keys()].filter((id) => !broken.outcomes.has(id));
+  if (without(unreported, checker.spec.ignore).some((id) => reported.has(testOf(id))))
+    refuseFlaky(checker, control, await checker.runAll(checker.clean, signal));
+  return judgeBreak(checker, control, broken);
 }
 
 /**
@@ -33,15 +42,10 @@ export async function proveFully(
   signal?: AbortSignal,
   controls?: [SuiteRun, SuiteRun],
 ): Promise<Findings> {
+  refuseUnportable(checker);
   const [control, again] =
     controls ?? (await both(checker.runAll(checker.clean, signal), checker.runAll(checker.clean, signal)));
-  const flaky = without(flakyTests(control, again), checker.spec.ignore);
-  if (flaky.length > 0) {
-    refuse(checker, {
-      problem: `two runs of the clean control disagree on ${someOf(flaky, 10)}.`,
-      remedy: 'Mend the flaky tests, or list them under "ignore".',
-    });
-  }
+  refuseFlaky(checker, control, again);
   const [broken, repaired] = await both(
     checker.runVisible(checker.broken, signal),
     checker.runAll(withContents(checker.broken, checker.fix), signal),
@@ -57,6 +61,21 @@ export async function proveFully(
   return findings;
 }
 
+/** Asked at the proof and not on reading, so that a stored run of such a task can still be verified. */
+function refuseUnportable({ name, clean, broken, hidden }: Checker): void {
+  for (const tree of [clean, broken])
+    refuseTwinNames([...tree.files.keys(), ...hidden.files.keys()], `The task ${name}`);
+}
+
+function refuseFlaky(checker: Checker, control: SuiteRun, again: SuiteRun): void {
+  const flaky = without(flakyTests(control, again), checker.spec.ignore);
+  if (flaky.length === 0) return;
+  refuse(checker, {
+    problem: `two runs of the clean control disagree on ${someOf(flaky, 10)}.`,
+    remedy: 'Mend the flaky tests, or list them under "ignore", where a name covers all of its parameters.',
+  });
+}
+
 /** Like Promise.all, but neither run is still using the sandbox when the other's failure is thrown. */
 async function both<Result>(first: Promise<Result>, second: Promise<Result>): Promise<[Result, Result]> {
   await Promise.allSettled([first, second]);
@@ -65,15 +84,17 @@ async function both<Result>(first: Promise<Result>, second: Promise<Result>): Pr
 
 function judgeBreak(checker: Checker, control: SuiteRun, broken: SuiteRun): Findings {
   const { spec, visibleTests, hiddenTests } = checker;
-  refuse(checker, controlFault(control, spec.ignore));
-  const standard = standardOf(control, spec.ignore);
+  const named = spec.breaks.flatMap(({ fails }) => fails);
+  refuse(checker, controlFault(control, spec.ignore, named));
+  const standard = standardOf(control, spec.ignore, named);
   // A test also fails by never reporting, as when its file can no longer be imported.
   const isVisible = (id: string) =>
     hiddenTests.length === 0 || broken.outcomes.has(id) || visibleTests.includes(fileOf(id));
   const failed = notPassed(broken, standard.passing.filter(isVisible));
-  const named = spec.breaks.flatMap(({ fails }) => fails);
   refuse(checker, breakFault(broken, failed, named));
-  const failing = failed.map((id) => named.find((name) => name !== fileOf(id) && isNamedBy(id, name)) ?? id);
+  const failing = failed.map(
+    (id) => named.find((name) => name !== fileOf(id) && isNamedExactly(id, name)) ?? id,
+  );
   return { standard, failing };
 }
 

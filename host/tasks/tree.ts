@@ -1,6 +1,6 @@
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { errorCode } from '../../core/errors.ts';
+import { errorCode, InputError } from '../../core/errors.ts';
 import { sha256 } from '../../core/hash.ts';
 import type { Texts } from '../../core/tasks/breaks.ts';
 
@@ -39,6 +39,30 @@ export function withContents(base: Tree, contents: Map<string, Buffer | string |
     read: (paths) => paths.map((path) => [path, Buffer.from(contents.get(path) ?? '')]),
   };
   return overlay(base, top, removed);
+}
+
+/** What a Mac's disk compares: neither case nor the encoding of accents tells two names apart there. */
+export function foldPath(path: string): string {
+  return path.normalize('NFD').toLowerCase().toUpperCase().normalize('NFC');
+}
+
+/** Refuses two files or folders that would be one on a Mac, where the tree would not be the one that was hashed. */
+export function refuseTwinNames(paths: Iterable<string>, where: string, fold = foldPath): void {
+  const spellings = new Map<string, string>();
+  for (const path of paths) {
+    let name = '';
+    for (const part of path.split('/')) {
+      name = join(name, part);
+      const twin = spellings.get(fold(name)) ?? name;
+      spellings.set(fold(name), name);
+      if (twin === name) continue;
+      const how = twin.normalize() === name.normalize() ? 'the encoding of their accents' : 'case';
+      throw new InputError({
+        problem: `${where} has both ${twin} and ${name}, which differ only in ${how} and so are one name on a Mac.`,
+        remedy: 'Rename or remove one of them.',
+      });
+    }
+  }
 }
 
 export async function readTexts(tree: Tree, paths: string[]): Promise<Texts> {
