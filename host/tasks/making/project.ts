@@ -9,7 +9,7 @@ import { readUserText } from '../../files.ts';
 import { openRepository, resolveCommit, type Repository } from '../../git/repository.ts';
 import { commitTree } from '../commit-tree.ts';
 import { RUNNERS } from '../runners/index.ts';
-import type { Tree } from '../tree.ts';
+import { refuseTwinNames, type Tree } from '../tree.ts';
 import { detectSetup } from './detect.ts';
 
 export const SETUP_FILE = 'tasks/setup.yaml';
@@ -45,6 +45,7 @@ export async function openProject(
     });
   }
   const tree = await commitTree(repository, head, repository.directory);
+  refuseTwinNames(tree.files.keys(), repository.root);
   const saved = afresh ? undefined : savedSetup(projectDir);
   const setup = chosenSetup(saved, choice) ?? (await detectSetup(repository, tree));
   const testPatterns = setup ? (setup.tests ?? RUNNERS[setup.runner].usualTests) : [];

@@ -3,7 +3,7 @@ import { join, relative } from 'node:path';
 import { InputError } from '../../../core/errors.ts';
 import { flakyTests, notPassed, standardOf, wantsNetwork } from '../../../core/tasks/judge.ts';
 import { nameFailures, writePrompt } from '../../../core/tasks/making/wording.ts';
-import { fileOf, idsWith, isNamedBy, type SuiteRun } from '../../../core/tasks/outcomes.ts';
+import { fileOf, idsWith, isNamedBy, testOf, type SuiteRun } from '../../../core/tasks/outcomes.ts';
 import { withScratch } from '../../sandbox/scratch.ts';
 import type { Site } from '../../site.ts';
 import { openChecker } from '../check.ts';
@@ -107,10 +107,11 @@ export class Workshop {
   #testsToIgnore({ commit }: Candidate, control: SuiteRun, again: SuiteRun): string[] {
     const surveyed = commit === this.project.head ? flakyTests(control, this.survey) : [];
     const inBoth = surveyed.filter((id) => control.outcomes.has(id) && this.survey.outcomes.has(id));
-    // A test whose name changes from run to run can be left out only along with its file.
+    // A name that changes from run to run, other than in its parameters, can be left out only with its file.
+    const lasting = (id: string) => (testOf(id) === id ? fileOf(id) : testOf(id));
     const isStable = (id: string) => control.outcomes.has(id) && again.outcomes.has(id);
     for (const id of [...flakyTests(control, again), ...inBoth])
-      this.flaky.add(isStable(id) ? id : fileOf(id));
+      this.flaky.add(isStable(id) ? id : lasting(id));
     const ids = [...control.outcomes.keys(), ...again.outcomes.keys()];
     const wavering = [...this.flaky].filter((name) => ids.some((id) => isNamedBy(id, name)));
     return [...new Set([...idsWith(control, 'failed'), ...wavering])].sort();

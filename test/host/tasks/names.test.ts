@@ -1,0 +1,123 @@
+import { join } from 'node:path';
+import { execaSync } from 'execa';
+import { describe, expect, inject, it } from 'vitest';
+import { openSite } from '../../../host/site.ts';
+import { checkTask } from '../../../host/tasks/check.ts';
+import { loadTask } from '../../../host/tasks/find.ts';
+import { openProject } from '../../../host/tasks/making/project.ts';
+import { surveySuite } from '../../../host/tasks/making/survey.ts';
+import { Workshop } from '../../../host/tasks/making/workshop.ts';
+import { refuseTwinNames } from '../../../host/tasks/tree.ts';
+import { makeFolder, writeFiles } from '../../support/folders.ts';
+import { git, makeRepository } from '../../support/repositories.ts';
+import { clampTask, freeze, oneTask, repair, rewrite } from './trials.ts';
+
+describe('names that are one on a Mac', () => {
+  it.each([
+    ['a/Notes.md', 'a/notes.md', /both a\/Notes.md and a\/notes.md, which differ only in case/],
+    ['Src/a.py', 'src/b.py', /both Src and src/],
+    ['lib', 'LIB/b.py', /both lib and LIB/],
+    ['caf\u00e9/a', 'cafe\u0301/b', /encoding of their accents/],
+  ])('refuses %s beside %s', (first, second, message) => {
+    expect(() => refuseTwinNames([first, 'other/a', 'other/b', second], 'It')).toThrow(message);
+  });
+
+  it('refuses a folder task, counting its hidden files', async () => {
+    const dir = join(makeFolder(oneTask({ 'hidden/One.py': '' })), 'task');
+    await expect(loadTask(dir)).rejects.toThrow(/both one.py and One.py/);
+  });
+
+  it('refuses a commit, as a task and as a source of tasks', async () => {
+    const files = oneTask();
+    const project = makeRepository({ 'one.py': 'ONE = 1\n', 'check.py': files['task/clean/check.py']! });
+    // Through the index, since a Mac's disk cannot hold both.
+    git(
+      project,
+      'update-index',
+      '--add',
+      '--cacheinfo',
+      `100644,${git(project, 'rev-parse', ':one.py')},ONE.py`,
+    );
+    git(project, 'commit', '--message', 'Twin');
+    const yaml = files['task/task.yaml']!.replace(
+      'runner:',
+      `commit: "${git(project, 'rev-parse', 'HEAD')}", runner:`,
+    );
+    const { task } = await freeze('task', writeFiles(project, { 'task/task.yaml': yaml }));
+    await expect(task.prove()).rejects.toThrow(/both ONE.py and one.py/);
+    await expect(openProject(project, {})).rejects.toThrow(/both ONE.py and one.py/);
+  });
+});
+
+describe('a test whose parameter changes on each run', () => {
+  const breaks = [{ file: 'm.py', from: 'n * 2', to: 'n * 3' }];
+  const names = { tests: ['test_m.py'], editable: ['m.py'] };
+  function makeProject(claim: string) {
+    const project = makeRepository({
+      'm.py': 'def double(n):\n    return n * 2\n',
+      'test_m.py': `import uuid, pytest
+from m import double
+@pytest.mark.parametrize("n", [2, 3])
+def test_double(n): assert double(n) == n + n
+@pytest.mark.parametrize("key", [str(uuid.uuid4())])
+def test_any(key): assert ${claim}
+`,
+    });
+    const venv = ['-m', 'venv', '--without-pip', '--system-site-packages', '.venv'];
+    execaSync(inject('pytestPython'), venv, { cwd: project });
+    return { project, commit: git(project, 'rev-parse', 'HEAD') };
+  }
+  function withTask(claim: string, fails: string[], ignore: string[]) {
+    const { project, commit } = makeProject(claim);
+    const task = { format: 1, prompt: 'Mend it.', runner: 'pytest', commit, ...names, ignore };
+    return writeFiles(project, {
+      'task/task.yaml': JSON.stringify({ ...task, breaks: [{ ...breaks[0], fails }] }),
+    });
+  }
+
+  it('is ignored by its name', async () => {
+    const project = withTask('key', ['test_double'], ['test_any']);
+    const { site, task, trial } = await freeze('task', project);
+    expect(await checkTask(join(project, 'task'), site)).toMatchObject({
+      failing: ['test_m.py::test_double[2]', 'test_m.py::test_double[3]'],
+    });
+    expect(await trial((dir) => repair(task, dir))).toMatchObject({ passed: true });
+  });
+
+  it('cannot be one that the break fails, since no repair could pass it', async () => {
+    const { task } = await freeze('task', withTask('double(1) == 2', ['test_double', 'test_any'], []));
+    await expect(task.prove()).rejects.toThrow(
+      /two runs of the clean control disagree on test_m.py::test_any/,
+    );
+  });
+
+  it('is left out of a made task without its file', async () => {
+    const { project: dir, commit } = makeProject('key');
+    const [project, site] = [await openProject(dir, {}), await openSite(dir)];
+    const { signal } = new AbortController();
+    const workshop = new Workshop(project, site, (await surveySuite(project, site, signal)).run, signal);
+    const caught = await workshop.screen({ name: 'made', origin: 'Made.', commit, breaks, ...names });
+    expect('dropped' in caught ? caught : await workshop.finish(caught)).toEqual({
+      name: 'made',
+      isNew: true,
+    });
+    expect([...workshop.flaky]).toEqual(['test_m.py::test_any']);
+  });
+});
+
+it('takes a node test that is skipped with an empty reason for no pass', async () => {
+  const test = `import test from 'node:test';
+import assert from 'node:assert';
+import { clamp } from './lib/clamp.mjs';
+test('stops at the top', (t) => (clamp.later ? t.skip('') : assert.equal(clamp(12, 0, 10), 10)));
+`;
+  const { task, trial } = await freeze(
+    'tasks/clamp',
+    makeFolder(clampTask({ 'clean/clamp.test.mjs': test })),
+  );
+  const { reason } = await trial((dir) => {
+    repair(task, dir);
+    rewrite(join(dir, 'lib/clamp.mjs'), (text) => `${text}clamp.later = true;`);
+  });
+  expect(reason).toMatch(/1 test did not report a pass/);
+});
