@@ -1,6 +1,6 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import type { ProgressEvent } from '../core/run.ts';
-import { duration } from '../core/text.ts';
+import { duration, oneLine } from '../core/text.ts';
 import { lineSplitter } from '../host/claude/lines.ts';
 import { parseProgress } from '../host/runs/progress.ts';
 import type { Run } from '../host/runs/run.ts';
@@ -31,8 +31,8 @@ export async function following<Result>(
     if (event?.kind === 'activity') activity = event;
     else if (event) {
       status.clear();
-      if (event.kind === 'marker' && !quiet) print(event.text);
-      else note(`${prefix}${event.text}`);
+      if (event.kind === 'marker' && !quiet) print(oneLine(event.text));
+      else note(`${prefix}${oneLine(event.text)}`);
     }
     draw();
   });

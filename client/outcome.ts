@@ -1,6 +1,7 @@
 import { describeCause, EXIT } from '../core/errors.ts';
 import { spendingNote } from '../core/report/parked.ts';
 import type { RunSummary } from '../core/run.ts';
+import { hanging, oneLine } from '../core/text.ts';
 import type { Run } from '../host/runs/run.ts';
 import { note, print, printJson } from './output.ts';
 
@@ -15,7 +16,8 @@ export function showOutcome(run: Run, asJson: boolean): number {
   const { rehearsal } = run.record();
   if (summary && state !== 'cancelled') {
     const report = run.path('report.md');
-    for (const line of [summary.summary, ...summary.reasons]) note(`${rehearsal ? 'REHEARSAL ' : ''}${line}`);
+    for (const line of [summary.summary, ...summary.reasons])
+      note(`${rehearsal ? 'REHEARSAL ' : ''}${oneLine(line)}`);
     if (asJson) printJson({ ...summaryJson(summary), state, report });
     else print(`DECISION: ${summary.decision}${rehearsal ? ' (REHEARSAL)' : ''}\nReport: ${report}`);
     return summary.valid ? EXIT.ok : EXIT.noValidEvidence;
@@ -30,7 +32,7 @@ export function showOutcome(run: Run, asJson: boolean): number {
             : `${run.id} is paused. Finished trials are kept: run it again to resume.`,
         ];
   if (state === 'parked') {
-    for (const reason of reasons) note(`PARKED: ${reason}`);
+    for (const reason of reasons) note(`PARKED: ${hanging(reason)}`);
     note(`${spendingNote(run.hasAttempts())} See ${run.path('PARKED.md')}`);
   } else note(reasons.join('\n'));
   if (asJson)

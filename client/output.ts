@@ -1,4 +1,4 @@
-import { printable } from '../core/text.ts';
+import { oneLine, printable } from '../core/text.ts';
 
 /** A result, on stdout. */
 export function print(text: string): void {
@@ -6,7 +6,8 @@ export function print(text: string): void {
 }
 
 export function printJson(value: unknown): void {
-  process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+  // JSON leaves some control characters raw. They lie inside strings, where their escapes mean the same.
+  process.stdout.write(`${JSON.stringify(value, null, 2).replace(/[^\n]+/g, oneLine)}\n`);
 }
 
 /** Progress or an explanation, on stderr. */

@@ -1,5 +1,6 @@
 import { stringify } from 'csv-stringify/sync';
 import type { Results } from '../results.ts';
+import { oneLine } from '../text.ts';
 
 const COLUMNS = [
   'run_id',
@@ -47,6 +48,11 @@ export function renderCsv({ run_id, machine, rehearsal, trials, unfinished }: Re
       machine,
       mode: rehearsal ? 'REHEARSAL' : 'real',
     })),
-    { header: true, columns: [...COLUMNS, ...measures], escape_formulas: true, cast: { boolean: String } },
+    {
+      header: true,
+      columns: [...COLUMNS, ...measures],
+      escape_formulas: true,
+      cast: { boolean: String, string: oneLine },
+    },
   );
 }

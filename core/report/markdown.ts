@@ -2,7 +2,7 @@ import { printable } from '../text.ts';
 import { spansOf, type Block, type Inline, type Report } from './document.ts';
 
 export function renderMarkdown({ title, blocks }: Report): string {
-  return `${printable([`# ${escape(title)}`, ...blocks.flatMap(renderBlock)].join('\n\n'))}\n`;
+  return `${[`# ${escape(title)}`, ...blocks.flatMap(renderBlock)].join('\n\n')}\n`;
 }
 
 function renderBlock(block: Block): string[] {
@@ -17,8 +17,9 @@ function renderBlock(block: Block): string[] {
     return [[renderRow(header), renderRow(header.map(() => '---')), ...rows.map(renderRow)].join('\n')];
   }
   if ('code' in block) {
-    const fence = fenceFor(block.code, 3);
-    return [`${fence}${block.language ?? ''}\n${block.code.replace(/\n$/, '')}\n${fence}`];
+    const code = printable(block.code);
+    const fence = fenceFor(code, 3);
+    return [`${fence}${block.language ?? ''}\n${code.replace(/\n$/, '')}\n${fence}`];
   }
   if ('columns' in block) {
     return block.columns.flatMap(({ title, blocks }) => [
@@ -37,7 +38,7 @@ function renderInline(inline: Inline, inTable = false): string {
   const text = spansOf(inline)
     .map((span) => {
       if (typeof span === 'string') return escape(span);
-      if ('code' in span) return renderCode(inTable ? span.code.replaceAll('|', '\\|') : span.code);
+      if ('code' in span) return renderCode(flatten(span.code), inTable);
       return `**${escape('strong' in span ? span.strong : span.mark)}**`;
     })
     .join('');
@@ -45,10 +46,10 @@ function renderInline(inline: Inline, inTable = false): string {
   return inTable ? text : text.replace(/^\s*([#+-])/, '\\$1');
 }
 
-function renderCode(code: string): string {
+function renderCode(code: string, inTable: boolean): string {
   const fence = fenceFor(code, 1);
   const padding = fence.length > 1 || code === '' ? ' ' : '';
-  return `${fence}${padding}${oneLine(code)}${padding}${fence}`;
+  return `${fence}${padding}${inTable ? code.replaceAll('|', '\\|') : code}${padding}${fence}`;
 }
 
 function fenceFor(code: string, shortest: number): string {
@@ -59,9 +60,10 @@ function fenceFor(code: string, shortest: number): string {
 
 /** An underscore inside a word is not emphasis, so names such as USE_MEDIUM stay as they are. */
 function escape(text: string): string {
-  return oneLine(text).replace(/[\\`*[\]<>|~]|&(?=#?\w+;)|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])/gu, '\\$&');
+  return flatten(text).replace(/[\\`*[\]<>|~]|&(?=#?\w+;)|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])/gu, '\\$&');
 }
 
-function oneLine(text: string): string {
-  return text.replace(/[\r\n]+/g, ' ');
+/** Comes before escaping and fencing: to drop a control character later could join two harmless pieces into markup. */
+function flatten(text: string): string {
+  return printable(text.replace(/[\r\n]+/g, ' '));
 }

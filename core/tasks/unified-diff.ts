@@ -1,4 +1,5 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import { oneLine } from '../text.ts';
 
 /** Comparing two unrelated files takes quadratic time. */
 const MAX_CHANGED_LINES = 2000;
@@ -17,5 +18,8 @@ export function unifiedDiff(path: string, before: string | null, after: string |
       undefined,
       { context: 3, maxEditLength: MAX_CHANGED_LINES, headerOptions: FILE_HEADERS_ONLY },
     );
-  return patch || `# ${JSON.stringify(path)} differs, and is binary or changed in too many lines to show\n`;
+  return (
+    patch ||
+    `# ${oneLine(JSON.stringify(path))} differs, and is binary or changed in too many lines to show\n`
+  );
 }
