@@ -1,14 +1,17 @@
 import { closest } from 'fastest-levenshtein';
-import { isMap, isNode, isSeq, LineCounter, parseDocument, visit, type Document } from 'yaml';
+import { isMap, isNode, isSeq, type Document } from 'yaml';
 import type * as z from 'zod';
 import { InputError, type Cause } from '../errors.ts';
+import { plural } from '../text.ts';
 import { refuseNewerFormat } from './format.ts';
 import { fold, knownKeys, tidy } from './tidy.ts';
+import { MAX_DEPTH, parseYaml, quoteKey } from './yaml-document.ts';
 
 const MAX_ALIASES = 100;
+const MAX_FAULTS_SHOWN = 10;
 
 export interface YamlFile {
-  /** Checks the file against a schema. Every fault is named by file and line. */
+  /** Checks the file against a schema. The first faults are named by file and line. */
   read<Schema extends z.ZodType>(schema: Schema): z.output<Schema>;
   /** "FILE, line N" for the value at `path`, or for the nearest value that encloses it. */
   locate(path: PropertyKey[]): string;
@@ -16,19 +19,8 @@ export interface YamlFile {
 
 /** Opens a YAML (or JSON) file that a person wrote. `file` is its name in messages. */
 export function openYaml(text: string, file: string): YamlFile {
-  const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
-  const at = (offset: number) => `${file}, line ${lineCounter.linePos(offset).line}`;
+  const { document, at } = parseYaml(text, file);
   const locate = (path: PropertyKey[]) => at(offsetOf(document, path));
-
-  refuseMisreadText(document, at);
-  const [syntax] = document.errors;
-  if (syntax) {
-    throw new InputError({
-      problem: `${at(syntax.pos[0])}: ${syntax.message.replace(/\.$/, '')}.`,
-      remedy: 'Mend that line, and check that the file was not cut short.',
-    });
-  }
   const written = expandAliases(document, file);
   refuseNewerFormat(written, file);
 
@@ -39,7 +31,15 @@ export function openYaml(text: string, file: string): YamlFile {
       const parsed = schema.safeParse(value, { reportInput: true });
       if (parsed.success) return parsed.data;
       const keysAt = (path: PropertyKey[]) => knownKeys(schema, value, path);
-      throw new InputError(...parsed.error.issues.flatMap((issue) => explain(issue, locate, keysAt)));
+      const faults = parsed.error.issues.flatMap(oneForEachKey);
+      const causes = faults.slice(0, MAX_FAULTS_SHOWN).flatMap((issue) => explain(issue, locate, keysAt));
+      if (faults.length > MAX_FAULTS_SHOWN) {
+        causes.push({
+          problem: `${file} has ${plural(faults.length - MAX_FAULTS_SHOWN, 'more fault')}.`,
+          remedy: 'Check that it is the right file, and mend these first.',
+        });
+      }
+      throw new InputError(...causes);
     },
   };
 }
@@ -47,31 +47,24 @@ export function openYaml(text: string, file: string): YamlFile {
 function expandAliases(document: Document, file: string): unknown {
   try {
     const value: unknown = document.toJS({ maxAliasCount: MAX_ALIASES });
-    JSON.stringify(value); // An alias of its own parent would never end.
-    return value;
+    // Aliases can nest deeper than the text does, and an alias of its own parent never ends.
+    if (!isDeeperThan(2 * MAX_DEPTH, value)) return value;
   } catch {
-    throw new InputError({
-      problem: `${file} has a YAML alias that is undefined or expands past the limit of ${MAX_ALIASES}.`,
-      remedy: 'Write the values out, and put text that starts with * in quotes.',
-    });
+    // The library's message names no remedy.
   }
+  throw new InputError({
+    problem: `${file} has a YAML alias that is undefined or expands past the limit of ${MAX_ALIASES}.`,
+    remedy: 'Write the values out, and put text that starts with * in quotes.',
+  });
 }
 
-/** YAML keeps curly quotes as text, and ends "fix issue #4" before the #. Neither is what was meant. */
-function refuseMisreadText(document: Document, at: (offset: number) => string): void {
-  visit(document, {
-    Scalar(_key, { type, value, comment, range }) {
-      if (type !== 'PLAIN' || typeof value !== 'string') return;
-      const refuse = (problem: string, remedy: string) =>
-        new InputError({ problem: `${at(range?.[0] ?? 0)} ${problem}.`, remedy });
-      if (/^[“”‘’„]/.test(value)) throw refuse('has curly quotes', 'Replace them with straight quotes (").');
-      if (/^\d/.test(comment ?? ''))
-        throw refuse(
-          'would lose its text from the # on',
-          'Put the text in quotes, or a space after the # of a comment.',
-        );
-    },
-  });
+function isDeeperThan(levels: number, value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels === 0 || Object.values(value).some((inner) => isDeeperThan(levels - 1, inner));
+}
+
+function oneForEachKey(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
+  return issue.code === 'unrecognized_keys' ? issue.keys.map((key) => ({ ...issue, keys: [key] })) : [issue];
 }
 
 function offsetOf(document: Document, path: PropertyKey[]): number {
@@ -97,8 +90,11 @@ function explain(
   if (issue.code === 'unrecognized_keys') {
     const known = keysAt(issue.path);
     return issue.keys.map((key) => ({
-      problem: `${locate([...issue.path, key])}: unknown key "${key}".`,
-      remedy: known.length > 0 ? `The nearest known key is "${closest(fold(key), known)}".` : 'Remove it.',
+      problem: `${locate([...issue.path, key])}: unknown key ${quoteKey(key)}.`,
+      remedy:
+        known.length > 0
+          ? `The nearest known key is "${closest(fold(key.slice(0, 80)), known)}".`
+          : 'Remove it.',
     }));
   }
   if (issue.path.length === 0 && issue.code === 'invalid_type') {
