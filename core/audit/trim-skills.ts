@@ -1,4 +1,4 @@
-import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import { createTwoFilesPatch, FILE_HEADERS_ONLY, OMIT_HEADERS } from 'diff';
 import { estimateTokens, type Listing } from './context.ts';
 import { readFrontMatter } from './front-matter.ts';
 
@@ -41,12 +41,22 @@ export function trimSkill(path: string, file: string, listedTokens: number): Tri
   ].join('');
   return {
     path,
-    patch: createTwoFilesPatch(`a${path}`, `b${path}`, file, trimmed, '', '', {
-      context: 3,
-      headerOptions: FILE_HEADERS_ONLY,
-    }),
+    patch: patchFor(path, file, trimmed),
     estimated_tokens_saved: Math.min(estimateTokens(tail), listedTokens - estimateTokens(head)),
   };
+}
+
+/**
+ * GNU and BSD patch both read a name as it stands, up to a tab. The library leaves the tab out, and puts a name with
+ * an accent in C quotes, which not every BSD patch reads. Only a name with a control character needs those.
+ */
+function patchFor(path: string, before: string, after: string): string {
+  const needsQuotes = /\p{Cc}/u.test(path);
+  const patch = createTwoFilesPatch(`a${path}`, `b${path}`, before, after, '', '', {
+    context: 3,
+    headerOptions: needsQuotes ? FILE_HEADERS_ONLY : OMIT_HEADERS,
+  });
+  return needsQuotes ? patch : `--- a${path}\t\n+++ b${path}\t\n${patch}`;
 }
 
 /** Keeps whole sentences where it can, and otherwise whole words. */

@@ -176,7 +176,7 @@ test('skills come largest first, and only the enabled count', async () => {
 test('the skill patch applies, loses no word and leaves nothing more to trim', async () => {
   const description = Array.from({ length: 20 }, (_, n) => `Use it for case ${n}: "quoted" work.`).join(' ');
   const files = {
-    '.claude/skills/plain/SKILL.md': skill(`name: plain\ndescription: ${description}\nmodel: haiku`),
+    '.claude/skills/my plain one/SKILL.md': skill(`name: plain\ndescription: ${description}\nmodel: haiku`),
     '.claude/skills/folded é/SKILL.md': skill(
       `description: >-\n  ${description.replaceAll('. ', '.\n  ')}\nmodel: haiku`,
     ).trimEnd(),
@@ -190,6 +190,8 @@ test('the skill patch applies, loses no word and leaves nothing more to trim', a
   expect(trims).toHaveLength(3);
   for (const [name, text] of Object.entries(files)) expect(readFileSync(join(home, name), 'utf8')).toBe(text);
 
+  // BSD patch needs the name unquoted and ended by a tab.
+  for (const { path, patch } of trims) expect(patch).toContain(`--- a${path}\t\n+++ b${path}\t\n@@`);
   execaSync('patch', ['-p1', '-d', '/'], { input: trims.map(({ patch }) => patch).join('') });
   for (const name of Object.keys(files)) {
     const [, head = '', body = ''] = readFileSync(join(home, name), 'utf8').split('---');
