@@ -5,7 +5,7 @@ import { sha256 } from '../../core/hash.ts';
 import { readRecords } from './records.ts';
 
 /** Raise this whenever a transcript would be digested differently. */
-const INDEX_VERSION = 1;
+const INDEX_VERSION = 2;
 
 /** A transcript, and the file of the index that holds its digest. */
 export interface IndexEntry {

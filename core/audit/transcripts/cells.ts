@@ -53,13 +53,14 @@ export function countCells(sources: Source[], period: Period): { cells: Cell[]; 
     };
     const blamed = digest.blocks.map(() => ({ turns: 0, tokens: 0 }));
 
-    for (const [, at, setting, blocked, input, cacheWrite, cacheRead, output] of digest.turns) {
+    for (const [, at, setting, blocked, input, cacheWrite, cacheRead, output, sideCall] of digest.turns) {
       const cell = cellAt(at, setting);
       if (!cell) continue;
       const { counts } = cell;
       const tokens = input + cacheWrite + cacheRead + output;
-      counts.assistant_turns += 1;
-      counts.subagent_turns += Number(cell.subagent);
+      const turns = sideCall ? 0 : 1;
+      counts.assistant_turns += turns;
+      counts.subagent_turns += cell.subagent ? turns : 0;
       counts.input_tokens += input;
       counts.cache_write_tokens += cacheWrite;
       counts.cache_read_tokens += cacheRead;
@@ -67,9 +68,9 @@ export function countCells(sources: Source[], period: Period): { cells: Cell[]; 
       counts.total_tokens += tokens;
       const blame = blocked < 0 ? undefined : blamed[blocked];
       if (!blame) continue;
-      counts.extra_turns += 1;
+      counts.extra_turns += turns;
       counts.extra_turn_tokens += tokens;
-      blame.turns += 1;
+      blame.turns += turns;
       blame.tokens += tokens;
     }
     for (const [, at, setting] of digest.messages) {

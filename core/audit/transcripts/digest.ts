@@ -24,7 +24,7 @@ export interface Setting {
   version: string | null;
 }
 
-/** `blocked` is the group of blocks that made this an extra turn, or -1. */
+/** `blocked` is the group of blocks that made this an extra turn, or -1. A `sideCall` adds tokens to its turn. */
 export type Turn = [
   id: string,
   at: number,
@@ -34,14 +34,13 @@ export type Turn = [
   cacheWrite: number,
   cacheRead: number,
   output: number,
+  sideCall?: true,
 ];
 
 /** The output count grows while a reply streams, so the largest is the final one. */
 export function withFinalUsage(first: Turn, later: Turn): Turn {
-  const [, , , , input, cacheWrite, cacheRead, output] = later;
-  return output < first[7]
-    ? first
-    : [first[0], first[1], first[2], first[3], input, cacheWrite, cacheRead, output];
+  const [, , , , ...usage] = later;
+  return later[7] < first[7] ? first : [first[0], first[1], first[2], first[3], ...usage];
 }
 
 /** Folds the records of one transcript, in order. `fallbackSession` names rows that name no session. */
@@ -53,6 +52,10 @@ export function digestRecords(records: Iterable<Reading>, fallbackSession: strin
   const waiting: { id: string; at: number; record: TranscriptRecord }[] = [];
   let last: Reply | undefined;
   let unnamed = 0;
+  const addTurn = (turn: Turn) => {
+    const first = turns.get(turn[0]);
+    turns.set(turn[0], first ? withFinalUsage(first, turn) : turn);
+  };
   // A message takes the model and effort of the reply to it.
   const settleMessages = () => {
     for (const { id, at, record } of waiting.splice(0))
@@ -74,19 +77,13 @@ export function digestRecords(records: Iterable<Reading>, fallbackSession: strin
     digest.cwd ??= record.cwd ?? null;
 
     if (record.kind === 'reply') {
-      const { id, usage } = record;
-      const turn: Turn = [
-        id,
-        at,
-        settingOf(record, record),
-        blocks.causeOfReply(),
-        usage.input_tokens ?? 0,
-        usage.cache_creation_input_tokens ?? 0,
-        usage.cache_read_input_tokens ?? 0,
-        usage.output_tokens ?? 0,
-      ];
-      const first = turns.get(id);
-      turns.set(id, first ? withFinalUsage(first, turn) : turn);
+      const blocked = blocks.causeOfReply();
+      addTurn([record.id, at, settingOf(record, record), blocked, ...tokensOf(record.usage)]);
+      record.sideCalls.forEach((call, n) => {
+        // The row's effort is that of its own model.
+        const setting = settingOf(record, call.model ? { model: call.model, effort: undefined } : record);
+        addTurn([`${record.id} ${n}`, at, setting, blocked, ...tokensOf(call), true]);
+      });
       last = record;
       settleMessages();
     } else {
@@ -101,13 +98,22 @@ export function digestRecords(records: Iterable<Reading>, fallbackSession: strin
 
 type Reply = Extract<TranscriptRecord, { kind: 'reply' }>;
 
+function tokensOf(usage: Reply['usage']): [number, number, number, number] {
+  return [
+    usage.input_tokens ?? 0,
+    usage.cache_creation_input_tokens ?? 0,
+    usage.cache_read_input_tokens ?? 0,
+    usage.output_tokens ?? 0,
+  ];
+}
+
 function emptyDigest(): Digest {
   const lists = { settings: [], turns: [], messages: [], blocks: [] };
   return { began: null, ended: null, cwd: null, ...lists, unreadable_lines: 0, unknown_records: 0 };
 }
 
 function settingTable(settings: Setting[], fallbackSession: string) {
-  return (record: TranscriptRecord, reply: Reply | undefined): number => {
+  return (record: TranscriptRecord, reply: Pick<Reply, 'model' | 'effort'> | undefined): number => {
     const { sessionId: session = fallbackSession, isSidechain: subagent = false, version = null } = record;
     const { model = null, effort = null } = reply ?? {};
     const index = settings.findLastIndex(

@@ -2,7 +2,14 @@ import * as z from 'zod';
 
 /** What one line of a transcript says, as far as an audit or a stop gate cares. */
 export type Entry =
-  | { kind: 'reply'; id: string; model: string; effort: string | undefined; usage: Usage }
+  | {
+      kind: 'reply';
+      id: string;
+      model: string;
+      effort: string | undefined;
+      usage: Usage;
+      sideCalls: SideCall[];
+    }
   /** The user wrote. */
   | { kind: 'message' }
   /** The client began a turn by itself, as when a background command ends. */
@@ -27,6 +34,19 @@ const Usage = z.object({
 });
 type Usage = z.infer<typeof Usage>;
 
+/** A call that the API made within a reply. The reply's own counts leave it out. */
+const SideCall = Usage.extend({
+  type: z.enum(['advisor_message', 'compaction']),
+  model: z.string().nullish(),
+});
+type SideCall = z.infer<typeof SideCall>;
+const ReplyUsage = Usage.extend({
+  iterations: z
+    .array(z.looseObject({ type: z.string() }))
+    .nullish()
+    .catch(null),
+});
+
 const Stamp = z.object({
   type: z.string(),
   timestamp: z.string().optional(),
@@ -49,7 +69,7 @@ const Origin = z.object({ kind: z.string() }).nullish();
 
 const AssistantRow = z.object({
   effort: z.string().nullish().catch(null),
-  message: z.object({ id: z.string(), model: z.string().default('unknown'), usage: Usage }),
+  message: z.object({ id: z.string(), model: z.string().default('unknown'), usage: ReplyUsage }),
 });
 const UserRow = z.object({
   message: z.object({ content: Content }),
@@ -110,7 +130,10 @@ function fromAssistant(row: unknown): Entry | undefined {
   // The client's own notice of an API failure: no model was called.
   if (message.model === '<synthetic>') return OTHER;
   const { id, model, usage } = message;
-  return { kind: 'reply', id, model, effort: effort ?? undefined, usage };
+  const sideCalls = (usage.iterations ?? []).flatMap((call) =>
+    call.type === 'message' ? [] : (SideCall.safeParse(call).data ?? []),
+  );
+  return { kind: 'reply', id, model, effort: effort ?? undefined, usage, sideCalls };
 }
 
 function fromUser(row: unknown, inSubagent: boolean): Entry | undefined {

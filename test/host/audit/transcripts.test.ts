@@ -2,6 +2,7 @@ import { appendFileSync, readFileSync, rmSync, statSync, utimesSync, writeFileSy
 import { join } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { afterEach, expect, test } from 'vitest';
+import { sha256 } from '../../../core/hash.ts';
 import { cachePath } from '../../../host/paths.ts';
 import { makeHome } from '../../support/audits.ts';
 import { attachment, feedback, jsonl, reply, stopSummary, user } from '../../support/transcripts.ts';
@@ -196,4 +197,41 @@ test('the index follows every change, survives damage and holds no prompt', asyn
   rmSync(join(home, ONE));
   expect(await output()).toBe(0);
   expect(entries()).not.toContain(entry);
+});
+
+const advised = (...iterations: unknown[]) => ({
+  type: 'assistant',
+  sessionId: 'one',
+  timestamp: '2026-12-01T10:00:00Z',
+  message: { id: 'a', model: 'claude-sonnet-4-6', usage: { input_tokens: 2, output_tokens: 20, iterations } },
+});
+const OWN_CALL = { type: 'message', input_tokens: 1, output_tokens: 10 };
+const ADVICE = { type: 'advisor_message', model: 'claude-opus-4-7', input_tokens: 1000, output_tokens: 500 };
+
+test('an advisor’s tokens count once, under its own model, and add no turn', async () => {
+  const row = advised(OWN_CALL, ADVICE, OWN_CALL);
+  const { totals, by_model } = await makeHome({
+    [ONE]: jsonl(advised(), row, row),
+    [`${FOLDER}/fork.jsonl`]: jsonl(row),
+  }).audit();
+  expect(totals).toMatchObject({ total_tokens: 1522, assistant_turns: 1 });
+  expect(by_model).toMatchObject([
+    { model: 'claude-opus-4-7', total_tokens: 1500, assistant_turns: 0 },
+    { model: 'claude-sonnet-4-6', total_tokens: 22, assistant_turns: 1 },
+  ]);
+});
+
+test('a reply whose iterations cannot be read keeps its own tokens', async () => {
+  expect((await auditOf(advised(7))).totals.total_tokens).toBe(22);
+});
+
+test('an index written before advisors were counted is not used', async () => {
+  const { home, audit } = makeHome({ [ONE]: jsonl(advised(ADVICE)) });
+  await audit();
+  const [entry = ''] = globSync('*/*', { cwd: cachePath('audit'), absolute: true });
+  const digest = JSON.parse(readFileSync(entry, 'utf8').split('\n')[1] ?? '');
+  const old = JSON.stringify({ ...digest, turns: digest.turns.slice(0, 1) });
+  const { ino, size, mtimeMs, ctimeMs } = statSync(join(home, ONE));
+  writeFileSync(entry, `${sha256(`1 ${ino} ${size} ${mtimeMs} ${ctimeMs} ${old}`)}\n${old}`);
+  expect((await audit()).totals.total_tokens).toBe(1522);
 });
