@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { describeCause, EXIT } from '../core/errors.ts';
-import { duration, plural } from '../core/text.ts';
+import { duration, hanging, plural } from '../core/text.ts';
 import { harvestTasks, type Harvest, type Source } from '../host/tasks/making/harvest.ts';
 import { openProject, RunnerChoice } from '../host/tasks/making/project.ts';
 import type { Invocation } from './action.ts';
@@ -27,7 +27,7 @@ export async function makeTasks(source: Source, { projectDir, options }: Invocat
     {
       warn(cause) {
         status.clear();
-        note(describeCause(cause));
+        note(hanging(describeCause(cause)));
       },
       progress(sofar) {
         status.clear();

@@ -3,6 +3,7 @@ import { EXIT, ExplainedError } from '../core/errors.ts';
 import { withoutEvidence } from '../core/evidence/judge.ts';
 import { machineQueue } from '../core/names.ts';
 import type { Plan } from '../core/plan.ts';
+import { hanging } from '../core/text.ts';
 import { listAsked, openAsked, storeQuestion } from '../host/combined/store.ts';
 import { projectName } from '../host/projects.ts';
 import { newRunId, prepareResultsFolder, type Wish } from '../host/runs/open.ts';
@@ -102,7 +103,7 @@ function showCombined(projectDir: string, id: string, interrupted: boolean, asJs
   }
   const result = combine(asked.combined);
   const report = asked.path('report.md');
-  for (const reason of result.reasons) note(reason);
+  for (const reason of result.reasons) note(hanging(reason));
   if (asJson) printJson({ ...result, state: 'finished', report });
   else {
     const mark = result.rehearsal ? ' (REHEARSAL)' : '';

@@ -3,6 +3,7 @@ import { join, resolve } from 'node:path';
 import * as z from 'zod';
 import { EXIT, messageOf } from '../../core/errors.ts';
 import { decideFile, type Decision } from '../../core/evidence/decide-file.ts';
+import { oneLine } from '../../core/text.ts';
 import { MEGABYTE, readUserText } from '../../host/files.ts';
 import type { Invocation } from '../action.ts';
 import { note, print, printJson } from '../output.ts';
@@ -13,7 +14,7 @@ const MAX_RESULTS_BYTES = 64 * MEGABYTE;
 export default function decide({ projectDir, args, options }: Invocation): number {
   const { json } = Options.parse(options);
   const show = ({ decision, reasons }: Decision) => {
-    for (const reason of reasons) note(reason);
+    for (const reason of reasons) note(oneLine(reason));
     if (json) printJson({ decision, reasons });
     else print(decision);
   };

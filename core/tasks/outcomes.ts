@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { oneLine } from '../text.ts';
 
 /** `id` is the test's file, any enclosing classes or suites, and its name, joined by `::`. */
 export const TestCase = z.object({
@@ -86,5 +87,5 @@ export function without(ids: string[], names: string[]): string[] {
 /** The first few of a list, for a message. */
 export function someOf(items: string[], count = 3): string {
   const rest = items.length > count ? ` and ${items.length - count} more` : '';
-  return items.slice(0, count).join(', ') + rest;
+  return items.slice(0, count).map(oneLine).join(', ') + rest;
 }

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { unifiedDiff } from '../../core/tasks/unified-diff.ts';
+import { oneLine } from '../../core/text.ts';
 import { readJson, writeAtomic, writeJson } from '../files.ts';
 import { foldersOf, inspectWorkspace, type Change } from './inspect.ts';
 import { foldPath, readTexts, type Manifest, type Tree } from './tree.ts';
@@ -35,13 +36,13 @@ export interface Baseline {
 export async function captureEdits(start: Baseline, workspaceDir: string, editsDir: string): Promise<string> {
   const edits: Edits = { format: 1, written: [], deleted: [], tests_changed: [], refused: [], ignored: [] };
   const found = inspectWorkspace(workspaceDir, start.manifest, start.dependencies);
-  if (typeof found === 'string') edits.refused.push(`The workspace cannot be graded: ${found}.`);
+  if (typeof found === 'string') edits.refused.push(`The workspace cannot be graded: ${oneLine(found)}.`);
   const changes = typeof found === 'string' ? new Map<string, Change>() : found;
   const fits = fitsInto(start.manifest);
   for (const [path, change] of changes) {
     if (start.tests.includes(path)) edits.tests_changed.push(path);
     else if (!start.isEditable(path) || !fits(path)) edits.ignored.push(path);
-    else if ('unusable' in change) edits.refused.push(`${path} ${change.unusable}.`);
+    else if ('unusable' in change) edits.refused.push(oneLine(`${path} ${change.unusable}.`));
     else if (change.content === null) edits.deleted.push(path);
     else {
       writeAtomic(join(editsDir, 'files', path), change.content);
