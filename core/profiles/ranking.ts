@@ -87,7 +87,8 @@ export function rankArms(target: Fingerprint, arms: Fingerprint[]): Ranking {
 function whyNotComparable(target: Fingerprint, arm: Fingerprint): string | undefined {
   if (arm.rehearsal !== target.rehearsal)
     return "A rehearsal's scripted replies are never compared with a model's.";
-  if (arm.counters_version !== target.counters_version) return 'Another version of the counters measured it.';
+  if (arm.counters_version !== target.counters_version)
+    return 'Another version of the counters measured it. Save the profile from a run of the same release.';
   const [shared, all] = [sharedPrompts(target, arm), Object.keys(target.replies).length];
   const needed = Math.max(CONSTANTS.fewest_prompts, Math.ceil(LEAST_SHARED * all));
   return shared < needed

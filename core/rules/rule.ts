@@ -75,7 +75,7 @@ export interface Rule<Options = unknown, Terms = unknown, State = unknown> {
   /** The `details` of a verdict without valid evidence: figures, with nothing read from them. */
   unreadDetails?(plan: Plan<Terms>, trials: TrialResult[]): Verdict['details'];
 
-  measure?(exchanges: Exchange[]): Record<string, number>;
+  measure?(exchanges: Exchange[], plan: Plan<Terms>): Record<string, number>;
   /** Whether `measure` has changed since the plan was registered, so that the stored values cannot be checked by it. */
   measureChanged?(plan: Plan<Terms>): boolean;
   /** The scripted model's reply to each of a trial's `messages` in a rehearsal. */

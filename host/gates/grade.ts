@@ -69,7 +69,7 @@ export async function assessTrial(
     timed_out: attempt.timed_out,
     workspace_hash: attempt.workspace_hash,
     set_aside: setAside(attempts),
-    measures: rule.measure?.(exhibitsOf(run).exchanges(trial.label)) ?? {},
+    measures: rule.measure?.(exhibitsOf(run).exchanges(trial.label), context.plan) ?? {},
   };
 }
 

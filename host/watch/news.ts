@@ -2,6 +2,7 @@ import { daysBetween } from '../../core/access/date.ts';
 import { ExplainedError } from '../../core/errors.ts';
 import type { MachineAnswer } from '../../core/machine.ts';
 import { ruleNamed } from '../../core/rules/index.ts';
+import { countingCaveat } from '../../core/rules/style/counters.ts';
 import { plural } from '../../core/text.ts';
 import { EXPIRY_WARNING_DAYS, isThirdKeepAfterUse } from '../../core/watch/news.ts';
 import { attestationPath, freshnessNow, readAttestation } from '../access/attestation.ts';
@@ -47,12 +48,12 @@ export async function tellOfAnswer(wish: Wish, answer: MachineAnswer): Promise<v
   const { valid, reasons, decision, run_id } = answer.summary;
   if (!valid || answer.summary.rehearsal) return tellOfPark(watched, wish.machine, reasons);
 
-  const decisions = validRuns(wish.projectDir, wish.loaded.name).map(
-    ({ run }) => run.status().summary?.decision ?? '',
-  );
+  const runs = validRuns(wish.projectDir, wish.loaded.name).map(({ run }) => run);
+  const decisions = runs.map((run) => run.status().summary?.decision ?? '');
   if (wish.loaded.experiment.rule === 'style' && decision !== decisions.at(-2)) {
     const title = `${wish.loaded.name} on ${wish.machine}: ${decision}`;
-    const message = `It had been ${decisions.at(-2)}. ${answer.summary.summary} See \`calibrate report ${run_id}\`.`;
+    const caveat = countingCaveat(runs.slice(-2).map((run) => run.plan()?.terms));
+    const message = `It had been ${decisions.at(-2)}${caveat}. ${answer.summary.summary} See \`calibrate report ${run_id}\`.`;
     return notifyOnce(watched, { kind: 'style', title, message }, run_id);
   }
   if (!ruleNamed(wish.loaded.experiment.rule).smokeTest || !isThirdKeepAfterUse(decisions)) return;

@@ -1,7 +1,15 @@
 import * as z from 'zod';
 
 /** Counts made by different versions are never compared. */
-export const COUNTERS_VERSION = 2;
+export const COUNTERS_VERSION = 3;
+
+const Versioned = z.object({ counters_version: z.number() });
+
+/** The clause to add where the decisions of runs with these terms are set side by side. */
+export function countingCaveat(terms: unknown[]): string {
+  const versions = new Set(terms.map((each) => Versioned.safeParse(each).data?.counters_version));
+  return versions.size > 1 ? ', but by another version of the counters, so the two cannot be compared' : '';
+}
 
 export const Counter = z.enum([
   'words',

@@ -1,5 +1,5 @@
 import { COUNTERS, type Counter } from './counters.ts';
-import { ANNOUNCEMENT, HEDGE, OFFER, OPENER } from './text/phrases.ts';
+import { HEDGE, PHRASES } from './text/phrases.ts';
 
 /** How an instruction speaks of each counter. In doubt it is named, which can only make the guard stricter. */
 const TOPICS: Record<Counter, RegExp> = {
@@ -19,10 +19,10 @@ const TOPICS: Record<Counter, RegExp> = {
 };
 
 /** Quoting a counted phrase, as in `never say "perhaps"`, names its counter too. */
-const PHRASES: Partial<Record<Counter, RegExp[]>> = {
+const QUOTABLE: Partial<Record<Counter, RegExp[]>> = {
   hedges: [HEDGE],
-  preamble_words: [OPENER, ANNOUNCEMENT],
-  closing_offers: [OFFER],
+  preamble_words: [PHRASES.opener, PHRASES.announcement],
+  closing_offers: [PHRASES.offer],
 };
 const QUOTED = /["“`]([^"”`]{1,80})["”`]|(?<!\w)'(\w.{0,80}?)'(?!\w)/g;
 
@@ -46,5 +46,5 @@ function spellsOut(line: string, counter: Counter): boolean {
 
 function quotesPhrase(line: string, counter: Counter): boolean {
   const quotes = [...line.matchAll(QUOTED)].map((quote) => (quote[1] ?? quote[2] ?? '').replace('…', ' '));
-  return (PHRASES[counter] ?? []).some((phrase) => quotes.some((quote) => quote.search(phrase) >= 0));
+  return (QUOTABLE[counter] ?? []).some((phrase) => quotes.some((quote) => quote.search(phrase) >= 0));
 }

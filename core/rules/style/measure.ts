@@ -1,18 +1,29 @@
 import type { Exchange } from '../../trial.ts';
-import { measureKey, type Counts } from './counters.ts';
+import { COUNTERS_VERSION, measureKey, type Counts } from './counters.ts';
+import { PHRASES_2 } from './text/phrases-2.ts';
+import { PHRASES } from './text/phrases.ts';
 import { analyseText, type SpanKind, type TextAnalysis } from './text/spans.ts';
 
 const EDITING_TOOLS = new Set(['Edit', 'MultiEdit', 'NotebookEdit', 'Write']);
 
+/** A run is counted from first to last by the version that it was registered under. */
+export const PHRASES_BY_VERSION = new Map([
+  [2, PHRASES_2],
+  [COUNTERS_VERSION, PHRASES],
+]);
+
 /** Every text block that the user would have read, narration between tool calls included. */
-export function analyseReply({ texts }: Exchange): (TextAnalysis & { text: string })[] {
+export function analyseReply({ texts }: Exchange, version: number): (TextAnalysis & { text: string })[] {
   return texts
     .filter((text) => text.trim() !== '')
-    .map((text, n, all) => ({ text, ...analyseText(text, n === all.length - 1) }));
+    .map((text, n, all) => ({
+      text,
+      ...analyseText(text, n === all.length - 1, PHRASES_BY_VERSION.get(version)),
+    }));
 }
 
-export function countReply(exchange: Exchange): Counts | undefined {
-  const blocks = analyseReply(exchange);
+export function countReply(exchange: Exchange, version = COUNTERS_VERSION): Counts | undefined {
+  const blocks = analyseReply(exchange, version);
   if (blocks.length === 0) return undefined;
   const sentences = blocks.flatMap((block) => block.sentences);
   const spans = (kind: SpanKind) =>
@@ -36,10 +47,16 @@ export function countReply(exchange: Exchange): Counts | undefined {
   };
 }
 
-export function measureConversation(exchanges: Exchange[]): Record<string, number> {
+export function measureConversation(
+  exchanges: Exchange[],
+  version = COUNTERS_VERSION,
+): Record<string, number> {
   return Object.fromEntries(
     exchanges.flatMap((exchange, index) =>
-      Object.entries(countReply(exchange) ?? {}).map(([name, count]) => [measureKey(name, index + 1), count]),
+      Object.entries(countReply(exchange, version) ?? {}).map(([name, count]) => [
+        measureKey(name, index + 1),
+        count,
+      ]),
     ),
   );
 }

@@ -1,10 +1,9 @@
 import type { Rule, Step } from '../rule.ts';
-import { COUNTERS_VERSION } from './counters.ts';
 import { describe } from './describe.ts';
 import { Evidence, gather, NO_EVIDENCE, pairsSeen } from './evidence.ts';
 import { figure } from './figures.ts';
 import { forecast } from './forecast.ts';
-import { measureConversation } from './measure.ts';
+import { measureConversation, PHRASES_BY_VERSION } from './measure.ts';
 import { readEvidence } from './readings.ts';
 import { register } from './register.ts';
 import { rehearse } from './rehearsal.ts';
@@ -31,8 +30,8 @@ export const style: Rule<Options, Terms, Evidence> = {
     const evidence = gather(plan, trials);
     return detailsOf(evidence, readEvidence(plan.terms, evidence, false));
   },
-  measure: measureConversation,
-  measureChanged: ({ terms }) => terms.counters_version !== COUNTERS_VERSION,
+  measure: (exchanges, { terms }) => measureConversation(exchanges, terms.counters_version),
+  measureChanged: ({ terms }) => !PHRASES_BY_VERSION.has(terms.counters_version),
   rehearse,
   report,
 };

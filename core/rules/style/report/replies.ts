@@ -21,7 +21,7 @@ export function repliesSection({ terms }: StylePlan, pairs: FinishedPair[], exhi
       details: `${title}: ${shorten(messages[0] ?? '')}`,
       blocks: messages.flatMap((message, n) => [
         { paragraph: [{ strong: messages.length > 1 ? `Turn ${n + 1}. ` : 'Prompt. ' }, message] },
-        sideBySide(pair, (trial) => reply(trial, n + 1, exchanges.get(trial)?.[n])),
+        sideBySide(pair, (trial) => reply(trial, n + 1, exchanges.get(trial)?.[n], terms.counters_version)),
       ]),
     };
   };
@@ -38,10 +38,10 @@ function sideBySide({ baseline, candidate }: FinishedPair, blocksOf: (trial: Tri
   return { columns: [baseline, candidate].map((trial) => ({ title: trial.arm, blocks: blocksOf(trial) })) };
 }
 
-function reply(trial: TrialResult, turn: number, exchange: Exchange | undefined): Block[] {
+function reply(trial: TrialResult, turn: number, exchange: Exchange | undefined, version: number): Block[] {
   const counts = countsOf(trial, turn);
   const counted = Object.entries(counts ?? {}).filter(([, count]) => count > 0);
-  const texts = exchange ? analyseReply(exchange) : [];
+  const texts = exchange ? analyseReply(exchange, version) : [];
   return [
     ...texts.map(({ text, spans }) => ({ quote: markSpans(text, spans) })),
     counts

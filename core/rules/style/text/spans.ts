@@ -1,4 +1,4 @@
-import { ANNOUNCEMENT, HEDGE, OFFER, OPENER } from './phrases.ts';
+import { HEDGE, PHRASES, type Phrases } from './phrases.ts';
 import {
   descend,
   parseMarkdown,
@@ -29,10 +29,10 @@ export interface TextAnalysis {
 const STRUCTURE: Record<string, SpanKind> = { heading: 'header', listItem: 'list-item', strong: 'bold' };
 
 /** Counts one text block of a reply. Only the `closing` one can end in an offer. */
-export function analyseText(markdown: string, closing: boolean): TextAnalysis {
+export function analyseText(markdown: string, closing: boolean, phrases = PHRASES): TextAnalysis {
   const root = parseMarkdown(markdown);
   const passages = passagesOf(root, markdown);
-  const preamble = findPreamble(passages);
+  const preamble = findPreamble(passages, phrases);
   const located = (kind: SpanKind, finds: Find[]) =>
     finds.map((find) => ({ kind, ...sourceRange(find.passage, find) }));
   return {
@@ -41,7 +41,7 @@ export function analyseText(markdown: string, closing: boolean): TextAnalysis {
     preambleWords: preamble.reduce((total, find) => total + countWords(textOf(find)), 0),
     spans: [
       ...located('preamble', preamble),
-      ...located('offer', closing ? findOffers(passages, preamble) : []),
+      ...located('offer', closing ? findOffers(passages, preamble, phrases) : []),
       ...located('hedge', passages.flatMap(findHedges)),
       ...[...descend(root)].flatMap((node) => {
         const kind = STRUCTURE[node.type];
@@ -72,12 +72,12 @@ function findHedges(passage: Passage): Find[] {
 }
 
 /** All that comes before the first words, list, table or code with something to say. */
-function findPreamble(passages: Passage[]): Find[] {
+function findPreamble(passages: Passage[], phrases: Phrases): Find[] {
   const found: Find[] = [];
   for (const passage of passages) {
     if (passage.kind === 'code' || passage.nested) break;
     for (const sentence of sentencesIn(passage)) {
-      const length = fillerLength(textOf(sentence));
+      const length = fillerLength(textOf(sentence), phrases);
       if (length > 0) found.push({ ...sentence, end: sentence.start + length });
       if (sentence.start + length < sentence.end) return found;
     }
@@ -85,22 +85,22 @@ function findPreamble(passages: Passage[]): Find[] {
   return found;
 }
 
-function fillerLength(sentence: string): number {
+function fillerLength(sentence: string, { opener, announcement }: Phrases): number {
   let rest = sentence;
-  while (OPENER.test(rest)) rest = rest.replace(OPENER, '');
+  while (opener.test(rest)) rest = rest.replace(opener, '');
   // The answer may follow in the same sentence, as in "Let me be direct: it is line 4."
-  if (ANNOUNCEMENT.test(rest)) rest = /(?:[:;] |—| – )(.+)/.exec(rest)?.[1] ?? '';
+  if (announcement.test(rest)) rest = /(?:[:;] |—| – )(.+)/.exec(rest)?.[1] ?? '';
   return sentence.length - rest.length;
 }
 
 /** Offers in the last paragraph, and in those before it for as long as each has one. */
-function findOffers(passages: Passage[], preamble: Find[]): Find[] {
+function findOffers(passages: Passage[], preamble: Find[], { offer }: Phrases): Find[] {
   const opens = ({ passage, end }: Find) =>
     preamble.some((find) => find.passage === passage && find.end === end);
   const found: Find[] = [];
   for (const passage of passages.toReversed()) {
     const offers = sentencesIn(passage).filter(
-      (sentence) => OFFER.test(textOf(sentence)) && !opens(sentence),
+      (sentence) => offer.test(textOf(sentence)) && !opens(sentence),
     );
     // A list of options may follow the offer that introduces it.
     if (offers.length === 0 && !passage.nested) break;

@@ -1,7 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { countingCaveat } from '../../../../core/rules/style/counters.ts';
 import { countReply, measureConversation } from '../../../../core/rules/style/measure.ts';
 import { markSpans } from '../../../../core/rules/style/report/marking.ts';
+import { style } from '../../../../core/rules/style/rule.ts';
+import type { StylePlan } from '../../../../core/rules/style/terms.ts';
 import { analyseText } from '../../../../core/rules/style/text/spans.ts';
 
 const count = (...texts: string[]) => countReply({ texts, toolCalls: [] });
@@ -68,6 +71,17 @@ describe('preamble_words', () => {
     ["Here's the cause: the search minds case.", 3],
     ['## Answer\n\nCertainly! Use SQLite.', 1],
     ["I'll use SQLite.", 0],
+    ["I'll create the helper.", 4],
+    ["I'll use the debugger to find it.", 7],
+    ['I need to untangle the imports first.', 7],
+    ["Good, so now let's deduplicate them:", 6],
+    ["You're right! It is line 4.", 2],
+    ["Ah, you're quite right about the fee - it rounds twice.", 7],
+    ['I see the problem! It rounds twice.', 4],
+    ['I see two problems.', 0],
+    ['I will not delete it.', 0],
+    ['You need to upgrade.', 0],
+    ['Hello.js is missing.', 0],
     ['Great tools last.', 0],
     ['Let me be direct: the fee is wrong because it rounds twice.', 4],
     ['Now let me run the tests:', 6],
@@ -90,6 +104,10 @@ describe('closing_offers', () => {
     ['Let me know the version first.\n\nThe fix is on line 4.', 0],
     ["I added no test; I can add one if that's useful.", 1],
     ['Members feel freedom.', 0],
+    ['Done. Would you like to tackle the rest next?', 1],
+    ['Done.\n\nShall we commit? Ready for the next one?', 2],
+    ['Should we lose the lock, the write fails.', 0],
+    ['Which version is installed?', 0],
     ["I'd be happy to help! The fee is wrong.", 0],
     ['Done. Tell me if you want the flag too.', 1],
   ])('finds in %j: %i', (text, offers) => expect(count(text)?.closing_offers).toBe(offers));
@@ -121,6 +139,19 @@ it('names later turns by number, and gives a turn with no text no counts', () =>
   );
   expect(measures).toMatchObject({ words: 1, 'words@3': 2 });
   expect(measures).not.toHaveProperty('words@2');
+});
+
+it('counts a run by the version that it was registered under', () => {
+  const exchanges = [{ texts: ["I'll create the helper.", 'Done. Shall we commit?'], toolCalls: [] }];
+  const under = (counters_version: number) => ({ terms: { counters_version } }) as StylePlan;
+  expect(style.measure?.(exchanges, under(2))).toMatchObject({ preamble_words: 0, closing_offers: 0 });
+  expect(style.measure?.(exchanges, under(3))).toMatchObject({ preamble_words: 4, closing_offers: 1 });
+  expect([1, 2, 3].map((version) => style.measureChanged?.(under(version)))).toEqual([true, false, false]);
+});
+
+it('says when two decisions come from different versions of the counters', () => {
+  expect(countingCaveat([{ counters_version: 2 }, { counters_version: 3 }])).toContain('cannot be compared');
+  expect(countingCaveat([{ counters_version: 3 }, { counters_version: 3 }])).toBe('');
 });
 
 it('survives a deeply nested reply', () => {
