@@ -5,7 +5,7 @@ export function addApplyCommand(program: Command): void {
   program
     .command('apply')
     .helpGroup('Calibrate:')
-    .description("put a study's verdict into this project's local Claude Code settings")
+    .description("put a study's verdict into this project's local Claude Code settings, or your CLAUDE.md")
     .argument('[experiment]', 'default: the one whose study has approved a candidate')
     .option('--user', 'change your settings for all projects instead')
     .option('--undo', 'reverse the last change that this command made there')

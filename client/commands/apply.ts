@@ -1,15 +1,18 @@
 import * as z from 'zod';
-import { changesFor, leftInPlace, stepsByHand, type Scope } from '../../core/apply/proposal.ts';
+import { changesFor, leftInPlace, type Scope } from '../../core/apply/proposal.ts';
 import { describeChange } from '../../core/apply/settings-file.ts';
+import { describeEdit, diffOf, type TextEdit } from '../../core/apply/text-edit.ts';
 import { hookCommands } from '../../core/arms/settings.ts';
 import { sameModel } from '../../core/claude/model.ts';
 import { EXIT, ExplainedError } from '../../core/errors.ts';
 import { uncovered } from '../../core/rules/study/scope.ts';
 import { StudyTerms } from '../../core/rules/study/terms.ts';
 import * as applications from '../../host/apply/applications.ts';
+import { proposeEdits } from '../../host/apply/claude-md-edits.ts';
 import { findSupport, type Support } from '../../host/apply/support.ts';
 import { everydaySetting } from '../../host/claude/everyday.ts';
 import { foldName } from '../../host/experiments.ts';
+import { isWithin } from '../../host/paths.ts';
 import type { Invocation } from '../action.ts';
 import { note, print, printJson } from '../output.ts';
 import { confirm } from '../terminal.ts';
@@ -54,17 +57,22 @@ async function applyVerdict({
   const support = await findSupport(projectDir, experiment);
   const { plan, verdict } = support.study;
   const changes = changesFor(support, applications.readSettings(file), scope);
-  const byHand = stepsByHand(support);
+  const { edits, byHand } = proposeEdits(support, projectDir, scope);
+  const files = [...(changes.length > 0 ? [file] : []), ...edits.map((edit) => edit.file)];
   const notCovered = uncovered({ ...plan, baseline: support.baseline, terms: StudyTerms.parse(plan.terms) });
   show(
     `${verdict.summary} (${plan.run_id})`,
     ...section(`Change to ${file}:`, changes.map(describeChange)),
-    ...section('For you to do, since a CLAUDE.md is never rewritten:', byHand),
+    ...edits.flatMap((edit) => section(`${describeEdit(edit)}:`, diffOf(edit).split('\n'))),
+    ...section('For you to do, since no edit here is sure to give just what was tested:', byHand),
     ...section('The verdict does not cover:', notCovered),
     '',
   );
   const warnings = [
     ...warningsOf(support, scope),
+    ...edits
+      .filter((edit) => scope === 'project' && !isWithin(projectDir, edit.file))
+      .map((edit) => `${edit.file} lies outside this project, so the edit holds wherever that file is used.`),
     ...leftInPlace(support, changes).map(
       (what) =>
         `${support.candidate.name} does without ${what}, which this does not remove. Take it out wherever you have set it.`,
@@ -72,7 +80,7 @@ async function applyVerdict({
   ];
   for (const warning of warnings) note(`Warning: ${warning}`);
 
-  const agreed = changes.length > 0 && (yes || (await confirm(`Write this to ${file}?`)));
+  const agreed = files.length > 0 && (yes || (await confirm(`Write this to ${files.join(' and ')}?`)));
   const intent = {
     study_run_id: plan.run_id,
     experiment: plan.experiment,
@@ -81,15 +89,16 @@ async function applyVerdict({
     file,
     changes,
   };
-  const backup = agreed ? (await applications.applyChanges(intent)).backup : null;
+  const { backup = null, documents = [] } = agreed ? await applications.applyChanges(intent, edits) : {};
   if (agreed) {
-    show(
-      `Applied. ${backup ? `The old file is kept as ${backup}. ` : ''}\`${applications.undoCommand(intent)}\` reverses it.`,
+    const kept = [{ file, backup }, ...documents].flatMap((old) =>
+      old.backup ? [`The old ${old.file} is kept as ${old.backup}.`] : [],
     );
+    show(['Applied.', ...kept, `\`${applications.undoCommand(intent)}\` reverses it.`].join(' '));
     const overridden = await overrides(support, projectDir);
     for (const warning of overridden) note(`Warning: ${warning}`);
     warnings.push(...overridden);
-  } else show(changes.length > 0 ? 'Nothing was changed.' : `${file} needs no change.`);
+  } else show(files.length > 0 ? 'Nothing was changed.' : `${file} needs no change.`);
   if (json)
     printJson({
       applied: agreed,
@@ -97,11 +106,12 @@ async function applyVerdict({
       file,
       changes,
       backup,
+      edits: edits.map((edit, index) => ({ ...editAsJson(edit), backup: documents[index]?.backup ?? null })),
       by_hand: byHand,
       not_covered: notCovered,
       warnings,
     });
-  return agreed || changes.length === 0 ? EXIT.ok : EXIT.failed;
+  return agreed || files.length === 0 ? EXIT.ok : EXIT.failed;
 }
 
 function warningsOf({ baseline, candidate, everyday, study }: Support, scope: Scope): string[] {
@@ -143,14 +153,22 @@ async function undoLast({ experiment, file, scope, show, json }: Request): Promi
           : 'Add --user if you applied it to all projects.',
     });
   }
-  const changes = await applications.undo(last);
+  const { changes, edits } = await applications.undo(last);
+  const undone = [...(changes.length > 0 ? [file] : []), ...edits.map((edit) => edit.file)];
   show(
-    changes.length > 0 ? `Undone in ${file}.` : `Nothing was left to undo in ${file}.`,
+    undone.length > 0
+      ? `Undone in ${undone.join(' and ')}.`
+      : `Nothing was left to undo in ${last.documents[0]?.file ?? file}.`,
     ...changes.map((change) => `  ${describeChange(change)}`),
   );
   if (changes.length < last.changes.length) show('What you have changed there since was left as it is.');
-  if (json) printJson({ undone: true, run_id: last.study_run_id, file, changes });
+  if (json)
+    printJson({ undone: true, run_id: last.study_run_id, file, changes, edits: edits.map(editAsJson) });
   return EXIT.ok;
+}
+
+function editAsJson(edit: TextEdit) {
+  return { file: edit.file, diff: diffOf(edit) };
 }
 
 function section(title: string, items: string[]): string[] {

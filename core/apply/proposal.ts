@@ -43,7 +43,7 @@ export function leftInPlace({ baseline, candidate }: Switch, changes: Change[]):
   return [...hooks.map((command) => `the hook ${command}`), ...keys];
 }
 
-/** A CLAUDE.md is the user's prose, so they are told what to do to it rather than having it rewritten. */
+/** What the user must do to a CLAUDE.md where `apply` cannot make the edit. */
 export function stepsByHand({ baseline, candidate }: Switch): string[] {
   const [from, to] = [baseline.claude_md, candidate.claude_md];
   if (from?.text === to?.text) return [];

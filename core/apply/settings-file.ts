@@ -3,6 +3,7 @@ import { applyEdits, modify, parse, printParseErrorCode, type ParseError } from 
 import * as z from 'zod';
 import { InputError } from '../errors.ts';
 import { isMapping } from '../input/tidy.ts';
+import { splitBom } from './text-edit.ts';
 
 /** One value of a Claude Code settings file. A side that is absent means that the key is. */
 export const Change = z.object({
@@ -18,7 +19,7 @@ export type Settings = Record<string, unknown>;
 export function parseSettings(text: string, file: string): Settings {
   if (text.trim() === '') return {};
   const errors: ParseError[] = [];
-  const value: unknown = parse(text, errors, { disallowComments: true });
+  const value: unknown = parse(splitBom(text)[1], errors, { disallowComments: true });
   const [error] = errors;
   if (!error && isMapping(value)) return value;
   const fault = error
@@ -60,30 +61,34 @@ export function reversalsOf(changes: Change[], settings: Settings): Change[] {
   });
 }
 
-/** Edits the text in place, so that every other key keeps its value and its order. */
-export function editSettings(text: string, changes: Change[], file: string): string {
+/** Edits the text in place, so that every other key keeps its value and its order, and every line its ending. */
+export function editSettings(saved: string, changes: Change[], file: string): string {
+  const [bom, text] = splitBom(saved);
   const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  ';
   const formattingOptions = { insertSpaces: indent.startsWith(' '), tabSize: indent.length };
-  return changes.reduce(
-    (soFar, change) => {
-      const { path, after } = change;
-      const refuse = (why: string) =>
-        new InputError({
-          problem: `${path.join('.')} cannot be changed in ${file}: ${why}.`,
-          remedy: 'Mend the file and repeat the command. Nothing was changed.',
+  return (
+    bom +
+    changes.reduce(
+      (soFar, change) => {
+        const { path, after } = change;
+        const refuse = (why: string) =>
+          new InputError({
+            problem: `${path.join('.')} cannot be changed in ${file}: ${why}.`,
+            remedy: 'Mend the file and repeat the command. Nothing was changed.',
+          });
+        const settings = parseSettings(soFar, file);
+        const blocked = path.findIndex((_, depth) => {
+          const parent = valueAt(settings, path.slice(0, depth));
+          return parent !== undefined && !isMapping(parent);
         });
-      const settings = parseSettings(soFar, file);
-      const blocked = path.findIndex((_, depth) => {
-        const parent = valueAt(settings, path.slice(0, depth));
-        return parent !== undefined && !isMapping(parent);
-      });
-      if (blocked > 0) throw refuse(`${path.slice(0, blocked).join('.')} is not an object`);
-      const edited = applyEdits(soFar, modify(soFar, path, after, { formattingOptions }));
-      // The editor finds the first of two equal keys, and the client heeds the last.
-      if (!isInForce(parseSettings(edited, file), change)) throw refuse('a key appears twice');
-      return edited;
-    },
-    text.trim() === '' ? '{}\n' : text,
+        if (blocked > 0) throw refuse(`${path.slice(0, blocked).join('.')} is not an object`);
+        const edited = applyEdits(soFar, modify(soFar, path, after, { formattingOptions }));
+        // The editor finds the first of two equal keys, and the client heeds the last.
+        if (!isInForce(parseSettings(edited, file), change)) throw refuse('a key appears twice');
+        return edited;
+      },
+      text.trim() === '' ? `{}${text.includes('\r\n') ? '\r\n' : '\n'}` : text,
+    )
   );
 }
 

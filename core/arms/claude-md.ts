@@ -13,6 +13,8 @@ export interface MemoryFile {
 /** Opens what `@mention` names in the file `from`; undefined where Claude Code would load nothing. */
 export type OpenImport = (mention: string, from: MemoryFile) => MemoryFile | undefined;
 
+const FRONT_MATTER = /^---[ \t]*\r?\n(?:[^]*?\n)?---[ \t]*(?:\r?\n|$)/;
+
 interface Section {
   /** As a user names it: `## Response Style`. */
   heading: string;
@@ -27,9 +29,7 @@ interface Section {
 export function composeClaudeMd(source: MemoryFile, drop: string[], open: OpenImport): string {
   const headings =
     drop.length > 0
-      ? gather(source, [], open)
-          .flatMap(sectionsOf)
-          .map(({ heading }) => heading)
+      ? [...gather(source, [], open).values()].flatMap(sectionsOf).map(({ heading }) => heading)
       : [];
   const missing = drop.filter((wanted) => !headings.some((heading) => names(wanted, heading)));
   if (missing.length > 0) {
@@ -43,12 +43,23 @@ export function composeClaudeMd(source: MemoryFile, drop: string[], open: OpenIm
       })),
     );
   }
-  return `${gather(source, drop, open).filter(Boolean).join('\n\n')}\n`;
+  return `${[...gather(source, drop, open).values()].filter(Boolean).join('\n\n')}\n`;
+}
+
+/** The paths of the files that `composeClaudeMd` takes its text from. */
+export function composedFiles(source: MemoryFile, drop: string[], open: OpenImport): string[] {
+  return [...gather(source, drop, open).keys()];
+}
+
+/** A file less the sections in `drop`, and otherwise as it is written. */
+export function withoutSections(markdown: string, drop: string[]): string {
+  const [frontMatter = ''] = FRONT_MATTER.exec(markdown) ?? [];
+  return frontMatter + cut(markdown.slice(frontMatter.length), drop);
 }
 
 /** A file less its front matter and its comment blocks, which Claude Code keeps from the model. */
 export function visibleText(markdown: string): string {
-  const body = markdown.replace(/^---[ \t]*\n(?:[^]*?\n)?---[ \t]*(?:\n|$)/, '');
+  const body = markdown.replace(FRONT_MATTER, '');
   if (!body.includes('<!--')) return body;
   return fromMarkdown(body)
     .children.filter((node) => node.type === 'html')
@@ -62,17 +73,13 @@ export function visibleText(markdown: string): string {
     );
 }
 
-function gather(source: MemoryFile, drop: string[], open: OpenImport): string[] {
-  const seen = new Set<string>();
-  const texts: string[] = [];
+/** Each file's text, by its path and in the order of loading. */
+function gather(source: MemoryFile, drop: string[], open: OpenImport): Map<string, string> {
+  const texts = new Map<string, string>();
   const visit = (file: MemoryFile | undefined, hops: number): void => {
-    if (!file || seen.has(file.path)) return;
-    seen.add(file.path);
-    const visible = visibleText(file.text);
-    const sections = drop.length > 0 ? sectionsOf(visible) : [];
-    const dropped = sections.filter(({ heading }) => drop.some((wanted) => names(wanted, heading)));
-    const text = without(visible, dropped);
-    texts.push(text.trim());
+    if (!file || texts.has(file.path)) return;
+    const text = cut(visibleText(file.text), drop);
+    texts.set(file.path, text.trim());
     if (hops < MAX_IMPORT_HOPS) for (const mention of scanImports(text)) visit(open(mention, file), hops + 1);
   };
   visit(source, 0);
@@ -93,7 +100,9 @@ export function sectionsOf(markdown: string): Section[] {
   }));
 }
 
-function without(text: string, sections: Section[]): string {
+function cut(text: string, drop: string[]): string {
+  if (drop.length === 0) return text;
+  const sections = sectionsOf(text).filter(({ heading }) => drop.some((wanted) => names(wanted, heading)));
   let kept = '';
   let from = 0;
   for (const { start, end } of sections) {

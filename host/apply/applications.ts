@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, lstatSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import type { Scope } from '../../core/apply/proposal.ts';
 import {
   Change,
+  describeChange,
   editSettings,
   isInForce,
   parseSettings,
@@ -12,11 +13,13 @@ import {
   reversed,
   type Settings,
 } from '../../core/apply/settings-file.ts';
-import { ExplainedError, InputError } from '../../core/errors.ts';
+import type { TextEdit } from '../../core/apply/text-edit.ts';
+import { ExplainedError } from '../../core/errors.ts';
 import { sha256 } from '../../core/hash.ts';
-import { readJsonIfPresent, readUserText, writeAtomic, writeJson } from '../files.ts';
+import { readJsonIfPresent, writeAtomic, writeJson } from '../files.ts';
 import { withLock } from '../lock.ts';
 import { claudeConfigDir, dataPath } from '../paths.ts';
+import { backUp, Document, exactText, reversalOfDocument, writeDocument } from './documents.ts';
 
 /** One use of `calibrate apply` that has not been undone. */
 export const Application = z.object({
@@ -30,9 +33,10 @@ export const Application = z.object({
   /** Null if there was no file to back up. */
   backup: z.string().nullable(),
   written_sha256: z.string(),
+  documents: z.array(Document).default([]),
 });
 export type Application = z.infer<typeof Application>;
-export type Intent = Omit<Application, 'applied_at' | 'backup' | 'written_sha256'>;
+export type Intent = Omit<Application, 'applied_at' | 'backup' | 'written_sha256' | 'documents'>;
 
 const Ledger = z.object({ format: z.literal(1), applications: z.array(Application) });
 const ledgerPath = () => dataPath('applied', 'ledger.json');
@@ -44,15 +48,7 @@ export function settingsFileOf(scope: Scope, projectDir: string): string {
     : join(projectDir, '.claude', 'settings.local.json');
 }
 
-function textOf(file: string): string {
-  if (existsSync(file)) return readUserText(file);
-  if (!lstatSync(file, { throwIfNoEntry: false })) return '';
-  // Writing would replace the link, and undoing would then delete it.
-  throw new InputError({
-    problem: `${file} is a link to a file that does not exist.`,
-    remedy: 'Restore that file or remove the link, and repeat the command.',
-  });
-}
+const textOf = (file: string) => exactText(file) ?? '';
 
 export function readSettings(file: string): Settings {
   return parseSettings(textOf(file), file);
@@ -63,11 +59,11 @@ export function listApplications(): Application[] {
   return readJsonIfPresent(ledgerPath(), Ledger)?.applications ?? [];
 }
 
-/** An experiment's applications that are still in their settings files. */
+/** An experiment's applications that are still in their files. */
 export function liveApplications(projectDir: string, experiment: string): Application[] {
   const isLive = (application: Application) => {
     try {
-      return reversalOf(application).length > 0;
+      return reversalOf(application).length > 0 || application.documents.some(reversalOfDocument);
     } catch {
       return true; // A file that cannot be read must not silence a warning.
     }
@@ -78,34 +74,55 @@ export function liveApplications(projectDir: string, experiment: string): Applic
   );
 }
 
+/** The files that an application changed, with the keys. */
+export function describeApplication({ file, changes, documents }: Application): string {
+  const settings = changes.length > 0 ? [`${file} (${changes.map(describeChange).join('; ')})`] : [];
+  return [...settings, ...documents.map((document) => document.file)].join(' and ');
+}
+
 export function undoCommand({ experiment, scope }: Intent): string {
   return `calibrate apply ${experiment} --undo${scope === 'user' ? ' --user' : ''}`;
 }
 
 const save = (applications: Application[]) => writeJson(ledgerPath(), { format: 1, applications });
 
-/** The backup and the ledger come first, so that whenever the file has changed, it can be changed back. */
-export function applyChanges(intent: Intent): Promise<Application> {
+/** The backups and the ledger come first, so that whenever a file has changed, it can be changed back. */
+export function applyChanges(intent: Intent, edits: TextEdit[] = []): Promise<Application> {
   return exclusively(() => {
     const { file, changes } = intent;
-    const settings = readSettings(file);
-    if (!changes.every((change) => isInForce(settings, reversed(change))))
-      throw new ExplainedError({ problem: `${file} has just been changed.`, remedy: 'Repeat the command.' });
-    const text = editSettings(textOf(file), changes, file);
+    const overtaken = changes.every((change) => isInForce(readSettings(file), reversed(change)))
+      ? edits.find((edit) => exactText(edit.file) !== edit.before)?.file
+      : file;
+    if (overtaken)
+      throw new ExplainedError({
+        problem: `${overtaken} has just been changed.`,
+        remedy: 'Repeat the command.',
+      });
+    const text = changes.length > 0 ? editSettings(textOf(file), changes, file) : null;
     // Settings can hold secrets, so the copy is private and lies in no repository.
-    const backup = existsSync(file) ? dataPath('applied', `backup-${randomUUID()}.json`) : null;
+    const backup =
+      text !== null && existsSync(file) ? dataPath('applied', `backup-${randomUUID()}.json`) : null;
     if (backup) writeAtomic(backup, readFileSync(file), 0o600);
+    const steps = edits.map((edit) => ({ ...edit, document: backUp(edit) }));
     const application = {
       ...intent,
       applied_at: new Date().toISOString(),
       backup,
-      written_sha256: sha256(text),
+      written_sha256: text === null ? '' : sha256(text),
+      documents: steps.map(({ document }) => document),
     };
     const earlier = listApplications();
     save([...earlier, application]);
+    const done: typeof steps = [];
     try {
-      writeAtomic(file, text);
+      for (const step of steps) {
+        writeDocument(step.document, step.after);
+        done.push(step);
+      }
+      if (text !== null) writeAtomic(file, text);
     } catch (error) {
+      // Half of a verdict is a setting that was never tested.
+      for (const { document, before } of done) writeDocument(document, before);
       save(earlier);
       throw error;
     }
@@ -113,32 +130,41 @@ export function applyChanges(intent: Intent): Promise<Application> {
   });
 }
 
-const reversalOf = ({ file, changes }: Application) => reversalsOf(changes, readSettings(file));
+const reversalOf = ({ file, changes }: Application) =>
+  changes.length > 0 ? reversalsOf(changes, readSettings(file)) : [];
 
 /** A file that is as `apply` left it gets its old bytes back; any other keeps what was edited since. Gives what changed. */
-export function undo(application: Application): Promise<Change[]> {
+export function undo(application: Application): Promise<{ changes: Change[]; edits: TextEdit[] }> {
   return exclusively(() => {
-    const { file, backup, written_sha256, applied_at } = application;
+    const { file, backup, written_sha256, applied_at, documents } = application;
     refuseIfOverlaid(application);
     const untouched = existsSync(file) && sha256(readFileSync(file)) === written_sha256;
-    const reversal = reversalOf(application);
+    const changes = reversalOf(application);
+    // All that can be refused is found before anything is written.
+    const steps = documents.flatMap((document) => {
+      const edit = reversalOfDocument(document);
+      return edit ? [{ document, edit }] : [];
+    });
     if (untouched && backup === null) rmSync(file);
     else if (untouched && backup && existsSync(backup)) writeAtomic(file, readFileSync(backup));
-    else if (reversal.length > 0) writeAtomic(file, editSettings(textOf(file), reversal, file));
+    else if (changes.length > 0) writeAtomic(file, editSettings(textOf(file), changes, file));
+    for (const { document, edit } of steps) writeDocument(document, edit.after);
     save(listApplications().filter((other) => other.file !== file || other.applied_at !== applied_at));
-    return reversal;
+    return { changes, edits: steps.map(({ edit }) => edit) };
   });
 }
 
 /** Undoing the later one afterwards would bring this one's value back, with no record of it. */
-function refuseIfOverlaid({ file, changes, applied_at }: Application): void {
-  const keys = new Set(changes.map(({ path }) => path.join('.')));
-  const later = listApplications().findLast(
-    (other) => other.file === file && other.changes.some(({ path }) => keys.has(path.join('.'))),
-  );
-  if (!later || later.applied_at === applied_at) return;
+function refuseIfOverlaid(application: Application): void {
+  const touched = ({ file, changes, documents }: Application) => [
+    ...changes.map(({ path }) => `${path.join('.')} in ${file}`),
+    ...documents.map((document) => document.file),
+  ];
+  const shared = (other: Application) => touched(other).find((what) => touched(application).includes(what));
+  const later = listApplications().findLast(shared);
+  if (!later || later.applied_at === application.applied_at) return;
   throw new ExplainedError({
-    problem: `The verdict of ${later.experiment} has since been applied to the same keys of ${file}.`,
-    remedy: `Undo that first: \`${undoCommand(later)}\`.`,
+    problem: `The verdict of ${later.experiment} has since been applied to ${shared(later)} too.`,
+    remedy: `Undo that first: \`${undoCommand(later)}\` in ${later.project_dir}.`,
   });
 }

@@ -52,7 +52,7 @@ it('swaps the hooks and keys in which the arms differ, and keeps the user’s ot
   });
 });
 
-it('leaves a CLAUDE.md to the user, and says what to do to it', () => {
+it('says what to do to a CLAUDE.md that is left to the user', () => {
   const withFile = (source: string, drop: string[]) =>
     armAt('high', { claude_md: { source, drop, text: source + drop.join() } });
   const steps = (candidate: Arm) => stepsByHand({ baseline: withFile('a.md', []), candidate });

@@ -16,6 +16,7 @@ import {
   readSettings,
   undo,
 } from '../../../host/apply/applications.ts';
+import { dataPath } from '../../../host/paths.ts';
 import { makeFolder } from '../../support/folders.ts';
 
 const fileWith = (text?: string) => join(makeFolder(text === undefined ? {} : { 's.json': text }), 's.json');
@@ -104,4 +105,22 @@ it('leaves a broken link alone', async () => {
   symlinkSync(fileWith(), link);
   await expect(apply(link)).rejects.toThrow(/link to a file that does not exist/);
   expect(lstatSync(link).isSymbolicLink()).toBe(true);
+});
+
+it('keeps a byte-order mark and CRLF, in applying and in undoing around a later edit', async () => {
+  const text = '\uFEFF{\r\n  "a": 1\r\n}\r\n';
+  const file = fileWith(text);
+  const application = await apply(file);
+  expect(read(file)).toBe(text.replace('1', '1,\r\n  "effortLevel": "medium"'));
+  writeFileSync(file, read(file).replace('1', '2'));
+  await undo(application);
+  expect(read(file)).toBe(text.replace('1', '2'));
+});
+
+it('undoes from a ledger that was written before documents were edited', async () => {
+  const file = fileWith('{}');
+  const { documents: _, ...older } = await apply(file);
+  writeFileSync(dataPath('applied', 'ledger.json'), JSON.stringify({ format: 1, applications: [older] }));
+  await undo(listApplications()[0]!);
+  expect(read(file)).toBe('{}');
 });
