@@ -1,15 +1,14 @@
-import { describeChange } from '../../core/apply/settings-file.ts';
 import type { RunSummary } from '../../core/run.ts';
 import { notify } from '../notify.ts';
 import type { Run } from '../runs/run.ts';
-import { liveApplications, undoCommand } from './applications.ts';
+import { describeApplication, liveApplications, undoCommand } from './applications.ts';
 
 /** Tells the user that a canary has revoked a verdict, wherever they are. */
 export async function raiseAlarm(run: Run, summary: RunSummary): Promise<void> {
   if (summary.details['alarm'] !== true || summary.rehearsal) return;
   const live = liveApplications(run.projectDir, summary.experiment).map(
     (application) =>
-      `The setting is still live in ${application.file} (${application.changes.map(describeChange).join('; ')}). To undo it, run \`${undoCommand(application)}\` in ${run.projectDir}.`,
+      `The setting is still live in ${describeApplication(application)}. To undo it, run \`${undoCommand(application)}\` in ${run.projectDir}.`,
   );
   for (const text of live) run.tell({ kind: 'note', text });
   await notify({
