@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { EXIT, explain } from '../../core/errors.ts';
 import type { MachineReport, Standing } from '../../core/machine.ts';
-import { duration } from '../../core/text.ts';
+import { duration, hanging } from '../../core/text.ts';
 import { surveyMachine } from '../../host/machine/survey.ts';
 import { liveWorker } from '../../host/machine/worker-file.ts';
 import { machineName } from '../../host/projects.ts';
@@ -75,7 +75,9 @@ function describeStanding(
       (command) => `    an earlier verdict is still applied; undo it with \`${command}\``,
     ),
     ...(unfinished
-      ? [`    ${unfinished.run_id} is ${unfinished.state}${unfinished.detail && `: ${unfinished.detail}`}`]
+      ? [
+          `    ${unfinished.run_id} is ${unfinished.state}${unfinished.detail && `: ${hanging(unfinished.detail)}`}`,
+        ]
       : []),
   ].join('\n');
 }

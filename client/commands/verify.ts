@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { EXIT } from '../../core/errors.ts';
-import { plural } from '../../core/text.ts';
+import { oneLine, plural } from '../../core/text.ts';
 import { findRun } from '../../host/runs/list.ts';
 import { verifyRun } from '../../host/runs/verify.ts';
 import type { Invocation } from '../action.ts';
@@ -29,7 +29,7 @@ export default async function verify({ projectDir, args, options }: Invocation):
         ...reasons,
         'This evidence cannot be trusted. Restore the files, or run the experiment again.',
       ])
-    note(line);
+    note(oneLine(line));
   if (json) printJson({ run_id: run.id, decision, verified, faults, reasons, rehearsal: results.rehearsal });
   else print(`${decision}${results.rehearsal ? ' (REHEARSAL)' : ''}`);
   return verified ? EXIT.ok : EXIT.noValidEvidence;
