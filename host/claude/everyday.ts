@@ -30,6 +30,7 @@ export async function everydaySetting(projectDir: string): Promise<EverydaySetti
       },
       input: HANDSHAKE_LINES,
       timeoutMs: 60_000,
+      sweep: false,
     },
   );
   const observer = new StreamObserver();

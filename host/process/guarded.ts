@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { getPriority } from 'node:os';
 import { Duplex, type Readable, type Writable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { execa } from 'execa';
@@ -7,6 +8,11 @@ import { execa } from 'execa';
  * Runs the command as the leader of a new process group, beside a watcher that waits on descriptor 3.
  * That pipe closes when we end it or when we die, even by kill -9. The watcher then ends the group, and
  * any process that left the group but still carries the tag in its environment.
+ *
+ * macOS hides the environment of Apple's own programs, and a stray may clear it. So the command also runs
+ * one step nicer than we do, which its descendants inherit and cannot undo. A process is a stray too if it
+ * has that very niceness, has no terminal and uses the command's folder. The folder alone would not do:
+ * the user may have a shell or an editor in it.
  */
 const GUARD = String.raw`
 (
@@ -17,12 +23,17 @@ const GUARD = String.raw`
   while [ $tries -lt 15 ] && kill -0 $$; do sleep 0.1; tries=$((tries + 1)); done
   if [ -n "$CALIBRATE_SWEEP" ]; then
     kill -KILL $(ps axeww -o pid= -o command= | awk -v id="$0" 'index($0, "CALIBRATE_TAG" "=" id) { print $1 }')
+    marked=$(ps ax -o pid= -o nice= -o tty= |
+      awk -v mark="$CALIBRATE_SWEEP" '$2 == mark && $3 ~ /^[?]/ { printf "%s%s", comma, $1; comma = "," }')
+    [ -z "$marked" ] || kill -KILL $(lsof -t -w -a -p "$marked" +D "$(pwd -P)")
   fi
   kill -KILL 0
 ) </dev/null >/dev/null 2>&1 &
-unset CALIBRATE_SWEEP CALIBRATE_SIGNAL
-export CALIBRATE_TAG="$0" PATH="$1"
+path=$1
 shift
+[ -z "$CALIBRATE_SWEEP" ] || set -- "$(command -v nice)" -n 1 "$@"
+unset CALIBRATE_SWEEP CALIBRATE_SIGNAL
+export CALIBRATE_TAG="$0" PATH="$path"
 exec "$@" 3<&-
 `;
 
@@ -30,7 +41,7 @@ export interface GuardedOptions {
   cwd: string;
   /** The whole environment: nothing is inherited. */
   env: Record<string, string>;
-  /** Set to false to skip the search for strays, when the command runs nothing that a model wrote. */
+  /** Set to false to skip the search for strays, unless `cwd` is a scratch folder of this command's own. */
   sweep?: boolean;
   /** Set to false to end the command with SIGKILL at once. */
   gently?: boolean;
@@ -57,8 +68,8 @@ export function startGuarded(
     cwd,
     env: {
       ...env,
-      PATH: `/usr/bin:/bin:${env['PATH'] ?? ''}`,
-      CALIBRATE_SWEEP: sweep ? '1' : '',
+      PATH: `/usr/bin:/bin:/usr/sbin:${env['PATH'] ?? ''}`,
+      CALIBRATE_SWEEP: sweep ? String(getPriority() + 1) : '',
       CALIBRATE_SIGNAL: gently ? 'TERM' : 'KILL',
     },
     extendEnv: false,

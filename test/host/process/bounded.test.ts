@@ -1,8 +1,11 @@
 import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { execa } from 'execa';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { runBounded } from '../../../host/process/bounded.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
+import { until } from '../../support/machine.ts';
 
 const shell = (script: string, limits = {}) =>
   runBounded(['sh', '-c', script], {
@@ -49,4 +52,29 @@ test('a descendant in a session of its own does not outlive the command', async 
   );
   expect(stdout).toBe('left\n');
   expect((await execa('ps', ['axww', '-o', 'command='])).stdout).not.toContain(name);
+});
+
+const isAlive = async (pid: unknown) =>
+  /^\s*[^Z\s]/.test((await execa('ps', ['-o', 'stat=', '-p', String(pid)], { reject: false })).stdout);
+
+test('nor does one with no environment and no inherited descriptor', async () => {
+  const { stdout } = await shell(
+    `mkdir deep; python3 -c 'from subprocess import *; print(Popen(["/bin/sleep", "100"], cwd="deep", env={}, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True).pid)'`,
+  );
+  expect(stdout).toMatch(/^\d+\n$/);
+  expect(await isAlive(stdout.trim())).toBe(false);
+});
+
+test("the user's own process in the folder is spared, and so is another command's", async () => {
+  const [cwd, elsewhere] = [makeFolder(), makeFolder()];
+  const wait = 'touch started; until [ -e done ]; do sleep 0.1; done';
+  const [running, neighbour] = [shell(wait, { cwd }), shell(wait, { cwd: elsewhere })];
+  await until(() => [cwd, elsewhere].every((folder) => existsSync(join(folder, 'started'))));
+  const editor = execa('/bin/sleep', ['100'], { cwd, detached: true, reject: false });
+  onTestFinished(() => void editor.kill());
+  writeFiles(cwd, { done: '' });
+  await running;
+  expect(await isAlive(editor.pid)).toBe(true);
+  writeFiles(elsewhere, { done: '' });
+  expect(await neighbour).toMatchObject({ exitCode: 0 });
 });
