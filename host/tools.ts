@@ -1,19 +1,25 @@
 import { existsSync, realpathSync, rmSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
-import { execa } from 'execa';
+import { execa, ExecaError } from 'execa';
 import which from 'which';
-import { ExplainedError } from '../core/errors.ts';
+import { ExplainedError, messageOf } from '../core/errors.ts';
+import { lastWords } from '../core/tasks/judge.ts';
 import { writeAtomic } from './files.ts';
 import { withLock } from './lock.ts';
 import { cachePath } from './paths.ts';
 
 const TOOLS = {
-  temporal: { conda: 'temporalio-cli=1.7.0', install: 'brew install temporal' },
-  bwrap: { conda: 'bubblewrap', install: 'sudo apt install bubblewrap' },
-  socat: { conda: 'socat', install: 'sudo apt install socat' },
-  rg: { conda: 'ripgrep', install: 'sudo apt install ripgrep' },
+  temporal: {
+    conda: 'temporalio-cli=1.7.0',
+    install:
+      'Put the Temporal CLI (https://github.com/temporalio/cli/releases) on PATH, or name it in CALIBRATE_TEMPORAL.',
+    onMac: 'Run: brew install temporal',
+  },
+  bwrap: { conda: 'bubblewrap', install: 'Run: sudo apt install bubblewrap' },
+  socat: { conda: 'socat', install: 'Run: sudo apt install socat' },
+  rg: { conda: 'ripgrep', install: 'Run: sudo apt install ripgrep' },
   /** For this project's own tests. A user's tasks run with the user's own pytest. */
-  pytest: { conda: 'pytest', install: 'python3 -m pip install pytest' },
+  pytest: { conda: 'pytest', install: 'Run: python3 -m pip install pytest' },
 };
 export type Tool = keyof typeof TOOLS;
 
@@ -69,14 +75,19 @@ export async function ensureSandboxTools(): Promise<{ path: string; readable: st
   };
 }
 
+export function installRemedy(tool: Tool, platform = process.platform): string {
+  const ways = TOOLS[tool];
+  return platform === 'darwin' && 'onMac' in ways ? ways.onMac : ways.install;
+}
+
 async function install(tool: Tool, download?: (destination: string) => Promise<void>): Promise<string> {
   const missing = (detail: string) =>
     new ExplainedError({
-      problem: `${tool} is not installed${detail}.`,
-      remedy: `Run: ${TOOLS[tool].install}`,
+      problem: `${tool} is not installed${detail}`,
+      remedy: installRemedy(tool),
     });
   const micromamba = which.sync('micromamba', { nothrow: true });
-  if (!micromamba && !download) throw missing('');
+  if (!micromamba && !download) throw missing('.');
 
   const home = toolHome(tool);
   const program = join(home, 'bin', tool);
@@ -101,8 +112,11 @@ async function install(tool: Tool, download?: (destination: string) => Promise<v
         stdin: 'ignore',
       });
     }
-  } catch {
-    throw missing(`, and it could not be fetched ${micromamba ? 'from conda-forge' : 'from Temporal'}`);
+  } catch (error) {
+    const output = (error instanceof ExecaError && String(error.stderr ?? '')) || messageOf(error);
+    throw missing(
+      `, and it could not be fetched from ${micromamba ? 'conda-forge' : 'Temporal'}.${lastWords({ output })}`,
+    );
   }
   writeAtomic(installedMarker(tool), '');
   return program;

@@ -64,6 +64,6 @@ async function describe(program: string, site: Site): Promise<z.infer<typeof Des
 function unusable(detail: string): ExplainedError {
   return new ExplainedError({
     problem: `Python 3.9 or later is needed, and ${detail}.`,
-    remedy: 'Install it (brew install python, or sudo apt install python3) and put python3 on PATH.',
+    remedy: `Install it (${process.platform === 'darwin' ? 'brew install python' : 'sudo apt install python3'}) and put python3 on PATH.`,
   });
 }
