@@ -3,6 +3,7 @@ import { Client } from '@temporalio/client';
 import { msToTs } from '@temporalio/common';
 import { NativeConnection } from '@temporalio/worker';
 import { ExplainedError } from '../core/errors.ts';
+import { localNetworkAdvice } from '../core/service/tunnel.ts';
 import { namespace as configuredNamespace, workflowUrl } from '../host/server/address.ts';
 import { ATTRIBUTES } from '../workflows/attributes.ts';
 import { installRuntime } from './runtime.ts';
@@ -75,10 +76,11 @@ async function prepareNamespace(
 }
 
 function unreachable({ target, embedded }: Server, refusedNamespace: string | undefined): ExplainedError {
+  const advice = refusedNamespace ? '' : localNetworkAdvice(target.address, process.platform);
   return new UnreachableServer({
     problem: `The Temporal server at ${target.address} ${refusedNamespace ? `does not offer the namespace "${refusedNamespace}"` : `does not answer${target.tls ? ', or the TLS handshake failed' : ''}`}.`,
     remedy: embedded
       ? 'Try again, and run `calibrate doctor` if it still fails.'
-      : 'Check the server, the tunnel and the TEMPORAL_* variables (CALIBRATE_DEBUG=1 shows the error), or unset TEMPORAL_ADDRESS to use the embedded server.',
+      : `${advice}Check the server, the tunnel and the TEMPORAL_* variables (CALIBRATE_DEBUG=1 shows the error), or unset TEMPORAL_ADDRESS to use the embedded server.`,
   });
 }

@@ -6,6 +6,8 @@ export interface Service {
   name: ServiceName;
   command: string[];
   logPath: string;
+  /** For launchd, which would use `/`. The sandbox then forbids names such as .vscode in every folder. */
+  workingDir: string;
 }
 
 const RESTART_SECONDS = 10;
@@ -15,7 +17,7 @@ const STOP_SECONDS = 30;
 export const launchdLabel = (name: ServiceName) => `effort-calibrator.${name}`;
 export const systemdUnit = (name: ServiceName) => `effort-calibrator-${name}.service`;
 
-export function renderPlist({ name, command, logPath }: Service): string {
+export function renderPlist({ name, command, logPath, workingDir }: Service): string {
   const string = (text: string) =>
     `<string>${text.replace(/[&<>]/g, (char) => `&#${char.charCodeAt(0)};`)}</string>`;
   // Interactive, because launchd slows other jobs down, and a trial's time is a measurement.
@@ -28,6 +30,7 @@ export function renderPlist({ name, command, logPath }: Service): string {
   <array>
 ${command.map((word) => `    ${string(word)}`).join('\n')}
   </array>
+  <key>WorkingDirectory</key>${string(workingDir)}
   <key>RunAtLoad</key><true/>
   <key>KeepAlive</key><true/>
   <key>ThrottleInterval</key><integer>${RESTART_SECONDS}</integer>

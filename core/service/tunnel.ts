@@ -33,3 +33,9 @@ export function tunnelArguments(destination: string, serverPort: number): string
     destination,
   ];
 }
+
+/** What to try first when a server does not answer: macOS drops a program's local traffic without a word. */
+export function localNetworkAdvice(address: string, platform: string): string {
+  if (platform !== 'darwin' || /^(localhost|127\.[\d.]+|\[::1\])(:|$)/i.test(address)) return '';
+  return 'macOS may be denying node the local network. Join by `calibrate service install --via USER@HOST`, whose SSH tunnel is exempt, or allow it in System Settings > Privacy & Security > Local Network. ';
+}

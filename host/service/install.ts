@@ -29,9 +29,16 @@ export async function installServices(
 ): Promise<void> {
   const variables = serviceEnvironment();
   const services: Service[] = [];
+  // Not the project, which may be moved or hidden from a service: launchd would then start nothing.
+  const workingDir = dataPath();
   if (tunnel) {
     const args = tunnelArguments(tunnel.destination, tunnel.serverPort);
-    services.push({ name: 'tunnel', command: [findSsh(), ...args], logPath: serviceLogPath('tunnel') });
+    services.push({
+      name: 'tunnel',
+      command: [findSsh(), ...args],
+      logPath: serviceLogPath('tunnel'),
+      workingDir,
+    });
     variables['TEMPORAL_ADDRESS'] = TUNNEL_ADDRESS;
   }
   const role = variables['TEMPORAL_ADDRESS']?.trim() ? 'worker' : 'serve';
@@ -45,7 +52,7 @@ export async function installServices(
     machine,
   ];
   const command = ['/bin/sh', '-c', '. "$0" && exec "$@"', environmentPath(), ...calibrate];
-  services.push({ name: 'worker', command, logPath: serviceLogPath('worker') });
+  services.push({ name: 'worker', command, logPath: serviceLogPath('worker'), workingDir });
 
   await uninstallServices(manager);
   const other = liveWorker();

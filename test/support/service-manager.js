@@ -19,7 +19,7 @@ if (verb === 'bootstrap') {
   const { dict } = new XMLParser({ htmlEntities: true, parseTagValue: false }).parse(
     readFileSync(subject),
   ).plist;
-  start(dict.array.string, dict.string.at(-1));
+  start(dict.array.string, dict.string.at(-1), dict.key.includes('WorkingDirectory') ? dict.string[1] : '/');
 } else if (verb === 'enable' && subject.endsWith('.service')) {
   const unit = readFileSync(join(homedir(), '.config/systemd/user', subject), 'utf8').replace(
     /([%$])\1/g,
@@ -39,10 +39,10 @@ if (verb === 'bootstrap') {
   else process.exitCode = 3;
 }
 
-function start([program, ...rest], logPath) {
+function start([program, ...rest], logPath, cwd = homedir()) {
   const log = openSync(logPath, 'a');
   const env = { HOME: homedir(), TMPDIR: process.env.TMPDIR, PATH: '/usr/bin:/bin' };
-  const child = spawn(program, rest, { cwd: '/', env, detached: true, stdio: ['ignore', log, log] });
+  const child = spawn(program, rest, { cwd, env, detached: true, stdio: ['ignore', log, log] });
   writeFileSync(pidFile, String(child.pid));
   child.unref();
 }

@@ -1,12 +1,13 @@
 import { XMLParser } from 'fast-xml-parser';
 import { expect, test } from 'vitest';
 import { renderPlist, renderUnit, type Service } from '../../../core/service/definition.ts';
-import { tunnelArguments } from '../../../core/service/tunnel.ts';
+import { localNetworkAdvice, tunnelArguments } from '../../../core/service/tunnel.ts';
 
 const service: Service = {
   name: 'worker',
   command: ['/bin/sh', '-c', 'exec "$@"', '/Users/zoë/R&D <new>/100% a\\b'],
   logPath: '/logs/50% full.log',
+  workingDir: '/Users/zoë/R&D',
 };
 
 test('an XML parser reads the command back from the plist', () => {
@@ -30,4 +31,17 @@ test.each(['me@imac.local', 'imac', 'first.last@192.0.2.7'])('%s is a destinatio
 
 test.each(['', '-v', 'me@', 'me@imac -p 22'])('%j is not', (destination) => {
   expect(() => tunnelArguments(destination, 7233)).toThrow('USER@HOST');
+});
+
+test('the plist names a working directory, and keeps the job alive at full speed', () => {
+  const plist = renderPlist(service);
+  expect(plist).toContain('<key>WorkingDirectory</key><string>/Users/zoë/R&#38;D</string>');
+  expect(plist).toContain('<key>KeepAlive</key><true/>');
+  expect(plist).toContain('<key>ProcessType</key><string>Interactive</string>');
+});
+
+test('a Mac that cannot reach another machine is told of the tunnel and the setting', () => {
+  expect(localNetworkAdvice('imac.local:7243', 'darwin')).toMatch(/--via.*Local Network/);
+  expect(localNetworkAdvice('127.0.0.1:17233', 'darwin')).toBe('');
+  expect(localNetworkAdvice('imac.local:7243', 'linux')).toBe('');
 });

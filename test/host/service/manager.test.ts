@@ -23,7 +23,10 @@ test.each([
   const manager = serviceManager(platform);
   const logPath = join(makeFolder(), '100% & more.log');
   const command = ['/bin/sh', '-c', 'echo "$0"; exec sleep 60', 'a <b> "c" $d %e'];
-  writeAtomic(manager.definitionPath('tunnel'), manager.render({ name: 'tunnel', command, logPath }));
+  writeAtomic(
+    manager.definitionPath('tunnel'),
+    manager.render({ name: 'tunnel', command, workingDir: '/', logPath }),
+  );
 
   await manager.start('tunnel');
   expect(readFileSync(join(homedir(), 'manager.log'), 'utf8').trim().split('\n').join(' ')).toBe(verbs);
