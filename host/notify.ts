@@ -1,10 +1,12 @@
-import { appendFileSync, mkdirSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname } from 'node:path';
 import which from 'which';
+import * as z from 'zod';
 import { messageOf } from '../core/errors.ts';
 import { FORMAT } from '../core/input/format.ts';
 import { printable } from '../core/text.ts';
+import { readCached, writeJson } from './files.ts';
 import { dataPath } from './paths.ts';
 import { runBounded } from './process/bounded.ts';
 import { readUserSettings } from './settings.ts';
@@ -26,9 +28,27 @@ const APPLESCRIPT = [
 ];
 
 export const notificationLogPath = () => dataPath('notifications.jsonl');
+const readMarkPath = () => dataPath('notifications-read.json');
+
+export const ALLOW_NOTIFICATIONS =
+  'macOS shows a notification only once Script Editor may send them. Run `display notification "test"` in Script Editor, then allow it in System Settings > Notifications. `calibrate status` shows the notices that you may have missed.';
+
+const Entry = z.object({
+  at: z.string(),
+  kind: z.string(),
+  title: z.string(),
+  message: z.string(),
+  desktop: z.string(),
+  command: z.string(),
+});
+type Notice = Notification & { at: string };
 
 /** Tells the user on the desktop and by their own command, and logs how each went. It never throws. */
-export async function notify(notification: Notification, timeoutMs = TIMEOUT_MS): Promise<void> {
+export async function notify(
+  notification: Notification,
+  timeoutMs = TIMEOUT_MS,
+  platform = process.platform,
+): Promise<void> {
   const [kind, title, message] = [notification.kind, notification.title, notification.message].map((text) =>
     printable(text).slice(0, MAX_CHARACTERS),
   ) as [string, string, string];
@@ -38,23 +58,50 @@ export async function notify(notification: Notification, timeoutMs = TIMEOUT_MS)
     CALIBRATE_TITLE: title,
     CALIBRATE_MESSAGE: message,
   };
-  const deliver = async (findCommand: () => string[] | undefined): Promise<string> => {
+  const deliver = async (findCommand: () => string[] | undefined, success = 'sent'): Promise<string> => {
     try {
       const command = findCommand();
       if (!command) return 'none';
       const result = await runBounded(command, { cwd: homedir(), env, timeoutMs, sweep: false });
       if (result.limitReached) return `failed: stopped at the ${result.limitReached} limit`;
-      if (result.exitCode === 0) return 'sent';
+      if (result.exitCode === 0) return success;
       return `failed: exit ${result.exitCode} ${result.stderr.slice(0, 200)}`.trim();
     } catch (error) {
       return `failed: ${messageOf(error)}`;
     }
   };
   const [desktop, command] = await Promise.all([
-    deliver(() => desktopCommand(title, message)),
+    // osascript exits 0 even when macOS shows nothing.
+    deliver(() => desktopCommand(title, message, platform), platform === 'darwin' ? 'unconfirmed' : 'sent'),
     deliver(userCommand),
   ]);
   log({ format: FORMAT, at: new Date().toISOString(), kind, title, message, desktop, command });
+}
+
+/** The notices that are not known to have reached the user, since `markRead` was last called. */
+export function unreadNotices(): { notices: Notice[]; markRead(): void } {
+  const text = existsSync(notificationLogPath()) ? readFileSync(notificationLogPath(), 'utf8') : '';
+  const entries = text.split('\n').flatMap(parseEntry);
+  const last = readCached(readMarkPath(), z.object({ at: z.string() }))?.at;
+  const notices = entries
+    .slice(entries.findLastIndex(({ at }) => at === last) + 1)
+    .filter(({ desktop, command }) => desktop !== 'sent' && command !== 'sent')
+    .map(({ at, kind, title, message }) => ({ at, kind, title, message }));
+  return {
+    notices,
+    markRead() {
+      if (notices.length > 0) writeJson(readMarkPath(), { format: FORMAT, at: entries.at(-1)?.at });
+    },
+  };
+}
+
+/** A full disk may have cut a line short. */
+function parseEntry(line: string): z.infer<typeof Entry>[] {
+  try {
+    return [Entry.parse(JSON.parse(line))];
+  } catch {
+    return [];
+  }
 }
 
 export function desktopCommand(

@@ -4,6 +4,7 @@ import type { MachineReport, Standing } from '../../core/machine.ts';
 import { duration, hanging } from '../../core/text.ts';
 import { surveyMachine } from '../../host/machine/survey.ts';
 import { liveWorker } from '../../host/machine/worker-file.ts';
+import { unreadNotices } from '../../host/notify.ts';
 import { machineName } from '../../host/projects.ts';
 import { configuredServer } from '../../host/server/address.ts';
 import { isServerRunning } from '../../host/server/embedded.ts';
@@ -27,6 +28,7 @@ export default async function status({ projectDir, options }: Invocation): Promi
   const machines = [{ ...here, online: true }, ...network.others].map(
     ({ machine, at, instance: _, ...report }) => ({ name: machine, last_contact: at, ...report }),
   );
+  const unread = unreadNotices();
   if (Options.parse(options).json) {
     printJson({
       machine: name,
@@ -35,6 +37,7 @@ export default async function status({ projectDir, options }: Invocation): Promi
       watches: network.watches,
       ui_url: network.ui_url,
       notes: network.notes,
+      unread_notices: unread.notices,
     });
     return EXIT.ok;
   }
@@ -56,6 +59,9 @@ export default async function status({ projectDir, options }: Invocation): Promi
   }
   for (const line of [...network.notes, ...(network.ui_url ? [`Temporal UI: ${network.ui_url}`] : [])])
     print(line);
+  for (const { at, title, message } of unread.notices)
+    print(`Unread notice of ${at.slice(0, 10)}: ${title}\n  ${message.replaceAll('\n', '\n  ')}`);
+  unread.markRead();
   return EXIT.ok;
 }
 

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { writeAtomic } from '../../host/files.ts';
-import { desktopCommand, notificationLogPath, notify } from '../../host/notify.ts';
+import { desktopCommand, notificationLogPath, notify, unreadNotices } from '../../host/notify.ts';
 import { settingsPath } from '../../host/settings.ts';
 import { makeFolder } from '../support/folders.ts';
 
@@ -23,7 +23,7 @@ const lastEntry = (): unknown =>
 test('the text reaches the desktop and the command as text', async () => {
   const message = `"; touch ${bin}/ran; $(touch ${bin}/ran)`;
   setCommand(`printf '%s|%s|%s' "$CALIBRATE_KIND" "$CALIBRATE_TITLE" "$CALIBRATE_MESSAGE" > ${bin}/received`);
-  await notify({ kind: 'parked', title: '--help', message });
+  await notify({ kind: 'parked', title: '--help', message }, undefined, 'linux');
 
   expect(readFileSync(join(bin, 'received'), 'utf8')).toBe(`parked|--help|${message}`);
   expect(readFileSync(join(bin, 'arguments'), 'utf8')).toContain(`--\n--help\n${message}\n`);
@@ -50,6 +50,20 @@ test('a command that fails or hangs is logged, not thrown', async () => {
 
 test('damaged settings do not silence the desktop', async () => {
   writeAtomic(settingsPath(), 'notify_comand: true\n');
-  await notify({ kind: 'k', title: 't', message: 'm' });
+  await notify({ kind: 'k', title: 't', message: 'm' }, undefined, 'linux');
   expect(lastEntry()).toMatchObject({ desktop: 'sent', command: expect.stringContaining('unknown key') });
+});
+
+test("osascript's success is no delivery, so the notice is unread until it has been shown", async () => {
+  writeAtomic(settingsPath(), '{}');
+  unreadNotices().markRead();
+  await notify({ kind: 'k', title: 'seen', message: 'm' }, undefined, 'linux');
+  await notify({ kind: 'k', title: 'missed', message: 'm' }, undefined, 'darwin');
+  expect(lastEntry()).toMatchObject({ desktop: 'unconfirmed' });
+
+  const unread = unreadNotices();
+  expect(unread.notices).toMatchObject([{ title: 'missed' }]);
+  await notify({ kind: 'k', title: 'meanwhile', message: 'm' }, undefined, 'darwin');
+  unread.markRead();
+  expect(unreadNotices().notices).toMatchObject([{ title: 'meanwhile' }]);
 });
