@@ -1,8 +1,10 @@
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { execaSync } from 'execa';
+import type { ProvidedContext } from 'vitest';
 import type { TestProject } from 'vitest/node';
+import which from 'which';
+import { cachePath } from '../../host/paths.ts';
 import { ensureCached } from '../../host/tools.ts';
 import { findTemporal } from '../../worker/server.ts';
 import { findMachineEnv, findPython } from './machine-env.ts';
@@ -14,16 +16,17 @@ declare module 'vitest' {
     root: string;
     /** All that a test takes from this machine: where its programs are. */
     machineEnv: Record<string, string>;
-    /** An interpreter that has pytest and is no virtual environment, so that one made from it has pytest too. */
-    pytestPython: string;
+    /** An interpreter that has pytest and the lines of a .pth file that lends it to another environment. */
+    pytest: { python: string; libraries: string };
     /** The one server that the end-to-end tests share. */
     temporalAddress: string;
   }
 }
 
 export default async function setup(project: TestProject): Promise<() => Promise<void>> {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), 'cal-')));
-  project.provide('pytestPython', await findPytestPython(findPython()));
+  // Not under TMPDIR, which may be long: the tests nest theirs in it, and a socket's path is limited.
+  const root = realpathSync(mkdtempSync('/tmp/cal-'));
+  project.provide('pytest', await findPytest(findPython()));
   project.provide('root', root);
   project.provide('machineEnv', await findMachineEnv());
   const server = await startSharedServer(await findTemporal(), root);
@@ -34,8 +37,18 @@ export default async function setup(project: TestProject): Promise<() => Promise
   };
 }
 
-async function findPytestPython(python: string): Promise<string> {
-  const probe = 'import pytest, sys; assert sys.prefix == sys.base_prefix';
-  if (!execaSync(python, ['-I', '-c', probe], { reject: false }).failed) return python;
-  return join(dirname(await ensureCached('pytest')), 'python');
+/** The machine's own pytest, else one that is installed into the cache. */
+async function findPytest(own: string): Promise<ProvidedContext['pytest']> {
+  const probe = 'import pytest, sys; print(*(p for p in sys.path if p.endswith("-packages")), sep="\\n")';
+  const hasPytest = (python: string) => !execaSync(python, ['-I', '-c', probe], { reject: false }).failed;
+  const venv = cachePath('tools', 'pytest-venv');
+  let python = [own, join(venv, 'bin', 'python')].find(hasPytest);
+  if (!python && which.sync('micromamba', { nothrow: true }))
+    python = join(dirname(await ensureCached('pytest')), 'python');
+  if (!python) {
+    python = join(venv, 'bin', 'python');
+    execaSync(own, ['-m', 'venv', '--clear', venv]);
+    execaSync(python, ['-m', 'pip', 'install', '--quiet', 'pytest']);
+  }
+  return { python, libraries: execaSync(python, ['-I', '-c', probe]).stdout };
 }

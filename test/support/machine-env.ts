@@ -10,7 +10,7 @@ export const findPython = () => execaSync('python3', ['-c', 'import sys; print(s
 export async function findMachineEnv(): Promise<Record<string, string>> {
   const env: Record<string, string> = {
     PATH: [dirname(process.execPath), dirname(findPython()), '/usr/bin', '/bin', '/usr/sbin'].join(':'),
-    LANG: 'C.UTF-8',
+    LANG: process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8',
     [toolVariable('temporal')]: await findTemporal(),
   };
   for (const tool of SANDBOX_TOOLS) env[toolVariable(tool)] = await ensureTool(tool);

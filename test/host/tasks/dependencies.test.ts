@@ -38,7 +38,7 @@ def test_number():
 @pytest.mark.skip
 def test_later(): pass`,
     });
-    execaSync(inject('pytestPython'), ['-m', 'venv', '--without-pip', '--system-site-packages', '.venv'], {
+    execaSync(inject('pytest').python, ['-m', 'venv', '--without-pip', '.venv'], {
       cwd: project,
     });
     libraries = execaSync(join(project, '.venv/bin/python'), [
@@ -46,6 +46,7 @@ def test_later(): pass`,
       'import site; print(site.getsitepackages()[0])',
     ]).stdout;
     writeFiles(libraries, {
+      'pytest.pth': inject('pytest').libraries,
       'shout.py': 'shout = str.upper',
       'greet.pth': join(project, 'src'),
       'greet/__init__.py': 'ANSWER',
