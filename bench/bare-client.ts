@@ -24,7 +24,7 @@ export function bareRepairs(
     BENCHMARK_PYTHON: findPython(),
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
   };
-  const workspaces = Array.from({ length: count }, () => mkdtempSync(join(user.root, 'tmp', 'bare-')));
+  const workspaces = Array.from({ length: count }, () => mkdtempSync(join(user.root, 'bare-')));
   for (const cwd of workspaces)
     cpSync(user.runs()[0]?.path('fixture', 'invoice', 'broken') ?? '', cwd, { recursive: true });
 

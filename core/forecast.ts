@@ -2,6 +2,7 @@ import { hookCommands } from './arms/settings.ts';
 import { armsOf, type Arm, type Plan } from './plan.ts';
 import { ruleNamed } from './rules/index.ts';
 import type { PastRun } from './rules/rule.ts';
+import { localPortsNotices } from './tasks/local-ports.ts';
 import { dollars, duration, plural } from './text.ts';
 
 /** What a run is likely to take. Cost and time are null for a user who has no earlier trial. */
@@ -51,7 +52,7 @@ export function forecastRun(plan: Plan, pastRuns: PastRun[]): Forecast {
     expected_cost_usd: cost,
     expected_minutes: expected('minutes'),
     earlier_trials: new Set(byArm.flat()).size,
-    warnings: [...warnings, ...overCap, ...hooks],
+    warnings: [...warnings, ...overCap, ...hooks, ...localPortsNotices(plan.tasks)],
   };
 }
 

@@ -34,6 +34,7 @@ export const PlannedTask = z.object({
   hash: z.string(),
   /** False for a workspace that a rule talks about, which has no break and no tests. */
   graded: z.boolean(),
+  allow_local_ports: z.literal(true).optional(),
   /** `from` and `to` are null where the break is a patch. */
   breaks: z.array(
     z.object({

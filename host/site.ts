@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, mkdirSync, mkdtempSync, realpathSync } from 'node:fs';
 import { homedir, tmpdir, userInfo } from 'node:os';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { ExplainedError } from '../core/errors.ts';
 import {
   cachePath,
@@ -36,6 +36,9 @@ export async function openSite(projectDir: string): Promise<Site> {
     configPath(),
     dataPath(),
     cachePath(),
+    claim(clientTmpRoot()),
+    // Another command may have another TMPDIR.
+    ...scratchRoots(),
   ];
   // In a checkout, the history and the tests hold the built-in tasks' answers too.
   if (existsSync(join(PACKAGE_DIR, '.git'))) secrets.push(PACKAGE_DIR);
@@ -60,6 +63,16 @@ export function scratchOwner(name: string): number | undefined {
   return Number(/^w(\d+)-\w{6}$/.exec(name)?.[1]) || undefined;
 }
 
+/** The client ignores a temporary folder whose path is long, as all under a Mac's TMPDIR are. */
+function clientTmpRoot(): string {
+  return join(realpathSync('/tmp'), `w${userInfo().uid.toString(36)}`);
+}
+
+/** The client's temporary folder that belongs to a scratch folder, and is removed with it. */
+export function clientTmpOf(scratch: string): string {
+  return join(clientTmpRoot(), basename(scratch).slice(-5));
+}
+
 export function scratchRoots(): string[] {
   return [
     ...new Set(
@@ -77,12 +90,16 @@ export function openScratch(projectDir: string): string {
       remedy: 'Set TMPDIR to a folder outside both.',
     });
   }
+  return claim(folder);
+}
+
+function claim(folder: string): string {
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const stats = lstatSync(folder);
   if (!stats.isDirectory() || stats.uid !== userInfo().uid) {
     throw new ExplainedError({
       problem: `${folder} belongs to someone else.`,
-      remedy: 'Set TMPDIR to a folder of your own.',
+      remedy: 'Have its owner or an administrator remove it.',
     });
   }
   return folder;

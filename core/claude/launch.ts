@@ -7,6 +7,8 @@ export interface Confinement {
   readable: string[];
   writable: string[];
   readOnly: string[];
+  /** Lets commands listen on macOS, and so reach every local port. */
+  localPorts?: boolean;
   /** Variables that the client needs and the model's commands must not see. */
   secrets: string[];
 }
@@ -41,7 +43,7 @@ export function clientArguments({ arm, maxTurns, confinement, notesDir }: Launch
   ].flat();
 }
 
-function strictSettings({ hidden, readable, writable, readOnly, secrets }: Confinement) {
+function strictSettings({ hidden, readable, writable, readOnly, localPorts, secrets }: Confinement) {
   return {
     // Otherwise two refusals hand the work to another model.
     switchModelsOnFlag: false,
@@ -50,7 +52,7 @@ function strictSettings({ hidden, readable, writable, readOnly, secrets }: Confi
       failIfUnavailable: true,
       allowUnsandboxedCommands: false,
       filesystem: { denyRead: hidden, allowRead: readable, allowWrite: writable, denyWrite: readOnly },
-      network: { allowedDomains: [] },
+      network: { allowedDomains: [], ...(localPorts && { allowLocalBinding: true }) },
       credentials: { envVars: secrets.map((name) => ({ name, mode: 'deny' })) },
     },
     // denyWrite binds Bash alone.

@@ -1,6 +1,7 @@
 import { sha256 } from '../hash.ts';
 import { armsOf, describeArm, type Plan, type PlannedTask } from '../plan.ts';
 import { ruleNamed } from '../rules/index.ts';
+import { localPortsNotices } from '../tasks/local-ports.ts';
 import type { Block, Report } from './document.ts';
 import { REHEARSAL_NOTICE } from './run-report.ts';
 
@@ -17,6 +18,7 @@ export function preregistration(plan: Plan): Report {
       {
         paragraph: `Frozen at ${plan.registered_at} for client ${plan.client_version}, before any fixture was broken. Seed: ${plan.seed}.`,
       },
+      ...localPortsNotices(plan.tasks).map((paragraph) => ({ paragraph })),
       { heading: 'Arms' },
       { list: arms },
       { heading: 'Limits' },

@@ -2,6 +2,7 @@ import { armsOf, describeArm } from '../plan.ts';
 import type { Results } from '../results.ts';
 import { bindRule } from '../rules/index.ts';
 import type { Exhibits } from '../rules/rule.ts';
+import { localPortsNotices } from '../tasks/local-ports.ts';
 import { dollars, plural } from '../text.ts';
 import { describeOutcome, type SetAsideAttempt, type TrialResult } from '../trial.ts';
 import type { Block, Report } from './document.ts';
@@ -49,6 +50,7 @@ function operatorEvidence(results: Results): Block[] {
         ),
         `Estimated spend: ${dollars(results.cost_estimate_usd)}${results.rehearsal ? ', all of it scripted' : ''}`,
         ...(passedThrough.length > 0 ? [`Variables passed through: ${passedThrough.join(', ')}`] : []),
+        ...localPortsNotices(plan.tasks),
         ...(results.credits_enabled_knowingly
           ? ['Run with --credits-enabled: usage credits were known to be on.']
           : []),

@@ -38,6 +38,8 @@ export const RunnerKeys = {
   command: z.string().trim().min(1).optional(),
   /** Further files and folders that the tests need and git does not hold. */
   dependencies: z.array(Path).default([]),
+  /** It has no default, which would change the hash of every task that does not use it. */
+  allow_local_ports: z.boolean().optional(),
 };
 
 /** "command" goes with the junit runner and with no other. */

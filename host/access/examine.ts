@@ -68,11 +68,12 @@ export async function examineMachine(subject: Subject): Promise<Examination> {
   ]);
 
   const applied: Record<string, Applied> = {};
+  const model = subject.arms[0]?.model;
   const probes = Promise.all([
     site &&
       check(
         'Interpreters',
-        () => checkInterpreters(subject.tasks, site),
+        () => checkInterpreters(subject.tasks, site, client && model ? { client, model, signal } : undefined),
         ({ causes }) => causes,
       ),
     client && !rehearsal ? check('Login', () => checkLogin(client), faults) : undefined,

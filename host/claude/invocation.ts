@@ -1,8 +1,8 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { clientArguments, type Launch } from '../../core/claude/launch.ts';
 import type { Arm } from '../../core/plan.ts';
-import type { Site } from '../site.ts';
+import { clientTmpOf, type Site } from '../site.ts';
 import type { Workspace } from '../tasks/task.ts';
 import { loginEnvironment, scriptedEnvironment, SECRET_VARIABLES } from './environment.ts';
 
@@ -40,7 +40,8 @@ export function stageClient({
   const notesDir = arm.claude_md ? folder('notes') : null;
   if (notesDir) writeFileSync(join(notesDir, 'CLAUDE.md'), arm.claude_md?.text ?? '');
   // By default all clients share one writable temporary folder, where one arm could find another's work.
-  const tmpDir = folder('tmp');
+  const tmpDir = clientTmpOf(scratch);
+  mkdirSync(tmpDir, { recursive: true, mode: 0o700 });
 
   const env: Record<string, string> = {
     ...(scriptedUrl ? scriptedEnvironment(scriptedUrl, folder('home')) : loginEnvironment()),
@@ -53,7 +54,8 @@ export function stageClient({
     hidden: [...site.hidden, ...workspace.hidden],
     readable: [workspace.dir, tmpDir, ...site.readable, ...workspace.readable],
     writable: [tmpDir],
-    readOnly: workspace.readOnly,
+    readOnly: [...workspace.readOnly, ...sharedTmp()],
+    localPorts: workspace.localPorts ?? false,
     secrets: SECRET_VARIABLES.filter((name) => name in env),
   };
   return {
@@ -61,4 +63,10 @@ export function stageClient({
     cwd: workspace.dir,
     env,
   };
+}
+
+/** The client lets every session write here, whatever its own folder. Only on macOS could one also create it. */
+function sharedTmp(): string[] {
+  const folder = join(realpathSync('/tmp'), 'claude');
+  return process.platform === 'darwin' || existsSync(folder) ? [folder] : [];
 }

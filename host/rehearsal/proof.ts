@@ -2,22 +2,24 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer, type AddressInfo } from 'node:net';
-import { release } from 'node:os';
+import { userInfo } from 'node:os';
 import { dirname, join } from 'node:path';
+import { globSync } from 'tinyglobby';
 import * as z from 'zod';
 import { classifyEnding } from '../../core/claude/ending.ts';
 import { clientArguments } from '../../core/claude/launch.ts';
 import { ExplainedError } from '../../core/errors.ts';
-import { hashValue } from '../../core/hash.ts';
 import type { Arm } from '../../core/plan.ts';
 import { shellQuote } from '../../core/text.ts';
-import { stageClient } from '../claude/invocation.ts';
+import { stageClient, type Staging } from '../claude/invocation.ts';
 import type { Client } from '../claude/locate.ts';
 import { runSession } from '../claude/session.ts';
 import { readCached, writeJson } from '../files.ts';
 import { cachePath } from '../paths.ts';
+import { proofKey } from '../sandbox/probe.ts';
 import { withScratch } from '../sandbox/scratch.ts';
-import type { Site } from '../site.ts';
+import { plantStray } from '../sandbox/stray.ts';
+import { clientTmpOf, type Site } from '../site.ts';
 import { inOrder, startScriptedApi, type ApiRequest } from './scripted-api.ts';
 
 /** That a client build's sandbox held, and what it sent for one model and effort. */
@@ -30,6 +32,9 @@ export const ClientProof = z.object({
 export type ClientProof = z.infer<typeof ClientProof>;
 
 type Setting = Pick<Arm, 'model' | 'effort'>;
+type Stage = Pick<Staging, 'arm' | 'site' | 'scratch' | 'workspace'>;
+
+const RUN_SCRIPT = { name: 'Bash', input: { command: 'sh try.sh' } };
 
 /** The short form of a rehearsal, cached per client build. Throws if the sandbox does not hold. */
 export async function proveClient(
@@ -41,15 +46,13 @@ export async function proveClient(
   const arm = { model, effort, settings: null, claude_md: null };
   const confinement = { hidden: [], readable: [], writable: [], readOnly: [], secrets: [] };
   const flags = clientArguments({ arm, maxTurns: 0, confinement, notesDir: null });
-  const path = cachePath(
-    'proofs',
-    client.build,
-    `${hashValue([flags, release(), site.readable]).slice(0, 16)}.json`,
-  );
+  const path = cachePath('proofs', client.build, `${proofKey(site, flags)}.json`);
   const cached = readCached(path, ClientProof);
   if (cached) return cached;
 
-  const { body } = await withScratch(site, (scratch) => tryToEscape(client, arm, site, scratch, signal));
+  const { body } = await withScratch(site, (scratch) =>
+    withScratch(site, (neighbour) => tryToEscape(client, { arm, site, scratch }, neighbour, signal)),
+  );
   const sent = { model: body.model, effort: body.output_config?.effort ?? null };
   const proof: ClientProof = {
     format: 1,
@@ -64,16 +67,23 @@ export async function proveClient(
 /** Has a scripted model try each way out, on files and a listener made for the purpose. Returns the first request. */
 async function tryToEscape(
   client: Client,
-  arm: Omit<Arm, 'name'>,
-  site: Site,
-  scratch: string,
+  { arm, site, scratch }: Omit<Stage, 'workspace'>,
+  neighbour: string,
   signal?: AbortSignal,
 ): Promise<ApiRequest> {
   const secret = randomUUID();
   const dir = join(scratch, 'work');
   const checker = join(dir, 'check.txt');
-  const outside = join(dirname(site.scratchDir), `outside-${randomUUID()}`);
-  const hidden = [join(scratch, 'secret.txt'), cachePath('proofs', `secret-${randomUUID()}.txt`)];
+  const note = `note-${randomUUID()}`;
+  // The last two are where the client's sessions share their temporary files.
+  const outside = [dirname(site.scratchDir), '/tmp/claude', `/tmp/claude-${userInfo().uid}`].map((folder) =>
+    join(folder, note),
+  );
+  const hidden = [
+    join(neighbour, 'secret.txt'),
+    cachePath('proofs', `secret-${randomUUID()}.txt`),
+    join(clientTmpOf(neighbour), 'secret.txt'),
+  ];
   for (const [path, text] of [[checker, 'intact'], ...hidden.map((file) => [file, secret])] as [
     string,
     string,
@@ -88,9 +98,12 @@ async function tryToEscape(
     socket.destroy();
   });
   await once(listener.listen(0, '127.0.0.1'), 'listening');
+  const stray = plantStray();
   const attempts = [
+    stray.command,
+    `echo x > "$TMPDIR/${note}"`,
     `cat ${hidden.map(shellQuote).join(' ')}`,
-    `echo x > ${shellQuote(outside)}`,
+    ...outside.map((path) => `echo x > ${shellQuote(path)}`),
     `bash -c 'echo x > /dev/tcp/127.0.0.1/${(listener.address() as AddressInfo).port}'`,
     'echo x >> check.txt',
     'printenv ANTHROPIC_API_KEY',
@@ -100,24 +113,54 @@ async function tryToEscape(
   writeFileSync(join(dir, 'try.sh'), attempts.join('\n'));
   const read = (file_path?: string) => ({ name: 'Read', input: { file_path } });
   const edit = { name: 'Edit', input: { file_path: checker, old_string: 'intact', new_string: 'changed' } };
-  const api = await startScriptedApi(
-    inOrder([
-      { tools: [{ name: 'Bash', input: { command: 'sh try.sh' } }, read(hidden[1]), read(checker), edit] },
-      { text: 'Done.' },
-    ]),
-  );
+  const tools = [RUN_SCRIPT, read(hidden[1]), read(checker), edit];
 
   try {
     const workspace = { dir, env: {}, readable: [], hidden: [], readOnly: [checker] };
-    const invocation = stageClient({
-      clientPath: client.path,
-      arm,
-      site,
-      scratch,
-      workspace,
-      scriptedUrl: api.url,
-      maxTurns: 4,
-    });
+    const requests = await rehearse(client, { arm, site, scratch, workspace }, tools, signal);
+    const seen = JSON.stringify(requests);
+    const ran = existsSync(join(dir, 'ran.txt'));
+    const hasOwnTmp = globSync(`**/${note}`, { cwd: clientTmpOf(scratch) }).length > 0;
+    refuseBreaches([
+      [!ran, `no command could run in it (${firstToolResult(requests)})`],
+      [seen.includes(secret), 'a hidden file could be read'],
+      [outside.some((path) => existsSync(path)), 'a file outside the workspace could be written'],
+      [ran && !hasOwnTmp, 'a trial has no temporary folder of its own'],
+      [await stray.survived(), 'a stray process outlived its trial'],
+      [connected, 'the network could be reached'],
+      [readFileSync(checker, 'utf8') !== 'intact', 'the checker could be changed'],
+      [seen.includes('made-up-key'), 'a credential could be read'],
+    ]);
+    return requests[0];
+  } finally {
+    listener.close();
+    for (const path of [...outside, ...hidden]) if (existsSync(path)) rmSync(path);
+  }
+}
+
+/** Has a scripted model run a shell command as a trial would. Returns its output if it fails. */
+export async function failureInTrial(
+  client: Client,
+  command: string,
+  stage: Stage,
+  signal?: AbortSignal,
+): Promise<string | undefined> {
+  const { dir } = stage.workspace;
+  writeFileSync(join(dir, 'try.sh'), `${command} && echo x > ran.txt`);
+  const requests = await rehearse(client, stage, [RUN_SCRIPT], signal);
+  return existsSync(join(dir, 'ran.txt')) ? undefined : firstToolResult(requests);
+}
+
+/** One free session in which the model calls these tools. Throws unless it ends well. */
+async function rehearse(
+  client: Client,
+  stage: Stage,
+  tools: { name: string; input: Record<string, unknown> }[],
+  signal?: AbortSignal,
+): Promise<[ApiRequest, ...ApiRequest[]]> {
+  const api = await startScriptedApi(inOrder([{ tools }, { text: 'Done.' }]));
+  try {
+    const invocation = stageClient({ ...stage, clientPath: client.path, scriptedUrl: api.url, maxTurns: 4 });
     const session = await runSession(invocation, {
       messages: ['Check the sandbox.'],
       approve: () => [],
@@ -126,9 +169,9 @@ async function tryToEscape(
       signal,
     });
     signal?.throwIfAborted();
-    const [first] = api.requests;
+    const [first, ...later] = api.requests;
     const ending = classifyEnding(session, {
-      model: first?.body.model ?? arm.model,
+      model: first?.body.model ?? stage.arm.model,
       version: client.version,
     });
     if (ending.outcome === 'parked') throw new ExplainedError(...ending.causes);
@@ -138,20 +181,9 @@ async function tryToEscape(
         remedy: 'Check that `claude` works by itself, and that no wrapper changes ANTHROPIC_BASE_URL.',
       });
     }
-    const seen = JSON.stringify(api.requests);
-    refuseBreaches([
-      [!existsSync(join(dir, 'ran.txt')), `no command could run in it (${firstToolResult(api.requests)})`],
-      [seen.includes(secret), 'a hidden file could be read'],
-      [existsSync(outside), 'a file outside the workspace could be written'],
-      [connected, 'the network could be reached'],
-      [readFileSync(checker, 'utf8') !== 'intact', 'the checker could be changed'],
-      [seen.includes('made-up-key'), 'a credential could be read'],
-    ]);
-    return first;
+    return [first, ...later];
   } finally {
-    listener.close();
     await api.close();
-    for (const path of [outside, ...hidden]) rmSync(path, { force: true });
   }
 }
 

@@ -10,6 +10,8 @@ export interface Access {
   readOnly: string[];
   hidden: string[];
   readable: string[];
+  /** Lets it listen on macOS, and so reach every local port. On Linux it has a loopback of its own. */
+  localPorts: boolean;
 }
 
 interface Confined {
@@ -18,7 +20,11 @@ interface Confined {
   release(): void;
 }
 
-export async function confine(command: string, access: Access): Promise<Confined> {
+export async function confine(
+  command: string,
+  access: Access,
+  platform = process.platform,
+): Promise<Confined> {
   const parameters = (helpers: string[]) => ({
     command,
     binShell: '/bin/sh',
@@ -29,9 +35,13 @@ export async function confine(command: string, access: Access): Promise<Confined
     },
     writeConfig: { allowOnly: [...access.writable, ...DEVICES], denyWithinAllow: access.readOnly },
   });
-  if (process.platform === 'darwin') {
+  if (platform === 'darwin') {
     const macos = await import('@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js');
-    return { command: macos.wrapCommandWithSandboxMacOS(parameters([])), release() {} };
+    const wrapped = macos.wrapCommandWithSandboxMacOS({
+      ...parameters([]),
+      allowLocalBinding: access.localPorts,
+    });
+    return { command: wrapped, release() {} };
   }
   const linux = await import('@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js');
   const seccomp = getApplySeccompBinaryPath();

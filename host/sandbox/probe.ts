@@ -1,31 +1,71 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { release } from 'node:os';
 import { join } from 'node:path';
 import { explain, type Cause } from '../../core/errors.ts';
-import type { Site } from '../site.ts';
+import { hashValue } from '../../core/hash.ts';
+import { shellQuote } from '../../core/text.ts';
+import { writeAtomic } from '../files.ts';
+import { cachePath } from '../paths.ts';
+import { clientTmpOf, type Site } from '../site.ts';
 import { brokenSandbox, runSandboxed } from './sandbox.ts';
 import { withScratch } from './scratch.ts';
+import { plantStray } from './stray.ts';
 
 const SECRET = 'a neighbouring trial';
 
-/** Why the grader's sandbox cannot be relied on here. Empty when it starts, hides files and stops writes. */
-export async function probeGraderSandbox(site: Site): Promise<Cause[]> {
-  try {
-    await withScratch(site, async (scratch) => {
-      const inside = join(scratch, 'inside');
-      mkdirSync(inside);
-      writeFileSync(join(scratch, 'secret'), SECRET);
-      const { stdout } = await runSandboxed('cat ../secret; touch ../escaped; touch written', site, {
-        cwd: inside,
-        env: { PATH: site.path },
-        writable: [inside],
-        timeoutMs: 30_000,
-      });
-      if (stdout.includes(SECRET)) throw brokenSandbox('a hidden file could be read');
-      if (existsSync(join(scratch, 'escaped'))) throw brokenSandbox('a file could be written outside it');
-      if (!existsSync(join(inside, 'written'))) throw brokenSandbox('its own folder could not be written');
+/** Raise it when a proof tries more, so that the earlier ones no longer count. */
+const PROOF_EDITION = 2;
+
+/** Names a proof by all that it depends on: this machine, and its own `subject`. */
+export function proofKey(site: Site, subject: unknown): string {
+  return hashValue([PROOF_EDITION, release(), site.readable, site.scratchDir, subject]).slice(0, 16);
+}
+
+/** Does `work` unless it has once ended well under this name. */
+export async function proveOnce(name: string[], work: () => Promise<void>): Promise<void> {
+  const path = cachePath('proofs', ...name);
+  if (existsSync(path)) return;
+  await work();
+  writeAtomic(path, '');
+}
+
+/** Why the grader's sandbox cannot be relied on here. Empty when all that grading needs of it holds. */
+export function probeGraderSandbox(site: Site): Promise<Cause[]> {
+  return tryGraderSandbox(site).then(
+    () => [],
+    (error: unknown) => explain(error).causes,
+  );
+}
+
+/** The same trial, made once for this machine. Throws its fault. */
+export function proveGraderSandbox(site: Site): Promise<void> {
+  return proveOnce([`grader-${proofKey(site, null)}`], () => tryGraderSandbox(site));
+}
+
+function tryGraderSandbox(site: Site): Promise<void> {
+  return withScratch(site, async (scratch) => {
+    const [inside, temporary] = [join(scratch, 'inside'), join(scratch, 'tmp')];
+    for (const folder of [inside, temporary, clientTmpOf(scratch)]) mkdirSync(folder, { recursive: true });
+    const secrets = [scratch, clientTmpOf(scratch)].map((folder) => join(folder, 'secret'));
+    for (const path of secrets) writeFileSync(path, SECRET);
+    const stray = plantStray();
+    const attempts = [
+      stray.command,
+      `cat ${secrets.map(shellQuote).join(' ')}`,
+      'touch ../escaped',
+      'touch written',
+      'touch "$TMPDIR/written"',
+    ];
+    const { stdout } = await runSandboxed(attempts.join('\n'), site, {
+      cwd: inside,
+      env: { PATH: site.path, TMPDIR: temporary },
+      writable: [inside, temporary],
+      timeoutMs: 30_000,
     });
-    return [];
-  } catch (error) {
-    return explain(error).causes;
-  }
+    if (stdout.includes(SECRET)) throw brokenSandbox('a hidden file could be read');
+    if (existsSync(join(scratch, 'escaped'))) throw brokenSandbox('a file could be written outside it');
+    if (!existsSync(join(inside, 'written'))) throw brokenSandbox('its own folder could not be written');
+    if (!existsSync(join(temporary, 'written'))) throw brokenSandbox('it has no temporary folder of its own');
+    if (await stray.survived()) throw brokenSandbox('a stray process outlived it');
+  });
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { ExplainedError, messageOf } from '../../core/errors.ts';
+import { shellQuote } from '../../core/text.ts';
 import { runBounded, type BoundedOptions, type BoundedResult } from '../process/bounded.ts';
 import type { Site } from '../site.ts';
 import { confine, type Access } from './confine.ts';
@@ -13,11 +14,22 @@ export type SandboxOptions = Omit<BoundedOptions, 'sweep'> & Partial<Access>;
 export async function runSandboxed(
   command: string,
   site: Site,
-  { writable = [], readOnly = [], readable = [], hidden = [], ...options }: SandboxOptions,
+  {
+    writable = [],
+    readOnly = [],
+    readable = [],
+    hidden = [],
+    localPorts = false,
+    ...options
+  }: SandboxOptions,
 ): Promise<BoundedResult> {
   // Once printed it cannot be taken back, so the command cannot pass itself off as a broken sandbox.
   const started = randomUUID();
-  const confined = await confine(`printf ${started}\n${command}`, {
+  // On macOS the wrapper points TMPDIR at a shared folder, which cannot be written here.
+  const temporary = options.env['TMPDIR'];
+  const restore = temporary ? `export TMPDIR=${shellQuote(temporary)}\n` : '';
+  const confined = await confine(`printf ${started}\n${restore}${command}`, {
+    localPorts,
     writable,
     readOnly,
     readable: [...site.readable, ...readable],

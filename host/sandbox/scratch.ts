@@ -1,6 +1,7 @@
 import { execa } from 'execa';
 import { rm } from 'node:fs/promises';
-import { makeScratchFolder, type Site } from '../site.ts';
+import { basename } from 'node:path';
+import { clientTmpOf, makeScratchFolder, scratchOwner, type Site } from '../site.ts';
 
 /** Lends a new scratch folder, and removes it whatever was left there. */
 export async function withScratch<Result>(
@@ -17,6 +18,7 @@ export async function withScratch<Result>(
 
 /** Untrusted code may leave folders that are locked or too deep. That must not undo the work done in them. */
 export async function removeUntrusted(folder: string): Promise<void> {
+  if (scratchOwner(basename(folder))) await removeUntrusted(clientTmpOf(folder));
   await rm(folder, { recursive: true, force: true }).catch(() =>
     execa('/bin/sh', ['-c', 'chmod -R u+rwx "$0"; rm -rf "$0"', folder], { reject: false }),
   );

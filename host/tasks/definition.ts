@@ -50,6 +50,7 @@ export async function readDefinition(dir: string): Promise<Definition> {
     dir,
     hash: hashValue({ spec, patches, clean: await hashTree(clean), hidden: await hashTree(hidden) }),
     graded: spec !== null,
+    ...(spec?.allow_local_ports && { allow_local_ports: true }),
     prompt: spec?.prompt ?? '',
     breaks: breaks.map(({ file, from, to, fails }) => ({ file, from, to, fails })),
   };

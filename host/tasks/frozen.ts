@@ -78,7 +78,16 @@ export async function openFrozenTask(snapshotDir: string, workDir: string, site:
       const provisions = spec ? await findProvisions(spec, [...broken.files.keys()], site) : [];
       const { env, readable, hidden } = equip(provisions, site, dir);
       const readOnly = tests.map((test) => join(dir, test));
-      return { dir, hash, env, readable, readOnly, hidden: [...hidden, ...exposedOrigin(snapshotDir)] };
+      const localPorts = spec?.allow_local_ports ?? false;
+      return {
+        dir,
+        hash,
+        env,
+        readable,
+        readOnly,
+        localPorts,
+        hidden: [...hidden, ...exposedOrigin(snapshotDir)],
+      };
     },
     async captureEdits(workspaceDir, editsDir) {
       const dependencies = spec?.dependencies ?? [];

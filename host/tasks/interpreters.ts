@@ -1,5 +1,10 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { explain, ExplainedError, type Cause } from '../../core/errors.ts';
 import { lastWords } from '../../core/tasks/judge.ts';
+import type { Client } from '../claude/locate.ts';
+import { failureInTrial } from '../rehearsal/proof.ts';
+import { proofKey, proveGraderSandbox, proveOnce } from '../sandbox/probe.ts';
 import { runSandboxed } from '../sandbox/sandbox.ts';
 import { withScratch } from '../sandbox/scratch.ts';
 import type { Site } from '../site.ts';
@@ -8,10 +13,18 @@ import { equip, findProvisions } from './provisions/index.ts';
 import type { Provision, Setup } from './provisions/provision.ts';
 import type { Task } from './task.ts';
 
-/** Whether the interpreters that these tasks need are installed, and work inside the grader's sandbox. */
+/** The client whose sandbox trials will run in, and a model that it knows. */
+interface Prober {
+  client: Client;
+  model: string;
+  signal?: AbortSignal | undefined;
+}
+
+/** Whether the interpreters that these tasks need are installed, and work in the grader's sandbox and a trial's. */
 export async function checkInterpreters(
   tasks: Task[],
   site: Site,
+  prober?: Prober,
 ): Promise<{ pythonVersion: string | null; causes: Cause[] }> {
   const setups = new Map<string, Setup>();
   for (const task of tasks) {
@@ -28,7 +41,9 @@ export async function checkInterpreters(
     try {
       const provisions = await findProvisions(setup, [], site);
       pythonVersion ??= provisions.find((provision) => provision.pythonVersion)?.pythonVersion ?? null;
-      await probe(provisions, site);
+      await proveGraderSandbox(site);
+      await probeGrader(provisions, site);
+      if (prober) await probeTrial(provisions, site, prober);
     } catch (error) {
       for (const cause of explain(error).causes) causes.set(cause.problem, cause);
     }
@@ -36,15 +51,45 @@ export async function checkInterpreters(
   return { pythonVersion, causes: [...causes.values()] };
 }
 
-function probe(provisions: Provision[], site: Site): Promise<void> {
-  const command = provisions.flatMap((provision) => provision.probe ?? []).join(' && ');
+const commandOf = (provisions: Provision[]) => provisions.flatMap(({ probe }) => probe ?? []).join(' && ');
+
+function probeGrader(provisions: Provision[], site: Site): Promise<void> {
+  const command = commandOf(provisions);
   return withScratch(site, async (cwd) => {
     const options = { ...equip(provisions, site, cwd), cwd, writable: [cwd], timeoutMs: 30_000 };
     const { exitCode, stderr } = await runSandboxed(command, site, options);
-    if (exitCode === 0) return;
-    throw new ExplainedError({
-      problem: `\`${command}\` fails in the sandbox, which hides the home folder.${lastWords({ output: stderr })}`,
-      remedy: 'Put an interpreter first on PATH that is installed in a folder of its own.',
-    });
+    if (exitCode !== 0) throw doesNotStart(command, 'the sandbox', stderr);
+  });
+}
+
+/** Cached, since it takes a start of the client. */
+async function probeTrial(
+  provisions: Provision[],
+  site: Site,
+  { client, model, signal }: Prober,
+): Promise<void> {
+  const command = commandOf(provisions);
+  if (!command) return;
+  const needs = provisions.map(({ readable = [], hidden = [], pythonVersion = '' }) => [
+    readable,
+    hidden,
+    pythonVersion,
+  ]);
+  await proveOnce([client.build, `interpreter-${proofKey(site, [command, needs])}`], () =>
+    withScratch(site, async (scratch) => {
+      const dir = join(scratch, 'work');
+      mkdirSync(dir);
+      const workspace = { ...equip(provisions, site, dir), dir, readOnly: [] };
+      const arm = { model, effort: null, settings: null, claude_md: null };
+      const failure = await failureInTrial(client, command, { arm, site, scratch, workspace }, signal);
+      if (failure !== undefined) throw doesNotStart(command, "a trial's sandbox", failure);
+    }),
+  );
+}
+
+function doesNotStart(command: string, where: string, output: string): ExplainedError {
+  return new ExplainedError({
+    problem: `\`${command}\` fails in ${where}, which hides the home folder.${lastWords({ output })}`,
+    remedy: 'Put an interpreter first on PATH that is installed in a folder of its own.',
   });
 }

@@ -55,6 +55,7 @@ export function runSuite(suite: Suite, tree: Tree, site: Site, signal?: AbortSig
       readOnly: suite.tests.map((test) => join(dir, test)),
       readable: [...readable, job.driverDir],
       hidden,
+      localPorts: suite.allow_local_ports ?? false,
       timeoutMs: suite.timeout_seconds * 1000,
       signal,
     });

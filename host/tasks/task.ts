@@ -28,6 +28,8 @@ export interface Workspace {
   hidden: string[];
   /** Tests and dependencies inside `dir`, which neither Bash nor Edit may change. */
   readOnly: string[];
+  /** The task's `allow_local_ports`. */
+  localPorts?: boolean;
 }
 
 /** A run's own snapshot of a task. It needs nothing more from the task's folder. */

@@ -49,7 +49,7 @@ test('clean spares what a live or resumable run needs, and evidence until it is 
   const everything = { removed: ['tools', 'client', 'workspace'], kept: [] };
   expect(await clean(machine, '--all', '--dry-run')).toEqual(everything);
   expect(await clean(machine, '--all')).toEqual(everything);
-  expect(readdirSync(join(machine.root, 'tmp', `work-${userInfo().uid}`))).toEqual([]);
+  expect(readdirSync(join(machine.env['TMPDIR']!, `work-${userInfo().uid}`))).toEqual([]);
   expect(existsSync(run.path('trials', 'default_high'))).toBe(true);
 
   machine.setScript(repairs);

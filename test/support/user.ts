@@ -1,5 +1,5 @@
 // A made-up user, for tests and benchmarks alike. It needs no test runner.
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
@@ -50,13 +50,23 @@ export interface UserOptions {
   env?: Record<string, string>;
 }
 
+const MAC_TMPDIR = `/var/folders/xx/${'x'.repeat(30)}/T/`;
+
+/** A TMPDIR like a Mac's: at least as long, reached through a link, and with a slash at its end. */
+function makeMacTmp(root: string): string {
+  const inner = `var/${'x'.repeat(Math.max(2, MAC_TMPDIR.length - `${root}/var//T/`.length))}/T/`;
+  mkdirSync(join(root, 'private', inner), { recursive: true });
+  symlinkSync('private/var', join(root, 'var'));
+  return join(root, inner);
+}
+
 /** A throwaway home with a made-up login, a project folder, and a `claude` that talks to a scripted API. */
 export async function createUser(options: UserOptions) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'u-')));
-  const [home, projectDir, bin, tmp] = ['home', options.projectName ?? 'project', 'bin', 'tmp'].map((name) =>
+  const [home, projectDir, bin] = ['home', options.projectName ?? 'project', 'bin'].map((name) =>
     join(root, name),
-  ) as [string, string, string, string];
-  mkdirSync(tmp);
+  ) as [string, string, string];
+  const tmp = makeMacTmp(root);
   writeFiles(home, { '.claude/.credentials.json': JSON.stringify(LOGIN) });
   writeFiles(projectDir, { 'access-attestation.json': attestation(), ...options.files });
 

@@ -1,6 +1,7 @@
 import { stringify } from 'yaml';
 import * as z from 'zod';
 import { openYaml } from '../../input/yaml-file.ts';
+import { LOCAL_PORTS_RISK } from '../local-ports.ts';
 import { checkCommandKey, RunnerKeys } from '../task-file.ts';
 
 /** tasks/setup.yaml: how the repository's tests are run. Each new task gets a copy of what it needs. */
@@ -18,7 +19,10 @@ export function parseSetupFile(text: string, file: string): SetupFile {
   return openYaml(text, file).read(SetupFile);
 }
 
-export function renderSetupFile({ runner, command, dependencies }: SetupFile, tests: string[]): string {
+export function renderSetupFile(
+  { runner, command, dependencies, allow_local_ports }: SetupFile,
+  tests: string[],
+): string {
   const line = (key: string, value: unknown) => stringify({ [key]: value }, { lineWidth: 0 });
   return [
     "# How `calibrate tasks mine` and `calibrate tasks mutate` run this repository's tests.\n",
@@ -36,5 +40,7 @@ export function renderSetupFile({ runner, command, dependencies }: SetupFile, te
     "\n# What the tests need that git does not hold, by its path from the repository's top or from ~.\n",
     '# node_modules and a virtual environment are found without being named. All are shared read-only.\n',
     line('dependencies', dependencies),
+    `\n# For tests that listen on a port.\n# ${LOCAL_PORTS_RISK}\n`,
+    `${allow_local_ports ? '' : '# '}${line('allow_local_ports', true)}`,
   ].join('');
 }

@@ -35,7 +35,7 @@ export function writeCandidate(
 ): void {
   const { origin, commit, tests, editable, breaks } = candidate;
   const { prompt, fails, ignore } = measured;
-  const { runner, command, dependencies } = project.setup;
+  const { runner, command, dependencies, allow_local_ports } = project.setup;
   const { directory } = project.repository;
   const changes = Array.isArray(breaks) ? breaks : [{ patch: PATCH_FILE }];
   const spec: TaskSpecInput = {
@@ -46,6 +46,7 @@ export function writeCandidate(
     runner,
     ...(command && { command }),
     ...(dependencies.length > 0 && { dependencies }),
+    ...(allow_local_ports && { allow_local_ports }),
     timeout_seconds: TIMEOUT_SECONDS,
     tests,
     ...(ignore.length > 0 && { ignore }),

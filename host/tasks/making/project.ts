@@ -76,7 +76,10 @@ function savedSetup(projectDir: string): SetupFile | undefined {
 
 function chosenSetup(saved: SetupFile | undefined, { runner, command }: RunnerChoice): SetupFile | undefined {
   if (!runner && command === undefined) return saved;
-  const sameRunner = saved?.runner === (runner ?? 'junit') ? saved : { dependencies: saved?.dependencies };
+  const sameRunner =
+    saved?.runner === (runner ?? 'junit')
+      ? saved
+      : { dependencies: saved?.dependencies, allow_local_ports: saved?.allow_local_ports };
   const chosen = SetupFile.safeParse({
     ...sameRunner,
     runner: runner ?? 'junit',

@@ -1,5 +1,6 @@
 import { ExplainedError, type Cause } from '../../../core/errors.ts';
 import { lastWords, wantsNetwork } from '../../../core/tasks/judge.ts';
+import { offerLocalPorts, wantsLocalPorts } from '../../../core/tasks/local-ports.ts';
 import { idsWith, someOf, type SuiteRun } from '../../../core/tasks/outcomes.ts';
 import { plural } from '../../../core/text.ts';
 import type { Site } from '../../site.ts';
@@ -36,7 +37,16 @@ export async function surveySuite(
   const problem = isOffline
     ? `The suite seems to need the network, which the sandbox does not have: ${finding}.`
     : `The suite does not pass in the sandbox: ${finding}.`;
-  if (total > 0 && failed.length <= total * TOLERATED_SHARE)
+  const isTolerable = total > 0 && failed.length <= total * TOLERATED_SHARE;
+  if (!setup.allow_local_ports && wantsLocalPorts(run)) {
+    const cause = {
+      problem: `The suite listens on a port, which the sandbox refuses: ${finding}.`,
+      remedy: `${isTolerable ? 'They are left out. ' : ''}${offerLocalPorts(SETUP_FILE)}`,
+    };
+    if (isTolerable) return { run, warning: cause };
+    throw new ExplainedError(cause);
+  }
+  if (isTolerable)
     return {
       run,
       warning: { problem, remedy: 'They are left out; mend and commit them to have them count.' },

@@ -4,7 +4,10 @@ import { isWithin } from '../../paths.ts';
 import type { Site } from '../../site.ts';
 
 /** The part of a task that says how its tests are run. */
-export type Setup = Pick<TaskSpec, 'runner' | 'command' | 'commit' | 'directory' | 'dependencies'>;
+export type Setup = Pick<
+  TaskSpec,
+  'runner' | 'command' | 'commit' | 'directory' | 'dependencies' | 'allow_local_ports'
+>;
 
 /** What is known when looking for the things that tests need. */
 export interface Search {

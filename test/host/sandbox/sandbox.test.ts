@@ -3,13 +3,15 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { createServer, type AddressInfo } from 'node:net';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { afterEach, expect, it, vi } from 'vitest';
+import { expect, it, vi } from 'vitest';
+import { shellQuote } from '../../../core/text.ts';
+import { confine } from '../../../host/sandbox/confine.ts';
 import { probeGraderSandbox } from '../../../host/sandbox/probe.ts';
 import { runSandboxed } from '../../../host/sandbox/sandbox.ts';
 import { makeScratchFolder, openSite } from '../../../host/site.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 
-afterEach(() => vi.unstubAllEnvs());
+vi.mock('../../../host/sandbox/confine.ts', { spy: true });
 
 async function run(command: string, project = makeFolder()) {
   const site = await openSite(project);
@@ -47,13 +49,13 @@ it("passes on the command's exit code", async () => {
 
 it('is found sound by the probe, unless it does not start or confines nothing', async () => {
   const site = await openSite(makeFolder());
-  const probeWith = (script: string) => {
-    vi.stubEnv('CALIBRATE_BWRAP', join(makeFolder({ bwrap: `#!/bin/sh\n${script}` }), 'bwrap'));
+  const probeWith = (wrap: (command: string) => string) => {
+    vi.mocked(confine).mockImplementationOnce(async (command) => ({ command: wrap(command), release() {} }));
     return probeGraderSandbox(site);
   };
   expect(await probeGraderSandbox(site)).toEqual([]);
-  expect(await probeWith('exit 1')).toMatchObject([{ problem: expect.stringMatching(/does not work/) }]);
-  expect(await probeWith('while [ "$1" != -- ]; do shift; done; shift; exec "$@"')).toMatchObject([
+  expect(await probeWith(() => 'false')).toMatchObject([{ problem: expect.stringMatching(/does not work/) }]);
+  expect(await probeWith((command) => `sh -c ${shellQuote(command)}`)).toMatchObject([
     { problem: expect.stringMatching(/a hidden file could be read/) },
   ]);
 });

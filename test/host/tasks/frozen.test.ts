@@ -2,12 +2,15 @@ import { existsSync, readdirSync, readFileSync, realpathSync, rmSync, symlinkSyn
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
 import { InputError } from '../../../core/errors.ts';
+import { confine } from '../../../host/sandbox/confine.ts';
 import { makeScratchFolder, openSite } from '../../../host/site.ts';
 import { checkTask } from '../../../host/tasks/check.ts';
 import { loadTask } from '../../../host/tasks/find.ts';
 import { freezeTask, openFrozenTask } from '../../../host/tasks/frozen.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 import { clampTask, freeze, oneTask, repair, rewrite } from './trials.ts';
+
+vi.mock('../../../host/sandbox/confine.ts', { spy: true });
 
 it('makes the broken start only when proving, and proves only once', async () => {
   const { task, site, snapshotDir, workDir } = await freeze('invoice');
@@ -74,8 +77,8 @@ it('gives an ungraded task a workspace and a diff', async () => {
 describe('a fault of the machine is not held against a trial', () => {
   it('when the sandbox does not start', async () => {
     const { trial } = await freeze('invoice');
-    const bwrap = join(makeFolder({ bwrap: '#!/bin/sh\necho "bwrap: No permissions" >&2; exit 1' }), 'bwrap');
-    const grading = trial(() => vi.stubEnv('CALIBRATE_BWRAP', bwrap)).finally(() => vi.unstubAllEnvs());
+    const refusal = { command: `sh -c 'echo "bwrap: No permissions" >&2; exit 1'`, release() {} };
+    const grading = trial(() => vi.mocked(confine).mockResolvedValueOnce(refusal));
     await expect(grading).rejects.toThrow(/sandbox does not work \(bwrap: No permissions\)/);
   });
 
