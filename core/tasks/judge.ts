@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { Cause } from '../errors.ts';
 import { plural } from '../text.ts';
 import { fileOf, idsWith, isNamedBy, isNamedExactly, someOf, without, type SuiteRun } from './outcomes.ts';
+import { offerLocalPorts, wantsLocalPorts } from './local-ports.ts';
 
 /** What the clean control did, and so what a repair must do. */
 export const Standard = z.object({
@@ -99,9 +100,11 @@ export function controlFault(control: SuiteRun, ignore: string[], fails: string[
   const found = failed.length > 0 ? `fails ${someOf(failed)}` : 'reported no passing test';
   return {
     problem: `the clean control ${found}.${lastWords(control)}`,
-    remedy: wantsNetwork(control)
-      ? 'The sandbox has no network: list the tests that need it under "ignore".'
-      : 'Make the tests pass without the break, with their dependencies installed.',
+    remedy: wantsLocalPorts(control)
+      ? offerLocalPorts('its task.yaml')
+      : wantsNetwork(control)
+        ? 'The sandbox has no network: list the tests that need it under "ignore".'
+        : 'Make the tests pass without the break, with their dependencies installed.',
   };
 }
 

@@ -4,7 +4,9 @@ import { renderMarkdown } from '../../../core/report/markdown.ts';
 import { preregistration } from '../../../core/report/preregistration.ts';
 import { runReport } from '../../../core/report/run-report.ts';
 import { study } from '../../../core/rules/study/rule.ts';
+import { controlFault } from '../../../core/tasks/judge.ts';
 import { wantsLocalPorts } from '../../../core/tasks/local-ports.ts';
+import { sortCases } from '../../../core/tasks/outcomes.ts';
 import { finish, registerStudy, tasksNamed } from '../../support/studies.ts';
 
 it.each([
@@ -27,4 +29,9 @@ it.each([true, false])('the forecast, preregistration and report tell of open po
     renderMarkdown(runReport(results, { diff: () => '', exchanges: () => [] })),
   ];
   expect(texts.map((text) => text.includes('every port on this machine'))).toEqual([open, open, open]);
+});
+
+it('is offered for a written task whose control may not listen', () => {
+  const run = { ...sortCases([], 'plant', '/'), exitCode: 1, limitReached: null, seconds: 1 };
+  expect(controlFault({ ...run, output: 'listen EPERM' }, [])?.remedy).toContain('allow_local_ports: true');
 });
