@@ -41,7 +41,8 @@ export async function confine(
       ...parameters([]),
       allowLocalBinding: access.localPorts,
     });
-    return { command: wrapped, release() {} };
+    // It starts with a bare `env`, which a task's PATH might lack or take from the workspace.
+    return { command: `/usr/bin/${wrapped}`, release() {} };
   }
   const linux = await import('@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js');
   const seccomp = getApplySeccompBinaryPath();

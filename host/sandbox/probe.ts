@@ -58,7 +58,7 @@ function tryGraderSandbox(site: Site): Promise<void> {
     ];
     const { stdout } = await runSandboxed(attempts.join('\n'), site, {
       cwd: inside,
-      env: { PATH: site.path, TMPDIR: temporary },
+      env: { PATH: `${site.path}:/usr/bin:/bin`, TMPDIR: temporary },
       writable: [inside, temporary],
       timeoutMs: 30_000,
     });

@@ -2,10 +2,11 @@
 import { readFileSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { expect, it, vi } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { confine } from '../../../host/sandbox/confine.ts';
 import { probeGraderSandbox } from '../../../host/sandbox/probe.ts';
 import { runSandboxed, type SandboxOptions } from '../../../host/sandbox/sandbox.ts';
+import { removeUntrusted } from '../../../host/sandbox/scratch.ts';
 import { stageClient } from '../../../host/claude/invocation.ts';
 import { clientTmpOf, makeScratchFolder, openSite } from '../../../host/site.ts';
 import { loadTask } from '../../../host/tasks/find.ts';
@@ -21,7 +22,7 @@ const real = await vi.importActual<{ confine: typeof confine }>('../../../host/s
 const bin = makeFolder({ 'sandbox-exec': '#!/bin/sh\nprintf %s "$2" > "$0.profile"\nshift 2\nexec "$@"\n' });
 vi.mocked(confine).mockImplementation(async (command, access) => {
   const confined = await real.confine(command, access, 'darwin');
-  expect(confined.command).toMatch(/^env .* \/usr\/bin\/sandbox-exec -p /);
+  expect(confined.command).toMatch(/^\/usr\/bin\/env .* \/usr\/bin\/sandbox-exec -p /);
   return {
     ...confined,
     command: confined.command.replace('/usr/bin/sandbox-exec', join(bin, 'sandbox-exec')),
@@ -76,6 +77,7 @@ it.each([true, false])('carries allow_local_ports: %s to the grader and the tria
   if (allowed) files['tasks/clamp/task.yaml'] += 'allow_local_ports: true\n';
   const { task, site } = await freeze('tasks/clamp', makeFolder(files));
   const scratch = makeScratchFolder(site);
+  onTestFinished(() => removeUntrusted(scratch));
   const workspace = await task.createWorkspace(scratch);
   expect(rules('allow network-bind') !== '').toBe(allowed);
   expect(rules('allow network-outbound').includes('localhost:*')).toBe(allowed);
