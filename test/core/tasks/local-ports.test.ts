@@ -33,5 +33,7 @@ it.each([true, false])('the forecast, preregistration and report tell of open po
 
 it('is offered for a written task whose control may not listen', () => {
   const run = { ...sortCases([], 'plant', '/'), exitCode: 1, limitReached: null, seconds: 1 };
-  expect(controlFault({ ...run, output: 'listen EPERM' }, [])?.remedy).toContain('allow_local_ports: true');
+  expect(controlFault({ ...run, output: 'listen EPERM' }, [], [])?.remedy).toContain(
+    'allow_local_ports: true',
+  );
 });

@@ -1,12 +1,12 @@
 import { mkdirSync, readdirSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { execaSync } from 'execa';
-import { beforeAll, describe, expect, inject, it } from 'vitest';
+import { beforeAll, describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
 import { PACKAGE_DIR } from '../../../host/paths.ts';
 import { makeScratchFolder } from '../../../host/site.ts';
 import type { Workspace } from '../../../host/tasks/task.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
+import { addPytestEnvironment } from '../../support/pytest.ts';
 import { git, makeRepository } from '../../support/repositories.ts';
 import { freeze, repair, rewrite, runInWorkspace, type Frozen } from './trials.ts';
 
@@ -38,15 +38,8 @@ def test_number():
 @pytest.mark.skip
 def test_later(): pass`,
     });
-    execaSync(inject('pytest').python, ['-m', 'venv', '--without-pip', '.venv'], {
-      cwd: project,
-    });
-    libraries = execaSync(join(project, '.venv/bin/python'), [
-      '-c',
-      'import site; print(site.getsitepackages()[0])',
-    ]).stdout;
+    libraries = addPytestEnvironment(project);
     writeFiles(libraries, {
-      'pytest.pth': inject('pytest').libraries,
       'shout.py': 'shout = str.upper',
       'greet.pth': join(project, 'src'),
       'greet/__init__.py': 'ANSWER',

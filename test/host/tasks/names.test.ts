@@ -1,6 +1,5 @@
 import { join } from 'node:path';
-import { execaSync } from 'execa';
-import { describe, expect, inject, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { openSite } from '../../../host/site.ts';
 import { checkTask } from '../../../host/tasks/check.ts';
 import { loadTask } from '../../../host/tasks/find.ts';
@@ -9,6 +8,7 @@ import { surveySuite } from '../../../host/tasks/making/survey.ts';
 import { Workshop } from '../../../host/tasks/making/workshop.ts';
 import { refuseTwinNames } from '../../../host/tasks/tree.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
+import { addPytestEnvironment } from '../../support/pytest.ts';
 import { git, makeRepository } from '../../support/repositories.ts';
 import { clampTask, freeze, oneTask, repair, rewrite } from './trials.ts';
 
@@ -63,8 +63,7 @@ def test_double(n): assert double(n) == n + n
 def test_any(key): assert ${claim}
 `,
     });
-    const venv = ['-m', 'venv', '--without-pip', '--system-site-packages', '.venv'];
-    execaSync(inject('pytestPython'), venv, { cwd: project });
+    addPytestEnvironment(project);
     return { project, commit: git(project, 'rev-parse', 'HEAD') };
   }
   function withTask(claim: string, fails: string[], ignore: string[]) {
