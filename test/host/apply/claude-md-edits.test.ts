@@ -31,7 +31,7 @@ function approved(files: Record<string, string>, from: Spec, to: Spec, link?: st
     apply: (edits = propose().edits) => applyChanges({ ...intent, scope: 'project' }, edits),
     read: (name = 'CLAUDE.md') => readFileSync(join(dir, name), 'utf8'),
     write: (text: string) => writeFiles(dir, { 'CLAUDE.md': text }),
-    expectTested() {
+    expectTested: () => {
       expect(loadClaudeMd({ source: 'CLAUDE.md', drop: [] }, dir)).toBe(arms.candidate.claude_md?.text);
       expect(propose()).toEqual({ edits: [], byHand: [] });
     },
