@@ -7,7 +7,17 @@ import { sameModel } from './model.ts';
 import type { StreamObserver } from './observer.ts';
 
 /** Why the harness ended a session before the client did. */
-export const Cutoff = z.enum(['time', 'outage', 'idle', 'output', 'sleep', 'interrupted', 'crash']);
+export const Cutoff = z.enum([
+  'time',
+  'outage',
+  'idle',
+  'output',
+  'cost',
+  'disk',
+  'sleep',
+  'interrupted',
+  'crash',
+]);
 export type Cutoff = z.infer<typeof Cutoff>;
 
 export type Ending =
@@ -25,17 +35,19 @@ export interface Session {
   messageCount: number;
 }
 
+export const COST_CAP: Ending = { outcome: 'failed', reason: 'It reached the cost cap.' };
+
 const CUTOFFS: Record<Cutoff, Ending> = {
   time: { outcome: 'failed', reason: 'It was still working at the time limit.' },
   output: { outcome: 'failed', reason: 'Its output passed the cap.' },
+  cost: COST_CAP,
+  disk: { outcome: 'void', reason: 'The disk that holds the temporary folder was full.' },
   outage: { outcome: 'void', reason: 'The API was not answering when the time limit came.' },
   idle: { outcome: 'void', reason: 'The connection went silent.' },
   sleep: { outcome: 'void', reason: 'The machine slept.' },
   interrupted: { outcome: 'void', reason: 'The run was interrupted.' },
   crash: { outcome: 'void', reason: 'The worker crashed.' },
 };
-
-export const COST_CAP: Ending = { outcome: 'failed', reason: 'It reached the cost cap.' };
 
 const park = (problem: string, remedy: string): Ending => ({
   outcome: 'parked',
@@ -63,7 +75,8 @@ export function classifyEnding(session: Session, expected: Pick<Expectation, 'mo
 
   const result = observer.results.at(-1);
   if (result && (result.is_error || result.subtype !== 'success')) return classifyError(result, observer);
-  if (observer.results.length >= session.messageCount) return { outcome: 'succeeded' };
+  const diedAfterWaking = observer.mayWake && observer.working;
+  if (observer.results.length >= session.messageCount && !diedAfterWaking) return { outcome: 'succeeded' };
   const complaint =
     /^.*(unknown option|invalid (value|argument|setting)|is invalid|sandbox required).*$/im.exec(
       session.stderr,
@@ -74,10 +87,11 @@ export function classifyEnding(session: Session, expected: Pick<Expectation, 'mo
 
 /** Whether the stream holds the client's last word: every message answered, or an error. */
 export function isComplete(observer: StreamObserver, messageCount: number): boolean {
-  return observer.results.length >= messageCount || observer.results.at(-1)?.is_error === true;
+  const answered = observer.results.length >= messageCount && !observer.mayWake;
+  return answered || observer.results.at(-1)?.is_error === true;
 }
 
-function classifyError(result: ResultEvent, { apiError, rateLimit }: StreamObserver): Ending {
+function classifyError(result: ResultEvent, { apiError, rateLimit, modelCalls }: StreamObserver): Ending {
   const status = result.api_error_status;
   const failed = (reason: string): Ending => ({ outcome: 'failed', reason });
 
@@ -113,6 +127,14 @@ function classifyError(result: ResultEvent, { apiError, rateLimit }: StreamObser
     return { outcome: 'void', reason: `The API answered HTTP ${status}.` };
   if (status === undefined && isLostConnection(result, apiError))
     return { outcome: 'void', reason: 'The connection to the API was lost.' };
+  // No model has had a say, so this is no finding about the arm.
+  if (modelCalls === 0) {
+    const words = (result.result ?? result.errors?.[0] ?? result.subtype).replace(/\s+/g, ' ').slice(0, 400);
+    return park(
+      `The request was refused before the model replied: "${words}".`,
+      "Check the arm's model, effort and settings, and that `claude` works with them by itself.",
+    );
+  }
   return failed(
     `The client ended in an error (${result.terminal_reason ?? result.subtype}${status ? `, HTTP ${status}` : ''}).`,
   );

@@ -40,6 +40,7 @@ export const ResultEvent = z.object({
   startup_failure_reason: text,
   result: text,
   errors: maybe(z.array(z.string())),
+  origin: maybe(z.object({ kind: text })),
 });
 export type ResultEvent = z.infer<typeof ResultEvent>;
 
@@ -48,6 +49,8 @@ const ContentBlock = z.object({
   text,
   name: text,
   input: maybe(z.record(z.string(), z.unknown())),
+  content: text,
+  is_error: maybe(z.boolean()),
 });
 
 const ClientEvent = z.discriminatedUnion('type', [
@@ -58,6 +61,8 @@ const ClientEvent = z.discriminatedUnion('type', [
     session_id: text,
     claude_code_version: text,
     sandbox_enabled: maybe(z.boolean()),
+    state: text,
+    tasks: maybe(z.array(z.unknown())),
   }),
   z.object({
     type: z.literal('assistant'),
@@ -88,4 +93,8 @@ export function parseEvent(line: string): ClientEvent | undefined {
 
 export function userMessage(content: string): string {
   return `${JSON.stringify({ type: 'user', message: { role: 'user', content } })}\n`;
+}
+
+export function controlRequest(subtype: string): string {
+  return `${JSON.stringify({ type: 'control_request', request_id: subtype, request: { subtype } })}\n`;
 }

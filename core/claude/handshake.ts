@@ -3,13 +3,27 @@ import { meteredLogin } from '../access/login.ts';
 import { routeCauses } from '../access/routes.ts';
 import type { Cause } from '../errors.ts';
 import { isAlias, sameModel } from './model.ts';
+import { controlRequest } from './events.ts';
 
 /** Asked of the very process that will make the calls, before it is given a prompt. Neither reaches a model. */
 export const QUESTIONS = ['initialize', 'get_settings'] as const;
 
-export const HANDSHAKE_LINES = QUESTIONS.map(
-  (subtype) => `${JSON.stringify({ type: 'control_request', request_id: subtype, request: { subtype } })}\n`,
-).join('');
+export const HANDSHAKE_LINES = QUESTIONS.map(controlRequest).join('');
+
+/** `get_usage` gives a number, but also reads through the user's transcripts each time. */
+export const COST_QUESTION = 'get_session_cost';
+
+/** The dollars in the client's answer to COST_QUESTION. */
+export function costIn(answer: unknown): number | undefined {
+  const text = z.object({ text: z.string() }).safeParse(answer).data?.text ?? '';
+  const amount = /\$(\d[\d,]*(?:\.\d+)?)/.exec(text)?.[1];
+  return amount === undefined ? undefined : Number(amount.replaceAll(',', ''));
+}
+
+export const NO_COST: Cause = {
+  problem: 'The client does not say what a session has cost so far, so no cap could be kept.',
+  remedy: 'Upgrade Claude Code and effort-calibrator.',
+};
 
 export const Handshake = z.object({
   initialize: z.object({

@@ -18,6 +18,11 @@ export class StreamObserver {
   /** Whether the model has begun a reply since the last sign of trouble with the API. */
   apiAnswering = false;
   toolsRunning = 0;
+  /** Whether the client says that it is in the middle of a turn. */
+  working = false;
+  /** Whether a background command may yet wake the model after its result. */
+  mayWake = false;
+  private backgroundCommands = 0;
 
   private readonly messageIds = new Set<string>();
   private readonly kept: Exchange[] | undefined;
@@ -44,6 +49,7 @@ export class StreamObserver {
         break;
       case 'system':
         if (event.subtype === 'api_retry') this.apiAnswering = false;
+        this.observeBackground(event);
         this.sessionId = event.session_id ?? this.sessionId;
         this.version = event.claude_code_version ?? this.version;
         this.sandboxEnabled = event.sandbox_enabled ?? this.sandboxEnabled;
@@ -62,7 +68,7 @@ export class StreamObserver {
         this.usedOverage ||= event.rate_limit_info.isUsingOverage === true;
         break;
       case 'result':
-        this.results.push(event);
+        this.observeResult(event);
         this.lastResultLine = line;
         this.toolsRunning = 0;
         break;
@@ -87,6 +93,27 @@ export class StreamObserver {
       models_used: [...new Set([...Object.keys(last?.modelUsage ?? {}), ...this.modelsServed])],
       client_version: this.version,
     };
+  }
+
+  private observeBackground({ subtype, state, tasks }: Extract<ClientEvent, { type: 'system' }>): void {
+    if (subtype === 'background_tasks_changed') this.backgroundCommands = tasks?.length ?? 0;
+    if (subtype === 'session_state_changed') this.working = state !== 'idle';
+    if (this.backgroundCommands > 0) this.mayWake = true;
+    else if (subtype === 'session_state_changed' && !this.working) this.mayWake = false;
+  }
+
+  /** A turn that a background command set off still belongs to the message before it. */
+  private observeResult(result: ResultEvent): void {
+    const earlier = result.origin?.kind === 'task-notification' ? this.results.pop() : undefined;
+    if (!earlier) return void this.results.push(result);
+    const index = this.results.length;
+    const parts = this.kept?.splice(index) ?? [];
+    if (this.kept)
+      this.kept[index] = {
+        texts: parts.flatMap(({ texts }) => texts),
+        toolCalls: parts.flatMap(({ toolCalls }) => toolCalls),
+      };
+    this.results.push({ ...result, num_turns: (earlier.num_turns ?? 0) + (result.num_turns ?? 0) });
   }
 
   private observeAssistant({

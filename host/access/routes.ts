@@ -9,6 +9,7 @@ import { loginEnvironment } from '../claude/environment.ts';
 import type { Client } from '../claude/locate.ts';
 import { readCached } from '../files.ts';
 import { runBounded } from '../process/bounded.ts';
+import { withLogin } from '../claude/login.ts';
 
 const EnvBlock = z.object({ env: z.record(z.string(), z.unknown()) });
 const FederationProfile = z.object({ authentication: z.object({ type: z.literal('oidc_federation') }) });
@@ -27,7 +28,8 @@ export async function checkLogin(client: Client): Promise<Cause[]> {
   const ask = async (...flags: string[]) => {
     const options = { cwd: '/', env: loginEnvironment(), timeoutMs: 60_000, sweep: false };
     // Without --restricted it would answer for user settings that a trial ignores.
-    return (await runBounded([client.path, '--restricted', 'auth', 'status', ...flags], options)).stdout;
+    const command = [client.path, '--restricted', 'auth', 'status', ...flags];
+    return (await withLogin(() => runBounded(command, options))).stdout;
   };
   const [json, text] = await Promise.all([ask(), ask('--text')]);
   return loginCauses(parseStatus(json), text);

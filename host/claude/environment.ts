@@ -20,6 +20,8 @@ export function baseEnvironment(): Environment {
     // No background model calls, and no upgrade in mid-run.
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
     DISABLE_AUTOUPDATER: '1',
+    // Says when a turn that a background command set off has ended too.
+    CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: '1',
     // The default of ten would spend three minutes of a trial's time limit on an outage.
     CLAUDE_CODE_MAX_RETRIES: '4',
   };

@@ -6,6 +6,7 @@ import { Effort } from '../../core/plan.ts';
 import { runBounded } from '../process/bounded.ts';
 import { loginEnvironment } from './environment.ts';
 import { locateClient } from './locate.ts';
+import { withLogin } from './login.ts';
 
 export interface EverydaySetting {
   model: string;
@@ -20,9 +21,8 @@ export async function everydaySetting(projectDir: string): Promise<EverydaySetti
   const preferences = Object.entries(process.env).filter(([name]) => PREFERENCES.test(name));
   const flags =
     '--strict-mcp-config --no-session-persistence --input-format stream-json --output-format stream-json --verbose -p';
-  const { stdout } = await runBounded(
-    [client.path, '--settings', '{"disableAllHooks":true}', ...flags.split(' ')],
-    {
+  const { stdout } = await withLogin(() =>
+    runBounded([client.path, '--settings', '{"disableAllHooks":true}', ...flags.split(' ')], {
       cwd: projectDir,
       env: {
         ...loginEnvironment(),
@@ -31,7 +31,7 @@ export async function everydaySetting(projectDir: string): Promise<EverydaySetti
       input: HANDSHAKE_LINES,
       timeoutMs: 60_000,
       sweep: false,
-    },
+    }),
   );
   const observer = new StreamObserver();
   for (const line of stdout.split('\n')) observer.observe(line);

@@ -1,7 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { isComplete, type Cutoff, type Session } from '../../core/claude/ending.ts';
-import { userMessage, type ClientEvent } from '../../core/claude/events.ts';
-import { HANDSHAKE_LINES, QUESTIONS } from '../../core/claude/handshake.ts';
+import { controlRequest, userMessage, type ClientEvent } from '../../core/claude/events.ts';
+import { COST_QUESTION, costIn, HANDSHAKE_LINES, NO_COST, QUESTIONS } from '../../core/claude/handshake.ts';
 import { StreamObserver } from '../../core/claude/observer.ts';
 import type { Cause } from '../../core/errors.ts';
 import { MEGABYTE } from '../files.ts';
@@ -9,13 +8,20 @@ import { startGuarded } from '../process/guarded.ts';
 import type { Invocation } from './invocation.ts';
 import { lineSplitter } from './lines.ts';
 import { startWatchdog, type TimeLimits } from './watchdog.ts';
+import { waitForLogin } from './login.ts';
+import { SECRET_VARIABLES } from './environment.ts';
 
 export const MAX_OUTPUT_BYTES = 64 * MEGABYTE;
 /** How long a client gets to report its spend after SIGINT, or to exit after its result. */
 const GRACE_MS = 1000;
 
+/** How long a client that has yet to answer may take over renewing its login, which must not be cut short. */
+const RENEWAL_MS = 30_000;
+
 export interface SessionOptions extends TimeLimits {
   messages: string[];
+  /** The client is asked its cost after each reply. Its own flag for this would show the model a countdown. */
+  maxCostUsd?: number;
   /** Sees the handshake's answers. If it finds any fault, no message is sent. */
   approve(answers: Record<string, unknown>): Cause[];
   /** Gets the output before it is acted on. */
@@ -27,12 +33,23 @@ export interface SessionOptions extends TimeLimits {
 }
 
 /** Runs one client process to its end, and leaves no process behind. */
-export async function runSession(
+export async function runSession(invocation: Invocation, options: SessionOptions) {
+  const usesLogin = !SECRET_VARIABLES.some((name) => name in invocation.env);
+  const leaveLogin = usesLogin ? await waitForLogin(options.signal) : undefined;
+  try {
+    options.signal?.throwIfAborted();
+    return await converse(invocation, options, leaveLogin);
+  } finally {
+    leaveLogin?.(false);
+  }
+}
+
+async function converse(
   { command, cwd, env }: Invocation,
   options: SessionOptions,
+  leaveLogin: ((answered: boolean) => void) | undefined,
 ): Promise<Session & { wallClockMs: number }> {
-  const { messages, signal } = options;
-  signal?.throwIfAborted();
+  const { messages, maxCostUsd, signal } = options;
   const observer = new StreamObserver();
   const session: Session = {
     observer,
@@ -41,21 +58,20 @@ export async function runSession(
     stderr: '',
     messageCount: messages.length,
   };
-  const started = performance.now();
   const child = startGuarded(command, { cwd, env, sweep: messages.length > 0 });
 
+  let greeted = false;
   let closing = false;
   let failure: { error: unknown } | undefined;
   let giveUp = () => {};
-  const graceOver = new Promise<void>((resolve) => (giveUp = resolve)).then(() =>
-    sleep(GRACE_MS, undefined, { ref: false }),
-  );
+  const graceOver = new Promise<void>((resolve) => (giveUp = resolve));
   const close = ({ interrupt = false } = {}) => {
     if (closing) return;
     closing = true;
-    if (interrupt) child.interrupt();
+    const mayBeRenewing = leaveLogin && !greeted;
+    if (interrupt && !mayBeRenewing) child.interrupt();
     child.stdin.end();
-    giveUp();
+    setTimeout(giveUp, mayBeRenewing ? RENEWAL_MS : GRACE_MS).unref();
   };
   // A callback that fails, as on a full disk, must not leave the client spending.
   const safely = (work: () => void) => {
@@ -68,10 +84,14 @@ export async function runSession(
   };
   const cut = (cutoff: Cutoff) => {
     if (closing) return;
+    // The model has had its last word, and left something like a server running.
+    const isAnswered = observer.results.length >= messages.length && observer.mayWake && !observer.working;
+    if (cutoff === 'time' && isAnswered) return close();
     session.cutoff = cutoff;
     safely(() => options.onCutoff?.(cutoff));
     close({ interrupt: true });
   };
+  const watchdog = startWatchdog(options, cwd, observer, cut);
 
   let sent = 0;
   const sendNext = () => {
@@ -79,18 +99,33 @@ export async function runSession(
     if (message === undefined) close();
     else if (!closing) child.stdin.write(userMessage(message));
   };
+  const greet = () => {
+    greeted = true;
+    leaveLogin?.(true);
+    const hidesCost =
+      COST_QUESTION in observer.answers && costIn(observer.answers[COST_QUESTION]) === undefined;
+    session.refusals = [...options.approve(observer.answers), ...(hidesCost ? [NO_COST] : [])];
+    return session.refusals.length > 0 ? close() : sendNext();
+  };
+  const keepCap = (event: ClientEvent, capUsd: number) => {
+    if ((costIn(observer.answers[COST_QUESTION]) ?? 0) >= capUsd) cut('cost');
+    if (endsReply(event) && !closing) child.stdin.write(controlRequest(COST_QUESTION));
+  };
+
+  let lastResultMs: number | undefined;
   const lines = lineSplitter((line) => {
     const event = observer.observe(line);
     if (!event) return;
+    watchdog.heard(event);
     if (observer.usedOverage || observer.sandboxEnabled === false) close({ interrupt: true });
     options.onEvent?.(event, observer);
-    if (event.type === 'result') return isComplete(observer, messages.length) ? close() : sendNext();
-    if (sent > 0 || closing || !QUESTIONS.every((question) => question in observer.answers)) return;
-    session.refusals = options.approve(observer.answers);
-    return session.refusals.length > 0 ? close() : sendNext();
+    if (event.type === 'result') lastResultMs = watchdog.awakeMs();
+    if (sent > 0 && isComplete(observer, messages.length)) return close();
+    if (maxCostUsd !== undefined) keepCap(event, maxCostUsd);
+    if (!greeted && QUESTIONS.every((question) => question in observer.answers)) greet();
+    else if (greeted && sent === observer.results.length && sent < messages.length) sendNext();
   });
 
-  const watchdog = startWatchdog(options, observer, cut);
   let bytes = 0;
   for (const stream of ['stdout', 'stderr'] as const) {
     child[stream].on('data', (chunk: Buffer) =>
@@ -99,32 +134,40 @@ export async function runSession(
         options.record?.(stream, chunk);
         if (stream === 'stderr')
           return void (session.stderr = (session.stderr + chunk.toString()).slice(-4000));
+        watchdog.check();
         lines.push(chunk);
-        watchdog.heard();
       }),
     );
   }
+
   const interrupt = () => cut('interrupted');
   signal?.addEventListener('abort', interrupt);
-  child.stdin.write(HANDSHAKE_LINES);
+  child.stdin.write(`${maxCostUsd === undefined ? '' : controlRequest(COST_QUESTION)}${HANDSHAKE_LINES}`);
   if (messages.length === 0) child.stdin.end();
 
   await Promise.race([child.exited, graceOver]);
-  const wallClockMs = performance.now() - started;
   watchdog.stop();
   signal?.removeEventListener('abort', interrupt);
   await child.end();
   safely(() => lines.end());
   if (failure) throw failure.error;
-  return { ...session, cutoff: standingCutoff(session.cutoff, observer, messages.length), wallClockMs };
+
+  const cutoff = standingCutoff(session.cutoff, observer, messages.length);
+  return { ...session, cutoff, wallClockMs: (cutoff ? undefined : lastResultMs) ?? watchdog.awakeMs() };
 }
 
-/** A success that crossed with an interruption was paid for, and stands. */
+/** A subagent's replies come whole, without the events of a stream. */
+function endsReply(event: ClientEvent): boolean {
+  if (event.type === 'assistant') return Boolean(event.parent_tool_use_id);
+  return event.type === 'stream_event' && event.event.type === 'message_stop';
+}
+
+/** A success that crossed with our stopping it was paid for, and stands. */
 export function standingCutoff(
   cutoff: Cutoff | null,
   observer: StreamObserver,
   messageCount: number,
 ): Cutoff | null {
-  const succeeded = observer.results[messageCount - 1]?.is_error === false;
-  return succeeded && (cutoff === 'interrupted' || cutoff === 'sleep') ? null : cutoff;
+  const succeeded = observer.results[messageCount - 1]?.is_error === false && !observer.mayWake;
+  return succeeded && (cutoff === 'interrupted' || cutoff === 'cost') ? null : cutoff;
 }

@@ -1,21 +1,51 @@
 import { appendFileSync, closeSync, existsSync, fsyncSync, mkdirSync, openSync, renameSync } from 'node:fs';
 import { streamPath } from '../runs/exhibits.ts';
 import type { Run } from '../runs/run.ts';
+import * as z from 'zod';
+import { StreamObserver } from '../../core/claude/observer.ts';
+import { lineSplitter } from '../claude/lines.ts';
 
 const SUFFIXES = ['stream.jsonl', 'stdout.json', 'stderr.txt'];
 
-/** Streams a client's output to disk as it arrives. */
+const Greeting = z.object({
+  initialize: z.object({
+    account: z.object({ email: z.string().nullish(), organization: z.string().nullish() }),
+  }),
+});
+
+/** People share a run's folder. The client names the account in its first answer, and tells the model its address. */
+export function withoutAccount(line: string, answers: Record<string, unknown>): string {
+  const { email, organization } = Greeting.safeParse(answers).data?.initialize.account ?? {};
+  const unnamed = organization
+    ? line.replace(`"organization":${JSON.stringify(organization)}`, '"organization":"(left out)"')
+    : line;
+  return email ? unnamed.replaceAll(email, '(an address)') : unnamed;
+}
+
+/** Streams a client's output to disk, line by line as it arrives. */
 export function openRawFiles(run: Run, label: string) {
   mkdirSync(run.path('raw'), { recursive: true });
+  const greeting = new StreamObserver();
+  const open = (path: string) => {
+    const fd = openSync(path, 'w');
+    const lines = lineSplitter((line) => {
+      if (!('initialize' in greeting.answers)) greeting.observe(line);
+      appendFileSync(fd, `${withoutAccount(line, greeting.answers)}\n`);
+    });
+    return { fd, lines };
+  };
   const files = {
-    stdout: openSync(streamPath(run, label), 'w'),
-    stderr: openSync(run.path('raw', `${label}.stderr.txt`), 'w'),
+    stdout: open(streamPath(run, label)),
+    stderr: open(run.path('raw', `${label}.stderr.txt`)),
   };
   return {
-    record: (stream: keyof typeof files, chunk: Buffer) => appendFileSync(files[stream], chunk),
+    record: (stream: keyof typeof files, chunk: Buffer) => files[stream].lines.push(chunk),
     close() {
-      fsyncSync(files.stdout);
-      for (const fd of Object.values(files)) closeSync(fd);
+      for (const { fd, lines } of Object.values(files)) {
+        lines.end();
+        fsyncSync(fd);
+        closeSync(fd);
+      }
     },
   };
 }

@@ -69,7 +69,17 @@ test('an error that is not on the list of voids is a failure', () => {
     terminal_reason: 'prompt_too_long',
     api_error_status: 400,
   };
-  expect(ending(JSON.stringify(overflow)).outcome).toBe('failed');
+  const reply = { type: 'assistant', message: { id: '1', model: 'claude-fable-5-1', content: [] } };
+  expect(ending(`${JSON.stringify(reply)}\n${JSON.stringify(overflow)}`).outcome).toBe('failed');
+});
+
+test.each([400, 413, 422])("HTTP %i before any reply parks the run with the API's words", (status) => {
+  const refusal = { type: 'result', subtype: 'success', is_error: true, terminal_reason: 'api_error' };
+  const result = `API Error: ${status} thinking.budget is out of range`;
+  expect(ending(JSON.stringify({ ...refusal, api_error_status: status, result }))).toMatchObject({
+    outcome: 'parked',
+    causes: [{ problem: expect.stringContaining(result) }],
+  });
 });
 
 test('the time limit is a failure, and sleep is not', () => {

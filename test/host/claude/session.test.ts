@@ -6,6 +6,10 @@ import { StreamObserver } from '../../../core/claude/observer.ts';
 import { MAX_OUTPUT_BYTES, runSession, type SessionOptions } from '../../../host/claude/session.ts';
 import { startWatchdog } from '../../../host/claude/watchdog.ts';
 import { makeFolder } from '../../support/folders.ts';
+import { readFileSync, statfsSync } from 'node:fs';
+import { keepingAwake } from '../../../host/trial/attempt.ts';
+
+vi.mock('node:fs', { spy: true });
 
 const say = (event: object) => `echo '${JSON.stringify(event)}'`;
 const answer = (request_id: string) =>
@@ -19,7 +23,8 @@ const TOOL_CALL = say({
 async function run(afterPrompt: string, options: Partial<SessionOptions> = {}) {
   const script = `#!/bin/sh\nread -r _; read -r _; ${answer('initialize')}; ${answer('get_settings')}\nread -r _ || exit\n${afterPrompt}\n`;
   const cwd = makeFolder({ claude: script });
-  const invocation = { command: [join(cwd, 'claude')], cwd, env: { PATH: process.env['PATH']! } };
+  const env = { PATH: process.env['PATH']!, ANTHROPIC_API_KEY: 'made-up' };
+  const invocation = { command: [join(cwd, 'claude')], cwd, env };
   const session = await runSession(invocation, {
     messages: ['Go'],
     approve: () => [],
@@ -68,15 +73,70 @@ test('output that cannot be stored stops the client', async () => {
   await expect(run('exec sleep 1000', { record })).rejects.toMatchObject({ code: 'ENOSPC' });
 });
 
-test('waking after the time limit is sleep, not a timeout', () => {
+test('a model that ends with a server still running has not failed at the time limit', async () => {
+  const system = (fields: object) => say({ type: 'system', ...fields });
+  const started = system({ subtype: 'background_tasks_changed', tasks: [{}] });
+  const resting = system({ subtype: 'session_state_changed', state: 'idle' });
+  const { ending } = await run(`${started}; ${RESULT}; ${resting}; exec sleep 1000`, { timeoutMs: 2000 });
+  expect(ending.outcome).toBe('succeeded');
+});
+
+const toolResult = (content: string) => ({
+  type: 'user' as const,
+  message: { content: [{ type: 'tool_result', content, is_error: true }] },
+});
+
+test.each([
+  ['goes on, and its time leaves the gap out', 'Exit code 1', []],
+  ['is void if that made a command time out', 'Command timed out after 2m 0s', [['sleep']]],
+])('a trial that slept past its time limit %s', (_claim, output, cuts) => {
   vi.useFakeTimers();
   const cut = vi.fn();
-  const watchdog = startWatchdog({ timeoutMs: 420_000, idleMs: 300_000 }, new StreamObserver(), cut);
+  const observer = Object.assign(new StreamObserver(), { toolsRunning: 1 });
+  const watchdog = startWatchdog({ timeoutMs: 420_000, idleMs: 300_000 }, '/', observer, cut);
+  vi.advanceTimersByTime(5000);
   vi.setSystemTime(Date.now() + 3_600_000);
-  vi.advanceTimersToNextTimer();
+  watchdog.check();
+  vi.advanceTimersByTime(1000);
+  watchdog.heard(toolResult(output));
   watchdog.stop();
   vi.useRealTimers();
-  expect(cut.mock.calls).toEqual([['sleep']]);
+  expect(cut.mock.calls).toEqual(cuts);
+  expect(watchdog.awakeMs()).toBe(6000);
+});
+
+test('an edit that met a full disk is void, but a command may print what it likes', async () => {
+  const after = async (output: string) =>
+    (await run(`${TOOL_CALL}; ${say(toolResult(output))}; ${RESULT}`)).ending;
+  expect(await after('ENOSPC: no space left on device, write')).toEqual({
+    outcome: 'void',
+    reason: expect.stringContaining('disk'),
+  });
+  expect((await after('Exit code 1 FAIL: handles ENOSPC')).outcome).toBe('succeeded');
+});
+
+test('a disk that fills while a command runs voids the trial, whatever the command says', async () => {
+  vi.mocked(statfsSync).mockReturnValueOnce({ ...statfsSync('/'), bavail: 0 });
+  expect((await run(`${TOOL_CALL}; exec sleep 1000`)).cutoff).toBe('disk');
+});
+
+test('on a login, one client answers before the others start, and an interruption lets it finish', async () => {
+  const cwd = makeFolder({
+    claude: `#!/bin/sh\necho start >> log; sleep 0.5; echo renewed >> log\n${answer('initialize')}; ${answer('get_settings')}\n`,
+  });
+  const invocation = { command: [join(cwd, 'claude')], cwd, env: { PATH: process.env['PATH']! } };
+  const options = { messages: [], approve: () => [], timeoutMs: 100_000, idleMs: 100_000 };
+  await Promise.all([
+    runSession(invocation, { ...options, signal: AbortSignal.timeout(200) }),
+    runSession(invocation, options),
+    runSession(invocation, options),
+  ]);
+  expect(readFileSync(join(cwd, 'log'), 'utf8')).toMatch(/^start\nrenewed\nstart\n/);
+});
+
+test('a paid trial keeps a Mac awake', () => {
+  expect(keepingAwake(['claude', '-p'], 'darwin')).toEqual(['/usr/bin/caffeinate', '-i', 'claude', '-p']);
+  expect(keepingAwake(['claude', '-p'], 'linux')).toEqual(['claude', '-p']);
 });
 
 test.each([
@@ -86,8 +146,12 @@ test.each([
   vi.useFakeTimers();
   const cut = vi.fn();
   const observer = Object.assign(new StreamObserver(), { apiAnswering: true });
-  const watchdog = startWatchdog({ timeoutMs: 420_000, idleMs: 300_000 }, observer, cut);
-  for (const at of [200_000, replyAtMs].filter(Number.isFinite)) setTimeout(watchdog.heard, at);
+  const watchdog = startWatchdog({ timeoutMs: 420_000, idleMs: 300_000 }, '/', observer, cut);
+  const heard = () => {
+    watchdog.heard({ type: 'system' });
+    watchdog.check();
+  };
+  for (const at of [200_000, replyAtMs].filter(Number.isFinite)) setTimeout(heard, at);
   vi.advanceTimersByTime(600_000);
   watchdog.stop();
   vi.useRealTimers();

@@ -1,0 +1,13 @@
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { withLogin } from '../../../host/claude/login.ts';
+import { writeFiles } from '../../support/folders.ts';
+
+test("the user is told when the client's first start rewrites their model", async () => {
+  const setModel = (model: string) =>
+    writeFiles(process.env['HOME']!, { '.claude/settings.json': JSON.stringify({ model }) });
+  const written = vi.spyOn(process.stderr, 'write').mockReturnValue(true);
+  onTestFinished(() => written.mockRestore());
+  setModel('claude-fable-5-1');
+  await withLogin(async () => setModel('fable'));
+  expect(written).toHaveBeenCalledWith(expect.stringContaining('from claude-fable-5-1 to fable'));
+});
