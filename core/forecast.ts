@@ -76,8 +76,8 @@ export function forecastLines({ experiment, limits }: Plan, forecast: Forecast):
 }
 
 function samplesOf({ tasks }: Plan, pastRuns: PastRun[]): Sample[] {
-  return pastRuns.flatMap(({ plan, results }) =>
-    (results?.trials ?? []).flatMap((trial) => {
+  return pastRuns.flatMap(({ plan, trials }) =>
+    trials.flatMap((trial) => {
       const { arm, task, cost_estimate_usd: usd, wall_clock_minutes: minutes, message_count = 1 } = trial;
       if (usd === null || minutes === null) return [];
       const hash = plan.tasks.find(({ name }) => name === task)?.hash;

@@ -2,8 +2,9 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from 'node
 import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import type * as z from 'zod';
-import { ExplainedError, InputError, messageOf } from '../core/errors.ts';
+import { explain, ExplainedError, InputError, messageOf } from '../core/errors.ts';
 import { refuseNewerFormat } from '../core/input/format.ts';
+import { warn } from './warn.ts';
 
 export const MEGABYTE = 1024 * 1024;
 
@@ -74,4 +75,14 @@ export function readCached<Schema extends z.ZodType>(
 /** The sorted names in a folder; none if there is no such folder. */
 export function listFolder(path: string): string[] {
   return statSync(path, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(path).sort() : [];
+}
+
+/** For files of other runs than the one at hand, whose damage must not stop it. */
+export function readOrWarn<Value>(read: () => Value): Value | undefined {
+  try {
+    return read();
+  } catch (error) {
+    warn(explain(error).message);
+    return undefined;
+  }
 }

@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { errorCode } from '../core/errors.ts';
 import { sha256 } from '../core/hash.ts';
 import { slug } from '../core/names.ts';
-import { listFolder, readJsonIfPresent, writeJson } from './files.ts';
+import { listFolder, readCached, readJson, readOrWarn, writeJson } from './files.ts';
 import { dataPath } from './paths.ts';
 import { readUserSettings } from './settings.ts';
 import { readWorkerFile } from './machine/worker-file.ts';
@@ -15,13 +15,13 @@ const Project = z.object({ format: z.literal(1), dir: z.string() });
 /** A worker serves only the project folders that its user has used. One file each, so that none needs a lock. */
 export function rememberProject(dir: string): void {
   const path = dataPath('projects', `${sha256(dir).slice(0, 16)}.json`);
-  if (!readJsonIfPresent(path, Project)) writeJson(path, { format: 1, dir });
+  if (!readCached(path, Project)) writeJson(path, { format: 1, dir });
 }
 
 export function knownProjects(): string[] {
   return listFolder(dataPath('projects'))
     .filter((file) => file.endsWith('.json'))
-    .flatMap((file) => readJsonIfPresent(dataPath('projects', file), Project)?.dir ?? []);
+    .flatMap((file) => readOrWarn(() => readJson(dataPath('projects', file), Project))?.dir ?? []);
 }
 
 /** Those that this process can read, so that one folder out of reach does not fail the work on all others. */

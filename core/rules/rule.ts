@@ -10,12 +10,15 @@ export type Step<State> =
   | { trials: TrialSpec[]; state: State; /** One line on the evidence so far. */ progress: string }
   | { verdict: Verdict };
 
-/** An earlier real run of this user's, in any project folder. It has no results until it ends. */
+/** An earlier real run of this user's, in any project folder. */
 export interface PastRun {
   plan: Plan;
   /** Whether any model call was made. */
   spent: boolean;
-  results: Results | null;
+  /** All that were graded, however the run ended. */
+  trials: TrialResult[];
+  /** Null until it ends, and once its results are damaged or gone. */
+  verdict: Verdict | null;
 }
 
 export interface Registration<Options> {

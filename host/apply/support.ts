@@ -7,10 +7,10 @@ import { useDecision } from '../../core/verdict.ts';
 import { everydaySetting, type EverydaySetting } from '../claude/everyday.ts';
 import { locateClient } from '../claude/locate.ts';
 import { loadExperiment } from '../experiments.ts';
-import { whyStale } from '../machine/survey.ts';
-import { listRuns, standingRun } from '../runs/list.ts';
+import { editedInstructions, whyStale } from '../machine/survey.ts';
+import { listRuns } from '../runs/list.ts';
 import type { Run } from '../runs/run.ts';
-import { approvingStudy } from '../runs/sequels.ts';
+import { approvingStudy, standingRun, standingVerdict } from '../runs/standing.ts';
 import { requireIntact } from '../runs/verify.ts';
 
 /** A verdict that may be acted on. */
@@ -42,7 +42,10 @@ export async function findSupport(projectDir: string, asked: string | undefined)
   if (stale.length > 0) {
     throw new ExplainedError({
       problem: `The verdict is stale: ${stale.join('; ')}.`,
-      remedy: `\`calibrate run ${name} --canary\` checks it again in a few trials, if the arms, tasks and margins are the same.`,
+      remedy:
+        editedInstructions(standing).length > 0
+          ? `Undo the edit, or test the new text with \`calibrate run ${name}\`.`
+          : `\`calibrate run ${name} --canary\` checks it again in a few trials, if the arms, tasks and margins are the same.`,
     });
   }
   return { ...arms, study, everyday };
@@ -70,7 +73,7 @@ function nothingApproved(standing: Run | undefined): ExplainedError {
     });
   }
   const isStudied = ['study', 'canary'].includes(standing?.record().rule ?? '');
-  const summary = isStudied ? standing?.status().summary : undefined;
+  const summary = isStudied && standing ? standingVerdict(standing) : undefined;
   return new ExplainedError({
     problem: summary
       ? `There is nothing to apply, since the standing verdict is ${summary.decision}. ${summary.summary}`

@@ -4,6 +4,7 @@ import { hashFile } from '../runs/hashes.ts';
 import { listRuns } from '../runs/list.ts';
 import { clearNewest } from '../runs/newest.ts';
 import { folderLeftover, type Leftover } from './leftover.ts';
+import { recordRun } from '../runs/ledger.ts';
 
 /** The runs of this project with exactly these ids. Throws, before anything is removed, if one of them must stay. */
 export function evidenceLeftovers(projectDir: string, named: string[]): Promise<Leftover[]> {
@@ -19,13 +20,6 @@ export function evidenceLeftovers(projectDir: string, named: string[]): Promise<
       );
     if (run.isUnfinished()) throw refusal(`${id} is unfinished.`, `Give it up first: calibrate cancel ${id}`);
     if (citing) throw refusal(`${citing.id} builds on ${id}.`, 'Name both runs, or keep both.');
-    const { alarm, study_run_id } = run.status().summary?.details ?? {};
-    const revoked = runs.find((each) => alarm === true && each.run.id === study_run_id)?.run;
-    if (revoked && !ids.has(revoked.id))
-      throw refusal(
-        `Without ${id}, the revoked verdict of ${revoked.id} would stand again.`,
-        'Name both runs, or keep both.',
-      );
     return run;
   });
   return Promise.all(
@@ -36,6 +30,7 @@ export function evidenceLeftovers(projectDir: string, named: string[]): Promise<
         return hash !== null && hash === hashFile(join(projectDir, 'results', name));
       };
       const remove = () => {
+        if (run.hasAttempts()) recordRun(run);
         // The copy at the top of results/ would be a verdict with nothing behind it.
         if (['results.json', 'PARKED.md'].some(isMirrored)) clearNewest(projectDir);
         return leftover.remove();

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
-import { describeCause, explain } from '../../core/errors.ts';
+import { describeCause, explain, InputError } from '../../core/errors.ts';
 import type { MachineReport, Standing } from '../../core/machine.ts';
 import { whatDiffers } from '../../core/watch/freshness.ts';
 import { liveApplications, undoCommand } from '../apply/applications.ts';
@@ -9,10 +9,13 @@ import { loadExperiment } from '../experiments.ts';
 import { writeAtomic } from '../files.ts';
 import { dataPath } from '../paths.ts';
 import { projectName } from '../projects.ts';
-import { listRuns, standingRun, type ListedRun } from '../runs/list.ts';
+import { listRuns, type ListedRun } from '../runs/list.ts';
 import { latestActivity } from '../runs/progress.ts';
 import type { Run } from '../runs/run.ts';
 import { conditionsNow, conditionsOf } from '../watch/conditions.ts';
+import { armsOf } from '../../core/plan.ts';
+import { loadClaudeMd } from '../arms/claude-md.ts';
+import { standingRun, standingVerdict } from '../runs/standing.ts';
 
 /** Where each experiment of these projects stands on this machine. No model is called. */
 export async function surveyMachine(machine: string, projectDirs: string[]): Promise<MachineReport> {
@@ -53,7 +56,7 @@ async function standingOf(
   client: Client | undefined,
 ): Promise<Standing> {
   const standing = standingRun(projectDir, experiment);
-  const { summary, at = '' } = standing?.status() ?? {};
+  const summary = standing && standingVerdict(standing);
   const unfinished = runs.findLast(({ run }) => run.isUnfinished())?.run;
   return {
     project: projectName(projectDir),
@@ -64,7 +67,7 @@ async function standingOf(
             run_id: standing.id,
             decision: summary.decision,
             client_version: summary.client_version,
-            at,
+            at: standing.status().at,
             stale: await whyStale(standing, client),
             undo: summary.approved ? [] : liveApplications(projectDir, experiment).map(undoCommand),
           }
@@ -93,10 +96,33 @@ export async function whyStale(run: Run, client: Client | undefined): Promise<st
   try {
     const loaded = await loadExperiment(run.projectDir, run.record().experiment);
     if (loaded.hash !== run.record().experiment_hash) return [...upgraded, 'the experiment has been edited'];
-    return upgraded.length > 0
-      ? upgraded
+    const edited = editedInstructions(run);
+    return upgraded.length + edited.length > 0
+      ? [...upgraded, ...edited]
       : whatDiffers(then, await conditionsNow(client, run.projectDir, loaded));
   } catch (error) {
     return [...upgraded, ...explain(error).causes.map(({ problem }) => problem.replace(/\.$/, ''))];
   }
+}
+
+/** The CLAUDE.md files that are no longer what was tested. Making the approved edit leaves a verdict current. */
+export function editedInstructions(run: Run): string[] {
+  const plan = run.plan();
+  if (!plan) return [];
+  const words = (text = '') => text.replace(/\s+/g, ' ').trim();
+  const wordsNow = (source: string, drop: string[]) => {
+    try {
+      return words(loadClaudeMd({ source, drop }, run.projectDir));
+    } catch (error) {
+      if (error instanceof InputError) return '';
+      throw error;
+    }
+  };
+  const approved = plan.candidates.find(({ name }) => name === run.status().summary?.approved);
+  const everyday = plan.baseline.claude_md;
+  if (approved && everyday && wordsNow(everyday.source, []) === words(approved.claude_md?.text)) return [];
+  const edited = (approved ? [plan.baseline, approved] : armsOf(plan))
+    .flatMap(({ claude_md }) => claude_md ?? [])
+    .filter(({ source, drop, text }) => wordsNow(source, drop) !== words(text));
+  return [...new Set(edited.map(({ source }) => `${source} has been edited`))];
 }

@@ -16,6 +16,7 @@ import { exhibitsOf } from './exhibits.ts';
 import { hashFiles } from './hashes.ts';
 import { mirror } from './newest.ts';
 import { allSteps } from './steps.ts';
+import { recordVerdict } from './ledger.ts';
 
 const EVIDENCE = [
   'pre-artifacts/**',
@@ -54,6 +55,7 @@ export async function concludeRun(context: RunContext, halt: Halt | null): Promi
     client_version: plan.client_version,
     cost_estimate_usd,
   };
+  recordVerdict(run, summary);
   await raiseAlarm(run, summary);
   run.setStatus(halt === 'voids' ? 'stopped' : 'finished', { summary });
   return summary;

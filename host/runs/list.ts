@@ -2,11 +2,11 @@ import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { InputError } from '../../core/errors.ts';
 import type { PastRun } from '../../core/rules/rule.ts';
-import { bindRule, ruleNamed } from '../../core/rules/index.ts';
+import { bindRule } from '../../core/rules/index.ts';
 import type { RunRecord } from '../../core/run.ts';
-import { listFolder } from '../files.ts';
+import { listFolder, readOrWarn } from '../files.ts';
 import { visibleProjects } from '../projects.ts';
-import { recordedPlans } from './ledger.ts';
+import { isRecorded, recordedPlans, recordOf, recordRun } from './ledger.ts';
 import { Run } from './run.ts';
 
 /** What `calibrate prepare` leaves to be looked at. It is not a run. */
@@ -22,7 +22,7 @@ export function listRuns(projectDir: string): ListedRun[] {
   return listFolder(join(projectDir, 'results'))
     .map((id) => new Run(projectDir, id))
     .filter((run) => run.id !== PREPARED && existsSync(run.path('run.json')))
-    .map((run) => ({ run, record: run.record() }))
+    .flatMap((run) => readOrWarn(() => run.status() && { run, record: run.record() }) ?? [])
     .filter(({ run, record }) => run.id === record.run_id) // A copied folder is not another run.
     .sort((a, b) => a.record.created_at.localeCompare(b.record.created_at));
 }
@@ -67,24 +67,24 @@ export function validRuns(projectDir: string, experiment: string): ListedRun[] {
   );
 }
 
-/** The run with the latest valid verdict. A smoke test never displaces another rule's. */
-export function standingRun(projectDir: string, experiment: string): Run | undefined {
-  const runs = validRuns(projectDir, experiment);
-  return (runs.findLast(({ record }) => !ruleNamed(record.rule).smokeTest) ?? runs.at(-1))?.run;
-}
-
 /** This user's real runs that got as far as a plan, in every project and deleted ones too, oldest first. */
 export function pastRuns(projectDir: string): PastRun[] {
-  const recorded = recordedPlans().map((plan) => ({ plan, spent: true, results: null }));
   const present = [...new Set([...visibleProjects(), projectDir])]
     .flatMap((dir) => listRuns(dir))
     .filter(({ record }) => !record.rehearsal && record.origin !== 'script')
     .flatMap(({ run }) => {
-      const plan = run.plan();
-      const spent = run.hasAttempts() || recorded.some((past) => past.plan.run_id === run.id);
-      return plan ? [{ plan, spent, results: run.results() ?? null }] : [];
+      const plan = readOrWarn(() => run.plan());
+      const spent = run.hasAttempts() || isRecorded(run.id);
+      if (plan && spent) recordRun(run);
+      return plan ? [{ plan, spent, verdict: readOrWarn(() => run.results())?.verdict ?? null }] : [];
     });
-  const distinct = new Map([...recorded, ...present].map((past) => [past.plan.run_id, past]));
+  const recorded = recordedPlans().map((plan) => ({ plan, spent: true, verdict: null }));
+  const distinct = new Map(
+    [...recorded, ...present].map((past) => [
+      past.plan.run_id,
+      { ...past, trials: recordOf(past.plan.run_id).trials },
+    ]),
+  );
   return [...distinct.values()].sort((a, b) => a.plan.registered_at.localeCompare(b.plan.registered_at));
 }
 

@@ -12,6 +12,7 @@ import { withLock } from '../lock.ts';
 import { projectName, rememberProject } from '../projects.ts';
 import { overtakenBy, unfinishedRun } from './list.ts';
 import { Run } from './run.ts';
+import type { PlannedTask } from '../../core/plan.ts';
 
 export interface Wish extends Pick<RunRecord, 'machine' | 'rehearsal' | 'origin'> {
   projectDir: string;
@@ -38,9 +39,22 @@ export function resumableRun({ projectDir, loaded, rehearsal, cites }: Wish): Ru
   }
   if (!edited) return run;
   throw new InputError({
-    problem: `The experiment ${loaded.name} or one of its tasks has been edited since the unfinished run ${run.id} began.`,
+    problem: `Since the unfinished run ${run.id} began, ${whatWasEdited(run, loaded)}.`,
     remedy: `Undo the edit to resume it, or give it up with \`calibrate cancel ${run.id}\`.`,
   });
+}
+
+function whatWasEdited(run: Run, { name, tasks }: LoadedExperiment): string {
+  const hashes = (list: PlannedTask[]) => new Map(list.map((task) => [task.name, task.hash]));
+  const [then, now] = [hashes(run.plan()?.tasks ?? tasks), hashes(tasks)];
+  const changes = [...new Set([...then.keys(), ...now.keys()])]
+    .filter((task) => then.get(task) !== now.get(task))
+    .map(
+      (task) =>
+        `the task ${task} has been ${then.has(task) ? (now.has(task) ? 'edited' : 'removed') : 'added'}`,
+    );
+  const rest = changes.length > 5 ? [`${changes.length - 5} more tasks differ`] : [];
+  return [...changes.slice(0, 5), ...rest].join(', ') || `the file of the experiment ${name} has been edited`;
 }
 
 /** Whether a run that has spent nothing is better begun again, with today's client, attestation and consent. */

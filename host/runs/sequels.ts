@@ -1,16 +1,7 @@
 import { InputError } from '../../core/errors.ts';
-import { listRuns, standingRun } from './list.ts';
+import { listRuns } from './list.ts';
 import type { Wish } from './open.ts';
-import { Run } from './run.ts';
-
-/** The study whose approval stands for an experiment: not one that a later study or a canary's alarm has overturned. */
-export function approvingStudy(projectDir: string, experiment: string): Run | undefined {
-  const standing = standingRun(projectDir, experiment);
-  if (!standing?.status().summary?.approved) return undefined;
-  const { rule, cites } = standing.record();
-  if (rule === 'canary' && cites) return new Run(projectDir, cites);
-  return rule === 'study' ? standing : undefined;
-}
+import { approvingStudy } from './standing.ts';
 
 /** The wish for a canary on the experiment's approved candidate. */
 export function asCanary(wish: Wish): Wish {

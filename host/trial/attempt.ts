@@ -19,12 +19,12 @@ import { startScriptedApi } from '../rehearsal/scripted-api.ts';
 import { scriptedModel } from '../rehearsal/scripted-model.ts';
 import type { RunContext } from '../runs/context.ts';
 import { diffPath, replayStream, streamPath } from '../runs/exhibits.ts';
-import { recordAttempt } from '../runs/ledger.ts';
+import { recordRun } from '../runs/ledger.ts';
 import { removeUntrusted } from '../sandbox/scratch.ts';
 import { makeScratchFolder } from '../site.ts';
 import { counts, readAttempts, trialPath, writeAttempt, type Attempt } from './attempts.ts';
 import { sameClient } from './client.ts';
-import { openRawFiles, shelveRawFiles } from './raw.ts';
+import { openRawFiles, shelveRawFiles, withoutAccount } from './raw.ts';
 
 /** Written before a client starts, so that whoever comes after a crash can tell what became of it. */
 const Start = z.object({
@@ -71,7 +71,7 @@ export async function makeAttempt(
     budget_usd: budgetUsd,
     cutoff: null,
   };
-  recordAttempt(plan);
+  recordRun(run);
   writeJson(startPath(context, label, attempt), start);
 
   const api = plan.rehearsal
@@ -87,9 +87,15 @@ export async function makeAttempt(
   };
   let session;
   try {
+    const invocation = stageClient({
+      ...staging,
+      maxTurns: plan.limits.max_turns,
+      scriptedUrl: api?.url ?? null,
+    });
     session = await runSession(
-      stageClient({ ...staging, maxTurns: plan.limits.max_turns, scriptedUrl: api?.url ?? null }),
+      plan.rehearsal ? invocation : { ...invocation, command: keepingAwake(invocation.command) },
       {
+        maxCostUsd: budgetUsd,
         messages: trial.messages ?? [task.prompt],
         timeoutMs: plan.limits.timeout_seconds * 1000 * (trial.messages?.length ?? 1),
         idleMs: plan.limits.idle_seconds * 1000,
@@ -105,6 +111,11 @@ export async function makeAttempt(
     await api?.close();
   }
   return settle(context, trial, start, session, session.wallClockMs);
+}
+
+/** A Mac that is left alone goes to sleep, and drops the connection of a paid trial. */
+export function keepingAwake(command: string[], platform = process.platform): string[] {
+  return platform === 'darwin' ? ['/usr/bin/caffeinate', '-i', ...command] : command;
 }
 
 /** Records an attempt whose worker died. If its client had finished, the result stands and is not paid for again. */
@@ -137,7 +148,10 @@ async function settle(
   const { run, plan } = context;
   const { label } = trial;
   let ending: Ending = classifyEnding(session, expectationOf(context, trial));
-  if (ending === COST_CAP && start.budget_usd < plan.limits.max_trial_cost_usd) {
+  // Whether the last reply outran the question about its cost must make no difference.
+  const costUsd = session.observer.results.at(-1)?.total_cost_usd ?? 0;
+  if (ending.outcome === 'succeeded' && costUsd >= plan.limits.max_trial_cost_usd) ending = COST_CAP;
+  else if (ending === COST_CAP && start.budget_usd < plan.limits.max_trial_cost_usd) {
     ending = { outcome: 'void', reason: "What was left of the run's own cap ran out." };
   }
   const attempt: Attempt = {
@@ -157,7 +171,7 @@ async function settle(
     workspace_hash: start.workspace_hash,
     usage: session.observer.usage(wallClockMs),
   };
-  const { lastResultLine } = session.observer;
+  const lastResultLine = withoutAccount(session.observer.lastResultLine, session.observer.answers);
   writeAtomic(run.path('raw', `${label}.stdout.json`), lastResultLine && `${lastResultLine}\n`);
   if (counts(attempt)) {
     const task = await context.task(trial.task);

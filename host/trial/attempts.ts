@@ -5,6 +5,7 @@ import { readJsonIfPresent, writeJson } from '../files.ts';
 import type { RunContext } from '../runs/context.ts';
 import type { Run } from '../runs/run.ts';
 import type { Spending, StoredStep } from '../runs/steps.ts';
+import { recordTrial } from '../runs/ledger.ts';
 
 /** How one client process ended. It is on disk before anything else hears of it. */
 const Attempt = z.object({
@@ -48,6 +49,7 @@ export const readTrialResult = (run: Run, label: string) =>
   readJsonIfPresent(trialPath(run, label, 'result.json'), TrialResult);
 
 export function writeTrialResult(run: Run, result: TrialResult): void {
+  recordTrial(run, result);
   writeJson(trialPath(run, result.label, 'result.json'), { format: 1, ...result });
 }
 

@@ -6,7 +6,7 @@ import { whatDiffers } from '../../core/watch/freshness.ts';
 import { locateClient } from '../claude/locate.ts';
 import { draftPlan } from '../gates/draft.ts';
 import { projectName } from '../projects.ts';
-import { standingRun, unfinishedRun } from '../runs/list.ts';
+import { unfinishedRun } from '../runs/list.ts';
 import { openRun, type Wish } from '../runs/open.ts';
 import type { Run } from '../runs/run.ts';
 import { openSite } from '../site.ts';
@@ -15,6 +15,7 @@ import { raiseCap, weeklyCapWait } from './budget.ts';
 import { conditionsNow, conditionsOf } from './conditions.ts';
 import { recall, remember, type Watched } from './memory.ts';
 import { recalibrationFor } from './recalibration.ts';
+import { standingRun } from '../runs/standing.ts';
 
 export interface Probe {
   /** Why a recalibration is due, or why none is. */

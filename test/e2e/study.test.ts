@@ -1,7 +1,6 @@
 import { existsSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { evidenceLeftovers } from '../../host/clean/evidence.ts';
 import { writeFiles } from '../support/folders.ts';
 import { createMachine, until } from '../support/machine.ts';
 import { PREVIOUS_CLIENT } from '../support/previous-client.ts';
@@ -119,9 +118,8 @@ test('a killed study resumes to its verdict, which is applied, checked after an 
     exitCode: 1,
     stderr: expect.stringContaining('is revoked'),
   });
-  await expect(async () =>
-    evidenceLeftovers(machine.projectDir, [machine.runs().at(-1)!.id]),
-  ).rejects.toThrow(/would stand again/);
+  rmSync(machine.runs().at(-1)!.path(), { recursive: true });
+  expect((await calibrate('apply', '--yes')).stderr).toContain('is revoked');
   expect((await calibrate('apply', 'mine', '--undo')).exitCode).toBe(0);
   expect(machine.read('.claude/settings.local.json')).toBe(local);
 }, 600_000);

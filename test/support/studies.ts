@@ -175,7 +175,7 @@ export function finish<Terms, State>(
 }
 
 export function asPast(results: Results): PastRun {
-  return { plan: results.plan, spent: true, results };
+  return { plan: results.plan, spent: true, trials: results.trials, verdict: results.verdict };
 }
 
 /** A world in which `arm` does `changes` in the pairs that `when` picks. */

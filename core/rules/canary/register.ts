@@ -1,15 +1,13 @@
 import { InputError } from '../../errors.ts';
-import type { Plan } from '../../plan.ts';
-import type { PastRun, Registration } from '../rule.ts';
-import { differences, lineageOf } from '../study/question.ts';
+import type { Registration } from '../rule.ts';
+import { differences } from '../study/question.ts';
 import { observationsOf, replay, testsOf } from '../study/sequence.ts';
 import { StudyTerms } from '../study/terms.ts';
-import { checksOf } from './statistic.ts';
-import { CanaryTerms } from './terms.ts';
+import { ALARM_AT, isRevoked, statisticsSince } from './statistic.ts';
+import type { CanaryTerms } from './terms.ts';
 
 const LOWEST_USUAL_RATE = 0.05;
 const ALARMING_RISE = 0.15;
-const ALARM_AT = 50;
 const TASKS_PER_CHECK = 4;
 
 export function register(registration: Registration<unknown>): CanaryTerms {
@@ -26,8 +24,9 @@ export function register(registration: Registration<unknown>): CanaryTerms {
   const changed = differences(study, registration);
   if (changed.length > 0) throw refuse(`Since study ${study.run_id}, ${changed.join(' and ')} have changed.`);
   const candidate = study.verdict.approved;
-  const carried = carriedStatistic(study.plan, candidate, registration.pastRuns());
-  if (carried >= ALARM_AT) throw refuse(`An alarm has revoked the verdict of study ${study.run_id}.`);
+  const pastRuns = registration.pastRuns();
+  if (isRevoked(study.plan, candidate, pastRuns))
+    throw refuse(`An alarm has revoked the verdict of study ${study.run_id}.`);
 
   const tests = testsOf(replay(terms, study.plan.baseline.name, observationsOf(terms, study.trials)));
   const tally = tests.find((test) => test.candidate === candidate)?.tally;
@@ -39,18 +38,6 @@ export function register(registration: Registration<unknown>): CanaryTerms {
     usual_loss_rate: usual,
     alarming_loss_rate: usual + ALARMING_RISE,
     alarm_at: ALARM_AT,
-    carried,
+    carried: statisticsSince(study.plan, candidate, pastRuns).at(-1) ?? 1,
   };
-}
-
-/** The losses of a check that was cut short count too, and so do those from before the study was extended. */
-function carriedStatistic(study: Plan, candidate: string, pastRuns: PastRun[]): number {
-  const lineage = lineageOf(study, pastRuns);
-  const statistics = pastRuns.flatMap(({ plan, results }) => {
-    const terms = CanaryTerms.safeParse(plan.terms).data;
-    if (terms?.candidate !== candidate || !lineage.includes(terms.study_run_id)) return [];
-    const trials = results?.controls.every(({ holds }) => holds) ? results.trials : [];
-    return [terms.carried, ...checksOf(terms, trials).map(({ statistic }) => statistic)];
-  });
-  return statistics.at(-1) ?? 1;
 }

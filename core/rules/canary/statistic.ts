@@ -1,5 +1,10 @@
 import type { TrialResult } from '../../trial.ts';
-import type { CanaryTerms } from './terms.ts';
+import type { Plan } from '../../plan.ts';
+import type { PastRun } from '../rule.ts';
+import { lineageOf } from '../study/question.ts';
+import { CanaryTerms } from './terms.ts';
+
+export const ALARM_AT = 50;
 
 /** One task of a check. A loss is a failure of the candidate where the baseline passes. */
 export interface Check {
@@ -26,4 +31,21 @@ export function checksOf(terms: CanaryTerms, trials: TrialResult[]): Check[] {
       statistic = nextStatistic(statistic, lost, terms);
       return { task, candidatePassed, lost, statistic };
     });
+}
+
+/** The statistic after each task of every canary on this study's approval, those of unfinished checks included. */
+export function statisticsSince(study: Plan, candidate: string, pastRuns: PastRun[]): number[] {
+  const lineage = lineageOf(study, pastRuns);
+  const statistics: number[] = [];
+  for (const { plan, trials } of pastRuns) {
+    const terms = CanaryTerms.safeParse(plan.terms).data;
+    if (terms?.candidate !== candidate || !lineage.includes(terms.study_run_id)) continue;
+    const carried = Math.max(terms.carried, statistics.at(-1) ?? 0);
+    statistics.push(carried, ...checksOf({ ...terms, carried }, trials).map(({ statistic }) => statistic));
+  }
+  return statistics;
+}
+
+export function isRevoked(study: Plan, candidate: string, pastRuns: PastRun[]): boolean {
+  return statisticsSince(study, candidate, pastRuns).some((statistic) => statistic >= ALARM_AT);
 }

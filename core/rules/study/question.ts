@@ -89,10 +89,10 @@ function substanceOf(arm: Arm, applied: Preflight['applied'] = {}): string {
 }
 
 /** A candidate is let off only where the results show that the study never reached it. */
-function candidatesTried({ plan, results }: PastRun, pastRuns: PastRun[]): Arm[] {
-  if (!results?.verdict.valid || pastRuns.some((run) => extendedRunId(run.plan) === plan.run_id))
+function candidatesTried({ plan, trials, verdict }: PastRun, pastRuns: PastRun[]): Arm[] {
+  if (!verdict?.valid || pastRuns.some((run) => extendedRunId(run.plan) === plan.run_id))
     return plan.candidates;
-  return plan.candidates.filter(({ name }) => results.trials.some(({ arm }) => arm === name));
+  return plan.candidates.filter(({ name }) => trials.some(({ arm }) => arm === name));
 }
 
 /** Adding, removing or editing a task or two does not make a new question. */

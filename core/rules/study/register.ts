@@ -4,6 +4,7 @@ import type { PastRun, Registration } from '../rule.ts';
 import { differences, earlierAttempts, extensionOf, lineageOf, thresholdAfter } from './question.ts';
 import { observationsOf, replay } from './sequence.ts';
 import { CONSTANTS, StudyTerms, type StudyOptions } from './terms.ts';
+import { isRevoked } from '../canary/statistic.ts';
 
 export function register(registration: Registration<StudyOptions>): StudyTerms {
   const { draft, options, cites, applied = {} } = registration;
@@ -48,8 +49,7 @@ function extend(cited: Results, registration: Registration<StudyOptions>): Study
   const pastRuns = registration.pastRuns();
   const lineage = lineageOf(cited.plan, pastRuns);
   // Its result would put back, on the old evidence, an earlier candidate's approval.
-  const details = pastRuns.map(({ results }) => results?.verdict.details ?? {});
-  if (details.some(({ alarm, study_run_id }) => alarm === true && lineage.includes(String(study_run_id))))
+  if (draft.candidates.some(({ name }) => isRevoked(cited.plan, name, pastRuns)))
     throw refuse('a canary has revoked its verdict');
   const fork = extensionOf(cited.run_id, pastRuns);
   if (fork) throw refuse(`run ${fork} has already extended it`);

@@ -32,3 +32,18 @@ test('a study whose twin spent first is registered anew, not resumed', async () 
   expect([overtakenBy(one.run), overtakenBy(twin.run)]).toEqual([undefined, one.run.id]);
   expect(resumableRun(twin.wish)).toBeUndefined();
 });
+
+test('a paused run says which task has been edited, added or removed', async () => {
+  const projectDir = makeFolder();
+  const loaded = await loadExperiment(projectDir, 'study');
+  const wish: Wish = { projectDir, loaded, machine: 'imac', rehearsal: false, origin: 'command' };
+  const run = await openRun(wish);
+  writeJson(run.path('pre-artifacts', 'plan.json'), draftPlan(wish, run.id));
+  writeFiles(run.path('trials'), { 'first/start-1.json': '{}' });
+
+  const [edited, removed, ...rest] = loaded.tasks;
+  const tasks = [{ ...edited!, hash: 'other' }, ...rest, { ...edited!, name: 'fresh' }];
+  expect(() => resumableRun({ ...wish, loaded: { ...loaded, tasks, hash: 'other' } })).toThrow(
+    `the task ${edited?.name} has been edited, the task ${removed?.name} has been removed, the task fresh has been added.`,
+  );
+});

@@ -18,7 +18,8 @@ import {
 const cancelled = (run_id: string, changes: Partial<Draft> = {}): PastRun => ({
   plan: registerStudy({ run_id, ...changes }),
   spent: true,
-  results: null,
+  trials: [],
+  verdict: null,
 });
 const thresholds = (past: PastRun[], changes: Partial<Draft> = {}) =>
   registerStudy({ run_id: 'now', ...changes }, { past }).terms.tests.map(({ threshold }) => threshold);
@@ -90,7 +91,7 @@ describe('another attempt at one question', () => {
     const candidates: Draft['candidates'] = [armAt('medium'), armAt('low')];
     const futile = finish(study, registerStudy({ candidates }), where('medium', always, { passed: false }));
     expect(thresholds([asPast(futile)], { candidates })).toEqual([40, 20]);
-    expect(thresholds([{ ...asPast(futile), results: null }], { candidates })).toEqual([40, 40]);
+    expect(thresholds([{ ...asPast(futile), verdict: null }], { candidates })).toEqual([40, 40]);
   });
 });
 
@@ -137,7 +138,7 @@ describe('an extension', () => {
   });
 
   it('cannot start twice from one point', () => {
-    const abandoned = { plan: extend(first, { run_id: 'gone' }), spent: true, results: null };
+    const abandoned = { plan: extend(first, { run_id: 'gone' }), spent: true, trials: [], verdict: null };
     expect(() => extend(first, {}, [asPast(first), abandoned])).toThrow(/gone has already extended it/);
     expect(study.overtakenBy?.(extend(), [asPast(first), abandoned])).toBe('gone');
   });

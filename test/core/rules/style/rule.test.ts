@@ -71,7 +71,7 @@ describe('registration', () => {
     const plan = stylePlan();
     const results = playStyle(stylePlan({ prompts: ['Why?'], sequences: [numbered(4)] }), alike);
     // At a cent a trial, a message cost 1 cent in the prompts and a quarter of that in the sequences.
-    const forecast = forecastRun(plan, [{ plan: results.plan, spent: true, results }]);
+    const forecast = forecastRun(plan, [{ ...results, spent: true }]);
     expect(forecast.expected_cost_usd).toBeCloseTo(168 * 0.00625);
     expect(forecastLines(plan, forecast)[0]).toBe('style takes 108 trials, with 168 messages in all.');
   });
