@@ -119,8 +119,8 @@ export function editedInstructions(run: Run): string[] {
     }
   };
   const approved = plan.candidates.find(({ name }) => name === run.status().summary?.approved);
-  const everyday = plan.baseline.claude_md;
-  if (approved && everyday && wordsNow(everyday.source, []) === words(approved.claude_md?.text)) return [];
+  const live = plan.baseline.claude_md ?? approved?.claude_md;
+  if (approved && live && wordsNow(live.source, []) === words(approved.claude_md?.text)) return [];
   const edited = (approved ? [plan.baseline, approved] : armsOf(plan))
     .flatMap(({ claude_md }) => claude_md ?? [])
     .filter(({ source, drop, text }) => wordsNow(source, drop) !== words(text));
