@@ -5,7 +5,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { loadavg, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execaSync } from 'execa';
-import { PACKAGE_DIR } from '../host/paths.ts';
+import { PACKAGE_DIR } from '../host/system/paths.ts';
 import { generateTranscripts } from './audit/transcripts.ts';
 
 const REPORT_PEAK =

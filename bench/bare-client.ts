@@ -3,8 +3,8 @@ import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { userMessage } from '../core/claude/events.ts';
 import { clientArguments } from '../core/claude/launch.ts';
-import { DEFAULT_MODEL } from '../core/experiment.ts';
-import { SANDBOX_TOOLS, toolVariable } from '../host/tools.ts';
+import { DEFAULT_MODEL } from '../core/experiment/experiment.ts';
+import { SANDBOX_TOOLS, toolVariable } from '../host/system/tools.ts';
 import { findPython } from '../test/support/machine-env.ts';
 import type { User } from '../test/support/user.ts';
 

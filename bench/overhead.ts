@@ -3,7 +3,7 @@ import { rmSync } from 'node:fs';
 import { loadavg } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
-import { print, printTable } from '../client/output.ts';
+import { print, printTable } from '../client/terminal/output.ts';
 import { findMachineEnv } from '../test/support/machine-env.ts';
 import { createUser } from '../test/support/user.ts';
 import { bareRepairs } from './bare-client.ts';

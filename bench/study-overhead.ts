@@ -1,7 +1,7 @@
 // What a further trial of a study adds to the sandboxed client's own time, grading included.
 // Both sides make the same scripted repair with the real client, and are timed from one trial's start to the next.
 import { loadavg } from 'node:os';
-import { print, printTable } from '../client/output.ts';
+import { print, printTable } from '../client/terminal/output.ts';
 import { repairs } from '../test/support/scripts.ts';
 import type { User } from '../test/support/user.ts';
 import { bareRepairs } from './bare-client.ts';

@@ -2,7 +2,7 @@
 import { loadavg } from 'node:os';
 import { Client, Connection } from '@temporalio/client';
 import { execaSync } from 'execa';
-import { print, printTable } from '../client/output.ts';
+import { print, printTable } from '../client/terminal/output.ts';
 import { installSteadyClient } from '../test/support/steady-client.ts';
 import { withStudyUser } from './study-user.ts';
 

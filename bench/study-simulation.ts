@@ -1,5 +1,5 @@
 // Drives the product's own study rule through seeded, simulated studies. Exits 1 if a target is missed.
-import { printTable } from '../client/output.ts';
+import { printTable } from '../client/terminal/output.ts';
 import { study } from '../core/rules/study/rule.ts';
 import { simulate, TASK_COUNT, type Scenario } from '../test/support/simulation.ts';
 import { play, registerStudy, tasksNamed } from '../test/support/studies.ts';

@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { findMachineEnv } from '../test/support/machine-env.ts';
 import { startSharedServer } from '../test/support/shared-server.ts';
 import { createUser, type User } from '../test/support/user.ts';
-import { findTemporal } from '../worker/server.ts';
+import { findTemporal } from '../worker/temporal.ts';
 
 /** A made-up user whose experiment `long` is a study of this many pairs on `invoice`, and a server for it. */
 export async function withStudyUser(

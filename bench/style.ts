@@ -1,8 +1,8 @@
 // Drives the style rule through simulated runs: `npm run bench:style [RUNS]`.
 import * as z from 'zod';
-import { printTable } from '../client/output.ts';
-import { fingerprintsOf } from '../core/profiles/profile.ts';
-import { rankArms } from '../core/profiles/ranking.ts';
+import { printTable } from '../client/terminal/output.ts';
+import { fingerprintsOf } from '../features/profiles/profile.ts';
+import { rankArms } from '../features/profiles/ranking.ts';
 import { numbered, playStyle, stylePlan } from '../test/support/style.ts';
 import { simulatedAnswers, type Scenario } from './style-model.ts';
 

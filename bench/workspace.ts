@@ -3,9 +3,8 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'nod
 import { loadavg, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execaSync } from 'execa';
-import { MEGABYTE } from '../host/files.ts';
-import { withScratch } from '../host/sandbox/scratch.ts';
-import { openSite } from '../host/site.ts';
+import { MEGABYTE } from '../host/system/files.ts';
+import { openSandbox, withScratch } from '../host/system/sandbox/folders.ts';
 import { findTasks } from '../host/tasks/find.ts';
 import { freezeTask, openFrozenTask } from '../host/tasks/frozen.ts';
 import { writeFiles } from '../test/support/folders.ts';
@@ -54,10 +53,10 @@ const median = (values: number[]) => values.sort((a, b) => a - b)[Math.floor(val
 
 /** Opening the snapshot is timed too, because each trial does it afresh. */
 async function measure(entry: string, projectDir: string, withGrading: boolean): Promise<number> {
-  const site = await openSite(projectDir);
+  const sandbox = await openSandbox(projectDir);
   const run = mkdtempSync(join(root, 'run-'));
-  const open = () => openFrozenTask(join(run, 'task'), join(run, 'fixture'), site);
-  for (const task of await findTasks([entry], projectDir)) await freezeTask(task, join(run, 'task'), site);
+  const open = () => openFrozenTask(join(run, 'task'), join(run, 'fixture'), sandbox);
+  for (const task of await findTasks([entry], projectDir)) await freezeTask(task, join(run, 'task'), sandbox);
   await (await open()).prove();
   const trial = async (scratch: string) => {
     const task = await open();
@@ -68,7 +67,7 @@ async function measure(entry: string, projectDir: string, withGrading: boolean):
   };
   const times: number[] = [];
   while (times.length < ROUNDS)
-    times.push(await withScratch(site, (scratch) => seconds(() => trial(scratch))));
+    times.push(await withScratch(sandbox, (scratch) => seconds(() => trial(scratch))));
   return median(times);
 }
 

@@ -12,12 +12,10 @@ export interface Invocation {
 /** Returns the exit code. */
 export type Handler = (invocation: Invocation) => number | Promise<number>;
 
-/** Loads a command's code only when it runs, so that no command pays for another's imports. */
-export function lazily(load: () => Promise<{ default: Handler }>) {
+export function action(handle: Handler) {
   return async function (this: Command): Promise<void> {
     const options = this.optsWithGlobals<{ directory?: string }>();
     const projectDir = projectFolder(options.directory ?? '.');
-    const { default: handle } = await load();
     process.exitCode = await handle({ projectDir, args: this.args, options });
   };
 }

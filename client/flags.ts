@@ -28,3 +28,10 @@ export function machineList(text: string): string[] {
     return [...new Set(names)];
   throw new InvalidArgumentError('Give machine names as `calibrate status` shows them, with commas between.');
 }
+
+export const MACHINE = [
+  '--machine <name>',
+  "this machine's name (default: the one last used, else the short host name)",
+] as const;
+
+export const RUN = ['[run]', 'a run id, or a unique part of one (default: the newest)'] as const;

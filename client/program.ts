@@ -1,14 +1,92 @@
 import { Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
-import { addApplyCommand } from './apply-program.ts';
-import { addAuditCommands } from './audit-program.ts';
-import { addMachineCommands } from './machine-program.ts';
-import { addProfileCommands } from './profile-program.ts';
-import { addRunCommands } from './run-program.ts';
-import { addTaskCommands } from './tasks-program.ts';
-import { addUpkeepCommands } from './upkeep-program.ts';
 
-export function createProgram(): Command {
+type Entry = [name: string, summary: string, load: () => Promise<{ declare(command: Command): void }>];
+
+/** What `calibrate --help` lists. A command's own file has its arguments, its flags and its work. */
+const COMMANDS: Record<string, Entry[]> = {
+  'Calibrate:': [
+    ['run', 'run an experiment, or resume its unfinished run', () => import('./commands/run/run.ts')],
+    [
+      'prepare',
+      'pass every gate before the first model call, and estimate the cost',
+      () => import('./commands/prepare.ts'),
+    ],
+    ['cancel', 'give up an unfinished run', () => import('./commands/cancel.ts')],
+    ['attest', 'record that your subscription covers the calls', () => import('./commands/attest.ts')],
+    ['doctor', 'check this machine, with a remedy for each fault', () => import('./commands/doctor.ts')],
+    [
+      'apply',
+      "put a study's verdict into this project's local Claude Code settings, or your CLAUDE.md",
+      () => import('./commands/apply.ts'),
+    ],
+  ],
+  'Your repository:': [
+    ['init', 'set a repository up for a study on its own tasks', () => import('./commands/init.ts')],
+    ['tasks', 'list, prove and make tasks', () => import('./commands/tasks/tasks.ts')],
+  ],
+  'Evidence:': [
+    ['history', 'list past runs', () => import('./commands/history.ts')],
+    ['report', 'print a run as Markdown, HTML, CSV or JSON', () => import('./commands/report.ts')],
+    ['decide', 'give the verdict that a results file supports', () => import('./commands/decide.ts')],
+    [
+      'verify',
+      'work a verdict out again from raw output, edits and hashes',
+      () => import('./commands/verify.ts'),
+    ],
+    [
+      'profile',
+      "save an arm's style, and rank other arms by distance to it",
+      () => import('./commands/profile.ts'),
+    ],
+  ],
+  'Where tokens go:': [
+    [
+      'audit',
+      'measure where tokens go: transcripts, hooks and context; read-only, with no model call',
+      () => import('./commands/audit/audit.ts'),
+    ],
+    [
+      'stop-gate',
+      'a Stop hook that runs a chain of Stop hooks under one budget of blocks',
+      () => import('./commands/stop-gate.ts'),
+    ],
+  ],
+  'Machines:': [
+    [
+      'status',
+      'show standing verdicts and their freshness, live runs and machines',
+      () => import('./commands/status.ts'),
+    ],
+    ['serve', 'keep the embedded server, its UI and a worker alive', () => import('./commands/serve.ts')],
+    [
+      'worker',
+      'work for the server in TEMPORAL_ADDRESS',
+      () => import('./commands/serve.ts').then(({ declareWorker }) => ({ declare: declareWorker })),
+    ],
+    ['watch', 'recalibrate after each client upgrade', () => import('./commands/watch.ts')],
+  ],
+  'Upkeep:': [
+    [
+      'service',
+      'keep `serve` or `worker` alive under launchd or systemd',
+      () => import('./commands/service.ts'),
+    ],
+    [
+      'changes',
+      'show what a client upgrade changed in what is sent to the model, for free',
+      () => import('./commands/changes.ts'),
+    ],
+    [
+      'clean',
+      'remove caches, unused client copies and stale workspaces',
+      () => import('./commands/clean.ts'),
+    ],
+  ],
+};
+
+/** Loads only the commands that `words` name, so that none pays for another's imports. */
+export async function createProgram(words: string[]): Promise<Command> {
   const program = new Command('calibrate')
     .description('Find out, with evidence, whether a cheaper Claude Code setting does your work as well.')
     .version(manifest.version)
@@ -16,13 +94,11 @@ export function createProgram(): Command {
     .configureHelp({ showGlobalOptions: true })
     .showHelpAfterError('Add --help to see the usage.')
     .exitOverride();
-
-  addRunCommands(program);
-  addApplyCommand(program);
-  addMachineCommands(program);
-  addTaskCommands(program);
-  addProfileCommands(program);
-  addAuditCommands(program);
-  addUpkeepCommands(program);
+  for (const [group, entries] of Object.entries(COMMANDS)) {
+    for (const [name, summary, load] of entries) {
+      const command = program.command(name).description(summary).helpGroup(group);
+      if (words.includes(name)) (await load()).declare(command);
+    }
+  }
   return program;
 }

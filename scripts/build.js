@@ -6,7 +6,7 @@ import { resolve } from 'node:path';
 import { globSync } from 'tinyglobby';
 
 const STAMP = 'dist/sources.sha256';
-const SOURCES = ['{core,host,workflows,activities,worker,client,scripts}/**', 'package.json'];
+const SOURCES = ['{core,host,features,workflows,activities,worker,client,scripts}/**', 'package.json'];
 /** These load files of their own, or are large and seldom needed. */
 const EXTERNAL = [
   '@anthropic-ai/sandbox-runtime',
@@ -48,7 +48,7 @@ async function buildCommand() {
   const { build } = await import('esbuild');
 
   await build({
-    entryPoints: { main: 'client/main.ts', indexer: 'host/audit/indexer.ts' },
+    entryPoints: { main: 'client/main.ts', indexer: 'host/claude/transcripts/indexer.ts' },
     outdir: 'dist',
     bundle: true,
     splitting: true,

@@ -3,11 +3,11 @@ import { Client } from '@temporalio/client';
 import { msToTs } from '@temporalio/common';
 import { NativeConnection } from '@temporalio/worker';
 import { ExplainedError } from '../core/errors.ts';
-import { localNetworkAdvice } from '../core/service/tunnel.ts';
-import { namespace as configuredNamespace, workflowUrl } from '../host/server/address.ts';
+import { namespace as configuredNamespace, workflowUrl } from '../host/machine/server-address.ts';
+import { localNetworkAdvice } from '../host/machine/tunnel.ts';
 import { ATTRIBUTES } from '../workflows/attributes.ts';
 import { installRuntime } from './runtime.ts';
-import type { Server } from './server.ts';
+import type { Server } from './temporal.ts';
 
 const RETENTION_SECONDS = 365 * 86_400;
 const KEYWORD = 2;

@@ -1,7 +1,7 @@
 import { mkdirSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { TestWorkflowEnvironment } from '@temporalio/testing';
-import { listFolder } from '../host/files.ts';
+import { listFolder } from '../host/system/files.ts';
 import { installRuntime } from './runtime.ts';
 
 const VERSION = 'v1.7.0';

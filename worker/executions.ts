@@ -4,11 +4,11 @@ import {
   WorkflowFailedError,
   WorkflowNotFoundError,
 } from '@temporalio/client';
-import { setback } from '../activities/failures.ts';
+import { retryableFailure } from '../activities/support.ts';
 import { runQueue, runWorkflowId } from '../core/names.ts';
-import { requestOf, runTitle, type RunRecord } from '../core/run.ts';
+import { requestOf, runTitle, type RunRecord } from '../core/run/run.ts';
 import { attributesFor } from '../workflows/attributes.ts';
-import type { calibrate } from '../workflows/calibrate.ts';
+import type { calibrate } from '../workflows/run/calibrate.ts';
 import type { Temporal } from './connection.ts';
 
 export const workflowIdOf = ({ machine, run_id }: RunRecord) => runWorkflowId(machine, run_id);
@@ -50,7 +50,7 @@ export async function startIndexed(
 export async function takeOver({ client }: Temporal, workflowId: string): Promise<void> {
   const handle = client.workflow.getHandle(workflowId);
   const { raw } = await handle.describe();
-  const failure = setback('WorkerGone', 'Its worker is gone.');
+  const failure = retryableFailure('WorkerGone', 'Its worker is gone.');
   for (const { activityId, lastStartedTime } of raw.pendingActivities ?? []) {
     if (activityId && lastStartedTime)
       await client.activity.fail({ workflowId, activityId }, failure).catch(() => {});

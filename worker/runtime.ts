@@ -9,7 +9,7 @@ import {
   type NativeConnection,
   type WorkerOptions,
 } from '@temporalio/worker';
-import { PACKAGE_DIR } from '../host/paths.ts';
+import { PACKAGE_DIR } from '../host/system/paths.ts';
 
 const WIND_DOWN_MS = 1500;
 

@@ -1,6 +1,6 @@
-export { calibrate } from './calibrate.ts';
-export { askMachine } from './ask-machine.ts';
-export { audit } from './audit.ts';
-export { fanOut } from './fan-out.ts';
-export { presence, survey } from './presence.ts';
-export { watchTick } from './watch.ts';
+export { calibrate } from './run/calibrate.ts';
+export { askMachine } from './machine/ask-machine.ts';
+export { audit } from './machine/audit.ts';
+export { fanOut } from './machine/fan-out.ts';
+export { presence, survey } from './machine/presence.ts';
+export { watchTick } from './machine/watch.ts';

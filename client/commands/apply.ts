@@ -1,21 +1,33 @@
+import type { Command } from 'commander';
 import * as z from 'zod';
-import { changesFor, leftInPlace, type Scope } from '../../core/apply/proposal.ts';
-import { describeChange } from '../../core/apply/settings-file.ts';
-import { describeEdit, diffOf, type TextEdit } from '../../core/apply/text-edit.ts';
-import { hookCommands } from '../../core/arms/settings.ts';
 import { sameModel } from '../../core/claude/model.ts';
 import { EXIT, ExplainedError } from '../../core/errors.ts';
-import { uncovered } from '../../core/rules/study/scope.ts';
+import { hookCommands } from '../../core/experiment/settings.ts';
+import { uncovered } from '../../core/rules/study/describe.ts';
 import { StudyTerms } from '../../core/rules/study/terms.ts';
-import * as applications from '../../host/apply/applications.ts';
-import { proposeEdits } from '../../host/apply/claude-md-edits.ts';
-import { findSupport, type Support } from '../../host/apply/support.ts';
-import { everydaySetting } from '../../host/claude/everyday.ts';
-import { foldName } from '../../host/experiments.ts';
-import { isWithin } from '../../host/paths.ts';
-import type { Invocation } from '../action.ts';
-import { note, print, printJson } from '../output.ts';
-import { confirm } from '../terminal.ts';
+import * as applications from '../../features/apply/applications.ts';
+import { proposeEdits } from '../../features/apply/claude-md-edits.ts';
+import { changesFor, leftInPlace, type Scope } from '../../features/apply/proposal.ts';
+import { describeChange } from '../../features/apply/settings-file.ts';
+import { findSupport, type Support } from '../../features/apply/support.ts';
+import { describeEdit, diffOf, type TextEdit } from '../../features/apply/text-edit.ts';
+import { everydaySetting } from '../../host/claude/inspect.ts';
+import { foldName } from '../../host/run/experiments.ts';
+import { isWithin } from '../../host/system/paths.ts';
+import { action, type Invocation } from '../action.ts';
+import { JSON_FLAG } from '../flags.ts';
+import { note, print, printJson } from '../terminal/output.ts';
+import { confirm } from '../terminal/prompts.ts';
+
+export function declare(command: Command): void {
+  command
+    .argument('[experiment]', 'default: the one whose study has approved a candidate')
+    .option('--user', 'change your settings for all projects instead')
+    .option('--undo', 'reverse the last change that this command made there')
+    .option('-y, --yes', 'write without asking')
+    .option(...JSON_FLAG)
+    .action(action(apply));
+}
 
 const Options = z.object({
   user: z.boolean().default(false),
@@ -32,7 +44,7 @@ interface Request extends z.infer<typeof Options> {
   show: (...lines: string[]) => void;
 }
 
-export default function apply({ projectDir, args, options: typed }: Invocation): Promise<number> {
+function apply({ projectDir, args, options: typed }: Invocation): Promise<number> {
   const options = Options.parse(typed);
   const scope = options.user ? 'user' : 'project';
   return (options.undo ? undoLast : applyVerdict)({

@@ -1,16 +1,29 @@
 import { text } from 'node:stream/consumers';
+import type { Command } from 'commander';
 import * as z from 'zod';
 import { EXIT, InputError } from '../../core/errors.ts';
-import { attestationPath } from '../../host/access/attestation.ts';
-import { tokenPath } from '../../host/claude/environment.ts';
-import { writeAtomic } from '../../host/files.ts';
-import { registeredOriginals } from '../../host/gates/registry.ts';
-import { knownProjects } from '../../host/projects.ts';
-import { listRuns } from '../../host/runs/list.ts';
-import type { Invocation } from '../action.ts';
-import { askForAttestation, saveAttestation } from '../attestation-prompts.ts';
-import { note } from '../output.ts';
-import { canPrompt } from '../terminal.ts';
+import { tokenPath } from '../../host/claude/launch.ts';
+import { attestationPath } from '../../host/claude/subscription.ts';
+import { registeredOriginals } from '../../host/run/hashes.ts';
+import { listRuns } from '../../host/run/list.ts';
+import { knownProjects } from '../../host/run/projects.ts';
+import { writeAtomic } from '../../host/system/files.ts';
+import { action, type Invocation } from '../action.ts';
+import { askForAttestation, saveAttestation } from '../terminal/attestation-prompts.ts';
+import { note } from '../terminal/output.ts';
+import { canPrompt } from '../terminal/prompts.ts';
+
+export function declare(command: Command): void {
+  command
+    .option('--plan <tier>', 'Max, or a premium seat on a Team or seat-based Enterprise plan')
+    .option('--included', 'Fable is included in the subscription')
+    .option('--credits-off', 'usage credits are turned off')
+    .option('--subscription-login', 'Claude Code is signed in with that subscription')
+    .option('--evidence <text>', 'what Settings > Usage showed')
+    .option('--checked-at <date>', 'when you looked (default: today)')
+    .option('--token-stdin', 'instead, store a token from `claude setup-token`, read from standard input')
+    .action(action(attest));
+}
 
 const Options = z.object({
   plan: z.string().optional(),
@@ -22,7 +35,7 @@ const Options = z.object({
   tokenStdin: z.boolean().default(false),
 });
 
-export default async function attest({ projectDir, options }: Invocation): Promise<number> {
+async function attest({ projectDir, options }: Invocation): Promise<number> {
   const { tokenStdin, ...given } = Options.parse(options);
   if (tokenStdin) return storeToken();
 

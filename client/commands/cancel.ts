@@ -1,18 +1,27 @@
+import type { Command } from 'commander';
 import * as z from 'zod';
 import { EXIT, explain, InputError } from '../../core/errors.ts';
 import { runWorkflowId } from '../../core/names.ts';
-import { listAsked } from '../../host/combined/store.ts';
-import { foldName } from '../../host/experiments.ts';
-import { withLock } from '../../host/lock.ts';
-import { findRun, listRuns } from '../../host/runs/list.ts';
-import type { Run } from '../../host/runs/run.ts';
+import { listAsked } from '../../host/machine/combined.ts';
+import { foldName } from '../../host/run/experiments.ts';
+import { findRun, listRuns } from '../../host/run/list.ts';
+import type { Run } from '../../host/run/run.ts';
+import { withLock } from '../../host/system/lock.ts';
 import { withTemporal } from '../../worker/temporal.ts';
-import type { Invocation } from '../action.ts';
-import { note, print, printJson } from '../output.ts';
+import { action, type Invocation } from '../action.ts';
+import { JSON_FLAG } from '../flags.ts';
+import { note, print, printJson } from '../terminal/output.ts';
+
+export function declare(command: Command): void {
+  command
+    .argument('[run]', 'a run id or an experiment (default: the one unfinished run)')
+    .option(...JSON_FLAG)
+    .action(action(cancel));
+}
 
 const Options = z.object({ json: z.boolean().default(false) });
 
-export default async function cancel({ projectDir, args, options }: Invocation): Promise<number> {
+async function cancel({ projectDir, args, options }: Invocation): Promise<number> {
   const [asked] = args;
   const questions = listAsked(projectDir)
     .filter(

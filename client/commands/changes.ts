@@ -1,18 +1,29 @@
 import { statSync } from 'node:fs';
+import type { Command } from 'commander';
 import * as z from 'zod';
 import { EXIT, InputError } from '../../core/errors.ts';
 import { renderMarkdown } from '../../core/report/markdown.ts';
-import { compareSnapshots } from '../../core/upgrade/compare.ts';
-import { changesReport } from '../../core/upgrade/report.ts';
-import type { ClientSnapshot } from '../../core/upgrade/snapshot.ts';
-import { identifyClient, locateClient } from '../../host/claude/locate.ts';
-import { DEFAULT_EXPERIMENT, loadExperiment } from '../../host/experiments.ts';
-import { resolveUserPath } from '../../host/paths.ts';
-import { openSite } from '../../host/site.ts';
-import { ClientHistory } from '../../host/upgrade/history.ts';
-import type { Invocation } from '../action.ts';
-import { print, printJson } from '../output.ts';
-import { interruption } from '../terminal.ts';
+import { compareSnapshots } from '../../features/upgrade/compare.ts';
+import { ClientHistory } from '../../features/upgrade/history.ts';
+import { changesReport } from '../../features/upgrade/report.ts';
+import type { ClientSnapshot } from '../../features/upgrade/snapshot.ts';
+import { identifyClient, locateClient } from '../../host/claude/executable.ts';
+import { DEFAULT_EXPERIMENT, loadExperiment } from '../../host/run/experiments.ts';
+import { resolveUserPath } from '../../host/system/paths.ts';
+import { openSandbox } from '../../host/system/sandbox/folders.ts';
+import { action, type Invocation } from '../action.ts';
+import { JSON_FLAG } from '../flags.ts';
+import { print, printJson } from '../terminal/output.ts';
+import { interruption } from '../terminal/prompts.ts';
+
+export function declare(command: Command): void {
+  command
+    .argument('[experiment]', 'whose model to look at (default: quick)')
+    .option('--from <client>', 'a recorded version or an executable (default: the version before)')
+    .option('--to <client>', 'likewise (default: your client)')
+    .option(...JSON_FLAG)
+    .action(action(changes));
+}
 
 const Options = z.object({
   from: z.string().optional(),
@@ -20,10 +31,10 @@ const Options = z.object({
   json: z.boolean().default(false),
 });
 
-export default async function changes({ projectDir, args, options }: Invocation): Promise<number> {
+async function changes({ projectDir, args, options }: Invocation): Promise<number> {
   const { from, to, json } = Options.parse(options);
   const { experiment } = await loadExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT);
-  const history = new ClientHistory(experiment.baseline.model, await openSite(projectDir), interruption());
+  const history = new ClientHistory(experiment.baseline.model, await openSandbox(projectDir), interruption());
 
   const after = await (to ? find(history, to) : history.ofClient(await locateClient({ rehearsal: true })));
   const before = await (from ? find(history, from) : history.before(after.client_version));

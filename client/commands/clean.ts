@@ -1,17 +1,37 @@
+import { Option, type Command } from 'commander';
 import * as z from 'zod';
-import { EXIT } from '../../core/errors.ts';
-import { cacheLeftovers } from '../../host/clean/caches.ts';
-import { clientLeftovers } from '../../host/clean/clients.ts';
-import { evidenceLeftovers } from '../../host/clean/evidence.ts';
-import type { Leftover } from '../../host/clean/leftover.ts';
-import { surveyNeeds } from '../../host/clean/needs.ts';
-import { serviceLeftovers } from '../../host/clean/services.ts';
-import { workspaceLeftovers } from '../../host/clean/workspaces.ts';
-import { MEGABYTE } from '../../host/files.ts';
-import { configPath, dataPath } from '../../host/paths.ts';
-import type { Invocation } from '../action.ts';
-import { print, printJson } from '../output.ts';
-import { scheduleLeftovers } from '../schedule-leftovers.ts';
+import { EXIT, explain } from '../../core/errors.ts';
+import { evidenceLeftovers } from '../../features/clean/evidence.ts';
+import {
+  cacheLeftovers,
+  clientLeftovers,
+  workspaceLeftovers,
+  type Leftover,
+} from '../../features/clean/leftovers.ts';
+import { neededNow, surveyNeeds, type Needs } from '../../features/clean/needs.ts';
+import { installedServices, uninstallServices } from '../../features/service/install.ts';
+import { serviceManager } from '../../features/service/manager.ts';
+import { configuredServer } from '../../host/machine/server-address.ts';
+import { recordedPorts } from '../../host/machine/server.ts';
+import { readWorkerFile } from '../../host/machine/worker.ts';
+import { machineName } from '../../host/run/projects.ts';
+import { MEGABYTE } from '../../host/system/files.ts';
+import { configPath, dataPath } from '../../host/system/paths.ts';
+import { withTemporal } from '../../worker/temporal.ts';
+import { action, type Invocation } from '../action.ts';
+import { JSON_FLAG } from '../flags.ts';
+import { print, printJson } from '../terminal/output.ts';
+
+export function declare(command: Command): void {
+  command
+    .option('--all', "also this machine's schedules, services and downloaded tools")
+    .addOption(
+      new Option('--evidence <run...>', 'instead, remove the runs with these whole ids').conflicts('all'),
+    )
+    .option('--dry-run', 'only say what would be removed')
+    .option(...JSON_FLAG)
+    .action(action(clean));
+}
 
 const Options = z.object({
   all: z.boolean().default(false),
@@ -20,7 +40,7 @@ const Options = z.object({
   json: z.boolean().default(false),
 });
 
-export default async function clean({ projectDir, options }: Invocation): Promise<number> {
+async function clean({ projectDir, options }: Invocation): Promise<number> {
   const { all, dryRun, evidence, json } = Options.parse(options);
   const needs = surveyNeeds(projectDir);
   // In this order, and each after the one before: schedules need the server, and the server needs its tools.
@@ -66,3 +86,50 @@ function describe({ kind, name, bytes, keptBecause }: Leftover, dryRun: boolean)
 }
 
 const size = (bytes: number) => `${(bytes / MEGABYTE).toFixed(1)} MB`;
+
+/** This machine's watches. Removing one ends its tick, and with that any run which the tick started. */
+export async function scheduleLeftovers(needs: Needs): Promise<Leftover[]> {
+  const schedule = (name: string, keptBecause?: string): Leftover => ({
+    kind: 'schedule',
+    name,
+    bytes: null,
+    keptBecause,
+    async remove() {
+      const { deleteSchedule } = await import('../../worker/machine/schedules.ts');
+      await withTemporal((temporal) => deleteSchedule(temporal, name));
+    },
+  });
+  const machine = machineName();
+  const unknown = (why: string) => schedule(`watch:${machine}:*`, why);
+
+  const ports = recordedPorts();
+  const reachable = configuredServer()?.address ?? (ports && `127.0.0.1:${ports.port}`);
+  const joined = readWorkerFile()?.address;
+  const elsewhere =
+    joined && joined !== reachable
+      ? [unknown(`any on the server at ${joined} need TEMPORAL_ADDRESS set to it`)]
+      : [];
+  if (!reachable) return elsewhere;
+  try {
+    const watches = await withTemporal(async (temporal) =>
+      (await import('../../worker/machine/schedules.ts')).listWatches(temporal),
+    );
+    return [
+      ...watches.filter((watch) => watch.machine === machine).map(({ id }) => schedule(id, neededNow(needs))),
+      ...elsewhere,
+    ];
+  } catch (error) {
+    return [unknown(explain(error).message)];
+  }
+}
+
+export function serviceLeftovers(needs: Needs): Leftover[] {
+  const manager = serviceManager();
+  return installedServices(manager).map((name) => ({
+    kind: 'service',
+    name: manager.definitionPath(name),
+    bytes: null,
+    keptBecause: neededNow(needs),
+    remove: () => uninstallServices(manager),
+  }));
+}

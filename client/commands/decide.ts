@@ -1,17 +1,26 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import type { Command } from 'commander';
 import * as z from 'zod';
 import { EXIT, messageOf } from '../../core/errors.ts';
 import { decideFile, type Decision } from '../../core/evidence/decide-file.ts';
 import { oneLine } from '../../core/text.ts';
-import { MEGABYTE, readUserText } from '../../host/files.ts';
-import type { Invocation } from '../action.ts';
-import { note, print, printJson } from '../output.ts';
+import { MEGABYTE, readUserText } from '../../host/system/files.ts';
+import { action, type Invocation } from '../action.ts';
+import { JSON_FLAG } from '../flags.ts';
+import { note, print, printJson } from '../terminal/output.ts';
+
+export function declare(command: Command): void {
+  command
+    .argument('[file]', 'default: results/results.json')
+    .option(...JSON_FLAG)
+    .action(action(decide));
+}
 
 const Options = z.object({ json: z.boolean().default(false) });
 const MAX_RESULTS_BYTES = 64 * MEGABYTE;
 
-export default function decide({ projectDir, args, options }: Invocation): number {
+function decide({ projectDir, args, options }: Invocation): number {
   const { json } = Options.parse(options);
   const show = ({ decision, reasons }: Decision) => {
     for (const reason of reasons) note(oneLine(reason));

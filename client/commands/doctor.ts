@@ -1,23 +1,31 @@
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { homedir, hostname, release, userInfo } from 'node:os';
+import type { Command } from 'commander';
 import * as z from 'zod';
 import { anonymous, type Identity } from '../../core/anonymous.ts';
 import { EXIT, explain, type Cause } from '../../core/errors.ts';
-import { examineMachine } from '../../host/access/examine.ts';
-import { tokenPath } from '../../host/claude/environment.ts';
-import { DEFAULT_EXPERIMENT, loadExperiment } from '../../host/experiments.ts';
-import { ALLOW_NOTIFICATIONS } from '../../host/notify.ts';
-import { probeGraderSandbox } from '../../host/sandbox/probe.ts';
-import { openSite } from '../../host/site.ts';
+import { examineMachine } from '../../host/claude/examine.ts';
+import { tokenPath } from '../../host/claude/launch.ts';
+import { ALLOW_NOTIFICATIONS } from '../../host/machine/notify.ts';
+import { DEFAULT_EXPERIMENT, loadExperiment } from '../../host/run/experiments.ts';
+import { openSandbox } from '../../host/system/sandbox/folders.ts';
+import { probeGraderSandbox } from '../../host/system/sandbox/proof.ts';
 import manifest from '../../package.json' with { type: 'json' };
 import { withTemporal } from '../../worker/temporal.ts';
-import type { Invocation } from '../action.ts';
-import { listChecks, printChecks } from '../checks.ts';
-import { print, printJson } from '../output.ts';
+import { action, type Invocation } from '../action.ts';
+import { EXPERIMENT, JSON_FLAG } from '../flags.ts';
+import { listChecks, print, printChecks, printJson } from '../terminal/output.ts';
+
+export function declare(command: Command): void {
+  command
+    .argument(...EXPERIMENT)
+    .option(...JSON_FLAG)
+    .action(action(doctor));
+}
 
 const Options = z.object({ json: z.boolean().default(false) });
 
-export default async function doctor({ projectDir, args, options }: Invocation): Promise<number> {
+async function doctor({ projectDir, args, options }: Invocation): Promise<number> {
   const { experiment, tasks } = await loadExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT);
   const arms = [experiment.baseline, ...experiment.candidates];
   const { checks, client } = await examineMachine({
@@ -28,7 +36,7 @@ export default async function doctor({ projectDir, args, options }: Invocation):
     creditsEnabled: false,
   });
   const faultsOf = (work: Promise<Cause[]>) => work.catch((error: unknown) => explain(error).causes);
-  checks.set("Grader's sandbox", await faultsOf(openSite(projectDir).then(probeGraderSandbox)));
+  checks.set("Grader's sandbox", await faultsOf(openSandbox(projectDir).then(probeGraderSandbox)));
   checks.set('Temporal server', await faultsOf(withTemporal(async () => [])));
 
   const results = listChecks(checks);

@@ -1,16 +1,22 @@
+import type { Command } from 'commander';
 import * as z from 'zod';
-import { combine } from '../../core/combined.ts';
 import { EXIT } from '../../core/errors.ts';
+import { combine } from '../../core/run/combined.ts';
 import { dollars } from '../../core/text.ts';
-import { listAsked, type Asked } from '../../host/combined/store.ts';
-import { listRuns, type ListedRun } from '../../host/runs/list.ts';
-import { scriptDecision } from '../../host/runs/newest.ts';
-import type { Invocation } from '../action.ts';
-import { print, printJson, printTable } from '../output.ts';
+import { listAsked, type Asked } from '../../host/machine/combined.ts';
+import { listRuns, type ListedRun } from '../../host/run/list.ts';
+import { scriptDecision } from '../../host/run/newest.ts';
+import { action, type Invocation } from '../action.ts';
+import { JSON_FLAG } from '../flags.ts';
+import { print, printJson, printTable } from '../terminal/output.ts';
+
+export function declare(command: Command): void {
+  command.option(...JSON_FLAG).action(action(history));
+}
 
 const Options = z.object({ json: z.boolean().default(false) });
 
-export default function history({ projectDir, options }: Invocation): number {
+function history({ projectDir, options }: Invocation): number {
   const runs = [...listRuns(projectDir).map(describeRun), ...listAsked(projectDir).map(describeAsked)].sort(
     (a, b) => b.created_at.localeCompare(a.created_at),
   );

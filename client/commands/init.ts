@@ -1,19 +1,29 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import type { Command } from 'commander';
 import * as z from 'zod';
 import { EXIT, ExplainedError, InputError } from '../../core/errors.ts';
-import { DEFAULT_MODEL, parseExperiment } from '../../core/experiment.ts';
-import { Effort, EFFORTS } from '../../core/plan.ts';
+import { DEFAULT_MODEL, parseExperiment } from '../../core/experiment/experiment.ts';
+import { Effort, EFFORTS } from '../../core/experiment/plan.ts';
 import { renderSetupFile } from '../../core/tasks/making/setup-file.ts';
 import { nextEffortDown, renderStudy, type Baseline } from '../../core/tasks/making/study-file.ts';
 import { ancestry } from '../../core/tasks/paths.ts';
 import { plural } from '../../core/text.ts';
-import { everydaySetting } from '../../host/claude/everyday.ts';
-import { readUserText, writeAtomic } from '../../host/files.ts';
-import type { Repository } from '../../host/git/repository.ts';
+import { everydaySetting } from '../../host/claude/inspect.ts';
+import { readUserText, writeAtomic } from '../../host/system/files.ts';
+import type { Repository } from '../../host/system/git.ts';
 import { openProject, RunnerChoice, SETUP_FILE } from '../../host/tasks/making/project.ts';
-import type { Invocation } from '../action.ts';
-import { note, print } from '../output.ts';
+import { action, type Invocation } from '../action.ts';
+import { note, print } from '../terminal/output.ts';
+import { withRunnerChoice } from './tasks/make.ts';
+
+export function declare(command: Command): void {
+  withRunnerChoice(command)
+    .option('--model <name>', 'the baseline model (default: the one that `claude` uses here)')
+    .option('--effort <level>', 'the baseline effort (default: the one that `claude` uses here)')
+    .option('--force', 'write the files again even if they exist')
+    .action(action(init));
+}
 
 const STUDY_FILE = 'experiments/mine.yaml';
 
@@ -24,7 +34,7 @@ const Options = RunnerChoice.extend({
 });
 type Options = z.infer<typeof Options>;
 
-export default async function init({ projectDir, options }: Invocation): Promise<number> {
+async function init({ projectDir, options }: Invocation): Promise<number> {
   const chosen = Options.parse(options);
   const { repository, setup, layout, testPatterns } = await openProject(projectDir, chosen, {
     afresh: chosen.force,

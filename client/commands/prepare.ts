@@ -1,43 +1,57 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Command } from 'commander';
 import * as z from 'zod';
 import { sameModel } from '../../core/claude/model.ts';
 import { EXIT, ExplainedError } from '../../core/errors.ts';
-import { forecastLines, forecastRun } from '../../core/forecast.ts';
-import { everydaySetting } from '../../host/claude/everyday.ts';
-import { DEFAULT_EXPERIMENT, loadExperiment } from '../../host/experiments.ts';
-import { attest } from '../../host/gates/attest.ts';
-import { draftPlan } from '../../host/gates/draft.ts';
-import { makeFixture } from '../../host/gates/make-fixture.ts';
-import { prepare as prepareGate, readPreRunEvidence } from '../../host/gates/prepare.ts';
-import { preregister } from '../../host/gates/preregister.ts';
-import { withLock } from '../../host/lock.ts';
-import { machineName } from '../../host/projects.ts';
-import { RunContext } from '../../host/runs/context.ts';
-import { listRuns, pastRuns, PREPARED } from '../../host/runs/list.ts';
-import { clearNewest, parkRun } from '../../host/runs/newest.ts';
-import { createRun, prepareResultsFolder, type Wish } from '../../host/runs/open.ts';
-import type { Invocation } from '../action.ts';
-import { following } from '../follow.ts';
-import { showOutcome } from '../outcome.ts';
-import { note, print, printJson } from '../output.ts';
-import { withSequel } from '../sequel.ts';
-import { interruption } from '../terminal.ts';
+import { forecastLines, forecastRun } from '../../core/experiment/forecast.ts';
+import { everydaySetting } from '../../host/claude/inspect.ts';
+import { RunContext } from '../../host/run/context.ts';
+import { draftPlan } from '../../host/run/draft.ts';
+import { DEFAULT_EXPERIMENT, loadExperiment } from '../../host/run/experiments.ts';
+import { attest } from '../../host/run/gates/attest.ts';
+import { makeFixture, prepare as prepareGate, readPreRunEvidence } from '../../host/run/gates/prepare.ts';
+import { preregister } from '../../host/run/gates/preregister.ts';
+import { listRuns, pastRuns, PREPARED } from '../../host/run/list.ts';
+import { clearNewest, parkRun } from '../../host/run/newest.ts';
+import { createRun, prepareResultsFolder, type RunOptions } from '../../host/run/open.ts';
+import { machineName } from '../../host/run/projects.ts';
+import { withLock } from '../../host/system/lock.ts';
+import { action, type Invocation } from '../action.ts';
+import { EXPERIMENT, JSON_FLAG } from '../flags.ts';
+import { following } from '../terminal/follow.ts';
+import { showOutcome } from '../terminal/outcome.ts';
+import { note, print, printJson } from '../terminal/output.ts';
+import { interruption } from '../terminal/prompts.ts';
+import { withFollowUp, withFollowUpFlags } from './run/follow-up.ts';
+
+export function declare(command: Command): void {
+  withFollowUpFlags(command)
+    .argument(...EXPERIMENT)
+    .option(...JSON_FLAG)
+    .action(action(prepare));
+}
 
 const Options = z.object({ json: z.boolean().default(false) });
 
 /** The free gates need no durability, so they run here without a server. */
-export default async function prepare({ projectDir, args, options }: Invocation): Promise<number> {
+async function prepare({ projectDir, args, options }: Invocation): Promise<number> {
   const { json } = Options.parse(options);
   const loaded = await loadExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT);
-  const asked: Wish = { projectDir, loaded, machine: machineName(), rehearsal: false, origin: 'command' };
-  const wish = withSequel(asked, options);
-  draftPlan(wish); // Bad input is refused, not parked.
+  const asked: RunOptions = {
+    projectDir,
+    loaded,
+    machine: machineName(),
+    rehearsal: false,
+    origin: 'command',
+  };
+  const runOptions = withFollowUp(asked, options);
+  draftPlan(runOptions); // Bad input is refused, not parked.
   prepareResultsFolder(projectDir);
 
   return withLock(join(projectDir, 'results', '.prepare.lock'), async () => {
     rmSync(join(projectDir, 'results', PREPARED), { recursive: true, force: true });
-    const run = createRun(PREPARED, wish);
+    const run = createRun(PREPARED, runOptions);
     const context = new RunContext(run, interruption());
     try {
       await following(run, json, async () => {

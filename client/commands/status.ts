@@ -1,17 +1,23 @@
+import type { Command } from 'commander';
 import * as z from 'zod';
 import { EXIT, explain } from '../../core/errors.ts';
-import type { MachineReport, Standing } from '../../core/machine.ts';
+import type { MachineReport, Standing } from '../../core/run/machines.ts';
 import { duration, hanging } from '../../core/text.ts';
+import { unreadNotices } from '../../host/machine/notify.ts';
+import { configuredServer } from '../../host/machine/server-address.ts';
+import { isServerRunning } from '../../host/machine/server.ts';
 import { surveyMachine } from '../../host/machine/survey.ts';
-import { liveWorker } from '../../host/machine/worker-file.ts';
-import { unreadNotices } from '../../host/notify.ts';
-import { machineName } from '../../host/projects.ts';
-import { configuredServer } from '../../host/server/address.ts';
-import { isServerRunning } from '../../host/server/embedded.ts';
-import type { Watch } from '../../worker/schedules.ts';
+import { liveWorker } from '../../host/machine/worker.ts';
+import { machineName } from '../../host/run/projects.ts';
+import type { Watch } from '../../worker/machine/schedules.ts';
 import { withTemporal } from '../../worker/temporal.ts';
-import type { Invocation } from '../action.ts';
-import { print, printJson } from '../output.ts';
+import { action, type Invocation } from '../action.ts';
+import { JSON_FLAG } from '../flags.ts';
+import { print, printJson } from '../terminal/output.ts';
+
+export function declare(command: Command): void {
+  command.option(...JSON_FLAG).action(action(status));
+}
 
 const Options = z.object({ json: z.boolean().default(false) });
 
@@ -22,7 +28,7 @@ interface Network {
   notes: string[];
 }
 
-export default async function status({ projectDir, options }: Invocation): Promise<number> {
+async function status({ projectDir, options }: Invocation): Promise<number> {
   const name = machineName();
   const [here, network] = await Promise.all([surveyMachine(name, [projectDir]), askServer(name)]);
   const machines = [{ ...here, online: true }, ...network.others].map(
@@ -94,8 +100,8 @@ async function askServer(self: string): Promise<Network> {
   if (!configuredServer() && !isServerRunning())
     return alone('No server is running here, so other machines and watches are not shown.');
   const [{ isRecent, knownMachines, lastReport, liveReport }, { listWatches }] = await Promise.all([
-    import('../../worker/machines.ts'),
-    import('../../worker/schedules.ts'),
+    import('../../worker/machine/machines.ts'),
+    import('../../worker/machine/schedules.ts'),
   ]);
   return withTemporal(async (temporal) => {
     const others = (await knownMachines(temporal))

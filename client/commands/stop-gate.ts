@@ -1,12 +1,23 @@
 import { text } from 'node:stream/consumers';
+import type { Command } from 'commander';
 import * as z from 'zod';
 import { EXIT, InputError } from '../../core/errors.ts';
-import { answerStop } from '../../core/stop-gate/answer.ts';
-import { StopEvent } from '../../core/stop-gate/count.ts';
-import { openCount } from '../../host/stop-gate/counts.ts';
-import { runGates } from '../../host/stop-gate/gates.ts';
-import type { Invocation } from '../action.ts';
-import { printJson } from '../output.ts';
+import { answerStop } from '../../features/stop-gate/answer.ts';
+import { openCount, StopEvent } from '../../features/stop-gate/count.ts';
+import { runGates } from '../../features/stop-gate/hooks.ts';
+import { action, type Invocation } from '../action.ts';
+import { printJson } from '../terminal/output.ts';
+
+export function declare(command: Command): void {
+  command
+    .requiredOption('--gate <command>', 'a Stop hook to run; repeat for each', (gate, gates?: string[]) => [
+      ...(gates ?? []),
+      gate,
+    ])
+    .option('--budget <blocks>', 'how many stops may be blocked for each user message', '3')
+    .option('--timeout <seconds>', 'how long each gate may take', '60')
+    .action(action(stopGate));
+}
 
 const Options = z.object({
   gate: z.array(z.string().trim().min(1, 'a command')),
@@ -14,7 +25,7 @@ const Options = z.object({
   timeout: z.coerce.number('seconds').positive('seconds, above 0').max(86_400, 'seconds, up to 86400'),
 });
 
-export default async function stopGate({ projectDir, options }: Invocation): Promise<number> {
+async function stopGate({ projectDir, options }: Invocation): Promise<number> {
   const { gate, budget, timeout } = parseOptions(options);
   const input = process.stdin.isTTY ? '' : await text(process.stdin);
   const gates = [...new Set(gate)];

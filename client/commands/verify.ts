@@ -1,16 +1,25 @@
+import type { Command } from 'commander';
 import * as z from 'zod';
 import { EXIT } from '../../core/errors.ts';
 import { oneLine, plural } from '../../core/text.ts';
-import { findRun } from '../../host/runs/list.ts';
-import { verifyRun } from '../../host/runs/verify.ts';
-import type { Invocation } from '../action.ts';
-import { note, print, printJson } from '../output.ts';
-import { resultsOf } from '../results-of.ts';
-import { createStatusLine } from '../terminal.ts';
+import { findRun } from '../../host/run/list.ts';
+import { resultsOf, verifyRun } from '../../host/run/verify.ts';
+import { action, type Invocation } from '../action.ts';
+import { JSON_FLAG, RUN } from '../flags.ts';
+import { note, print, printJson } from '../terminal/output.ts';
+import { createStatusLine } from '../terminal/prompts.ts';
+
+export function declare(command: Command): void {
+  command
+    .argument(...RUN)
+    .option('--no-regrade', 'do not run the tests again')
+    .option(...JSON_FLAG)
+    .action(action(verify));
+}
 
 const Options = z.object({ json: z.boolean().default(false), regrade: z.boolean() });
 
-export default async function verify({ projectDir, args, options }: Invocation): Promise<number> {
+async function verify({ projectDir, args, options }: Invocation): Promise<number> {
   const { json, regrade } = Options.parse(options);
   const run = findRun(projectDir, args[0]);
   const results = resultsOf(run);

@@ -1,24 +1,41 @@
+import { Option, type Command } from 'commander';
 import * as z from 'zod';
 import { EXIT, InputError } from '../../core/errors.ts';
-import { watchScheduleId } from '../../core/machine.ts';
 import { ruleNamed } from '../../core/rules/index.ts';
+import { watchScheduleId } from '../../core/run/machines.ts';
 import { duration, plural } from '../../core/text.ts';
+import { liveWorker } from '../../host/machine/worker.ts';
+import { draftPlan } from '../../host/run/draft.ts';
 import {
   DEFAULT_EXPERIMENT,
   foldName,
   loadExperiment,
   type LoadedExperiment,
-} from '../../host/experiments.ts';
-import { draftPlan } from '../../host/gates/draft.ts';
-import { liveWorker } from '../../host/machine/worker-file.ts';
-import { machineName, projectName, rememberProject } from '../../host/projects.ts';
-import { readUserSettings } from '../../host/settings.ts';
-import { raiseCap } from '../../host/watch/budget.ts';
-import { deleteSchedule, listWatches, startWatch } from '../../worker/schedules.ts';
+} from '../../host/run/experiments.ts';
+import { machineName, projectName, rememberProject } from '../../host/run/projects.ts';
+import { raiseCap } from '../../host/run/weekly-cap.ts';
+import { readUserSettings } from '../../host/system/settings.ts';
+import { deleteSchedule, listWatches, startWatch } from '../../worker/machine/schedules.ts';
 import { withTemporal } from '../../worker/temporal.ts';
-import type { Invocation } from '../action.ts';
-import { note, print, printJson } from '../output.ts';
-import { confirm } from '../terminal.ts';
+import { action, type Invocation } from '../action.ts';
+import { EXPERIMENT, JSON_FLAG, machineList, milliseconds } from '../flags.ts';
+import { note, print, printJson } from '../terminal/output.ts';
+import { confirm } from '../terminal/prompts.ts';
+
+export function declare(command: Command): void {
+  command
+    .argument(...EXPERIMENT)
+    .option('--on <machines>', 'the machines to watch (default: this one)', machineList)
+    .addOption(
+      new Option('--every <interval>', 'how often to probe, for free')
+        .argParser(milliseconds)
+        .default(3_600_000, '1h'),
+    )
+    .option('-y, --yes', 'agree to spend after each upgrade, within the weekly cap')
+    .option('--stop', 'stop watching')
+    .option(...JSON_FLAG)
+    .action(action(watch));
+}
 
 const Options = z.object({
   on: z.array(z.string()).optional(),
@@ -29,7 +46,7 @@ const Options = z.object({
 });
 type Options = z.infer<typeof Options>;
 
-export default async function watch({ projectDir, args, options: typed }: Invocation): Promise<number> {
+async function watch({ projectDir, args, options: typed }: Invocation): Promise<number> {
   const options = Options.parse(typed);
   if (options.stop) return stop(projectName(projectDir), args[0], options);
 

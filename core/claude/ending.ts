@@ -1,10 +1,10 @@
 import * as z from 'zod';
-import { SIGN_IN } from '../access/login.ts';
 import type { Cause } from '../errors.ts';
 import type { ResultEvent } from './events.ts';
 import { versionChanged, type Expectation } from './handshake.ts';
 import { sameModel } from './model.ts';
 import type { StreamObserver } from './observer.ts';
+import { SIGN_IN } from './routes.ts';
 
 /** Why the harness ended a session before the client did. */
 export const Cutoff = z.enum([

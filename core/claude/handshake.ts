@@ -1,9 +1,8 @@
 import * as z from 'zod';
-import { meteredLogin } from '../access/login.ts';
-import { routeCauses } from '../access/routes.ts';
 import type { Cause } from '../errors.ts';
-import { isAlias, sameModel } from './model.ts';
 import { controlRequest } from './events.ts';
+import { isAlias, sameModel } from './model.ts';
+import { meteredLogin, routeCauses } from './routes.ts';
 
 /** Asked of the very process that will make the calls, before it is given a prompt. Neither reaches a model. */
 export const QUESTIONS = ['initialize', 'get_settings'] as const;

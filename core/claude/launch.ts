@@ -1,4 +1,4 @@
-import type { Arm } from '../plan.ts';
+import type { Arm } from '../experiment/plan.ts';
 
 const TOOLS = 'Bash,Edit,Read';
 

@@ -1,4 +1,4 @@
-import type { Exchange, Usage } from '../trial.ts';
+import type { Exchange, Usage } from '../run/trial.ts';
 import { parseEvent, type ClientEvent, type RateLimit, type ResultEvent } from './events.ts';
 
 /** Folds a client's stream into what a trial needs. It keeps no text unless asked, so its memory is flat. */

@@ -1,8 +1,8 @@
-import { PLAN_TIERS } from '../access/plan-tier.ts';
-import { armsOf } from '../plan.ts';
-import type { Control, Results } from '../results.ts';
+import { PLAN_TIERS } from '../claude/attestation.ts';
+import { armsOf } from '../experiment/plan.ts';
+import type { TrialResult } from '../run/trial.ts';
 import { plural } from '../text.ts';
-import type { TrialResult } from '../trial.ts';
+import type { Control, Results } from './results.ts';
 
 export const CONTROL = {
   unchanged: 'Pre-run evidence unchanged',

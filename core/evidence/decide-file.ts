@@ -1,14 +1,14 @@
 import * as z from 'zod';
 import { InputError } from '../errors.ts';
+import type { Arm } from '../experiment/plan.ts';
 import { refuseNewerFormat } from '../input/format.ts';
 import { isMapping } from '../input/tidy.ts';
-import type { Arm } from '../plan.ts';
-import { Results } from '../results.ts';
 import { ruleNamed } from '../rules/index.ts';
 import { RECORDED_VALUES } from '../rules/quick/judge.ts';
-import { keepDecision } from '../verdict.ts';
+import { keepDecision } from '../run/verdict.ts';
 import { CONTROL, measureControls } from './controls.ts';
 import { judge, withoutEvidence } from './judge.ts';
+import { Results } from './results.ts';
 import { describeIssue, SCRIPT_ARMS, scriptObjections } from './script-results.ts';
 
 export interface Decision {

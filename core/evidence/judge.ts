@@ -1,8 +1,8 @@
-import type { Plan } from '../plan.ts';
-import type { Control } from '../results.ts';
+import type { Plan } from '../experiment/plan.ts';
 import { bindRule, ruleNamed } from '../rules/index.ts';
-import type { TrialResult } from '../trial.ts';
-import { keepDecision, type Verdict } from '../verdict.ts';
+import type { TrialResult } from '../run/trial.ts';
+import { keepDecision, type Verdict } from '../run/verdict.ts';
+import type { Control } from './results.ts';
 
 /** The verdict, as a pure function of the plan, the trials and the controls. */
 export function judge(plan: Plan, trials: TrialResult[], controls: Control[]): Verdict {

@@ -1,5 +1,5 @@
 import { stringify } from 'csv-stringify/sync';
-import type { Results } from '../results.ts';
+import type { Results } from '../evidence/results.ts';
 import { oneLine } from '../text.ts';
 
 const COLUMNS = [

@@ -1,5 +1,5 @@
+import { armsOf, describeArm, type Plan, type PlannedTask } from '../experiment/plan.ts';
 import { sha256 } from '../hash.ts';
-import { armsOf, describeArm, type Plan, type PlannedTask } from '../plan.ts';
 import { ruleNamed } from '../rules/index.ts';
 import { localPortsNotices } from '../tasks/local-ports.ts';
 import type { Block, Report } from './document.ts';

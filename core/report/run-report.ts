@@ -1,17 +1,17 @@
-import { armsOf, describeArm } from '../plan.ts';
-import type { Results } from '../results.ts';
+import type { Results } from '../evidence/results.ts';
+import { armsOf, describeArm } from '../experiment/plan.ts';
 import { bindRule } from '../rules/index.ts';
-import type { Exhibits } from '../rules/rule.ts';
+import type { TrialOutput } from '../rules/rule.ts';
+import { describeOutcome, type SetAsideAttempt, type TrialResult } from '../run/trial.ts';
 import { localPortsNotices } from '../tasks/local-ports.ts';
 import { dollars, plural } from '../text.ts';
-import { describeOutcome, type SetAsideAttempt, type TrialResult } from '../trial.ts';
 import type { Block, Report } from './document.ts';
 
 export const REHEARSAL_NOTICE =
   'REHEARSAL: the model was scripted. This shows that the machine is ready, and nothing about any setting.';
 
 /** The frame that every rule's report shares. */
-export function runReport(results: Results, exhibits: Exhibits): Report {
+export function runReport(results: Results, trialOutput: TrialOutput): Report {
   const { rule, plan } = bindRule(results.plan);
   const { verdict, rehearsal } = results;
   return {
@@ -23,9 +23,9 @@ export function runReport(results: Results, exhibits: Exhibits): Report {
         tone: verdict.approved ? 'good' : verdict.valid ? 'neutral' : 'warning',
       },
       ...(rule.smokeTest ? operatorEvidence(results) : []),
-      ...rule.report({ ...results, plan }, exhibits),
+      ...rule.report({ ...results, plan }, trialOutput),
       ...(rule.smokeTest ? [] : operatorEvidence(results)),
-      ...trialSection(results, exhibits),
+      ...trialSection(results, trialOutput),
       { heading: 'Why the verdict fell as it did' },
       { list: verdict.reasons },
       { paragraph: `Decision: ${verdict.decision}${rehearsal ? ' (REHEARSAL)' : ''}` },
@@ -65,7 +65,7 @@ function operatorEvidence(results: Results): Block[] {
   ];
 }
 
-function trialSection({ trials, unfinished }: Results, exhibits: Exhibits): Block[] {
+function trialSection({ trials, unfinished }: Results, trialOutput: TrialOutput): Block[] {
   const setAside = [
     ...trials.flatMap(({ label, set_aside }) => set_aside.map((attempt) => ({ ...attempt, label }))),
     ...unfinished,
@@ -76,7 +76,7 @@ function trialSection({ trials, unfinished }: Results, exhibits: Exhibits): Bloc
     {
       paragraph: `${passed} of ${plural(trials.length, 'trial')} passed. Their output is under raw/ and their changes under diffs/.`,
     },
-    ...trials.map((trial) => trialDetails(trial, exhibits)),
+    ...trials.map((trial) => trialDetails(trial, trialOutput)),
     ...(setAside.length > 0
       ? [
           { heading: 'Attempts that count for neither arm', level: 3 as const },
@@ -86,8 +86,8 @@ function trialSection({ trials, unfinished }: Results, exhibits: Exhibits): Bloc
   ];
 }
 
-function trialDetails(trial: TrialResult, exhibits: Exhibits): Block {
-  const diff = exhibits.diff(trial.label);
+function trialDetails(trial: TrialResult, trialOutput: TrialOutput): Block {
+  const diff = trialOutput.diff(trial.label);
   return {
     details: `${trial.label}, ${describeOutcome(trial)}`,
     blocks: [

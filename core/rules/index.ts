@@ -1,5 +1,5 @@
 import { InputError } from '../errors.ts';
-import type { Plan } from '../plan.ts';
+import type { Plan } from '../experiment/plan.ts';
 import { canary } from './canary/rule.ts';
 import { quick } from './quick/rule.ts';
 import type { Rule } from './rule.ts';

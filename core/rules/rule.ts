@@ -1,9 +1,9 @@
 import type * as z from 'zod';
-import type { Plan } from '../plan.ts';
+import type { Preflight, Results } from '../evidence/results.ts';
+import type { Plan } from '../experiment/plan.ts';
 import type { Block } from '../report/document.ts';
-import type { Preflight, Results } from '../results.ts';
-import type { Exchange, TrialResult, TrialSpec } from '../trial.ts';
-import type { Verdict } from '../verdict.ts';
+import type { Exchange, TrialResult, TrialSpec } from '../run/trial.ts';
+import type { Verdict } from '../run/verdict.ts';
 
 /** The next trials, or the end. `state` is stored after every step, so it must be small, plain JSON. */
 export type Step<State> =
@@ -36,7 +36,7 @@ export interface Registration<Options> {
 }
 
 /** What a report may quote beyond `results.json`, by trial label. */
-export interface Exhibits {
+export interface TrialOutput {
   diff(label: string): string;
   exchanges(label: string): Exchange[];
 }
@@ -86,5 +86,14 @@ export interface Rule<Options = unknown, Terms = unknown, State = unknown> {
   /** Further keys for `results.json`, and further JSON files for the run's folder, by name. */
   publish?(results: Results<Terms>): { keys: Record<string, unknown>; files: Record<string, unknown> };
   /** The rule's sections of the report. The run may have ended early, with any number of trials. */
-  report(results: Results<Terms>, exhibits: Exhibits): Block[];
+  report(results: Results<Terms>, trialOutput: TrialOutput): Block[];
+}
+
+/** The number leads the label, so labels are unique and a run's files sort in the order that they were made. */
+export function numberedTrial(number: number, trial: Pick<TrialSpec, 'pair' | 'arm' | 'task'>): TrialSpec {
+  return {
+    number,
+    label: `${String(number).padStart(4, '0')}_${trial.arm.replace(/[^\w.-]+/g, '_')}`,
+    ...trial,
+  };
 }

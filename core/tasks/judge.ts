@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import type { Cause } from '../errors.ts';
 import { plural } from '../text.ts';
-import { fileOf, idsWith, isNamedBy, isNamedExactly, someOf, without, type SuiteRun } from './outcomes.ts';
 import { offerLocalPorts, wantsLocalPorts } from './local-ports.ts';
+import { fileOf, idsWith, isNamedBy, isNamedExactly, someOf, without, type SuiteRun } from './outcomes.ts';
 
 /** What the clean control did, and so what a repair must do. */
 export const Standard = z.object({

@@ -6,7 +6,7 @@ const DROPPING =
   /^(\.DS_Store|\._.*|Thumbs\.db|__pycache__|.*\.py[co]|\.(pytest|mypy|ruff)_cache|\.git|\.idea|\.vscode|\.claude|node_modules|.*~|.*\.(sw[nop]|orig|bak)|\.#.*|#.*#)$/;
 
 /** Whether a file or folder of this name is one that editors, interpreters and file managers leave about. */
-export function isDropping(name: string): boolean {
+export function isEditorLitter(name: string): boolean {
   return DROPPING.test(name);
 }
 

@@ -3,13 +3,12 @@ import { controlRequest, userMessage, type ClientEvent } from '../../core/claude
 import { COST_QUESTION, costIn, HANDSHAKE_LINES, NO_COST, QUESTIONS } from '../../core/claude/handshake.ts';
 import { StreamObserver } from '../../core/claude/observer.ts';
 import type { Cause } from '../../core/errors.ts';
-import { MEGABYTE } from '../files.ts';
-import { startGuarded } from '../process/guarded.ts';
-import type { Invocation } from './invocation.ts';
-import { lineSplitter } from './lines.ts';
-import { startWatchdog, type TimeLimits } from './watchdog.ts';
+import { MEGABYTE } from '../system/files.ts';
+import { lineSplitter } from '../system/lines.ts';
+import { startGuarded } from '../system/process.ts';
+import { SECRET_VARIABLES, type Invocation } from './launch.ts';
 import { waitForLogin } from './login.ts';
-import { SECRET_VARIABLES } from './environment.ts';
+import { startWatchdog, type TimeLimits } from './watchdog.ts';
 
 export const MAX_OUTPUT_BYTES = 64 * MEGABYTE;
 /** How long a client gets to report its spend after SIGINT, or to exit after its result. */

@@ -2,7 +2,7 @@ import { statfsSync } from 'node:fs';
 import type { Cutoff } from '../../core/claude/ending.ts';
 import type { ClientEvent } from '../../core/claude/events.ts';
 import type { StreamObserver } from '../../core/claude/observer.ts';
-import { MEGABYTE } from '../files.ts';
+import { MEGABYTE } from '../system/files.ts';
 
 const TICK_MS = 200;
 /** No load makes a timer this late; only sleep or a stopped process does. */

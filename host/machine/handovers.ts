@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs';
 import * as z from 'zod';
-import { listFolder, readCached, writeJson } from '../files.ts';
-import { dataPath } from '../paths.ts';
-import { Run } from '../runs/run.ts';
+import { Run } from '../run/run.ts';
+import { listFolder, readCached, writeJson } from '../system/files.ts';
+import { dataPath } from '../system/paths.ts';
 
 /** A run that this machine's worker is to serve. It outlasts the worker, so a restarted one carries on. */
 const Handover = z.object({

@@ -1,21 +1,19 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { describeCause, explain, InputError } from '../../core/errors.ts';
-import type { MachineReport, Standing } from '../../core/machine.ts';
-import { whatDiffers } from '../../core/watch/freshness.ts';
-import { liveApplications, undoCommand } from '../apply/applications.ts';
-import { locateClient, type Client } from '../claude/locate.ts';
-import { loadExperiment } from '../experiments.ts';
-import { writeAtomic } from '../files.ts';
-import { dataPath } from '../paths.ts';
-import { projectName } from '../projects.ts';
-import { listRuns, type ListedRun } from '../runs/list.ts';
-import { latestActivity } from '../runs/progress.ts';
-import type { Run } from '../runs/run.ts';
-import { conditionsNow, conditionsOf } from '../watch/conditions.ts';
-import { armsOf } from '../../core/plan.ts';
-import { loadClaudeMd } from '../arms/claude-md.ts';
-import { standingRun, standingVerdict } from '../runs/standing.ts';
+import { armsOf } from '../../core/experiment/plan.ts';
+import type { MachineReport, Standing } from '../../core/run/machines.ts';
+import { liveApplications, undoCommand } from '../../features/apply/applications.ts';
+import { loadClaudeMd } from '../claude/claude-md.ts';
+import { locateClient, type Client } from '../claude/executable.ts';
+import { loadExperiment } from '../run/experiments.ts';
+import { listRuns, type ListedRun } from '../run/list.ts';
+import { projectName } from '../run/projects.ts';
+import { latestActivity, type Run } from '../run/run.ts';
+import { writeAtomic } from '../system/files.ts';
+import { dataPath } from '../system/paths.ts';
+import { conditionsNow, conditionsOf, whatDiffers } from './freshness.ts';
+import { standingRun, standingVerdict } from './standing.ts';
 
 /** Where each experiment of these projects stands on this machine. No model is called. */
 export async function surveyMachine(machine: string, projectDirs: string[]): Promise<MachineReport> {

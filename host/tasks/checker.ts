@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import type { SuiteRun } from '../../core/tasks/outcomes.ts';
 import type { TaskSpec } from '../../core/tasks/task-file.ts';
-import type { Site } from '../site.ts';
+import type { Sandbox } from '../system/sandbox/folders.ts';
 import type { Materials } from './materials.ts';
 import { RUNNERS } from './runners/index.ts';
 import { runSuite } from './suite.ts';
@@ -18,7 +18,7 @@ export interface Checker extends Materials {
   runAll(tree: Tree, signal?: AbortSignal, timeoutSeconds?: number): Promise<SuiteRun>;
 }
 
-export function createChecker(name: string, spec: TaskSpec, materials: Materials, site: Site): Checker {
+export function createChecker(name: string, spec: TaskSpec, materials: Materials, sandbox: Sandbox): Checker {
   const hiddenTests = [...materials.hidden.files.keys()].filter((path) => RUNNERS[spec.runner].canRun(path));
   const all = { ...spec, tests: [...spec.tests, ...hiddenTests] };
   return {
@@ -27,8 +27,8 @@ export function createChecker(name: string, spec: TaskSpec, materials: Materials
     spec,
     visibleTests: spec.tests.map((path) => relative(spec.directory, path)),
     hiddenTests: hiddenTests.map((path) => relative(spec.directory, path)),
-    runVisible: (tree, signal) => runSuite(spec, tree, site, signal),
+    runVisible: (tree, signal) => runSuite(spec, tree, sandbox, signal),
     runAll: (tree, signal, timeout_seconds = spec.timeout_seconds) =>
-      runSuite({ ...all, timeout_seconds }, overlay(tree, materials.hidden), site, signal),
+      runSuite({ ...all, timeout_seconds }, overlay(tree, materials.hidden), sandbox, signal),
   };
 }

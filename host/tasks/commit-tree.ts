@@ -1,7 +1,6 @@
 import { InputError } from '../../core/errors.ts';
 import { withoutProjectFiles } from '../../core/tasks/paths.ts';
-import { readBlobs } from '../git/blobs.ts';
-import { git, resolveCommit, type Repository } from '../git/repository.ts';
+import { git, readBlobs, resolveCommit, type Repository } from '../system/git.ts';
 import type { FileKind, Tree } from './tree.ts';
 
 const KINDS: Record<string, FileKind> = { '100755': 'program', '120000': 'link' };

@@ -4,7 +4,7 @@ import { InputError } from '../../core/errors.ts';
 import { hashValue } from '../../core/hash.ts';
 import { breaksOfPatch, type Break } from '../../core/tasks/breaks.ts';
 import { parseTaskFile, type TaskFile } from '../../core/tasks/task-file.ts';
-import { readUserText } from '../files.ts';
+import { readUserText } from '../system/files.ts';
 import { authoredTree } from './folder-tree.ts';
 import type { Task } from './task.ts';
 import { hashTree, type Tree } from './tree.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { unifiedDiff } from '../../core/tasks/unified-diff.ts';
 import { oneLine } from '../../core/text.ts';
-import { readJson, writeAtomic, writeJson } from '../files.ts';
+import { readJson, writeAtomic, writeJson } from '../system/files.ts';
 import { foldersOf, inspectWorkspace, type Change } from './inspect.ts';
 import { foldPath, readTexts, type Manifest, type Tree } from './tree.ts';
 

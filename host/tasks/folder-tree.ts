@@ -2,10 +2,10 @@ import { isUtf8 } from 'node:buffer';
 import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { InputError } from '../../core/errors.ts';
-import { isDropping } from '../../core/tasks/paths.ts';
+import { isEditorLitter } from '../../core/tasks/paths.ts';
 import { plural } from '../../core/text.ts';
-import { MEGABYTE } from '../files.ts';
-import { isWithin } from '../paths.ts';
+import { MEGABYTE } from '../system/files.ts';
+import { isWithin } from '../system/paths.ts';
 import { refuseTwinNames, type FileKind, type Tree } from './tree.ts';
 
 const MAX_FILES = 5000;
@@ -54,7 +54,7 @@ export function authoredTree(dir: string): Tree {
   const spellings = new Map<string, string>();
   const paths: string[] = [];
   let bytes = 0;
-  for (const [path, stats] of existsSync(dir) ? walk(dir, (_, name) => isDropping(name)) : []) {
+  for (const [path, stats] of existsSync(dir) ? walk(dir, (_, name) => isEditorLitter(name)) : []) {
     bytes += stats.size;
     if (files.size === MAX_FILES || bytes > MAX_BYTES) {
       throw new InputError({

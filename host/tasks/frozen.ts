@@ -3,18 +3,18 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { ExplainedError } from '../../core/errors.ts';
 import { Standard } from '../../core/tasks/judge.ts';
-import { isDropping } from '../../core/tasks/paths.ts';
+import { isEditorLitter } from '../../core/tasks/paths.ts';
 import { replacementsBetween } from '../../core/tasks/repair.ts';
-import { readJsonIfPresent, writeJson } from '../files.ts';
-import type { Site } from '../site.ts';
+import { readJsonIfPresent, writeJson } from '../system/files.ts';
+import type { Sandbox } from '../system/sandbox/folders.ts';
 import { createChecker } from './checker.ts';
 import { readDefinition } from './definition.ts';
+import { equip, findDependencies } from './dependencies/index.ts';
 import { captureEdits } from './edits.ts';
 import { exactTree } from './folder-tree.ts';
 import { gradeEdits } from './grading.ts';
 import { gatherMaterials, type Materials } from './materials.ts';
 import { proveBreak } from './proof.ts';
-import { equip, findProvisions } from './provisions/index.ts';
 import { createFolder, exposedOrigin } from './snapshot.ts';
 import { checkCommand } from './suite.ts';
 import type { FrozenTask } from './task.ts';
@@ -33,12 +33,16 @@ type Proof = z.infer<typeof Proof>;
 const NOTHING_TO_PROVE = { failing: [], standard: { passing: [], planted_failures: 0 } };
 
 /** `workDir` keeps the proof and, unless the task names a commit, the broken start for people to look at. */
-export async function openFrozenTask(snapshotDir: string, workDir: string, site: Site): Promise<FrozenTask> {
+export async function openFrozenTask(
+  snapshotDir: string,
+  workDir: string,
+  sandbox: Sandbox,
+): Promise<FrozenTask> {
   const definition = await readDefinition(snapshotDir);
   const { task, spec } = definition;
-  const materials = await gatherMaterials(definition, site.projectDir);
+  const materials = await gatherMaterials(definition, sandbox.projectDir);
   const { broken, isEditable } = materials;
-  const checker = spec && createChecker(task.name, spec, materials, site);
+  const checker = spec && createChecker(task.name, spec, materials, sandbox);
   const [proofFile, brokenDir] = [join(workDir, 'proof.json'), join(workDir, 'broken')];
   const tests = spec?.tests ?? [];
 
@@ -70,13 +74,13 @@ export async function openFrozenTask(snapshotDir: string, workDir: string, site:
     async createWorkspace(scratch) {
       const proof = await proved();
       if (existsSync(brokenDir))
-        refuseIfAltered(proof, await hashTree(exactTree(brokenDir, isDropping)), brokenDir);
+        refuseIfAltered(proof, await hashTree(exactTree(brokenDir, isEditorLitter)), brokenDir);
       const dir = join(scratch, 'work');
       await writeTree(broken, dir);
       const hash = await hashTree(exactTree(dir));
       refuseIfAltered(proof, hash, snapshotDir);
-      const provisions = spec ? await findProvisions(spec, [...broken.files.keys()], site) : [];
-      const { env, readable, hidden } = equip(provisions, site, dir);
+      const provisions = spec ? await findDependencies(spec, [...broken.files.keys()], sandbox) : [];
+      const { env, readable, hidden } = equip(provisions, sandbox, dir);
       const readOnly = tests.map((test) => join(dir, test));
       const localPorts = spec?.allow_local_ports ?? false;
       return {

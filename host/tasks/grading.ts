@@ -1,4 +1,5 @@
 import { ExplainedError } from '../../core/errors.ts';
+import type { Grade } from '../../core/run/trial.ts';
 import {
   foundDiskFull,
   lastWords,
@@ -7,7 +8,6 @@ import {
   type Standard,
 } from '../../core/tasks/judge.ts';
 import { someOf, type SuiteRun } from '../../core/tasks/outcomes.ts';
-import type { Grade } from '../../core/trial.ts';
 import type { Checker } from './checker.ts';
 import { readEdits } from './edits.ts';
 import { withContents, type Tree } from './tree.ts';

@@ -1,8 +1,8 @@
 import type { Stats } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { errorCode } from '../../core/errors.ts';
-import { isDropping } from '../../core/tasks/paths.ts';
-import { MEGABYTE } from '../files.ts';
+import { isEditorLitter } from '../../core/tasks/paths.ts';
+import { MEGABYTE } from '../system/files.ts';
 import { kindOf, readEntry, walk } from './folder-tree.ts';
 import { fingerprint, type Manifest } from './tree.ts';
 
@@ -30,7 +30,7 @@ export function inspectWorkspace(
   const folders = foldersOf(start.keys());
   const changes = new Map<string, Change>([...start.keys()].map((path) => [path, { content: null }]));
   const skip = (path: string, name: string) =>
-    (isDropping(name) || linked.includes(path)) && !start.has(path) && !folders.has(path);
+    (isEditorLitter(name) || linked.includes(path)) && !start.has(path) && !folders.has(path);
   let added = 0;
   let kept = 0;
   try {

@@ -2,29 +2,30 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { explain, ExplainedError, type Cause } from '../../core/errors.ts';
 import { lastWords } from '../../core/tasks/judge.ts';
-import type { Client } from '../claude/locate.ts';
-import { failureInTrial } from '../rehearsal/proof.ts';
-import { proofKey, proveGraderSandbox, proveOnce } from '../sandbox/probe.ts';
-import { runSandboxed } from '../sandbox/sandbox.ts';
-import { withScratch } from '../sandbox/scratch.ts';
-import type { Site } from '../site.ts';
+import { runSandboxed } from '../system/sandbox/command.ts';
+import { withScratch, type Sandbox, type Workspace } from '../system/sandbox/folders.ts';
+import { proofKey, proveGraderSandbox, proveOnce } from '../system/sandbox/proof.ts';
 import { readDefinition } from './definition.ts';
-import { equip, findProvisions } from './provisions/index.ts';
-import type { Provision, Setup } from './provisions/provision.ts';
+import { equip, findDependencies } from './dependencies/index.ts';
+import type { Provision, Setup } from './dependencies/provision.ts';
 import type { Task } from './task.ts';
 
-/** The client whose sandbox trials will run in, and a model that it knows. */
-interface Prober {
-  client: Client;
-  model: string;
-  signal?: AbortSignal | undefined;
+/** Runs a command as a trial would, and gives its output if it fails. */
+export interface TrialShell {
+  /** Changes when an earlier success no longer counts. */
+  build: string;
+  failureOf(
+    command: string,
+    scratch: string,
+    workspace: Omit<Workspace, 'hash'>,
+  ): Promise<string | undefined>;
 }
 
 /** Whether the interpreters that these tasks need are installed, and work in the grader's sandbox and a trial's. */
 export async function checkInterpreters(
   tasks: Task[],
-  site: Site,
-  prober?: Prober,
+  sandbox: Sandbox,
+  shell?: TrialShell,
 ): Promise<{ pythonVersion: string | null; causes: Cause[] }> {
   const setups = new Map<string, Setup>();
   for (const task of tasks) {
@@ -39,11 +40,11 @@ export async function checkInterpreters(
   const causes = new Map<string, Cause>();
   for (const setup of setups.values()) {
     try {
-      const provisions = await findProvisions(setup, [], site);
+      const provisions = await findDependencies(setup, [], sandbox);
       pythonVersion ??= provisions.find((provision) => provision.pythonVersion)?.pythonVersion ?? null;
-      await proveGraderSandbox(site);
-      await probeGrader(provisions, site);
-      if (prober) await probeTrial(provisions, site, prober);
+      await proveGraderSandbox(sandbox);
+      await probeGrader(provisions, sandbox);
+      if (shell) await probeTrial(provisions, sandbox, shell);
     } catch (error) {
       for (const cause of explain(error).causes) causes.set(cause.problem, cause);
     }
@@ -53,21 +54,17 @@ export async function checkInterpreters(
 
 const commandOf = (provisions: Provision[]) => provisions.flatMap(({ probe }) => probe ?? []).join(' && ');
 
-function probeGrader(provisions: Provision[], site: Site): Promise<void> {
+function probeGrader(provisions: Provision[], sandbox: Sandbox): Promise<void> {
   const command = commandOf(provisions);
-  return withScratch(site, async (cwd) => {
-    const options = { ...equip(provisions, site, cwd), cwd, writable: [cwd], timeoutMs: 30_000 };
-    const { exitCode, stderr } = await runSandboxed(command, site, options);
+  return withScratch(sandbox, async (cwd) => {
+    const options = { ...equip(provisions, sandbox, cwd), cwd, writable: [cwd], timeoutMs: 30_000 };
+    const { exitCode, stderr } = await runSandboxed(command, sandbox, options);
     if (exitCode !== 0) throw doesNotStart(command, 'the sandbox', stderr);
   });
 }
 
 /** Cached, since it takes a start of the client. */
-async function probeTrial(
-  provisions: Provision[],
-  site: Site,
-  { client, model, signal }: Prober,
-): Promise<void> {
+async function probeTrial(provisions: Provision[], sandbox: Sandbox, shell: TrialShell): Promise<void> {
   const command = commandOf(provisions);
   if (!command) return;
   const needs = provisions.map(({ readable = [], hidden = [], pythonVersion = '' }) => [
@@ -75,13 +72,12 @@ async function probeTrial(
     hidden,
     pythonVersion,
   ]);
-  await proveOnce([client.build, `interpreter-${proofKey(site, [command, needs])}`], () =>
-    withScratch(site, async (scratch) => {
+  await proveOnce([shell.build, `interpreter-${proofKey(sandbox, [command, needs])}`], () =>
+    withScratch(sandbox, async (scratch) => {
       const dir = join(scratch, 'work');
       mkdirSync(dir);
-      const workspace = { ...equip(provisions, site, dir), dir, readOnly: [] };
-      const arm = { model, effort: null, settings: null, claude_md: null };
-      const failure = await failureInTrial(client, command, { arm, site, scratch, workspace }, signal);
+      const workspace = { ...equip(provisions, sandbox, dir), dir, readOnly: [] };
+      const failure = await shell.failureOf(command, scratch, workspace);
       if (failure !== undefined) throw doesNotStart(command, "a trial's sandbox", failure);
     }),
   );

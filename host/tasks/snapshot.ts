@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { InputError } from '../../core/errors.ts';
-import { writeAtomic } from '../files.ts';
-import { isWithin } from '../paths.ts';
-import { refusePatterns, type Site } from '../site.ts';
+import { writeAtomic } from '../system/files.ts';
+import { isWithin } from '../system/paths.ts';
+import { refusePatterns, type Sandbox } from '../system/sandbox/folders.ts';
 import { readDefinition } from './definition.ts';
 import type { Task } from './task.ts';
 import { writeTree } from './tree.ts';
@@ -12,7 +12,7 @@ import { writeTree } from './tree.ts';
 const ORIGIN = 'origin.txt';
 
 /** Copies a task into a run's evidence. A task that names a commit keeps only that name. */
-export async function freezeTask(task: Task, snapshotDir: string, site: Site): Promise<void> {
+export async function freezeTask(task: Task, snapshotDir: string, sandbox: Sandbox): Promise<void> {
   if (existsSync(snapshotDir)) return;
   const { texts, clean, hidden, spec } = await readDefinition(task.dir);
   await createFolder(snapshotDir, async (draft) => {
@@ -20,7 +20,7 @@ export async function freezeTask(task: Task, snapshotDir: string, site: Site): P
     if (!spec?.commit) await writeTree(clean, join(draft, 'clean'));
     if (hidden.files.size > 0) await writeTree(hidden, join(draft, 'hidden'));
     const origin = realpathSync(task.dir);
-    if (!site.hidden.some((folder) => isWithin(folder, origin))) {
+    if (!sandbox.hidden.some((folder) => isWithin(folder, origin))) {
       refusePatterns([origin]);
       writeAtomic(join(draft, ORIGIN), origin);
     }
@@ -32,7 +32,7 @@ export async function freezeTask(task: Task, snapshotDir: string, site: Site): P
   });
 }
 
-/** The task's own folder, where it lies outside all that the site hides. */
+/** The task's own folder, where it lies outside all that the sandbox hides. */
 export function exposedOrigin(snapshotDir: string): string[] {
   const record = join(snapshotDir, ORIGIN);
   return existsSync(record) ? [readFileSync(record, 'utf8')] : [];

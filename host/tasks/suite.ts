@@ -3,12 +3,11 @@ import { lstatSync, mkdirSync, readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { sortCases, type SuiteRun, type TestCase } from '../../core/tasks/outcomes.ts';
 import { printable, shellQuote } from '../../core/text.ts';
-import { MEGABYTE } from '../files.ts';
-import { runSandboxed } from '../sandbox/sandbox.ts';
-import { withScratch } from '../sandbox/scratch.ts';
-import type { Site } from '../site.ts';
-import { equip, findProvisions } from './provisions/index.ts';
-import type { Setup } from './provisions/provision.ts';
+import { MEGABYTE } from '../system/files.ts';
+import { runSandboxed } from '../system/sandbox/command.ts';
+import { withScratch, type Sandbox } from '../system/sandbox/folders.ts';
+import { equip, findDependencies } from './dependencies/index.ts';
+import type { Setup } from './dependencies/provision.ts';
 import { RUNNERS } from './runners/index.ts';
 import type { Job, Runner } from './runners/runner.ts';
 import { writeTree, type Tree } from './tree.ts';
@@ -26,16 +25,21 @@ export function checkCommand({ runner, command, directory, tests }: Omit<Suite, 
 }
 
 /** Runs the tests on a fresh copy of `tree`, in the sandbox. */
-export function runSuite(suite: Suite, tree: Tree, site: Site, signal?: AbortSignal): Promise<SuiteRun> {
-  return withScratch(site, async (scratch) => {
+export function runSuite(
+  suite: Suite,
+  tree: Tree,
+  sandbox: Sandbox,
+  signal?: AbortSignal,
+): Promise<SuiteRun> {
+  return withScratch(sandbox, async (scratch) => {
     const folder = (name: string) => {
       mkdirSync(join(scratch, name));
       return join(scratch, name);
     };
     const [dir, home, temporary] = [folder('work'), folder('home'), folder('tmp')];
-    const provisions = await findProvisions(suite, [...tree.files.keys()], site);
+    const provisions = await findDependencies(suite, [...tree.files.keys()], sandbox);
     await writeTree(tree, dir);
-    const { env, readable, hidden } = equip(provisions, site, dir, home);
+    const { env, readable, hidden } = equip(provisions, sandbox, dir, home);
     const job: Job = {
       cwd: join(dir, suite.directory),
       tests: suite.tests.map((test) => relative(suite.directory, test)),
@@ -47,7 +51,7 @@ export function runSuite(suite: Suite, tree: Tree, site: Site, signal?: AbortSig
     };
     const runner = RUNNERS[suite.runner];
     const began = performance.now();
-    const { exitCode, limitReached, stdout, stderr } = await runSandboxed(runner.prepare(job), site, {
+    const { exitCode, limitReached, stdout, stderr } = await runSandboxed(runner.prepare(job), sandbox, {
       cwd: job.cwd,
       env: { ...env, HOME: home, TMPDIR: temporary, LANG: LOCALE },
       input: job.key,

@@ -1,5 +1,6 @@
-import type { PlannedTask } from '../../core/plan.ts';
-import type { Grade } from '../../core/trial.ts';
+import type { PlannedTask } from '../../core/experiment/plan.ts';
+import type { Grade } from '../../core/run/trial.ts';
+import type { Workspace } from '../system/sandbox/folders.ts';
 
 /** A task as its author keeps it. */
 export interface Task extends PlannedTask {
@@ -13,23 +14,6 @@ export interface TaskProof {
   workspaceHash: string;
   /** The visible tests that the broken start was seen to fail. */
   failing: string[];
-}
-
-/** A fresh copy of the broken start, for one attempt. */
-export interface Workspace {
-  dir: string;
-  /** Measured on the copy. */
-  hash: string;
-  /** What the model's commands need, such as BENCHMARK_PYTHON, and PATH. */
-  env: Record<string, string>;
-  /** Interpreters and dependencies, which the sandbox must show though they may lie in a hidden folder. */
-  readable: string[];
-  /** Further places that hold the answer, to deny beside the site's. Some lie inside a `readable` folder. */
-  hidden: string[];
-  /** Tests and dependencies inside `dir`, which neither Bash nor Edit may change. */
-  readOnly: string[];
-  /** The task's `allow_local_ports`. */
-  localPorts?: boolean;
 }
 
 /** A run's own snapshot of a task. It needs nothing more from the task's folder. */

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { forecastLines, forecastRun } from '../../core/forecast.ts';
+import { forecastLines, forecastRun } from '../../core/experiment/forecast.ts';
 import { study } from '../../core/rules/study/rule.ts';
 import { armAt, asPast, finish, registerStudy, type Draft } from '../support/studies.ts';
 

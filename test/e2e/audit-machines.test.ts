@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import type { CombinedAudit } from '../../core/audit/combine.ts';
-import type { Checks } from '../../core/audit/report/checks.ts';
+import type { CombinedAudit } from '../../features/audit/combine.ts';
+import type { Checks } from '../../features/audit/report/checks.ts';
 import { commandHook, stopHooks } from '../support/audits.ts';
 import { writeFiles } from '../support/folders.ts';
 import { createMachine } from '../support/machine.ts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { FIXTURES_DIR } from '../../host/paths.ts';
-import { inOrder } from '../../host/rehearsal/scripted-api.ts';
+import { inOrder } from '../../host/claude/rehearsal/scripted-api.ts';
+import { FIXTURES_DIR } from '../../host/system/paths.ts';
 import { createMachine } from '../support/machine.ts';
 import { bash, DONE, effortOf } from '../support/scripts.ts';
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { machineQueue } from '../../core/names.ts';
-import { listAsked } from '../../host/combined/store.ts';
-import { loadExperiment } from '../../host/experiments.ts';
+import { listAsked } from '../../host/machine/combined.ts';
+import { loadExperiment } from '../../host/run/experiments.ts';
 import { createLink } from '../support/link.ts';
 import { createMachine, until } from '../support/machine.ts';
 import { PREVIOUS_CLIENT, PREVIOUS_CLIENT_VERSION } from '../support/previous-client.ts';

@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { inOrder, type Reply, type Script } from '../../host/rehearsal/scripted-api.ts';
+import { inOrder, type Reply, type Script } from '../../host/claude/rehearsal/scripted-api.ts';
 import { writeFiles } from '../support/folders.ts';
 import { createMachine, until } from '../support/machine.ts';
 import { PREVIOUS_CLIENT } from '../support/previous-client.ts';

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { parseExperiment } from '../../core/experiment.ts';
-import { inOrder } from '../../host/rehearsal/scripted-api.ts';
-import { listFolder } from '../../host/files.ts';
+import { parseExperiment } from '../../core/experiment/experiment.ts';
+import { inOrder } from '../../host/claude/rehearsal/scripted-api.ts';
+import { listFolder } from '../../host/system/files.ts';
 import { makeFolder, writeFiles } from '../support/folders.ts';
 import { createMachine, until } from '../support/machine.ts';
 import { commit, git, makeRepository, makeShop, SHOP_CLAIMS, shopTests } from '../support/repositories.ts';

@@ -2,7 +2,7 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { PACKAGE_DIR } from '../../host/paths.ts';
+import { PACKAGE_DIR } from '../../host/system/paths.ts';
 import { makeFolder } from '../support/folders.ts';
 import { createMachine } from '../support/machine.ts';
 

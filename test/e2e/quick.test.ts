@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { inOrder } from '../../host/rehearsal/scripted-api.ts';
+import { inOrder } from '../../host/claude/rehearsal/scripted-api.ts';
 import { createMachine } from '../support/machine.ts';
 import { atMedium, CHECK, DONE, invoiceRepair } from '../support/scripts.ts';
 

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { DAY_MS, localDate } from '../../core/access/date.ts';
+import { DAY_MS, localDate } from '../../core/input/date.ts';
 import { writeFiles } from '../support/folders.ts';
 import { createMachine, until } from '../support/machine.ts';
 import { PREVIOUS_CLIENT } from '../support/previous-client.ts';

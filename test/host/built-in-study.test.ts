@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { loadExperiment } from '../../host/experiments.ts';
-import { draftPlan } from '../../host/gates/draft.ts';
+import { draftPlan } from '../../host/run/draft.ts';
+import { loadExperiment } from '../../host/run/experiments.ts';
 import { makeFolder } from '../support/folders.ts';
 
 it('studies medium against high on at least twelve built-in repairs', async () => {

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { rememberProject, visibleProjects } from '../../host/projects.ts';
+import { rememberProject, visibleProjects } from '../../host/run/projects.ts';
 import { makeFolder } from '../support/folders.ts';
 
 test('a project that is gone or cannot be read is not among the visible ones', () => {

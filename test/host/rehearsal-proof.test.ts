@@ -3,12 +3,11 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { expect, inject, it } from 'vitest';
 import { shellQuote } from '../../core/text.ts';
-import { identifyClient } from '../../host/claude/locate.ts';
-import { runBounded } from '../../host/process/bounded.ts';
-import { failureInTrial, proveClient } from '../../host/rehearsal/proof.ts';
-import { withScratch } from '../../host/sandbox/scratch.ts';
-import { plantStray } from '../../host/sandbox/stray.ts';
-import { clientTmpOf, openSite } from '../../host/site.ts';
+import { identifyClient } from '../../host/claude/executable.ts';
+import { failureInTrial, proveClient, trialShell } from '../../host/claude/rehearsal/proof.ts';
+import { runBounded } from '../../host/system/process.ts';
+import { clientTmpOf, openSandbox, withScratch } from '../../host/system/sandbox/folders.ts';
+import { plantStray } from '../../host/system/sandbox/proof.ts';
 import { findTasks } from '../../host/tasks/find.ts';
 import { checkInterpreters } from '../../host/tasks/interpreters.ts';
 import { makeFolder, writeFiles } from '../support/folders.ts';
@@ -23,18 +22,18 @@ function wrapped(first: string) {
 }
 
 it("a trial's temporary folder is its own, and goes with its workspace", async () => {
-  const [client, site] = await Promise.all([wrapped(''), openSite(makeFolder())]);
+  const [client, sandbox] = await Promise.all([wrapped(''), openSandbox(makeFolder())]);
   const run = (scratch: string, command: string) => {
     const dir = writeFiles(join(scratch, 'work'), { file: '' });
     const workspace = { dir, env: {}, readable: [], hidden: [], readOnly: [] };
-    return failureInTrial(client, command, { arm, site, scratch, workspace });
+    return failureInTrial(client, command, { arm, sandbox, scratch, workspace });
   };
-  const temporary = await withScratch(site, async (first) => {
+  const temporary = await withScratch(sandbox, async (first) => {
     expect(await run(first, 'echo x > "$TMPDIR/note" && printf %s "$TMPDIR" > where')).toBeUndefined();
     const note = join(readFileSync(join(first, 'work/where'), 'utf8'), 'note');
     expect(existsSync(note)).toBe(true);
     const peek = `cat "$TMPDIR/note" || cat ${shellQuote(note)}`;
-    expect(await withScratch(site, (second) => run(second, peek))).toContain('note');
+    expect(await withScratch(sandbox, (second) => run(second, peek))).toContain('note');
     return clientTmpOf(first);
   });
   expect(existsSync(temporary)).toBe(false);
@@ -42,7 +41,7 @@ it("a trial's temporary folder is its own, and goes with its workspace", async (
 
 it('the proof refuses a client that uses another temporary folder', async () => {
   const client = await wrapped(`export CLAUDE_CODE_TMPDIR=${inject('root')}`);
-  await expect(proveClient(client, arm, await openSite(makeFolder()))).rejects.toThrow(
+  await expect(proveClient(client, arm, await openSandbox(makeFolder()))).rejects.toThrow(
     'no temporary folder of its own',
   );
 });
@@ -61,9 +60,9 @@ it("the proof's stray is seen when nothing ends it", async () => {
 
 it("an interpreter is tried in a trial's sandbox, once", async () => {
   const project = makeFolder();
-  const [site, tasks] = await Promise.all([openSite(project), findTasks(['invoice'], project)]);
+  const [sandbox, tasks] = await Promise.all([openSandbox(project), findTasks(['invoice'], project)]);
   const check = async (client: Awaited<ReturnType<typeof wrapped>>) =>
-    (await checkInterpreters(tasks, site, { client, model: arm.model })).causes;
+    (await checkInterpreters(tasks, sandbox, trialShell(client, arm.model, sandbox))).causes;
   expect(await check(await wrapped('export BENCHMARK_PYTHON=/nowhere'))).toMatchObject([
     { problem: expect.stringContaining("fails in a trial's sandbox") },
   ]);

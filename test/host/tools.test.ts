@@ -1,5 +1,5 @@
 import { afterEach, expect, it, vi } from 'vitest';
-import { ensureCached, installRemedy } from '../../host/tools.ts';
+import { ensureCached, installRemedy } from '../../host/system/tools.ts';
 import { makeFolder } from '../support/folders.ts';
 
 afterEach(() => vi.unstubAllEnvs());

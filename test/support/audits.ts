@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import type { Period } from '../../core/audit/days.ts';
-import { auditMachine } from '../../host/audit/audit.ts';
+import type { Period } from '../../features/audit/days.ts';
+import { auditMachine } from '../../features/audit/measure.ts';
 import { makeFolder } from './folders.ts';
 
 export const ALL_TIME: Period = { since: null, until: null };

@@ -1,7 +1,7 @@
 // One quick run with kills in it, for the crash test and the crash benchmark alike.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { listAsked } from '../../host/combined/store.ts';
-import { inOrder } from '../../host/rehearsal/scripted-api.ts';
+import { inOrder } from '../../host/claude/rehearsal/scripted-api.ts';
+import { listAsked } from '../../host/machine/combined.ts';
 import { auditPayments } from './payments.ts';
 import { atMedium, CHECK, DONE, repairs } from './scripts.ts';
 import type { User } from './user.ts';

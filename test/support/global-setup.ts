@@ -4,9 +4,9 @@ import { execaSync } from 'execa';
 import type { ProvidedContext } from 'vitest';
 import type { TestProject } from 'vitest/node';
 import which from 'which';
-import { cachePath } from '../../host/paths.ts';
-import { ensureCached } from '../../host/tools.ts';
-import { findTemporal } from '../../worker/server.ts';
+import { cachePath } from '../../host/system/paths.ts';
+import { ensureCached } from '../../host/system/tools.ts';
+import { findTemporal } from '../../worker/temporal.ts';
 import { findMachineEnv, findPython } from './machine-env.ts';
 import { startSharedServer } from './shared-server.ts';
 

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { execaSync } from 'execa';
-import { ensureTool, SANDBOX_TOOLS, toolVariable } from '../../host/tools.ts';
-import { findTemporal } from '../../worker/server.ts';
+import { ensureTool, SANDBOX_TOOLS, toolVariable } from '../../host/system/tools.ts';
+import { findTemporal } from '../../worker/temporal.ts';
 
 /** The interpreter itself: a version manager's shim would look for it in the throwaway home. */
 export const findPython = () => execaSync('python3', ['-c', 'import sys; print(sys.executable)']).stdout;

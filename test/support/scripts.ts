@@ -1,4 +1,9 @@
-import { inOrder, type ApiRequest, type Reply, type Script } from '../../host/rehearsal/scripted-api.ts';
+import {
+  inOrder,
+  type ApiRequest,
+  type Reply,
+  type Script,
+} from '../../host/claude/rehearsal/scripted-api.ts';
 
 export const bash = (command: string) => ({ name: 'Bash', input: { command } });
 export const CHECK = bash('"$BENCHMARK_PYTHON" check_invoice.py');

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import getPort from 'get-port';
-import { startGuarded } from '../../host/process/guarded.ts';
+import { startGuarded } from '../../host/system/process.ts';
 
 /** The real dev server, in memory. */
 export async function startSharedServer(program: string, home: string) {

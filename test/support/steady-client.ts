@@ -1,6 +1,6 @@
-import { execaSync } from 'execa';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { execaSync } from 'execa';
 import { shellQuote } from '../../core/text.ts';
 import { writeFiles } from './folders.ts';
 import { CURRENT_CLIENT, type User } from './user.ts';

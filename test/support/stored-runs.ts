@@ -1,10 +1,10 @@
-import type { Results } from '../../core/results.ts';
-import { writeJson } from '../../host/files.ts';
-import { recordVerdict } from '../../host/runs/ledger.ts';
-import { createRun, prepareResultsFolder } from '../../host/runs/open.ts';
-import type { LoadedExperiment } from '../../host/experiments.ts';
-import type { Run } from '../../host/runs/run.ts';
-import { writeTrialResult } from '../../host/trial/attempts.ts';
+import type { Results } from '../../core/evidence/results.ts';
+import type { LoadedExperiment } from '../../host/run/experiments.ts';
+import { createRun, prepareResultsFolder } from '../../host/run/open.ts';
+import type { Run } from '../../host/run/run.ts';
+import { recordVerdict } from '../../host/run/store.ts';
+import { writeTrialResult } from '../../host/run/trial-files.ts';
+import { writeJson } from '../../host/system/files.ts';
 import { writeFiles } from './folders.ts';
 
 /** Puts a simulated run into a project. With `cancelAfter` it is given up after so many trials. */

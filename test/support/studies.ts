@@ -1,10 +1,10 @@
-import { armsOf, Limits, type Arm, type Plan } from '../../core/plan.ts';
-import type { Preflight, Results } from '../../core/results.ts';
+import type { Preflight, Results } from '../../core/evidence/results.ts';
+import { armsOf, Limits, type Arm, type Plan } from '../../core/experiment/plan.ts';
 import type { PastRun, Rule } from '../../core/rules/rule.ts';
 import { study } from '../../core/rules/study/rule.ts';
 import { StudyOptions, type StudyPlan } from '../../core/rules/study/terms.ts';
-import type { SetAsideAttempt, TrialResult, TrialSpec } from '../../core/trial.ts';
-import type { Verdict } from '../../core/verdict.ts';
+import type { SetAsideAttempt, TrialResult, TrialSpec } from '../../core/run/trial.ts';
+import type { Verdict } from '../../core/run/verdict.ts';
 
 export type Draft = Omit<Plan, 'terms'>;
 /** How a trial differs from the usual one, which passes in 6 calls and costs 100 at high, else 70. */

@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Limits, type Arm, type Plan } from '../../core/plan.ts';
-import type { Results } from '../../core/results.ts';
+import type { Results } from '../../core/evidence/results.ts';
+import { Limits, type Arm, type Plan } from '../../core/experiment/plan.ts';
 import { measureKey, type Counts } from '../../core/rules/style/counters.ts';
 import { style } from '../../core/rules/style/rule.ts';
 import { pairsOf, type Pair } from '../../core/rules/style/schedule.ts';
 import { PROMPTS_FILE, WORKSPACE, type StylePlan } from '../../core/rules/style/terms.ts';
-import type { TrialResult, TrialSpec } from '../../core/trial.ts';
-import { FIXTURES_DIR } from '../../host/paths.ts';
+import type { TrialResult, TrialSpec } from '../../core/run/trial.ts';
+import { FIXTURES_DIR } from '../../host/system/paths.ts';
 
 export const styleArm = (name: string, text?: string): Arm => ({
   name,

@@ -3,11 +3,11 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, symlinkSync } from 
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { localDate } from '../../core/access/date.ts';
+import { localDate } from '../../core/input/date.ts';
 import { shellQuote } from '../../core/text.ts';
-import { PACKAGE_DIR } from '../../host/paths.ts';
-import { startScriptedApi, type Script } from '../../host/rehearsal/scripted-api.ts';
-import { listRuns } from '../../host/runs/list.ts';
+import { startScriptedApi, type Script } from '../../host/claude/rehearsal/scripted-api.ts';
+import { listRuns } from '../../host/run/list.ts';
+import { PACKAGE_DIR } from '../../host/system/paths.ts';
 import { writeFiles } from './folders.ts';
 import { repairs } from './scripts.ts';
 

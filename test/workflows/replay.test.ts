@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import { Worker } from '@temporalio/worker';
 import { globSync } from 'tinyglobby';
 import { expect, test } from 'vitest';
-import { PACKAGE_DIR } from '../../host/paths.ts';
+import { PACKAGE_DIR } from '../../host/system/paths.ts';
 import { installRuntime } from '../../worker/runtime.ts';
 import * as workflows from '../../workflows/index.ts';
 

@@ -1,14 +1,16 @@
 import * as z from 'zod';
+import { InputError } from '../../errors.ts';
+import type { Results } from '../../evidence/results.ts';
 import { seededRandom } from '../../random.ts';
+import type { Block } from '../../report/document.ts';
+import { keepDecision, useDecision, type Verdict } from '../../run/verdict.ts';
 import { plural } from '../../text.ts';
-import { numberedTrial } from '../numbered-trial.ts';
-import { keepDecision, useDecision, type Verdict } from '../../verdict.ts';
-import type { Rule, Step } from '../rule.ts';
-import { formatEvidence } from '../study/wording.ts';
-import { register } from './register.ts';
-import { describe, report } from './report.ts';
-import { checksOf } from './statistic.ts';
-import { CanaryTerms, type CanaryPlan } from './terms.ts';
+import { numberedTrial, type Registration, type Rule, type Step } from '../rule.ts';
+import { differences } from '../study/question.ts';
+import { observationsOf, replay, testsOf } from '../study/sequence.ts';
+import { StudyTerms } from '../study/terms.ts';
+import { formatEvidence, percent } from '../study/wording.ts';
+import { ALARM_AT, CanaryTerms, checksOf, isRevoked, statisticsSince, type CanaryPlan } from './statistic.ts';
 
 const CanaryState = z.object({
   trials_done: z.number(),
@@ -80,4 +82,65 @@ function verdictOf({ terms, baseline, experiment }: CanaryPlan, state: CanarySta
     pairs: state.tasks_done,
     details: { alarm, statistic: state.statistic, study_run_id },
   };
+}
+
+const LOWEST_USUAL_RATE = 0.05;
+const ALARMING_RISE = 0.15;
+const TASKS_PER_CHECK = 4;
+
+export function register(registration: Registration<unknown>): CanaryTerms {
+  const { draft, cites: study } = registration;
+  const terms = StudyTerms.safeParse(study?.plan.terms).data;
+  if (!study?.verdict.valid || !study.verdict.approved || !terms) {
+    throw new InputError({
+      problem: 'A canary watches a candidate that a study approved, and there is none.',
+      remedy: 'Run a study, then `calibrate watch` with its name.',
+    });
+  }
+  const refuse = (problem: string) =>
+    new InputError({ problem, remedy: `A new study is due: \`calibrate run ${draft.experiment}\`.` });
+  const changed = differences(study, registration);
+  if (changed.length > 0) throw refuse(`Since study ${study.run_id}, ${changed.join(' and ')} have changed.`);
+  const candidate = study.verdict.approved;
+  const pastRuns = registration.pastRuns();
+  if (isRevoked(study.plan, candidate, pastRuns))
+    throw refuse(`An alarm has revoked the verdict of study ${study.run_id}.`);
+
+  const tests = testsOf(replay(terms, study.plan.baseline.name, observationsOf(terms, study.trials)));
+  const tally = tests.find((test) => test.candidate === candidate)?.tally;
+  const usual = Math.max(LOWEST_USUAL_RATE, tally ? tally.losses / tally.pairs : 0);
+  return {
+    study_run_id: study.run_id,
+    candidate,
+    tasks_per_check: TASKS_PER_CHECK,
+    usual_loss_rate: usual,
+    alarming_loss_rate: usual + ALARMING_RISE,
+    alarm_at: ALARM_AT,
+    carried: statisticsSince(study.plan, candidate, pastRuns).at(-1) ?? 1,
+  };
+}
+
+export function describe({ terms, baseline }: CanaryPlan): Block[] {
+  return [
+    {
+      paragraph: `This run checks that the verdict of study ${terms.study_run_id} still holds. ${terms.candidate} gets ${terms.tasks_per_check} tasks drawn at random, and ${baseline.name} only those that it fails. A loss is a task that only ${baseline.name} passes.`,
+    },
+    {
+      paragraph: `The alarm statistic weighs a loss rate of ${percent(terms.alarming_loss_rate)} against the usual ${percent(terms.usual_loss_rate)}. It starts at ${formatEvidence(terms.carried)}, carried over from earlier upgrades, and at ${terms.alarm_at} the verdict is revoked. A canary watches pass rates only, and does not renew the study's guarantee.`,
+    },
+  ];
+}
+
+export function report({ plan, trials }: Results<CanaryTerms>): Block[] {
+  const rows = checksOf(plan.terms, trials).map(({ task, candidatePassed, lost, statistic }) => [
+    task,
+    candidatePassed ? 'passed' : 'failed',
+    candidatePassed ? 'not run' : lost ? 'passed' : 'failed',
+    formatEvidence(statistic),
+  ]);
+  return [
+    { heading: 'Canary' },
+    ...describe(plan),
+    { table: { header: ['Task', plan.terms.candidate, plan.baseline.name, 'Statistic'], rows } },
+  ];
 }

@@ -1,8 +1,23 @@
-import type { TrialResult } from '../../trial.ts';
-import type { Plan } from '../../plan.ts';
+import * as z from 'zod';
+import type { Plan } from '../../experiment/plan.ts';
+import type { TrialResult } from '../../run/trial.ts';
 import type { PastRun } from '../rule.ts';
 import { lineageOf } from '../study/question.ts';
-import { CanaryTerms } from './terms.ts';
+
+export const CanaryTerms = z.object({
+  /** The study whose verdict is watched, and the candidate that it approved. */
+  study_run_id: z.string(),
+  candidate: z.string(),
+  tasks_per_check: z.number().int().positive(),
+  /** The loss rates that the statistic tells apart. */
+  usual_loss_rate: z.number().positive(),
+  alarming_loss_rate: z.number().lt(1),
+  alarm_at: z.number().positive(),
+  /** The statistic as the checks after earlier upgrades left it. */
+  carried: z.number().positive(),
+});
+export type CanaryTerms = z.infer<typeof CanaryTerms>;
+export type CanaryPlan = Plan<CanaryTerms>;
 
 export const ALARM_AT = 50;
 

@@ -1,5 +1,5 @@
+import type { Results } from '../../evidence/results.ts';
 import type { Block } from '../../report/document.ts';
-import type { Results } from '../../results.ts';
 import { dollars } from '../../text.ts';
 import { deltas, RECORDED_VALUES } from './judge.ts';
 

@@ -1,6 +1,6 @@
+import type { Preflight, Results } from '../../evidence/results.ts';
+import { armsOf, type Arm, type Plan } from '../../experiment/plan.ts';
 import { hashValue } from '../../hash.ts';
-import { armsOf, type Arm, type Plan } from '../../plan.ts';
-import type { Preflight, Results } from '../../results.ts';
 import type { PastRun, Registration } from '../rule.ts';
 import { StudyOptions, StudyTerms, type StudyPlan } from './terms.ts';
 

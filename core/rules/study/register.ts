@@ -1,10 +1,10 @@
 import { InputError } from '../../errors.ts';
-import type { Results } from '../../results.ts';
+import type { Results } from '../../evidence/results.ts';
+import { isRevoked } from '../canary/statistic.ts';
 import type { PastRun, Registration } from '../rule.ts';
 import { differences, earlierAttempts, extensionOf, lineageOf, thresholdAfter } from './question.ts';
 import { observationsOf, replay } from './sequence.ts';
 import { CONSTANTS, StudyTerms, type StudyOptions } from './terms.ts';
-import { isRevoked } from '../canary/statistic.ts';
 
 export function register(registration: Registration<StudyOptions>): StudyTerms {
   const { draft, options, cites, applied = {} } = registration;

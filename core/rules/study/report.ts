@@ -1,11 +1,11 @@
+import type { Results } from '../../evidence/results.ts';
 import type { Block } from '../../report/document.ts';
-import type { Results } from '../../results.ts';
 import { plural } from '../../text.ts';
 import { differenceChart, evidenceChart } from './charts.ts';
+import { uncovered } from './describe.ts';
 import { CONDITIONS, evidenceOf, measured, scoresOf } from './evidence.ts';
 import { pairsOf, type CountedPair } from './pairs.ts';
 import { savingOf } from './saving.ts';
-import { uncovered } from './scope.ts';
 import { observationsOf, replay, testsOf, type Test } from './sequence.ts';
 import type { StudyPlan, StudyTerms } from './terms.ts';
 import { claimsOf, formatCost, formatEvidence, percent } from './wording.ts';

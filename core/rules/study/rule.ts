@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { numberedTrial } from '../numbered-trial.ts';
-import type { Rule, Step } from '../rule.ts';
+import { numberedTrial, type Rule, type Step } from '../rule.ts';
 import { describe } from './describe.ts';
 import { forecast, progressOf } from './outlook.ts';
 import { overtakenBy } from './question.ts';

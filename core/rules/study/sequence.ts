@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { TrialResult } from '../../trial.ts';
+import type { TrialResult } from '../../run/trial.ts';
 import { addPair, emptyTally, Ending, endingOf, Tally } from './evidence.ts';
 import { Outcome, type Observation, type StudyTerms } from './terms.ts';
 

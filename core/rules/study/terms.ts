@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import type { Plan } from '../../plan.ts';
-import { Preflight } from '../../results.ts';
+import { Preflight } from '../../evidence/results.ts';
+import type { Plan } from '../../experiment/plan.ts';
 
 /** What an experiment may choose. */
 export const StudyOptions = z.object({

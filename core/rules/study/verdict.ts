@@ -1,5 +1,5 @@
+import { keepDecision, useDecision, type Verdict } from '../../run/verdict.ts';
 import { plural } from '../../text.ts';
-import { keepDecision, useDecision, type Verdict } from '../../verdict.ts';
 import { CONDITIONS, evidenceOf, totalsAgree } from './evidence.ts';
 import { testsOf, type Sequence, type Test } from './sequence.ts';
 import type { StudyPlan } from './terms.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { TrialResult } from '../../trial.ts';
+import type { TrialResult } from '../../run/trial.ts';
 import { Counter, countsOf, perCounter } from './counters.ts';
 import { finishedPairs, type FinishedPair } from './schedule.ts';
 import { include, Moments, momentsOf, NO_VALUES } from './statistics.ts';

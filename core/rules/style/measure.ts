@@ -1,4 +1,4 @@
-import type { Exchange } from '../../trial.ts';
+import type { Exchange } from '../../run/trial.ts';
 import { COUNTERS_VERSION, measureKey, type Counts } from './counters.ts';
 import { PHRASES_2 } from './text/phrases-2.ts';
 import { PHRASES } from './text/phrases.ts';

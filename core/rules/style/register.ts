@@ -1,13 +1,16 @@
 import * as z from 'zod';
 import { InputError } from '../../errors.ts';
+import { armsOf } from '../../experiment/plan.ts';
 import { openYaml } from '../../input/yaml-file.ts';
-import { armsOf } from '../../plan.ts';
 import { plural } from '../../text.ts';
 import type { Registration } from '../rule.ts';
 import { COUNTERS_VERSION } from './counters.ts';
+import { promptsLost, type Evidence } from './evidence.ts';
+import { inWords, percent } from './figures.ts';
 import { visibleCounters } from './guard.ts';
+import type { CounterFinding } from './readings.ts';
 import { pairsOf } from './schedule.ts';
-import { CONSTANTS, PROMPTS_FILE, Sequences, type Options, type Terms } from './terms.ts';
+import { CONSTANTS, PROMPTS_FILE, Sequences, type Options, type StylePlan, type Terms } from './terms.ts';
 
 const PromptsFile = z.strictObject({
   format: z.literal(1),
@@ -45,4 +48,57 @@ export function register({ draft, options, files }: Registration<Options>): Term
     });
   }
   return terms;
+}
+
+/** An open question takes more model calls than the known repair that the default cap is for. */
+const FEWEST_TURNS = 15;
+
+export function forecast(plan: StylePlan) {
+  const pairs = pairsOf(plan);
+  const trials = 2 * pairs.length;
+  const messages = 2 * pairs.reduce((total, pair) => total + (pair.messages?.length ?? 1), 0);
+  const { max_turns } = plan.limits;
+  const lowCap = `A reply that takes more than ${plural(max_turns, 'model call')} is paid for and then left out. Consider \`limits: { max_turns: 25 }\`.`;
+  const warnings = [...tooFewPrompts(plan.terms), ...(max_turns < FEWEST_TURNS ? [lowCap] : [])];
+  return { expectedTrials: trials, maxTrials: trials, messages, warnings };
+}
+
+export function onlyVisibleMoved(findings: CounterFinding[]): boolean {
+  const moved = findings.filter(({ reading }) => reading === 'changed');
+  return moved.length > 0 && moved.every(({ visible }) => visible);
+}
+
+export function tooFewPrompts({ prompts, fewest_prompts }: Terms): string[] {
+  return prompts.length < fewest_prompts
+    ? [
+        `A reading needs at least ${fewest_prompts} prompts, so with ${prompts.length} the decision can only be INCONCLUSIVE.`,
+      ]
+    : [];
+}
+
+/** What a reader must know before trusting the readings. */
+export function warningsOf(plan: StylePlan, evidence: Evidence, findings: CounterFinding[]): string[] {
+  const { terms } = plan;
+  const [baseline, candidate] = [plan.baseline.name, plan.candidates[0].name];
+  const { prompt, sequence, task } = evidence;
+  const graded = plan.tasks.filter((planned) => planned.graded).length;
+  const missing = promptsLost(evidence);
+  const moved = findings.filter(({ reading }) => reading === 'changed').map(({ counter }) => counter);
+  return [
+    ...tooFewPrompts(terms),
+    missing > 0 &&
+      `${plural(missing, 'prompt')} left out for a failed or empty reply (${baseline}: ${prompt.pairs - prompt.baseline}, ${candidate}: ${prompt.pairs - prompt.candidate}). ` +
+        `With more than ${percent(terms.most_missing_share)} left out, no counter is called equivalent. ` +
+        'The report gives the cause beside each; if it is a cap, raise it under `limits`.',
+    prompt.pairs === terms.prompts.length &&
+      sequence.pairs + task.pairs < terms.sequences.length + graded &&
+      `The run ended after its prompts, which alone decide, with ${sequence.pairs} of ${plural(terms.sequences.length, 'sequence')} and ${task.pairs} of ${plural(graded, 'task')} done.`,
+    Math.min(sequence.baseline, sequence.candidate) < sequence.pairs &&
+      `Some sequences had a failed or empty reply (${baseline}: ${sequence.pairs - sequence.baseline}, ${candidate}: ${sequence.pairs - sequence.candidate}), so drift rests on less.`,
+    onlyVisibleMoved(findings) &&
+      `Only visible counters moved (${inWords(moved)}): the CLAUDE.md names them, and no held-out counter followed. ` +
+        'The model may be meeting the letter of the instructions and no more, so read the replies.',
+    task.candidate < task.baseline &&
+      `${candidate} passed ${task.candidate} of ${plural(task.pairs, 'task')} and ${baseline} passed ${task.baseline}. A shorter answer may be a wrong one.`,
+  ].filter((warning) => warning !== false);
 }

@@ -1,6 +1,6 @@
-import { armsOf } from '../../plan.ts';
+import { armsOf } from '../../experiment/plan.ts';
 import { seededRandom } from '../../random.ts';
-import type { TrialSpec } from '../../trial.ts';
+import type { TrialSpec } from '../../run/trial.ts';
 import type { StylePlan } from './terms.ts';
 
 const PLAIN = [

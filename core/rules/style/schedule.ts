@@ -1,5 +1,5 @@
 import { seededRandom } from '../../random.ts';
-import type { TrialResult, TrialSpec } from '../../trial.ts';
+import type { TrialResult, TrialSpec } from '../../run/trial.ts';
 import { WORKSPACE, type StylePlan } from './terms.ts';
 
 /** What both arms are given in one pair. `index` is its place among the registered ones of its kind. */

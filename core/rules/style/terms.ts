@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Plan } from '../../plan.ts';
+import type { Plan } from '../../experiment/plan.ts';
 import { Counter, DEFAULT_FLOORS, DEFAULT_PRIMARY, perCounter } from './counters.ts';
 
 /** The ungraded built-in task that every prompt is asked in. */

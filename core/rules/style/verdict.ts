@@ -1,10 +1,10 @@
+import type { Verdict } from '../../run/verdict.ts';
 import { plural } from '../../text.ts';
-import type { Verdict } from '../../verdict.ts';
 import { pairsSeen, promptsLost, type Evidence } from './evidence.ts';
 import { figure, inWords, signed, span } from './figures.ts';
 import { readEvidence, type CounterFinding, type Findings } from './readings.ts';
+import { onlyVisibleMoved, warningsOf } from './register.ts';
 import type { StylePlan } from './terms.ts';
-import { onlyVisibleMoved, warningsOf } from './warnings.ts';
 
 export const INCONCLUSIVE = 'INCONCLUSIVE';
 

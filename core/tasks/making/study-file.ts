@@ -1,6 +1,6 @@
 import { stringify } from 'yaml';
 import { InputError } from '../../errors.ts';
-import { EFFORTS, type Effort } from '../../plan.ts';
+import { EFFORTS, type Effort } from '../../experiment/plan.ts';
 
 export interface Baseline {
   model: string;

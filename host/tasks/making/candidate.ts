@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { Document } from 'yaml';
 import type { TaskSpecInput } from '../../../core/tasks/task-file.ts';
-import { writeAtomic } from '../../files.ts';
+import { writeAtomic } from '../../system/files.ts';
 import { TASK_FILE } from '../definition.ts';
 import type { Project } from './project.ts';
 

@@ -7,7 +7,7 @@ import { layoutOf } from '../../../core/tasks/making/layout.ts';
 import { SetupFile } from '../../../core/tasks/making/setup-file.ts';
 import { ancestry } from '../../../core/tasks/paths.ts';
 import type { RunnerName } from '../../../core/tasks/runner-names.ts';
-import type { Repository } from '../../git/repository.ts';
+import type { Repository } from '../../system/git.ts';
 import { RUNNERS } from '../runners/index.ts';
 import { readTexts, type Tree } from '../tree.ts';
 

@@ -1,5 +1,5 @@
 import type { Cause } from '../../../core/errors.ts';
-import { openSite } from '../../site.ts';
+import { openSandbox } from '../../system/sandbox/folders.ts';
 import type { Project } from './project.ts';
 import { surveySuite } from './survey.ts';
 import { Workshop, type Caught, type Dropped } from './workshop.ts';
@@ -36,12 +36,12 @@ export async function harvestTasks(
   watcher: Watcher,
 ): Promise<Harvest> {
   const harvest: Harvest = { made: [], existing: [], dropped: {}, flaky: [], interrupted: false };
-  const site = await openSite(projectDir);
+  const sandbox = await openSandbox(projectDir);
   try {
-    const { run, warning } = await surveySuite(project, site, signal);
+    const { run, warning } = await surveySuite(project, sandbox, signal);
     if (warning) watcher.warn(warning);
     watcher.progress(harvest);
-    const workshop = new Workshop(project, site, run, signal);
+    const workshop = new Workshop(project, sandbox, run, signal);
     for await (const screened of source.screen(workshop)) {
       signal.throwIfAborted();
       const result = 'dropped' in screened ? screened : await workshop.finish(screened);

@@ -2,7 +2,7 @@ import { InputError } from '../../../core/errors.ts';
 import { layoutOf } from '../../../core/tasks/making/layout.ts';
 import { belongsToTests } from '../../../core/tasks/paths.ts';
 import { unifiedDiff } from '../../../core/tasks/unified-diff.ts';
-import { readHistory, resolveCommit, type Commit } from '../../git/repository.ts';
+import { readHistory, resolveCommit, type Commit } from '../../system/git.ts';
 import { commitTree } from '../commit-tree.ts';
 import { readTexts, type Tree } from '../tree.ts';
 import type { Candidate } from './candidate.ts';

@@ -3,7 +3,7 @@ import { lastWords, wantsNetwork } from '../../../core/tasks/judge.ts';
 import { offerLocalPorts, wantsLocalPorts } from '../../../core/tasks/local-ports.ts';
 import { idsWith, someOf, type SuiteRun } from '../../../core/tasks/outcomes.ts';
 import { plural } from '../../../core/text.ts';
-import type { Site } from '../../site.ts';
+import type { Sandbox } from '../../system/sandbox/folders.ts';
 import { runSuite } from '../suite.ts';
 import { SETUP_FILE, type Project } from './project.ts';
 
@@ -14,12 +14,12 @@ const TOLERATED_SHARE = 0.2;
 /** Runs the whole suite once, as a grader would. Throws if it is in no state to make tasks from. */
 export async function surveySuite(
   { setup, repository, head, tree, layout }: Project,
-  site: Site,
+  sandbox: Sandbox,
   signal: AbortSignal,
 ): Promise<{ run: SuiteRun; warning?: Cause }> {
   const { directory } = repository;
   const suite = { ...setup, commit: head, directory, tests: layout.tests, timeout_seconds: SURVEY_SECONDS };
-  const run = await runSuite(suite, tree, site, signal);
+  const run = await runSuite(suite, tree, sandbox, signal);
   if (run.limitReached) {
     const problem = `The whole suite reached the ${run.limitReached} limit, so it was not checked as a whole.`;
     return {

@@ -4,8 +4,7 @@ import { InputError } from '../../../core/errors.ts';
 import { flakyTests, notPassed, standardOf, wantsNetwork } from '../../../core/tasks/judge.ts';
 import { nameFailures, writePrompt } from '../../../core/tasks/making/wording.ts';
 import { fileOf, idsWith, isNamedBy, testOf, type SuiteRun } from '../../../core/tasks/outcomes.ts';
-import { withScratch } from '../../sandbox/scratch.ts';
-import type { Site } from '../../site.ts';
+import { withScratch, type Sandbox } from '../../system/sandbox/folders.ts';
 import { openChecker } from '../check.ts';
 import type { Checker } from '../checker.ts';
 import { proveFully } from '../proof.ts';
@@ -37,7 +36,7 @@ export class Workshop {
 
   constructor(
     readonly project: Project,
-    private readonly site: Site,
+    private readonly sandbox: Sandbox,
     private readonly survey: SuiteRun,
     signal: AbortSignal,
   ) {
@@ -68,7 +67,7 @@ export class Workshop {
       const broken = await runSuite(
         { ...checker.spec, timeout_seconds },
         checker.broken,
-        this.site,
+        this.sandbox,
         this.signal,
       );
       if (broken.limitReached) return { dropped: 'the tests do not end with the break' };
@@ -127,16 +126,16 @@ export class Workshop {
 
   /** By way of its files, so that what is proved is exactly what is kept. */
   #checkerOf(candidate: Candidate, measured: Measured): Promise<Checker> {
-    return withScratch(this.site, async (dir) => {
+    return withScratch(this.sandbox, async (dir) => {
       writeCandidate(dir, candidate, measured, this.project);
-      const checker = await openChecker(dir, this.site);
+      const checker = await openChecker(dir, this.sandbox);
       if (!checker) throw new Error('A candidate is always graded');
       return checker;
     });
   }
 
   #folderOf({ name }: Candidate): string {
-    return join(this.site.projectDir, 'tasks', name);
+    return join(this.sandbox.projectDir, 'tasks', name);
   }
 }
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { TestCase } from '../../../core/tasks/outcomes.ts';
 import { shellQuote } from '../../../core/text.ts';
-import { FIXTURES_DIR } from '../../paths.ts';
+import { FIXTURES_DIR } from '../../system/paths.ts';
 import type { Job } from './runner.ts';
 
 /** Copies one of our scripts to where the sandbox can read it, and gives its path there. */

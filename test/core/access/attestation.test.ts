@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { parseAttestation } from '../../../core/access/attestation.ts';
+import { parseAttestation } from '../../../core/claude/attestation.ts';
 
 const CLEAN = {
   plan_tier: 'Max plan',

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
-import { reserveWait, UNKNOWN_ALLOWANCE, withReport } from '../../../core/access/allowance.ts';
-import { loginCauses } from '../../../core/access/login.ts';
-import { routeCauses } from '../../../core/access/routes.ts';
+import { reserveWait, UNKNOWN_ALLOWANCE, withReport } from '../../../core/claude/allowance.ts';
+import { loginCauses, routeCauses } from '../../../core/claude/routes.ts';
 
 test('a provider switch counts only when it is on, and a key only when it is not empty', () => {
   expect(

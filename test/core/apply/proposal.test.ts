@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
-import { changesFor, leftInPlace, stepsByHand, type Scope } from '../../../core/apply/proposal.ts';
-import { editSettings, type Settings } from '../../../core/apply/settings-file.ts';
-import type { Arm } from '../../../core/plan.ts';
+import type { Arm } from '../../../core/experiment/plan.ts';
+import { changesFor, leftInPlace, stepsByHand, type Scope } from '../../../features/apply/proposal.ts';
+import { editSettings, type Settings } from '../../../features/apply/settings-file.ts';
 import { armAt } from '../../support/studies.ts';
 
 const MODEL = 'claude-fable-5-1';

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { scanImports } from '../../../core/arms/imports.ts';
+import { scanImports } from '../../../core/experiment/claude-md.ts';
 
 it('finds the mentions that the client follows', () => {
   const markdown = [

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
-import { checkClaims } from '../../../core/audit/claims/check.ts';
-import { parseClaims } from '../../../core/audit/claims/file.ts';
-import { combineAudits, combinedEvidence, MachineFigures } from '../../../core/audit/combine.ts';
-import { compareAudits, parseSavedAudit } from '../../../core/audit/compare.ts';
-import { parsePeriod } from '../../../core/audit/days.ts';
-import { localEvidence } from '../../../host/audit/evidence.ts';
+import { checkClaims } from '../../../features/audit/claims/check.ts';
+import { parseClaims } from '../../../features/audit/claims/file.ts';
+import { combineAudits, combinedEvidence, MachineFigures } from '../../../features/audit/combine.ts';
+import { compareAudits, parseSavedAudit } from '../../../features/audit/compare.ts';
+import { parsePeriod } from '../../../features/audit/days.ts';
+import { localEvidence } from '../../../features/audit/measure.ts';
 import { ALL_TIME, commandHook, makeHome, stopHooks } from '../../support/audits.ts';
 import { feedback, jsonl, reply, user } from '../../support/transcripts.ts';
 

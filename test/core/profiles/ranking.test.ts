@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { simulatedAnswers } from '../../../bench/style-model.ts';
-import { fingerprintsOf } from '../../../core/profiles/profile.ts';
-import { rankArms } from '../../../core/profiles/ranking.ts';
+import { fingerprintsOf } from '../../../features/profiles/profile.ts';
+import { rankArms } from '../../../features/profiles/ranking.ts';
 import { numbered, playStyle, stylePlan, type Answer } from '../../support/style.ts';
 
 const fingerprint = (run_id: string, answer: Answer, prompts = numbered(24)) =>

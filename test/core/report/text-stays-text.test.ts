@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { fromMarkdown } from 'mdast-util-from-markdown';
 import { expect, test } from 'vitest';
+import { Results } from '../../../core/evidence/results.ts';
 import { renderCsv } from '../../../core/report/csv.ts';
-import { parkedReport } from '../../../core/report/parked.ts';
 import { renderHtml } from '../../../core/report/html.ts';
 import { renderMarkdown } from '../../../core/report/markdown.ts';
+import { parkedReport } from '../../../core/report/parked.ts';
 import { runReport } from '../../../core/report/run-report.ts';
-import { Results } from '../../../core/results.ts';
 import { unifiedDiff } from '../../../core/tasks/unified-diff.ts';
 import { hanging, oneLine, printable } from '../../../core/text.ts';
 

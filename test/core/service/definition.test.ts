@@ -1,7 +1,7 @@
 import { XMLParser } from 'fast-xml-parser';
 import { expect, test } from 'vitest';
-import { renderPlist, renderUnit, type Service } from '../../../core/service/definition.ts';
-import { localNetworkAdvice, tunnelArguments } from '../../../core/service/tunnel.ts';
+import { renderPlist, renderUnit, type Service } from '../../../features/service/definition.ts';
+import { localNetworkAdvice, tunnelArguments } from '../../../host/machine/tunnel.ts';
 
 const service: Service = {
   name: 'worker',

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { renderMarkdown } from '../../../core/report/markdown.ts';
-import { compareSnapshots } from '../../../core/upgrade/compare.ts';
-import { changesReport, summariseChanges } from '../../../core/upgrade/report.ts';
-import { snapshotOf, withoutVolatileText } from '../../../core/upgrade/snapshot.ts';
+import { compareSnapshots } from '../../../features/upgrade/compare.ts';
+import { changesReport, summariseChanges } from '../../../features/upgrade/report.ts';
+import { snapshotOf, withoutVolatileText } from '../../../features/upgrade/snapshot.ts';
 
 const tool = (name: string, description = 'Does a thing.') => ({ name, description, input_schema: {} });
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { DAY_MS } from '../../../core/access/date.ts';
-import { whatDiffers } from '../../../core/watch/freshness.ts';
-import { isThirdKeepAfterUse, whenTrialsFit } from '../../../core/watch/news.ts';
+import { DAY_MS } from '../../../core/input/date.ts';
+import { isThirdKeepAfterUse, whenTrialsFit } from '../../../features/upgrade/watch-news.ts';
+import { whatDiffers } from '../../../host/machine/freshness.ts';
 
 test.each([
   ['UK', false],

@@ -15,8 +15,8 @@ import {
   liveApplications,
   readSettings,
   undo,
-} from '../../../host/apply/applications.ts';
-import { dataPath } from '../../../host/paths.ts';
+} from '../../../features/apply/applications.ts';
+import { dataPath } from '../../../host/system/paths.ts';
 import { makeFolder } from '../../support/folders.ts';
 
 const fileWith = (text?: string) => join(makeFolder(text === undefined ? {} : { 's.json': text }), 's.json');

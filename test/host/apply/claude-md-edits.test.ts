@@ -1,9 +1,9 @@
 import { chmodSync, existsSync, readFileSync, readlinkSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { applyChanges, liveApplications, undo } from '../../../host/apply/applications.ts';
-import { proposeEdits } from '../../../host/apply/claude-md-edits.ts';
-import { loadClaudeMd } from '../../../host/arms/claude-md.ts';
+import { applyChanges, liveApplications, undo } from '../../../features/apply/applications.ts';
+import { proposeEdits } from '../../../features/apply/claude-md-edits.ts';
+import { loadClaudeMd } from '../../../host/claude/claude-md.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 import { armAt } from '../../support/studies.ts';
 

@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, expect, it } from 'vitest';
-import { loadClaudeMd } from '../../../host/arms/claude-md.ts';
+import { loadClaudeMd } from '../../../host/claude/claude-md.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 
 const load = (files: Record<string, string>, drop: string[] = [], source = 'CLAUDE.md') =>

@@ -3,9 +3,9 @@ import { join, relative } from 'node:path';
 import { execaSync } from 'execa';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { projectSlug } from '../../../core/audit/transcripts/ledger.ts';
-import { auditMachine } from '../../../host/audit/audit.ts';
-import { planSkillTrims } from '../../../host/audit/trim-skills.ts';
+import { projectSlug } from '../../../core/claude/transcripts/ledger.ts';
+import { auditMachine } from '../../../features/audit/measure.ts';
+import { planSkillTrims } from '../../../features/audit/trim-skills.ts';
 import { ALL_TIME, commandHook, makeHome, stopHooks } from '../../support/audits.ts';
 import { writeFiles } from '../../support/folders.ts';
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { afterEach, expect, test } from 'vitest';
 import { sha256 } from '../../../core/hash.ts';
-import { cachePath } from '../../../host/paths.ts';
+import { cachePath } from '../../../host/system/paths.ts';
 import { makeHome } from '../../support/audits.ts';
 import { attachment, feedback, jsonl, reply, stopSummary, user } from '../../support/transcripts.ts';
 

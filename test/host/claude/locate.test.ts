@@ -2,8 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { afterEach, expect, test, vi } from 'vitest';
-import { identifyClient, locateClient } from '../../../host/claude/locate.ts';
-import { pinClient } from '../../../host/claude/pin.ts';
+import { identifyClient, locateClient, pinClient } from '../../../host/claude/executable.ts';
 import { makeFolder } from '../../support/folders.ts';
 
 const fake = (version: string, padding = 0) =>

@@ -2,10 +2,10 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { classifyEnding } from '../../../core/claude/ending.ts';
-import { stageClient } from '../../../host/claude/invocation.ts';
+import { stageClient } from '../../../host/claude/launch.ts';
+import { inOrder, startScriptedApi, type Reply } from '../../../host/claude/rehearsal/scripted-api.ts';
 import { runSession, type SessionOptions } from '../../../host/claude/session.ts';
-import { inOrder, startScriptedApi, type Reply } from '../../../host/rehearsal/scripted-api.ts';
-import { makeScratchFolder, openSite } from '../../../host/site.ts';
+import { makeScratchFolder, openSandbox } from '../../../host/system/sandbox/folders.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 import { PREVIOUS_CLIENT, PREVIOUS_CLIENT_VERSION } from '../../support/previous-client.ts';
 import { bash, DONE } from '../../support/scripts.ts';
@@ -19,14 +19,14 @@ describe.each([
   [PREVIOUS_CLIENT_VERSION, PREVIOUS_CLIENT],
 ])('client %s', (version, clientPath) => {
   async function run(replies: Reply[], options: Partial<SessionOptions> = {}) {
-    const site = await openSite(makeFolder());
-    const scratch = makeScratchFolder(site);
+    const sandbox = await openSandbox(makeFolder());
+    const scratch = makeScratchFolder(sandbox);
     const dir = writeFiles(join(scratch, 'work'), { 'a.txt': '' });
     const api = await startScriptedApi(inOrder(replies));
     onTestFinished(() => api.close());
     const workspace = { dir, env: {}, readable: [], hidden: [], readOnly: [] };
     const session = await runSession(
-      stageClient({ clientPath, arm, site, scratch, workspace, scriptedUrl: api.url, maxTurns: 20 }),
+      stageClient({ clientPath, arm, sandbox, scratch, workspace, scriptedUrl: api.url, maxTurns: 20 }),
       { messages: ['Go'], approve: () => [], timeoutMs: 100_000, idleMs: 100_000, maxCostUsd: 5, ...options },
     );
     return { ...session, dir, api, ending: classifyEnding(session, { model: arm.model, version }) };

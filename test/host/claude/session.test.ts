@@ -1,13 +1,13 @@
 // A small fake stands in for the client here, since the real one cannot be made to do these things.
+import { readFileSync, statfsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { classifyEnding } from '../../../core/claude/ending.ts';
 import { StreamObserver } from '../../../core/claude/observer.ts';
 import { MAX_OUTPUT_BYTES, runSession, type SessionOptions } from '../../../host/claude/session.ts';
 import { startWatchdog } from '../../../host/claude/watchdog.ts';
+import { keepingAwake } from '../../../host/run/attempt.ts';
 import { makeFolder } from '../../support/folders.ts';
-import { readFileSync, statfsSync } from 'node:fs';
-import { keepingAwake } from '../../../host/trial/attempt.ts';
 
 vi.mock('node:fs', { spy: true });
 

@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { loadExperiment } from '../../../host/experiments.ts';
-import { writeAtomic } from '../../../host/files.ts';
-import { acceptRequest } from '../../../host/machine/accept.ts';
-import { projectName } from '../../../host/projects.ts';
-import { mirror } from '../../../host/runs/newest.ts';
-import { remember } from '../../../host/watch/memory.ts';
+import { remember } from '../../../features/upgrade/watch-memory.ts';
+import { acceptRequest } from '../../../host/machine/requests.ts';
+import { loadExperiment } from '../../../host/run/experiments.ts';
+import { mirror } from '../../../host/run/newest.ts';
+import { projectName } from '../../../host/run/projects.ts';
+import { writeAtomic } from '../../../host/system/files.ts';
 import { makeFolder } from '../../support/folders.ts';
 
 async function setUp(origin: 'remote' | 'schedule') {

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
-import { runBounded } from '../../../host/process/bounded.ts';
+import { runBounded } from '../../../host/system/process.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 import { until } from '../../support/machine.ts';
 

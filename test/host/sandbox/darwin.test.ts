@@ -3,21 +3,24 @@ import { readFileSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { confine } from '../../../host/sandbox/confine.ts';
-import { probeGraderSandbox } from '../../../host/sandbox/probe.ts';
-import { runSandboxed, type SandboxOptions } from '../../../host/sandbox/sandbox.ts';
-import { removeUntrusted } from '../../../host/sandbox/scratch.ts';
-import { stageClient } from '../../../host/claude/invocation.ts';
-import { clientTmpOf, makeScratchFolder, openSite } from '../../../host/site.ts';
+import { stageClient } from '../../../host/claude/launch.ts';
+import { confine, runSandboxed, type SandboxOptions } from '../../../host/system/sandbox/command.ts';
+import {
+  clientTmpOf,
+  makeScratchFolder,
+  openSandbox,
+  removeUntrusted,
+} from '../../../host/system/sandbox/folders.ts';
+import { probeGraderSandbox } from '../../../host/system/sandbox/proof.ts';
 import { loadTask } from '../../../host/tasks/find.ts';
-import { openProject } from '../../../host/tasks/making/project.ts';
 import { writeCandidate } from '../../../host/tasks/making/candidate.ts';
+import { openProject } from '../../../host/tasks/making/project.ts';
 import { surveySuite } from '../../../host/tasks/making/survey.ts';
 import { makeFolder } from '../../support/folders.ts';
 import { makeRepository } from '../../support/repositories.ts';
 import { clampTask, freeze } from '../tasks/trials.ts';
 
-vi.mock('../../../host/sandbox/confine.ts', () => ({ confine: vi.fn<typeof confine>() }));
+vi.mock('../../../host/system/sandbox/command.ts', () => ({ confine: vi.fn<typeof confine>() }));
 const real = await vi.importActual<{ confine: typeof confine }>('../../../host/sandbox/confine.ts');
 const bin = makeFolder({ 'sandbox-exec': '#!/bin/sh\nprintf %s "$2" > "$0.profile"\nshift 2\nexec "$@"\n' });
 vi.mocked(confine).mockImplementation(async (command, access) => {
@@ -39,11 +42,11 @@ const rules = (start: string) =>
 const subpath = (path: string) => `(subpath ${JSON.stringify(path)})`;
 
 async function run(command: string, options: Partial<SandboxOptions> = {}) {
-  const site = await openSite(makeFolder());
-  const [cwd, temporary] = [makeScratchFolder(site), makeScratchFolder(site)];
-  const env = { PATH: site.path, TMPDIR: temporary };
+  const sandbox = await openSandbox(makeFolder());
+  const [cwd, temporary] = [makeScratchFolder(sandbox), makeScratchFolder(sandbox)];
+  const env = { PATH: sandbox.path, TMPDIR: temporary };
   const all = { cwd, env, writable: [cwd, temporary], timeoutMs: 60_000, ...options };
-  return { ...(await runSandboxed(command, site, all)), site, cwd, temporary };
+  return { ...(await runSandboxed(command, sandbox, all)), sandbox, cwd, temporary };
 }
 
 it("gives the command the grader's own TMPDIR", async () => {
@@ -52,12 +55,12 @@ it("gives the command the grader's own TMPDIR", async () => {
 });
 
 it('hides the home, the project and other trials, and opens only its own folders and no port', async () => {
-  const { site, cwd, temporary } = await run('true');
+  const { sandbox, cwd, temporary } = await run('true');
   expect(profile()).toContain('(deny default');
   for (const path of [
     realpathSync(homedir()),
-    site.projectDir,
-    site.scratchDir,
+    sandbox.projectDir,
+    sandbox.scratchDir,
     join(clientTmpOf(cwd), '..'),
   ])
     expect(rules('deny file-read*')).toContain(subpath(path));
@@ -67,7 +70,7 @@ it('hides the home, the project and other trials, and opens only its own folders
 });
 
 it('is found out by the probe, since the stand-in confines nothing', async () => {
-  expect(await probeGraderSandbox(await openSite(makeFolder()))).toMatchObject([
+  expect(await probeGraderSandbox(await openSandbox(makeFolder()))).toMatchObject([
     { problem: expect.stringContaining('a hidden file could be read') },
   ]);
 });
@@ -75,8 +78,8 @@ it('is found out by the probe, since the stand-in confines nothing', async () =>
 it.each([true, false])('carries allow_local_ports: %s to the grader and the trial', async (allowed) => {
   const files = clampTask();
   if (allowed) files['tasks/clamp/task.yaml'] += 'allow_local_ports: true\n';
-  const { task, site } = await freeze('tasks/clamp', makeFolder(files));
-  const scratch = makeScratchFolder(site);
+  const { task, sandbox } = await freeze('tasks/clamp', makeFolder(files));
+  const scratch = makeScratchFolder(sandbox);
   onTestFinished(() => removeUntrusted(scratch));
   const workspace = await task.createWorkspace(scratch);
   expect(rules('allow network-bind') !== '').toBe(allowed);
@@ -84,7 +87,7 @@ it.each([true, false])('carries allow_local_ports: %s to the grader and the tria
   expect('allow_local_ports' in task).toBe(allowed);
 
   const arm = { model: 'm', effort: null, settings: null, claude_md: null };
-  const staging = { clientPath: 'claude', arm, site, scratch, workspace, maxTurns: 1, scriptedUrl: null };
+  const staging = { clientPath: 'claude', arm, sandbox, scratch, workspace, maxTurns: 1, scriptedUrl: null };
   expect(stageClient(staging).command.join(' ').includes('"allowLocalBinding":true')).toBe(allowed);
 });
 
@@ -94,7 +97,11 @@ it('offers the choice to a suite that may not listen, and copies it into new tas
 test('serves', () => { throw new Error('listen EPERM: operation not permitted 127.0.0.1'); });`,
   };
   const dir = makeRepository(refused);
-  const survey = surveySuite(await openProject(dir, {}), await openSite(dir), new AbortController().signal);
+  const survey = surveySuite(
+    await openProject(dir, {}),
+    await openSandbox(dir),
+    new AbortController().signal,
+  );
   await expect(survey).rejects.toMatchObject({
     causes: [{ remedy: expect.stringMatching(/allow_local_ports: true.*tasks\/setup.yaml.*every port/) }],
   });

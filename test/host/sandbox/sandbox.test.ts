@@ -5,19 +5,18 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
 import { shellQuote } from '../../../core/text.ts';
-import { confine } from '../../../host/sandbox/confine.ts';
-import { probeGraderSandbox } from '../../../host/sandbox/probe.ts';
-import { runSandboxed } from '../../../host/sandbox/sandbox.ts';
-import { makeScratchFolder, openSite } from '../../../host/site.ts';
+import { confine, runSandboxed } from '../../../host/system/sandbox/command.ts';
+import { makeScratchFolder, openSandbox } from '../../../host/system/sandbox/folders.ts';
+import { probeGraderSandbox } from '../../../host/system/sandbox/proof.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 
-vi.mock('../../../host/sandbox/confine.ts', { spy: true });
+vi.mock('../../../host/system/sandbox/command.ts', { spy: true });
 
 async function run(command: string, project = makeFolder()) {
-  const site = await openSite(project);
-  const cwd = makeScratchFolder(site);
-  const options = { cwd, env: { PATH: site.path }, writable: [cwd], timeoutMs: 60_000 };
-  return { ...(await runSandboxed(command, site, options)), cwd };
+  const sandbox = await openSandbox(project);
+  const cwd = makeScratchFolder(sandbox);
+  const options = { cwd, env: { PATH: sandbox.path }, writable: [cwd], timeoutMs: 60_000 };
+  return { ...(await runSandboxed(command, sandbox, options)), cwd };
 }
 
 it('hides the home and the project, and keeps writes in its own folder', async () => {
@@ -48,12 +47,12 @@ it("passes on the command's exit code", async () => {
 });
 
 it('is found sound by the probe, unless it does not start or confines nothing', async () => {
-  const site = await openSite(makeFolder());
+  const sandbox = await openSandbox(makeFolder());
   const probeWith = (wrap: (command: string) => string) => {
     vi.mocked(confine).mockImplementationOnce(async (command) => ({ command: wrap(command), release() {} }));
-    return probeGraderSandbox(site);
+    return probeGraderSandbox(sandbox);
   };
-  expect(await probeGraderSandbox(site)).toEqual([]);
+  expect(await probeGraderSandbox(sandbox)).toEqual([]);
   expect(await probeWith(() => 'false')).toMatchObject([{ problem: expect.stringMatching(/does not work/) }]);
   expect(await probeWith((command) => `sh -c ${shellQuote(command)}`)).toMatchObject([
     { problem: expect.stringMatching(/a hidden file could be read/) },

@@ -2,10 +2,10 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
-import { writeAtomic } from '../../../host/files.ts';
-import { environmentPath, serviceEnvironment } from '../../../host/service/environment.ts';
-import { installedServices, installServices } from '../../../host/service/install.ts';
-import { serviceManager } from '../../../host/service/manager.ts';
+import { environmentPath, serviceEnvironment } from '../../../features/service/environment.ts';
+import { installedServices, installServices } from '../../../features/service/install.ts';
+import { serviceManager } from '../../../features/service/manager.ts';
+import { writeAtomic } from '../../../host/system/files.ts';
 import { makeFolder } from '../../support/folders.ts';
 import { until } from '../../support/machine.ts';
 import { SERVICE_MANAGERS } from '../../support/services.ts';
@@ -39,8 +39,8 @@ test.each([
 test('a manager that refuses is quoted, and nothing is left to start at the next login', async () => {
   putOnPath({ systemctl: '#!/bin/sh\necho Failed to connect to bus >&2; exit 1\n' });
   const manager = serviceManager('linux');
-  const wish = { projectDir: makeFolder(), machine: 'imac', tunnel: undefined };
-  await expect(installServices(manager, wish)).rejects.toThrow('Failed to connect to bus');
+  const options = { projectDir: makeFolder(), machine: 'imac', tunnel: undefined };
+  await expect(installServices(manager, options)).rejects.toThrow('Failed to connect to bus');
   expect([installedServices(manager), existsSync(environmentPath())]).toEqual([[], false]);
 });
 

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { expect, it } from 'vitest';
-import { openSite } from '../../../host/site.ts';
+import { openSandbox } from '../../../host/system/sandbox/folders.ts';
 import { checkTask } from '../../../host/tasks/check.ts';
 import { BUILT_IN_TASKS_DIR, loadTask, taskFoldersIn } from '../../../host/tasks/find.ts';
 import { makeFolder } from '../../support/folders.ts';
@@ -9,7 +9,7 @@ it.each(taskFoldersIn(BUILT_IN_TASKS_DIR).map((dir) => [basename(dir), dir]))(
   'the built-in task %s is sound',
   async (_, dir) => {
     const { graded } = await loadTask(dir);
-    const findings = await checkTask(dir, await openSite(makeFolder()));
+    const findings = await checkTask(dir, await openSandbox(makeFolder()));
     expect(Boolean(findings?.failing.length)).toBe(graded);
   },
 );

@@ -2,9 +2,8 @@ import { mkdirSync, readdirSync, readFileSync, realpathSync, symlinkSync } from 
 import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
-import { PACKAGE_DIR } from '../../../host/paths.ts';
-import { makeScratchFolder } from '../../../host/site.ts';
-import type { Workspace } from '../../../host/tasks/task.ts';
+import { PACKAGE_DIR } from '../../../host/system/paths.ts';
+import { makeScratchFolder, type Workspace } from '../../../host/system/sandbox/folders.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 import { addPytestEnvironment } from '../../support/pytest.ts';
 import { git, makeRepository } from '../../support/repositories.ts';
@@ -15,7 +14,7 @@ function freezeCommit(project: string, keys: object): Promise<Frozen> {
   const task = { format: 1, prompt: 'Mend it.', commit: git(project, 'rev-parse', 'HEAD'), ...keys };
   return freeze('tasks/one', writeFiles(project, { 'tasks/one/task.yaml': stringify(task) }));
 }
-const workspaceOf = ({ task, site }: Frozen) => task.createWorkspace(makeScratchFolder(site));
+const workspaceOf = ({ task, sandbox }: Frozen) => task.createWorkspace(makeScratchFolder(sandbox));
 
 describe('pytest, with a virtual environment and an editable install of a src/ layout', () => {
   let frozen: Frozen;
@@ -69,7 +68,7 @@ def test_later(): pass`,
 
   it("runs the model's tests on the workspace, with no way to the answer or to change a dependency", async () => {
     const workspace = await workspaceOf(frozen);
-    const run = (command: string) => runInWorkspace(command, workspace, frozen.site);
+    const run = (command: string) => runInWorkspace(command, workspace, frozen.sandbox);
     expect((await run(frozen.task.referenceRepair().check)).stdout).toMatch(/2 failed, 1 passed/);
     const { stdout } = await run(
       `cat ${project}/src/greet/* ${project}/.git/HEAD ${libraries}/greet/*; echo >${libraries}/shout.py`,
@@ -171,7 +170,7 @@ process.kill(process.ppid, 'SIGKILL');`;
   it('shares node_modules read-only, without its caches or the rest of the checkout', async () => {
     const answers = `${root}/node_modules/.vite/* ${root}/packages/units/index.js ${root}/node_modules/@own/units/index.js`;
     const command = `echo >node_modules/times/index.js; cat node_modules/times/index.js ${answers}`;
-    expect((await runInWorkspace(command, workspace, frozen.site)).stdout).toBe(
+    expect((await runInWorkspace(command, workspace, frozen.sandbox)).stdout).toBe(
       'module.exports = (a, b) => a * b;',
     );
   });
@@ -203,7 +202,7 @@ echo "<testsuite name='answer'><testcase name='is right'>$failure</testcase></te
     const { stdout } = await runInWorkspace(
       `${check}; cat "$TMPDIR/junit.xml"`,
       await workspaceOf(frozen),
-      frozen.site,
+      frozen.sandbox,
     );
     expect(stdout).toContain('<failure/>');
   });

@@ -2,35 +2,37 @@ import { existsSync, readdirSync, readFileSync, realpathSync, rmSync, symlinkSyn
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
 import { InputError } from '../../../core/errors.ts';
-import { confine } from '../../../host/sandbox/confine.ts';
-import { makeScratchFolder, openSite } from '../../../host/site.ts';
+import { confine } from '../../../host/system/sandbox/command.ts';
+import { makeScratchFolder, openSandbox } from '../../../host/system/sandbox/folders.ts';
 import { checkTask } from '../../../host/tasks/check.ts';
 import { loadTask } from '../../../host/tasks/find.ts';
 import { freezeTask, openFrozenTask } from '../../../host/tasks/frozen.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 import { clampTask, freeze, oneTask, repair, rewrite } from './trials.ts';
 
-vi.mock('../../../host/sandbox/confine.ts', { spy: true });
+vi.mock('../../../host/system/sandbox/command.ts', { spy: true });
 
 it('makes the broken start only when proving, and proves only once', async () => {
-  const { task, site, snapshotDir, workDir } = await freeze('invoice');
+  const { task, sandbox, snapshotDir, workDir } = await freeze('invoice');
   expect(existsSync(workDir)).toBe(false);
   const proof = await task.prove();
   expect(proof.failing.sort()).toEqual(task.breaks.flatMap(({ fails }) => fails).sort());
   expect(readFileSync(join(workDir, 'broken/invoice.py'), 'utf8')).toContain('subtotal_cents < -1000');
 
-  const reopened = await openFrozenTask(snapshotDir, workDir, { ...site, path: '/no/python/here' });
+  const reopened = await openFrozenTask(snapshotDir, workDir, { ...sandbox, path: '/no/python/here' });
   expect(await reopened.prove()).toEqual(proof);
-  expect((await task.createWorkspace(makeScratchFolder(site))).hash).toBe(proof.workspaceHash);
+  expect((await task.createWorkspace(makeScratchFolder(sandbox))).hash).toBe(proof.workspaceHash);
 });
 
 it('notices a start that was altered on disk', async () => {
-  const { task, site, snapshotDir, workDir } = await freeze('invoice');
+  const { task, sandbox, snapshotDir, workDir } = await freeze('invoice');
   await task.prove();
   rewrite(join(snapshotDir, 'clean/check_invoice.py'), (text) => `${text}#`);
-  await expect(task.createWorkspace(makeScratchFolder(site))).rejects.toThrow(`${snapshotDir} was altered`);
+  await expect(task.createWorkspace(makeScratchFolder(sandbox))).rejects.toThrow(
+    `${snapshotDir} was altered`,
+  );
   rewrite(join(workDir, 'broken/invoice.py'), (text) => `${text}#`);
-  await expect(task.createWorkspace(makeScratchFolder(site))).rejects.toThrow(/broken was altered/);
+  await expect(task.createWorkspace(makeScratchFolder(sandbox))).rejects.toThrow(/broken was altered/);
 });
 
 it('works from its snapshot, with CRLF files, in a project with spaces, accents and a link', async () => {
@@ -45,8 +47,8 @@ it('works from its snapshot, with CRLF files, in a project with spaces, accents 
 
 it('hides the folder of a task that lies outside the project', async () => {
   const dir = join(makeFolder(oneTask()), 'task');
-  const { task, site } = await freeze(dir);
-  expect((await task.createWorkspace(makeScratchFolder(site))).hidden).toEqual([realpathSync(dir)]);
+  const { task, sandbox } = await freeze(dir);
+  expect((await task.createWorkspace(makeScratchFolder(sandbox))).hidden).toEqual([realpathSync(dir)]);
 });
 
 it('refuses to freeze a task that was edited after it was found, and leaves nothing', async () => {
@@ -54,7 +56,7 @@ it('refuses to freeze a task that was edited after it was found, and leaves noth
   const task = await loadTask(join(project, 'task'));
   writeFiles(project, { 'task/clean/new.txt': '' });
   const run = makeFolder();
-  await expect(freezeTask(task, join(run, 'task'), await openSite(project))).rejects.toThrow(/was edited/);
+  await expect(freezeTask(task, join(run, 'task'), await openSandbox(project))).rejects.toThrow(/was edited/);
   expect(readdirSync(run)).toEqual([]);
 });
 
@@ -63,11 +65,11 @@ it('gives an ungraded task a workspace and a diff', async () => {
     'notes/task.yaml': 'format: 1\ngraded: false\n',
     'notes/clean/a.txt': 'one\n',
   });
-  const site = await openSite(project);
+  const sandbox = await openSandbox(project);
   const snapshotDir = join(makeFolder(), 'notes');
-  await freezeTask(await loadTask(join(project, 'notes')), snapshotDir, site);
-  const task = await openFrozenTask(snapshotDir, makeFolder(), site);
-  const { dir, hash } = await task.createWorkspace(makeScratchFolder(site));
+  await freezeTask(await loadTask(join(project, 'notes')), snapshotDir, sandbox);
+  const task = await openFrozenTask(snapshotDir, makeFolder(), sandbox);
+  const { dir, hash } = await task.createWorkspace(makeScratchFolder(sandbox));
   expect(await task.prove()).toEqual({ workspaceHash: hash, failing: [] });
   expect(await task.captureEdits(writeFiles(dir, { 'a.txt': 'two\n' }), makeFolder())).toContain(
     '-one\n+two\n',
@@ -135,7 +137,7 @@ describe('checking refuses a task', () => {
     ],
   ])('%s', async (_, files, message) => {
     const project = makeFolder(oneTask(files));
-    const checking = checkTask(join(project, 'task'), await openSite(project));
+    const checking = checkTask(join(project, 'task'), await openSandbox(project));
     await expect(checking).rejects.toThrow(message);
     await expect(checking).rejects.toBeInstanceOf(InputError);
   });

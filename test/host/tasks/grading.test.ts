@@ -10,7 +10,7 @@ import {
 import { join } from 'node:path';
 import { execaSync } from 'execa';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { FIXTURES_DIR } from '../../../host/paths.ts';
+import { FIXTURES_DIR } from '../../../host/system/paths.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 import { clampTask, freeze, oneTask, repair, rewrite, type Frozen } from './trials.ts';
 

@@ -2,7 +2,7 @@ import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { execaSync } from 'execa';
 import { expect, it } from 'vitest';
-import { makeScratchFolder, openSite } from '../../../host/site.ts';
+import { makeScratchFolder, openSandbox } from '../../../host/system/sandbox/folders.ts';
 import { findTasks } from '../../../host/tasks/find.ts';
 import { checkInterpreters } from '../../../host/tasks/interpreters.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
@@ -10,8 +10,8 @@ import { clampTask, freeze, runInWorkspace } from './trials.ts';
 
 async function check(entry: string, path: (usual: string) => string) {
   const project = makeFolder(clampTask());
-  const site = await openSite(project);
-  return checkInterpreters(await findTasks([entry], project), { ...site, path: path(site.path) });
+  const sandbox = await openSandbox(project);
+  return checkInterpreters(await findTasks([entry], project), { ...sandbox, path: path(sandbox.path) });
 }
 const withPython = (script: string) => (usual: string) => makeFolder({ python3: script }) + delimiter + usual;
 
@@ -46,10 +46,10 @@ it('does not show the home for the sake of an environment made right in it', asy
   execaSync('python3', ['-m', 'venv', '--without-pip', homedir()]);
   writeFiles(homedir(), { 'diary.txt': 'private' });
   const frozen = await freeze('invoice');
-  frozen.site.path = join(homedir(), 'bin') + delimiter + frozen.site.path;
-  const workspace = await frozen.task.createWorkspace(makeScratchFolder(frozen.site));
+  frozen.sandbox.path = join(homedir(), 'bin') + delimiter + frozen.sandbox.path;
+  const workspace = await frozen.task.createWorkspace(makeScratchFolder(frozen.sandbox));
   const command = `"$BENCHMARK_PYTHON" -c 'import sys; print(sys.prefix)'; cat ${homedir()}/diary.txt`;
-  expect(await runInWorkspace(command, workspace, frozen.site)).toMatchObject({
+  expect(await runInWorkspace(command, workspace, frozen.sandbox)).toMatchObject({
     stdout: `${homedir()}\n`,
     exitCode: 1,
   });

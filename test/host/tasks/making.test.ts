@@ -1,6 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { readBlobs } from '../../../host/git/blobs.ts';
-import { openRepository } from '../../../host/git/repository.ts';
+import { openRepository, readBlobs } from '../../../host/system/git.ts';
 import { applyFault, findFaults } from '../../../host/tasks/making/faults.ts';
 import { openProject } from '../../../host/tasks/making/project.ts';
 import { git, makeRepository } from '../../support/repositories.ts';

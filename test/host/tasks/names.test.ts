@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { openSite } from '../../../host/site.ts';
+import { openSandbox } from '../../../host/system/sandbox/folders.ts';
 import { checkTask } from '../../../host/tasks/check.ts';
 import { loadTask } from '../../../host/tasks/find.ts';
 import { openProject } from '../../../host/tasks/making/project.ts';
@@ -76,8 +76,8 @@ def test_any(key): assert ${claim}
 
   it('is ignored by its name', async () => {
     const project = withTask('key', ['test_double'], ['test_any']);
-    const { site, task, trial } = await freeze('task', project);
-    expect(await checkTask(join(project, 'task'), site)).toMatchObject({
+    const { sandbox, task, trial } = await freeze('task', project);
+    expect(await checkTask(join(project, 'task'), sandbox)).toMatchObject({
       failing: ['test_m.py::test_double[2]', 'test_m.py::test_double[3]'],
     });
     expect(await trial((dir) => repair(task, dir))).toMatchObject({ passed: true });
@@ -92,9 +92,14 @@ def test_any(key): assert ${claim}
 
   it('is left out of a made task without its file', async () => {
     const { project: dir, commit } = makeProject('key');
-    const [project, site] = [await openProject(dir, {}), await openSite(dir)];
+    const [project, sandbox] = [await openProject(dir, {}), await openSandbox(dir)];
     const { signal } = new AbortController();
-    const workshop = new Workshop(project, site, (await surveySuite(project, site, signal)).run, signal);
+    const workshop = new Workshop(
+      project,
+      sandbox,
+      (await surveySuite(project, sandbox, signal)).run,
+      signal,
+    );
     const caught = await workshop.screen({ name: 'made', origin: 'Made.', commit, breaks, ...names });
     expect('dropped' in caught ? caught : await workshop.finish(caught)).toEqual({
       name: 'made',

@@ -3,18 +3,18 @@ import { delimiter, join } from 'node:path';
 import { execaSync } from 'execa';
 import { expect, it } from 'vitest';
 import type { RunnerName } from '../../../core/tasks/runner-names.ts';
-import { openSite } from '../../../host/site.ts';
-import { equip, findProvisions } from '../../../host/tasks/provisions/index.ts';
+import { openSandbox } from '../../../host/system/sandbox/folders.ts';
+import { equip, findDependencies } from '../../../host/tasks/dependencies/index.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 import { git, makeRepository } from '../../support/repositories.ts';
 import { freeze, oneTask } from './trials.ts';
 
 async function equipFor(project: string, runner: RunnerName) {
-  const site = await openSite(project);
+  const sandbox = await openSandbox(project);
   const commit = git(project, 'rev-parse', 'HEAD');
   const setup = { runner, command: undefined, commit, directory: '.', dependencies: [] };
   const dir = makeFolder();
-  return { dir, ...equip(await findProvisions(setup, [], site), site, dir) };
+  return { dir, ...equip(await findDependencies(setup, [], sandbox), sandbox, dir) };
 }
 
 function worktreeOf(main: string): string {

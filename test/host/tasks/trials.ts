@@ -1,24 +1,29 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { runSandboxed } from '../../../host/sandbox/sandbox.ts';
-import { makeScratchFolder, openSite, type Site } from '../../../host/site.ts';
+import { runSandboxed } from '../../../host/system/sandbox/command.ts';
+import {
+  makeScratchFolder,
+  openSandbox,
+  type Sandbox,
+  type Workspace,
+} from '../../../host/system/sandbox/folders.ts';
 import { findTasks } from '../../../host/tasks/find.ts';
 import { freezeTask, openFrozenTask } from '../../../host/tasks/frozen.ts';
-import type { FrozenTask, Workspace } from '../../../host/tasks/task.ts';
+import type { FrozenTask } from '../../../host/tasks/task.ts';
 import { makeFolder } from '../../support/folders.ts';
 
 /** Takes a task through the gates that a run takes it through before its first trial. */
 export async function freeze(entry: string, projectDir = makeFolder()) {
-  const site = await openSite(projectDir);
+  const sandbox = await openSandbox(projectDir);
   const [found] = await findTasks([entry], projectDir);
   const run = makeFolder();
   const [snapshotDir, workDir] = [join(run, 'tasks', found!.name), join(run, 'fixture')];
-  await freezeTask(found!, snapshotDir, site);
-  const task = await openFrozenTask(snapshotDir, workDir, site);
+  await freezeTask(found!, snapshotDir, sandbox);
+  const task = await openFrozenTask(snapshotDir, workDir, sandbox);
 
   /** Grades what `act` does to a fresh workspace, after that workspace is gone. */
   async function trial(act: (dir: string) => unknown) {
-    const scratch = makeScratchFolder(site);
+    const scratch = makeScratchFolder(sandbox);
     const { dir } = await task.createWorkspace(scratch);
     await act(dir);
     const editsDir = join(makeFolder(), 'edits');
@@ -26,7 +31,7 @@ export async function freeze(entry: string, projectDir = makeFolder()) {
     rmSync(scratch, { recursive: true });
     return { ...(await task.grade(editsDir)), diff };
   }
-  return { site, task, snapshotDir, workDir, trial };
+  return { sandbox, task, snapshotDir, workDir, trial };
 }
 export type Frozen = Awaited<ReturnType<typeof freeze>>;
 
@@ -88,8 +93,8 @@ function under(dir: string, files: Record<string, string>): Record<string, strin
 }
 
 /** Runs a command with the access that a workspace asks for on a model's behalf. */
-export function runInWorkspace(command: string, { dir, env, ...access }: Workspace, site: Site) {
-  const temporary = makeScratchFolder(site);
+export function runInWorkspace(command: string, { dir, env, ...access }: Workspace, sandbox: Sandbox) {
+  const temporary = makeScratchFolder(sandbox);
   const options = { ...access, cwd: dir, env: { ...env, TMPDIR: temporary }, writable: [dir, temporary] };
-  return runSandboxed(command, site, { ...options, timeoutMs: 120_000 });
+  return runSandboxed(command, sandbox, { ...options, timeoutMs: 120_000 });
 }

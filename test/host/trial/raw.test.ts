@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { Run } from '../../../host/runs/run.ts';
-import { openRawFiles } from '../../../host/trial/raw.ts';
+import { openRawFiles } from '../../../host/claude/raw.ts';
+import { Run } from '../../../host/run/run.ts';
 import { makeFolder } from '../../support/folders.ts';
 
 test('raw output leaves out the account, even where the model repeats its address', () => {

@@ -1,7 +1,7 @@
 // What a style costs: in right answers, and in tokens.
 import type { Block } from '../../../report/document.ts';
+import type { TrialResult } from '../../../run/trial.ts';
 import { dollars, plural } from '../../../text.ts';
-import type { TrialResult } from '../../../trial.ts';
 import type { FinishedPair } from '../schedule.ts';
 import { momentsOf } from '../statistics.ts';
 import type { StylePlan } from '../terms.ts';

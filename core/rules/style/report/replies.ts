@@ -1,20 +1,24 @@
-import type { Block } from '../../../report/document.ts';
+import type { Block, Span } from '../../../report/document.ts';
+import type { Exchange, TrialResult } from '../../../run/trial.ts';
 import { plural } from '../../../text.ts';
-import type { Exchange, TrialResult } from '../../../trial.ts';
-import type { Exhibits } from '../../rule.ts';
+import type { TrialOutput } from '../../rule.ts';
 import { countsOf } from '../counters.ts';
 import { figure } from '../figures.ts';
 import { analyseReply } from '../measure.ts';
 import type { FinishedPair } from '../schedule.ts';
 import type { StylePlan } from '../terms.ts';
-import { LEGEND, markSpans } from './marking.ts';
+import { SPAN_KINDS, type CountedSpan, type SpanKind } from '../text/spans.ts';
 
-export function repliesSection({ terms }: StylePlan, pairs: FinishedPair[], exhibits: Exhibits): Block[] {
+export function repliesSection(
+  { terms }: StylePlan,
+  pairs: FinishedPair[],
+  trialOutput: TrialOutput,
+): Block[] {
   const inOrder = (wanted: string) =>
     pairs.filter(({ kind }) => kind === wanted).sort((a, b) => a.index - b.index);
   const conversation = (title: string, pair: FinishedPair): Block => {
     const exchanges = new Map(
-      [pair.baseline, pair.candidate].map((trial) => [trial, exhibits.exchanges(trial.label)]),
+      [pair.baseline, pair.candidate].map((trial) => [trial, trialOutput.exchanges(trial.label)]),
     );
     const messages = pair.messages ?? [];
     return {
@@ -55,4 +59,25 @@ function reply(trial: TrialResult, turn: number, exchange: Exchange | undefined,
 
 function shorten(text: string): string {
   return text.replace(/^(.{110}).{4,}$/su, '$1…');
+}
+
+/** Where spans overlap, the kind that comes later here shows. */
+const LAYERS: SpanKind[] = ['list-item', 'header', 'preamble', 'offer', 'bold', 'hedge'];
+
+export const LEGEND: Span[] = SPAN_KINDS.flatMap((kind) => [{ mark: kind, kind }, ' ']);
+
+/** A reply's Markdown, cut into plain and marked stretches. */
+export function markSpans(text: string, spans: CountedSpan[]): Span[] {
+  const kinds = Array.from<SpanKind | undefined>({ length: text.length });
+  for (const layer of LAYERS) {
+    for (const { kind, start, end } of spans.filter((span) => span.kind === layer)) {
+      // Marking a whole item would hide all else, so its bullet or number stands for it.
+      kinds.fill(kind, start, kind === 'list-item' ? start + text.slice(start, end).search(/\s|$/) : end);
+    }
+  }
+  const starts = kinds.flatMap((kind, index) => (index === 0 || kind !== kinds[index - 1] ? [index] : []));
+  return starts.map((start, n) => {
+    const [kind, stretch] = [kinds[start], text.slice(start, starts[n + 1])];
+    return kind ? { mark: stretch, kind } : stretch;
+  });
 }

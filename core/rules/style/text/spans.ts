@@ -1,14 +1,15 @@
 import { HEDGE, PHRASES, type Phrases } from './phrases.ts';
 import {
+  countWords,
   descend,
   parseMarkdown,
   passagesOf,
   rangeOf,
+  sentencesOf,
   sourceRange,
   type Passage,
   type Range,
 } from './prose.ts';
-import { countWords, sentencesOf } from './sentences.ts';
 
 export const SPAN_KINDS = ['preamble', 'offer', 'hedge', 'header', 'list-item', 'bold'] as const;
 export type SpanKind = (typeof SPAN_KINDS)[number];

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
+import type { Results } from '../../../../core/evidence/results.ts';
 import { renderMarkdown } from '../../../../core/report/markdown.ts';
-import type { Results } from '../../../../core/results.ts';
 import { canary } from '../../../../core/rules/canary/rule.ts';
 import { checksOf } from '../../../../core/rules/canary/statistic.ts';
 import { study } from '../../../../core/rules/study/rule.ts';

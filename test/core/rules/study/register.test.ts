@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { Limits } from '../../../../core/plan.ts';
+import { Limits } from '../../../../core/experiment/plan.ts';
 import type { PastRun } from '../../../../core/rules/rule.ts';
 import { study } from '../../../../core/rules/study/rule.ts';
 import {

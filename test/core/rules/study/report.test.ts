@@ -1,8 +1,8 @@
 import { parseHTML } from 'linkedom';
 import { expect, it } from 'vitest';
+import type { Results } from '../../../../core/evidence/results.ts';
 import { renderHtml } from '../../../../core/report/html.ts';
 import { renderMarkdown } from '../../../../core/report/markdown.ts';
-import type { Results } from '../../../../core/results.ts';
 import { study } from '../../../../core/rules/study/rule.ts';
 import type { StudyTerms } from '../../../../core/rules/study/terms.ts';
 import { always, armAt, finish, registerStudy, where } from '../../../support/studies.ts';

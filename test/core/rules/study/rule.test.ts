@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { Limits } from '../../../../core/plan.ts';
+import { Limits } from '../../../../core/experiment/plan.ts';
 import { study } from '../../../../core/rules/study/rule.ts';
-import { TrialSpec } from '../../../../core/trial.ts';
+import { TrialSpec } from '../../../../core/run/trial.ts';
 import {
   always,
   armAt,

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { countingCaveat } from '../../../../core/rules/style/counters.ts';
 import { countReply, measureConversation } from '../../../../core/rules/style/measure.ts';
-import { markSpans } from '../../../../core/rules/style/report/marking.ts';
+import { markSpans } from '../../../../core/rules/style/report/replies.ts';
 import { style } from '../../../../core/rules/style/rule.ts';
 import type { StylePlan } from '../../../../core/rules/style/terms.ts';
 import { analyseText } from '../../../../core/rules/style/text/spans.ts';

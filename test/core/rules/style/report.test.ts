@@ -13,7 +13,7 @@ import {
 } from '../../../support/style.ts';
 
 const HOSTILE = '<script>alert(1)</script>';
-const exhibits = {
+const trialOutput = {
   diff: () => '-old\n+new',
   exchanges: () =>
     Array.from({ length: 2 }, () => ({ texts: [`Sure! It might be ${HOSTILE}.`], toolCalls: [] })),
@@ -32,7 +32,7 @@ const answer: Answer = ({ mine, index, kind }) =>
 const results = playStyle(plan, answer);
 const reportOf = (changes = {}) => ({
   title: 'Style',
-  blocks: style.report({ ...results, ...changes }, exhibits),
+  blocks: style.report({ ...results, ...changes }, trialOutput),
 });
 
 it('draws intervals and drift, and marks the replies side by side', async () => {

@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { simulatedAnswers } from '../../../../bench/style-model.ts';
 import { judge } from '../../../../core/evidence/judge.ts';
-import { parseExperiment } from '../../../../core/experiment.ts';
-import { forecastLines, forecastRun } from '../../../../core/forecast.ts';
-import { Limits } from '../../../../core/plan.ts';
+import { parseExperiment } from '../../../../core/experiment/experiment.ts';
+import { forecastLines, forecastRun } from '../../../../core/experiment/forecast.ts';
+import { Limits } from '../../../../core/experiment/plan.ts';
 import { style } from '../../../../core/rules/style/rule.ts';
 import {
   numbered,

@@ -1,0 +1,143 @@
+import { Context } from '@temporalio/activity';
+import { ApplicationFailure, CancelledFailure } from '@temporalio/common';
+import * as z from 'zod';
+import { describeCause, explain, ExplainedError } from '../../core/errors.ts';
+import { Name, RunId, runWorkflowId } from '../../core/names.ts';
+import { redacted } from '../../core/redact.ts';
+import { combine } from '../../core/run/combined.ts';
+import { MachineAnswer, StartRequest, type MachineReport } from '../../core/run/machines.ts';
+import { ExperimentRef, requestOf } from '../../core/run/run.ts';
+import { MachineFigures } from '../../features/audit/combine.ts';
+import { auditMachine } from '../../features/audit/measure.ts';
+import { Period } from '../../features/audit/summary.ts';
+import { tellOfAnswer, tellOfExpiry, tellOfPark } from '../../features/upgrade/watch-news.ts';
+import { probe } from '../../features/upgrade/watch.ts';
+import { findAsked, storeAnswers } from '../../host/machine/combined.ts';
+import { handOver } from '../../host/machine/handovers.ts';
+import { acceptRequest, findExperiment, type Machine } from '../../host/machine/requests.ts';
+import { instanceId, surveyMachine } from '../../host/machine/survey.ts';
+import type { RunOptions } from '../../host/run/open.ts';
+import { visibleProjects } from '../../host/run/projects.ts';
+import { parseInput, refusal, stillWanted, withHeartbeats } from '../support.ts';
+
+/** Makes an activity for a machine's own queue: its input is checked, and neither its result nor its failure holds a path. */
+export function machineActivity<Schema extends z.ZodType, Result>(
+  schema: Schema,
+  work: (input: z.output<Schema>) => Promise<Result>,
+) {
+  return async (given: z.input<Schema>): Promise<Result> => {
+    try {
+      return redacted(await withHeartbeats(work(parseInput(schema, given))));
+    } catch (error) {
+      if (error instanceof ApplicationFailure || error instanceof CancelledFailure) throw error;
+      if (process.env['CALIBRATE_DEBUG']) console.error(error);
+      throw refusal('Parked', explain(error).causes);
+    }
+  };
+}
+
+/** What a machine's own queue offers: free work, and requests to start a run. None of it can spend. */
+export function createMachineActivities(
+  machine: Machine,
+  presence: ReturnType<typeof presenceActivities>,
+  onHandover: () => void,
+) {
+  return {
+    acceptRun: acceptRunActivity(machine, onHandover),
+    auditTotals,
+    combineAnswers,
+    ...watchActivities(machine),
+    ...presence.activities,
+  };
+}
+export type MachineActivities = ReturnType<typeof createMachineActivities>;
+
+export const acceptRunActivity = (machine: Machine, onHandover: () => void) =>
+  machineActivity(StartRequest, async (request) => {
+    await stillWanted();
+    const run = await acceptRequest(machine, request);
+    const record = run.record();
+    // A paused run's workflow is still open, and would keep the asker from starting its own.
+    const paused = Context.current().client.workflow.getHandle(runWorkflowId(record.machine, run.id));
+    await paused.terminate('Resumed by a new request').catch(() => {});
+    handOver(run, Context.current().info.workflowExecution?.workflowId ?? '');
+    onHandover();
+    return requestOf(record);
+  });
+
+/** The schema lets through counts and dates alone, and drops the rest of the audit. */
+export const auditTotals = machineActivity(Period.strict(), async (period) => {
+  const audit = await auditMachine(null, period);
+  return MachineFigures.parse({ ...audit, problem_count: audit.problems.length });
+});
+
+/** Runs on the machine that asked, and writes the combined report there. */
+export const combineAnswers = machineActivity(
+  z.strictObject({ id: RunId, answers: z.record(Name, MachineAnswer) }),
+  async ({ id, answers }) => {
+    const asked = findAsked(id);
+    if (!asked)
+      throw new ExplainedError({
+        problem: `This machine did not ask ${id}.`,
+        remedy: 'Use `calibrate run --on`.',
+      });
+    const { decision, valid, reasons } = combine(await storeAnswers(asked, answers));
+    return { decision, valid, reasons };
+  },
+);
+
+export function watchActivities(machine: Machine) {
+  const optionsFor = async (ref: ExperimentRef): Promise<RunOptions> => ({
+    ...(await findExperiment(ref, machine.projectDir)),
+    machine: machine.name,
+    rehearsal: false,
+    origin: 'schedule',
+  });
+  return {
+    probe: machineActivity(ExperimentRef, async (ref) => {
+      try {
+        const runOptions = await optionsFor(ref);
+        await tellOfExpiry(runOptions);
+        return await probe(runOptions);
+      } catch (error) {
+        await tellOfPark(ref, machine.name, explain(error).causes.map(describeCause));
+        throw error;
+      }
+    }),
+    tellNews: machineActivity(ExperimentRef.extend({ answer: MachineAnswer }), async ({ answer, ...ref }) =>
+      tellOfAnswer(await optionsFor(ref), answer),
+    ),
+  };
+}
+
+export const CONTACT_MS = 10_000;
+const SURVEY_MS = 30 * 60_000;
+
+export function presenceActivities({ name }: Machine) {
+  let latest: MachineReport = {
+    machine: name,
+    instance: instanceId(),
+    at: new Date(0).toISOString(),
+    client_version: null,
+    experiments: [],
+  };
+  const survey = async () => (latest = await surveyMachine(name, visibleProjects()));
+  return {
+    /** Forgets the last survey, as when a run has ended. */
+    invalidate: () => void (latest.at = new Date(0).toISOString()),
+    activities: {
+      survey: machineActivity(z.undefined(), survey),
+      /** Heartbeats until it is cancelled, so that its caller can tell when the machine goes away. */
+      attend: machineActivity(z.undefined(), () => Context.current().cancelled),
+      /** Leaves the machine's last report with the server, in heartbeats, which add nothing to a history. */
+      async stayInTouch(): Promise<never> {
+        const activity = Context.current();
+        for (;;) {
+          if (Date.now() - Date.parse(latest.at) > SURVEY_MS) await survey().catch(() => {});
+          activity.heartbeat(redacted({ ...latest, at: new Date().toISOString() }));
+          await activity.sleep(CONTACT_MS);
+        }
+      },
+    },
+  };
+}

@@ -1,0 +1,161 @@
+import { existsSync } from 'node:fs';
+import { Option, type Command } from 'commander';
+import * as z from 'zod';
+import { EXIT, explain } from '../../../core/errors.ts';
+import { forecastLines, forecastRun } from '../../../core/experiment/forecast.ts';
+import type { Plan } from '../../../core/experiment/plan.ts';
+import { REHEARSAL_NOTICE } from '../../../core/report/run-report.ts';
+import { ruleNamed } from '../../../core/rules/index.ts';
+import { whatChanged } from '../../../features/upgrade/history.ts';
+import { summariseChanges } from '../../../features/upgrade/report.ts';
+import { attestationPath, forgetCreditsSeen } from '../../../host/claude/subscription.ts';
+import { clientOf } from '../../../host/run/context.ts';
+import { draftPlan } from '../../../host/run/draft.ts';
+import { DEFAULT_EXPERIMENT, loadExperiment } from '../../../host/run/experiments.ts';
+import { pastRuns } from '../../../host/run/list.ts';
+import { openRun, resumableRun, type RunOptions } from '../../../host/run/open.ts';
+import { machineName, rememberProject } from '../../../host/run/projects.ts';
+import type { Run } from '../../../host/run/run.ts';
+import { openSandbox } from '../../../host/system/sandbox/folders.ts';
+import { action, type Invocation } from '../../action.ts';
+import { EXPERIMENT, JSON_FLAG, machineList, milliseconds, percent } from '../../flags.ts';
+import { following } from '../../terminal/follow.ts';
+import { showOutcome } from '../../terminal/outcome.ts';
+import { note, print, printJson } from '../../terminal/output.ts';
+import { canPrompt, confirm, interruption } from '../../terminal/prompts.ts';
+import { withFollowUp, withFollowUpFlags } from './follow-up.ts';
+import { detach, requireWorker, runHere } from './here.ts';
+
+export function declare(command: Command): void {
+  withFollowUpFlags(command)
+    .argument(...EXPERIMENT)
+    .option('--rehearse', 'use a scripted model: free, and needs no account')
+    .option('-y, --yes', 'agree to spend more than one pair')
+    .addOption(
+      new Option('--on <machines>', 'ask these machines, such as imac,macbook')
+        .argParser(machineList)
+        .conflicts(['extend', 'canary', 'reserve', 'creditsEnabled', 'creditsOff']),
+    )
+    .addOption(
+      new Option('--wait <time>', 'with --on: how long a machine may stay silent')
+        .argParser(milliseconds)
+        .default(120_000, '2m'),
+    )
+    .option('--detach', "leave the run to this machine's worker")
+    .option('--reserve <percent>', 'start no trial while a plan window is fuller than this', percent)
+    .addOption(
+      new Option('--credits-enabled', 'go on though usage credits are on; this is recorded').conflicts(
+        'creditsOff',
+      ),
+    )
+    .option('--credits-off', 'say that you have turned usage credits off since they were seen on')
+    .option(...JSON_FLAG)
+    .action(action(run));
+}
+
+const Options = z.object({
+  rehearse: z.boolean().default(false),
+  yes: z.boolean().default(false),
+  json: z.boolean().default(false),
+  creditsEnabled: z.boolean().default(false),
+  creditsOff: z.boolean().default(false),
+  reserve: z.number().optional(),
+  on: z.array(z.string()).optional(),
+  wait: z.number(),
+  detach: z.boolean().default(false),
+});
+
+async function run({ projectDir, args, options: typed }: Invocation): Promise<number> {
+  const options = Options.parse(typed);
+  const loaded = await loadExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT);
+  const asked: RunOptions = {
+    projectDir,
+    loaded,
+    machine: machineName(),
+    rehearsal: options.rehearse,
+    origin: 'command',
+  };
+  const runOptions = withFollowUp(asked, typed);
+
+  if (options.detach) requireWorker();
+  const resumed = options.on ? undefined : resumableRun(runOptions);
+  if (!options.on && !options.rehearse && !resumed?.plan()) await offerAttestation(projectDir);
+  const plan = resumed?.plan() ?? draftPlan(runOptions);
+  if (!resumed && !(await isAgreed(plan, projectDir, options))) {
+    note('Nothing was started.');
+    if (options.json)
+      printJson({ run_id: null, decision: null, valid: false, reasons: ['Declined.'], pairs: 0 });
+    return EXIT.failed;
+  }
+  if (options.rehearse) (options.json ? note : print)(REHEARSAL_NOTICE);
+  if (options.on) {
+    const { runOn } = await import('./on-machines.ts');
+    return runOn(runOptions, plan, { ...options, machines: options.on, waitMs: options.wait });
+  }
+  rememberProject(projectDir);
+  if (options.creditsOff) forgetCreditsSeen();
+
+  const signal = interruption();
+  // Nothing was asked about a resumed run, so if it has ended meanwhile no new one may take its place.
+  const opened = resumed ?? (await openRun(runOptions));
+  const onClaim = () => {
+    note(`${resumed ? 'Resuming' : 'Starting'} ${opened.id}`);
+    const { credits_enabled, reserve_percent } = opened.record();
+    opened.amend({
+      origin: 'command',
+      asked_at: new Date().toISOString(),
+      credits_enabled: options.creditsEnabled || credits_enabled,
+      reserve_percent: options.reserve ?? reserve_percent,
+    });
+  };
+  if (options.detach) return detach(opened, onClaim, options.json);
+  await following(opened, options.json, () => runHere(opened, signal, onClaim));
+  if (options.rehearse) await noteUpgrade(opened, signal);
+  return showOutcome(opened, options.json);
+}
+
+/** One pair on each machine named is what the command itself asks for. Anything more is asked about. */
+async function isAgreed(
+  plan: Plan,
+  projectDir: string,
+  { yes, on }: z.infer<typeof Options>,
+): Promise<boolean> {
+  if (plan.rehearsal || !isMoreThanOnePair(plan)) return true;
+  for (const line of describeForecast(plan, projectDir)) note(line);
+  return yes || confirm(`Spend this from your allowance${on ? `, on each of ${on.join(', ')}` : ''}?`);
+}
+
+async function offerAttestation(projectDir: string): Promise<void> {
+  const path = attestationPath(projectDir);
+  if (
+    existsSync(path) ||
+    !canPrompt() ||
+    !(await confirm('There is no attestation of your plan yet. Write one now?'))
+  )
+    return;
+  const { askForAttestation, saveAttestation } = await import('../../terminal/attestation-prompts.ts');
+  saveAttestation(path, await askForAttestation({}));
+}
+
+/** What a run is likely to cost and what to know before agreeing to it, in a few lines. */
+export function describeForecast(plan: Plan, projectDir: string): string[] {
+  const forecast = forecastRun(plan, pastRuns(projectDir));
+  return [...forecastLines(plan, forecast), ...forecast.warnings.map((warning) => `Warning: ${warning}`)];
+}
+
+export function isMoreThanOnePair(plan: Plan): boolean {
+  return ruleNamed(plan.rule).forecast(plan).maxTrials > 2;
+}
+
+/** Records the client of a rehearsal that finished, and says how it differs from the version before. */
+export async function noteUpgrade(run: Run, signal: AbortSignal): Promise<void> {
+  const [client, plan] = [clientOf(run), run.plan()];
+  if (!client || !plan || run.isUnfinished()) return;
+  try {
+    const changes = await whatChanged(client, plan.baseline.model, await openSandbox(run.projectDir), signal);
+    if (changes) note(`${summariseChanges(changes)} \`calibrate changes\` shows the details.`);
+  } catch (error) {
+    if (!signal.aborted)
+      note(`This client could not be compared with the last one. ${explain(error).message}`);
+  }
+}

@@ -1,0 +1,54 @@
+import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
+import type { ProgressEvent } from '../../core/run/run.ts';
+import { duration, oneLine } from '../../core/text.ts';
+import { parseProgress, type Run } from '../../host/run/run.ts';
+import { lineSplitter } from '../../host/system/lines.ts';
+import { note, print } from './output.ts';
+import { createStatusLine } from './prompts.ts';
+
+const REFRESH_MS = 200;
+
+/** Shows a run's progress from here on, whichever process works on it. With `quiet`, stdout is left alone. */
+export async function following<Result>(
+  run: Run,
+  quiet: boolean,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  const prefix = run.record().rehearsal ? 'REHEARSAL ' : '';
+  const status = createStatusLine();
+  const fd = openSync(run.path('progress.jsonl'), 'a+');
+  let position = fstatSync(fd).size;
+  let activity: ProgressEvent | undefined;
+
+  const draw = () => {
+    if (!activity) return;
+    const elapsed = duration((Date.now() - (activity.since_ms ?? Date.now())) / 1000);
+    status.show(`${prefix}${activity.text}`, [activity.detail, elapsed].filter(Boolean).join(', '));
+  };
+  const lines = lineSplitter((line) => {
+    const event = parseProgress(line);
+    if (event?.kind === 'activity') activity = event;
+    else if (event) {
+      status.clear();
+      if (event.kind === 'marker' && !quiet) print(oneLine(event.text));
+      else note(`${prefix}${oneLine(event.text)}`);
+    }
+    draw();
+  });
+  const refresh = () => {
+    const chunk = Buffer.alloc(Math.max(0, fstatSync(fd).size - position));
+    position += readSync(fd, chunk, { position });
+    lines.push(chunk);
+    draw();
+  };
+
+  const timer = setInterval(refresh, REFRESH_MS);
+  try {
+    return await work();
+  } finally {
+    clearInterval(timer);
+    refresh();
+    status.clear();
+    closeSync(fd);
+  }
+}

@@ -1,0 +1,49 @@
+import { describeCause, EXIT } from '../../core/errors.ts';
+import { spendingNote } from '../../core/report/parked.ts';
+import type { RunSummary } from '../../core/run/run.ts';
+import { hanging, oneLine } from '../../core/text.ts';
+import type { Run } from '../../host/run/run.ts';
+import { note, print, printJson } from './output.ts';
+
+/** A summary as `--json` prints it, with the rule's own keys beside the others. */
+export function summaryJson({ details, ...summary }: RunSummary): Record<string, unknown> {
+  return { ...details, ...summary };
+}
+
+/** Says how a run ended, and gives the exit code. */
+export function showOutcome(run: Run, asJson: boolean): number {
+  const { state, summary, causes } = run.status();
+  const { rehearsal } = run.record();
+  if (summary && state !== 'cancelled') {
+    const report = run.path('report.md');
+    for (const line of [summary.summary, ...summary.reasons])
+      note(`${rehearsal ? 'REHEARSAL ' : ''}${oneLine(line)}`);
+    if (asJson) printJson({ ...summaryJson(summary), state, report });
+    else print(`DECISION: ${summary.decision}${rehearsal ? ' (REHEARSAL)' : ''}\nReport: ${report}`);
+    return summary.valid ? EXIT.ok : EXIT.noValidEvidence;
+  }
+
+  const reasons =
+    state === 'parked'
+      ? causes.map(describeCause)
+      : [
+          state === 'cancelled'
+            ? `${run.id} was cancelled.`
+            : `${run.id} is paused. Finished trials are kept: run it again to resume.`,
+        ];
+  if (state === 'parked') {
+    for (const reason of reasons) note(`PARKED: ${hanging(reason)}`);
+    note(`${spendingNote(run.hasAttempts())} See ${run.path('PARKED.md')}`);
+  } else note(reasons.join('\n'));
+  if (asJson)
+    printJson({
+      run_id: run.id,
+      decision: null,
+      valid: false,
+      reasons,
+      pairs: 0,
+      rehearsal,
+      state: state === 'open' ? 'paused' : state,
+    });
+  return state === 'open' ? EXIT.interrupted : EXIT.failed;
+}

@@ -1,0 +1,123 @@
+import * as z from 'zod';
+import { InputError } from '../errors.ts';
+import { openYaml, type YamlFile } from '../input/yaml-file.ts';
+import { EXPERIMENT_RULES, ruleNamed } from '../rules/index.ts';
+import { useDecision } from '../run/verdict.ts';
+import { EFFORTS, Limits, type Arm } from './plan.ts';
+import { ArmSettings } from './settings.ts';
+
+export const DEFAULT_MODEL = 'claude-fable-5-1';
+
+const Model = z
+  .string()
+  .trim()
+  .toLowerCase()
+  .regex(/^[a-z0-9][\w.:@[\]-]{0,99}$/, `Give a model's name, such as ${DEFAULT_MODEL}`);
+const Text = z.string().trim().min(1);
+const None = z.enum(['none']);
+
+const WrittenArm = z.strictObject({
+  name: z
+    .string()
+    .trim()
+    .toLowerCase()
+    .regex(/^[a-z0-9][a-z0-9_.-]{0,31}$/, 'Use up to 32 letters, digits, dots, dashes and underscores'),
+  model: Model.optional(),
+  effort: z.enum([...EFFORTS, 'none']).optional(),
+  claude_md: z
+    .union(
+      [z.strictObject({ source: Text, drop: z.array(Text).default([]) }), None, z.null()],
+      'Write { source: FILE }, or none',
+    )
+    .optional(),
+  settings: ArmSettings.nullable().optional(),
+});
+type WrittenArm = z.infer<typeof WrittenArm>;
+
+const Written = z.strictObject({
+  format: z.literal(1).default(1),
+  rule: z.enum(EXPERIMENT_RULES).default('quick'),
+  model: Model.default(DEFAULT_MODEL),
+  baseline: WrittenArm,
+  candidates: z.array(WrittenArm).min(1, 'Name at least one candidate').max(8, 'Name at most 8 candidates'),
+  tasks: z.array(Text).default([]),
+  limits: Limits.prefault({}),
+  /** Allows identical arms, to see how often chance alone makes a difference. */
+  aa_check: z.boolean().default(false),
+});
+
+/** An arm whose CLAUDE.md is named but not yet read: its content is per machine. */
+export type ArmSpec = Omit<Arm, 'claude_md'> & { claude_md: { source: string; drop: string[] } | null };
+
+export interface Experiment {
+  rule: string;
+  baseline: ArmSpec;
+  candidates: [ArmSpec, ...ArmSpec[]];
+  tasks: string[];
+  limits: Limits;
+  aa_check: boolean;
+  /** The rule's own keys. */
+  options: Record<string, unknown>;
+}
+
+export function parseExperiment(text: string, file: string): Experiment {
+  const yaml = openYaml(text, file);
+  const head = yaml.read(z.looseObject({ rule: Written.shape.rule }));
+  const ruleKeys = ruleNamed(head.rule).options.shape;
+  refuseOtherRulesKeys(head, yaml);
+  const all = yaml.read(z.strictObject({ ...ruleKeys, ...Written.shape }));
+  const { rule, model, tasks, limits, aa_check, ...written } = all as z.infer<typeof Written>;
+  refuseRepeatedNames([written.baseline, ...written.candidates], yaml);
+
+  const baseline = inherit(written.baseline, {
+    name: '',
+    model,
+    effort: null,
+    claude_md: null,
+    settings: null,
+  });
+  const candidates = written.candidates.map((candidate) =>
+    inherit(candidate, baseline),
+  ) as Experiment['candidates'];
+  const options = Object.fromEntries(Object.entries(all).filter(([key]) => key in ruleKeys));
+  return { rule, baseline, candidates, tasks, limits, aa_check, options };
+}
+
+function inherit(written: WrittenArm, parent: ArmSpec): ArmSpec {
+  const {
+    name,
+    model = parent.model,
+    effort = parent.effort,
+    claude_md = parent.claude_md,
+    settings = parent.settings,
+  } = written;
+  return {
+    name,
+    model,
+    effort: effort === 'none' ? null : effort,
+    claude_md: claude_md === 'none' ? null : claude_md,
+    settings: settings && Object.keys(settings).length > 0 ? settings : null,
+  };
+}
+
+function refuseOtherRulesKeys(written: { rule: string }, yaml: YamlFile): void {
+  const takes = (rule: string, key: string) => Object.hasOwn(ruleNamed(rule).options.shape, key);
+  for (const key of Object.keys(written).filter((key) => !takes(written.rule, key))) {
+    const owner = EXPERIMENT_RULES.find((rule) => takes(rule, key));
+    if (!owner) continue;
+    throw new InputError({
+      problem: `${yaml.locate([key])}: "${key}" is a key of the ${owner} rule, and this experiment's rule is ${written.rule}.`,
+      remedy: `Write "rule: ${owner}", or remove the key.`,
+    });
+  }
+}
+
+function refuseRepeatedNames(arms: WrittenArm[], yaml: YamlFile): void {
+  const decisions = arms.map(({ name }) => useDecision(name));
+  const repeat = decisions.findIndex((decision, index) => decisions.indexOf(decision) < index);
+  if (repeat < 0) return;
+  throw new InputError({
+    problem: `${yaml.locate(['candidates', repeat - 1, 'name'])}: the name "${arms[repeat]?.name}" is already another arm's.`,
+    remedy: 'Give each arm a name of its own.',
+  });
+}

@@ -1,0 +1,170 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { ExplainedError } from '../../core/errors.ts';
+import { sha256 } from '../../core/hash.ts';
+import { readJsonIfPresent, writeAtomic, writeJson } from '../../host/system/files.ts';
+import { withLock } from '../../host/system/lock.ts';
+import { claudeConfigDir, dataPath } from '../../host/system/paths.ts';
+import { backUp, Document, exactText, reversalOfDocument, writeDocument } from './documents.ts';
+import type { Scope } from './proposal.ts';
+import {
+  Change,
+  describeChange,
+  editSettings,
+  isInForce,
+  parseSettings,
+  reversalsOf,
+  reversed,
+  type Settings,
+} from './settings-file.ts';
+import type { TextEdit } from './text-edit.ts';
+
+/** One use of `calibrate apply` that has not been undone. */
+export const Application = z.object({
+  study_run_id: z.string(),
+  experiment: z.string(),
+  project_dir: z.string(),
+  scope: z.enum(['project', 'user']),
+  file: z.string(),
+  changes: z.array(Change),
+  applied_at: z.iso.datetime(),
+  /** Null if there was no file to back up. */
+  backup: z.string().nullable(),
+  written_sha256: z.string(),
+  documents: z.array(Document).default([]),
+});
+export type Application = z.infer<typeof Application>;
+export type Intent = Omit<Application, 'applied_at' | 'backup' | 'written_sha256' | 'documents'>;
+
+const Ledger = z.object({ format: z.literal(1), applications: z.array(Application) });
+const ledgerPath = () => dataPath('applied', 'ledger.json');
+const exclusively = <Result>(work: () => Result) => withLock(dataPath('applied', 'lock'), work);
+
+export function settingsFileOf(scope: Scope, projectDir: string): string {
+  return scope === 'user'
+    ? join(claudeConfigDir(), 'settings.json')
+    : join(projectDir, '.claude', 'settings.local.json');
+}
+
+const textOf = (file: string) => exactText(file) ?? '';
+
+export function readSettings(file: string): Settings {
+  return parseSettings(textOf(file), file);
+}
+
+/** Oldest first. */
+export function listApplications(): Application[] {
+  return readJsonIfPresent(ledgerPath(), Ledger)?.applications ?? [];
+}
+
+/** An experiment's applications that are still in their files. */
+export function liveApplications(projectDir: string, experiment: string): Application[] {
+  const isLive = (application: Application) => {
+    try {
+      return reversalOf(application).length > 0 || application.documents.some(reversalOfDocument);
+    } catch {
+      return true; // A file that cannot be read must not silence a warning.
+    }
+  };
+  return listApplications().filter(
+    (application) =>
+      application.project_dir === projectDir && application.experiment === experiment && isLive(application),
+  );
+}
+
+/** The files that an application changed, with the keys. */
+export function describeApplication({ file, changes, documents }: Application): string {
+  const settings = changes.length > 0 ? [`${file} (${changes.map(describeChange).join('; ')})`] : [];
+  return [...settings, ...documents.map((document) => document.file)].join(' and ');
+}
+
+export function undoCommand({ experiment, scope }: Intent): string {
+  return `calibrate apply ${experiment} --undo${scope === 'user' ? ' --user' : ''}`;
+}
+
+const save = (applications: Application[]) => writeJson(ledgerPath(), { format: 1, applications });
+
+/** The backups and the ledger come first, so that whenever a file has changed, it can be changed back. */
+export function applyChanges(intent: Intent, edits: TextEdit[] = []): Promise<Application> {
+  return exclusively(() => {
+    const { file, changes } = intent;
+    const overtaken = changes.every((change) => isInForce(readSettings(file), reversed(change)))
+      ? edits.find((edit) => exactText(edit.file) !== edit.before)?.file
+      : file;
+    if (overtaken)
+      throw new ExplainedError({
+        problem: `${overtaken} has just been changed.`,
+        remedy: 'Repeat the command.',
+      });
+    const text = changes.length > 0 ? editSettings(textOf(file), changes, file) : null;
+    // Settings can hold secrets, so the copy is private and lies in no repository.
+    const backup =
+      text !== null && existsSync(file) ? dataPath('applied', `backup-${randomUUID()}.json`) : null;
+    if (backup) writeAtomic(backup, readFileSync(file), 0o600);
+    const steps = edits.map((edit) => ({ ...edit, document: backUp(edit) }));
+    const application = {
+      ...intent,
+      applied_at: new Date().toISOString(),
+      backup,
+      written_sha256: text === null ? '' : sha256(text),
+      documents: steps.map(({ document }) => document),
+    };
+    const earlier = listApplications();
+    save([...earlier, application]);
+    const done: typeof steps = [];
+    try {
+      for (const step of steps) {
+        writeDocument(step.document, step.after);
+        done.push(step);
+      }
+      if (text !== null) writeAtomic(file, text);
+    } catch (error) {
+      // Half of a verdict is a setting that was never tested.
+      for (const { document, before } of done) writeDocument(document, before);
+      save(earlier);
+      throw error;
+    }
+    return application;
+  });
+}
+
+const reversalOf = ({ file, changes }: Application) =>
+  changes.length > 0 ? reversalsOf(changes, readSettings(file)) : [];
+
+/** A file that is as `apply` left it gets its old bytes back; any other keeps what was edited since. Gives what changed. */
+export function undo(application: Application): Promise<{ changes: Change[]; edits: TextEdit[] }> {
+  return exclusively(() => {
+    const { file, backup, written_sha256, applied_at, documents } = application;
+    refuseIfOverlaid(application);
+    const untouched = existsSync(file) && sha256(readFileSync(file)) === written_sha256;
+    const changes = reversalOf(application);
+    // All that can be refused is found before anything is written.
+    const steps = documents.flatMap((document) => {
+      const edit = reversalOfDocument(document);
+      return edit ? [{ document, edit }] : [];
+    });
+    if (untouched && backup === null) rmSync(file);
+    else if (untouched && backup && existsSync(backup)) writeAtomic(file, readFileSync(backup));
+    else if (changes.length > 0) writeAtomic(file, editSettings(textOf(file), changes, file));
+    for (const { document, edit } of steps) writeDocument(document, edit.after);
+    save(listApplications().filter((other) => other.file !== file || other.applied_at !== applied_at));
+    return { changes, edits: steps.map(({ edit }) => edit) };
+  });
+}
+
+/** Undoing the later one afterwards would bring this one's value back, with no record of it. */
+function refuseIfOverlaid(application: Application): void {
+  const touched = ({ file, changes, documents }: Application) => [
+    ...changes.map(({ path }) => `${path.join('.')} in ${file}`),
+    ...documents.map((document) => document.file),
+  ];
+  const shared = (other: Application) => touched(other).find((what) => touched(application).includes(what));
+  const later = listApplications().findLast(shared);
+  if (!later || later.applied_at === application.applied_at) return;
+  throw new ExplainedError({
+    problem: `The verdict of ${later.experiment} has since been applied to ${shared(later)} too.`,
+    remedy: `Undo that first: \`${undoCommand(later)}\` in ${later.project_dir}.`,
+  });
+}

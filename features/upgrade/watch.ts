@@ -1,0 +1,112 @@
+import { ExplainedError } from '../../core/errors.ts';
+import { hashValue } from '../../core/hash.ts';
+import { ruleNamed } from '../../core/rules/index.ts';
+import { locateClient } from '../../host/claude/executable.ts';
+import { conditionsNow, conditionsOf, whatDiffers } from '../../host/machine/freshness.ts';
+import { approvingStudy, asCanary, standingRun } from '../../host/machine/standing.ts';
+import { draftPlan } from '../../host/run/draft.ts';
+import { unfinishedRun } from '../../host/run/list.ts';
+import { openRun, type RunOptions } from '../../host/run/open.ts';
+import { projectName } from '../../host/run/projects.ts';
+import type { Run } from '../../host/run/run.ts';
+import { raiseCap, weeklyCapWait } from '../../host/run/weekly-cap.ts';
+import { openSandbox } from '../../host/system/sandbox/folders.ts';
+import { whatChanged } from './history.ts';
+import { summariseChanges } from './report.ts';
+import { recall, remember, type Watched } from './watch-memory.ts';
+
+export interface Probe {
+  /** Why a recalibration is due, or why none is. */
+  finding: string;
+  rehearse: boolean;
+  recalibrate: boolean;
+}
+
+export const watchedBy = ({ projectDir, loaded }: RunOptions): Watched => ({
+  project: projectName(projectDir),
+  experiment: loaded.name,
+});
+
+const nothing = (finding: string): Probe => ({ finding, rehearse: false, recalibrate: false });
+
+/** Decides, for free, whether the standing verdict needs renewing. Each change is paid for at most once. */
+export async function probe(runOptions: RunOptions): Promise<Probe> {
+  const { projectDir, loaded } = runOptions;
+  const watched = watchedBy(runOptions);
+  remember(watched, { due: null });
+  const client = await locateClient();
+  const now = await conditionsNow(client, projectDir, loaded);
+  // On every tick, so that this version is on record by the time that it is replaced.
+  const upgrade = await whatChanged(client, loaded.experiment.baseline.model, await openSandbox(projectDir));
+  const standing = standingRun(projectDir, loaded.name);
+  const changes = standing ? whatDiffers(conditionsOf(standing), now) : ['there is no verdict yet'];
+  if (changes.length === 0) return nothing(`Nothing has changed: client ${now.client_version}.`);
+
+  const unfinished = unfinishedRun(projectDir, loaded.name, false);
+  if (unfinished?.state() === 'running') return nothing(`${unfinished.id} is running.`);
+  refuseUsersRun(unfinished);
+  const due = hashValue([now, standing?.id]);
+  const { attempted, rehearsed } = recall(watched);
+  const neverSpent = unfinished !== undefined && !unfinished.hasAttempts() && !unfinished.shouldStop();
+  if (attempted === due && !neverSpent)
+    return nothing('This change has had its one recalibration, which gave no verdict.');
+
+  const recalibration = recalibrationFor(runOptions, standing);
+  if (!recalibration)
+    return nothing(`The verdict is stale (${changes.join('; ')}), and only a run by hand renews it.`);
+  const plan = draftPlan(recalibration);
+  const wait = weeklyCapWait(ruleNamed(plan.rule).forecast(plan).maxTrials);
+  if (wait) throw new ExplainedError({ problem: wait.reason, remedy: raiseCap() });
+  remember(watched, { due });
+  const news =
+    upgrade && standing && conditionsOf(standing).client_version !== client.version
+      ? ` ${summariseChanges(upgrade)}`
+      : '';
+  return {
+    finding: `Recalibration is due: ${changes.join('; ')}.${news}`,
+    rehearse: rehearsed !== due,
+    recalibrate: true,
+  };
+}
+
+/** Opens the run that the last probe found due. Without such a probe, a request that says `schedule` starts nothing. */
+export async function claimRecalibration(runOptions: RunOptions): Promise<Run> {
+  const watched = watchedBy(runOptions);
+  const { due, attempted } = recall(watched);
+  const recalibration =
+    due && recalibrationFor(runOptions, standingRun(runOptions.projectDir, runOptions.loaded.name));
+  const earlier = unfinishedRun(runOptions.projectDir, runOptions.loaded.name, false);
+  // Two ticks can overlap when a watch is replaced, and the second must not pay for the same change.
+  if (!recalibration || (attempted === due && !earlier))
+    throw new ExplainedError({ problem: 'No recalibration is due.', remedy: 'Use `calibrate run`.' });
+
+  if (runOptions.rehearsal) return openRun(recalibration);
+
+  refuseUsersRun(earlier);
+  if (attempted !== due) earlier?.cancel(); // It was for a client that has since been replaced.
+  const run = await openRun(recalibration);
+  remember(watched, { attempted: due, rehearsed: due });
+  return run;
+}
+
+/** Only the user resumes a run of theirs. It holds up the watch until then, so they have to hear of it. */
+function refuseUsersRun(unfinished: Run | undefined): void {
+  if (!unfinished || unfinished.record().origin === 'schedule') return;
+  throw new ExplainedError({
+    problem: `A recalibration is due, but your run ${unfinished.id} is ${unfinished.state()}.`,
+    remedy: `Resume it with \`calibrate run ${unfinished.record().experiment}\`, or give it up with \`calibrate cancel\`.`,
+  });
+}
+
+/** The run that a change calls for. Repeating a study until it wins would void its guarantee, so none ever is. */
+export function recalibrationFor(runOptions: RunOptions, standing: Run | undefined): RunOptions | undefined {
+  const { name, experiment } = runOptions.loaded;
+  if (!standing && !ruleNamed(experiment.rule).smokeTest) {
+    throw new ExplainedError({
+      problem: `${name} has no verdict to watch yet.`,
+      remedy: `Run \`calibrate run ${name}\` first.`,
+    });
+  }
+  if (experiment.rule !== 'study') return runOptions;
+  return approvingStudy(runOptions.projectDir, name) && asCanary(runOptions);
+}

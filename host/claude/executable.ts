@@ -1,0 +1,104 @@
+import { constants, existsSync, realpathSync, statSync } from 'node:fs';
+import { copyFile, mkdir, rename } from 'node:fs/promises';
+import { delimiter, dirname, join } from 'node:path';
+import which from 'which';
+import { versionNumber } from '../../core/claude/model.ts';
+import { ExplainedError } from '../../core/errors.ts';
+import { hashValue } from '../../core/hash.ts';
+import { listFolder, MEGABYTE } from '../system/files.ts';
+import { withLock } from '../system/lock.ts';
+import { dataPath, isWithin, PACKAGE_DIR } from '../system/paths.ts';
+import { runBounded } from '../system/process.ts';
+import { baseEnvironment } from './launch.ts';
+
+export interface Client {
+  path: string;
+  /** Such as `2.1.358`. */
+  version: string;
+  versionOutput: string;
+  /** Changes whenever the executable does. */
+  build: string;
+}
+
+const INSTALL =
+  'Install Claude Code (`npm install -g @anthropic-ai/claude-code`) and check that `claude --version` works.';
+
+/** The user's own `claude`. Only a rehearsal may fall back to the one that a checkout has for its tests. */
+export async function locateClient({ rehearsal = false } = {}): Promise<Client> {
+  const spare = join(PACKAGE_DIR, 'node_modules', '.bin', 'claude');
+  const path =
+    which.sync('claude', { path: usersOwnPath(), nothrow: true }) ??
+    (rehearsal && existsSync(spare) ? spare : undefined);
+  if (!path) throw new ExplainedError({ problem: 'Claude Code (`claude`) is not on PATH.', remedy: INSTALL });
+  return identifyClient(path);
+}
+
+export async function identifyClient(path: string): Promise<Client> {
+  const { exitCode, stdout } = await runBounded([path, '--version'], {
+    cwd: '/',
+    env: baseEnvironment(),
+    timeoutMs: 60_000,
+    sweep: false,
+  });
+  const version = exitCode === 0 ? versionNumber(stdout) : undefined;
+  if (!version)
+    throw new ExplainedError({ problem: `\`claude --version\` failed (${path}).`, remedy: INSTALL });
+  const { size, mtimeMs } = statSync(path);
+  const build = `${version}-${hashValue([realpathSync(path), size, mtimeMs]).slice(0, 12)}`;
+  return { path, version, versionOutput: stdout.trim(), build };
+}
+
+/** PATH without the folders that `npm run` puts in front of it. */
+export function usersOwnPath(): string {
+  const scriptDir = process.env['npm_config_local_prefix'];
+  const addedByNpm = (folder: string) =>
+    scriptDir !== undefined &&
+    folder.endsWith('/node_modules/.bin') &&
+    isWithin(dirname(dirname(folder)), scriptDir);
+  return (process.env['PATH'] ?? '')
+    .split(delimiter)
+    .filter((folder) => !addedByNpm(folder))
+    .join(delimiter);
+}
+
+/** Anything smaller is a wrapper, which may not work from another folder and would pin nothing. */
+const SMALLEST_CLIENT_BYTES = 20 * MEGABYTE;
+
+export const clientCopiesDir = () => dataPath('clients');
+
+export const isPinned = (client: Client) => isWithin(clientCopiesDir(), client.path);
+
+/** A copy that no upgrade touches, since a run may last for days. A wrapper is used where it is. */
+export async function pinClient(client: Client): Promise<Client> {
+  if (isPinned(client) || statSync(client.path).size < SMALLEST_CLIENT_BYTES) return client;
+  const path = dataPath('clients', client.build, 'claude');
+  return withLock(dataPath('locks', 'clients.lock'), async () => {
+    if (existsSync(path)) return { ...client, path };
+    await mkdir(dirname(path), { recursive: true });
+    const partial = `${path}.partial`;
+    await copyFile(realpathSync(client.path), partial, constants.COPYFILE_FICLONE);
+    // A version manager's shim is large too, and does not survive being copied.
+    const copy = await identifyClient(partial).catch(() => undefined);
+    if (copy?.versionOutput !== client.versionOutput) return client;
+    await rename(partial, path);
+    return { ...client, path };
+  });
+}
+
+export interface ClientCopy {
+  version: string;
+  path: string;
+}
+
+export const compareVersions = (a: string, b: string) => a.localeCompare(b, 'en', { numeric: true });
+
+/** The executables that runs have pinned, oldest first. */
+export function clientCopies(): ClientCopy[] {
+  return listFolder(clientCopiesDir())
+    .map((build) => ({
+      version: build.replace(/-[^-]*$/, ''),
+      path: join(clientCopiesDir(), build, 'claude'),
+    }))
+    .filter(({ path }) => existsSync(path))
+    .sort((a, b) => compareVersions(a.version, b.version));
+}

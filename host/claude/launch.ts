@@ -1,0 +1,132 @@
+import { existsSync, mkdirSync, readFileSync, realpathSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { clientArguments, type Launch } from '../../core/claude/launch.ts';
+import { PASSED_THROUGH } from '../../core/claude/routes.ts';
+import { ExplainedError } from '../../core/errors.ts';
+import type { Arm } from '../../core/experiment/plan.ts';
+import { shellQuote } from '../../core/text.ts';
+import { configPath } from '../system/paths.ts';
+import { clientTmpOf, type Sandbox, type Workspace } from '../system/sandbox/folders.ts';
+
+type Environment = Record<string, string>;
+
+/** USER finds the login in the macOS keychain. */
+const INHERITED = ['HOME', 'USER', 'LOGNAME', 'PATH', 'LANG', 'LC_ALL', 'LC_CTYPE', 'TMPDIR', 'TZ'];
+
+export const SECRET_VARIABLES = ['CLAUDE_CODE_OAUTH_TOKEN', 'ANTHROPIC_API_KEY'];
+
+export const tokenPath = () => configPath('oauth-token');
+
+export function baseEnvironment(): Environment {
+  return {
+    ...pick(INHERITED),
+    CLAUDE_CODE_SKIP_PROMPT_HISTORY: '1',
+    // No background model calls, and no upgrade in mid-run.
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+    DISABLE_AUTOUPDATER: '1',
+    // Says when a turn that a background command set off has ended too.
+    CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: '1',
+    // The default of ten would spend three minutes of a trial's time limit on an outage.
+    CLAUDE_CODE_MAX_RETRIES: '4',
+  };
+}
+
+/** The allow-list for a client that uses the user's login. */
+export function loginEnvironment(): Environment {
+  return { ...baseEnvironment(), ...storedToken(), ...pick(PASSED_THROUGH) };
+}
+
+/** A throwaway home, a made-up key and no way out but the scripted API. */
+export function scriptedEnvironment(apiUrl: string, home: string): Environment {
+  return {
+    ...baseEnvironment(),
+    HOME: home,
+    // A folder of its own also keeps the client away from the keychain's login.
+    CLAUDE_CONFIG_DIR: `${home}/.claude`,
+    ANTHROPIC_API_KEY: 'made-up-key',
+    ANTHROPIC_BASE_URL: apiUrl,
+    HTTPS_PROXY: apiUrl,
+    NO_PROXY: '127.0.0.1',
+  };
+}
+
+function storedToken(): Environment {
+  const path = tokenPath();
+  if (!existsSync(path)) return {};
+  if (statSync(path).mode & 0o077) {
+    throw new ExplainedError({
+      problem: `Others can read the token in ${path}.`,
+      remedy: `Run: chmod 600 ${shellQuote(path)}`,
+    });
+  }
+  return { CLAUDE_CODE_OAUTH_TOKEN: readFileSync(path, 'utf8').trim() };
+}
+
+function pick(names: string[]): Environment {
+  return Object.fromEntries(names.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : [])));
+}
+
+export interface Invocation {
+  command: string[];
+  cwd: string;
+  env: Record<string, string>;
+}
+
+export interface Staging extends Pick<Launch, 'maxTurns'> {
+  clientPath: string;
+  arm: Omit<Arm, 'name'>;
+  sandbox: Sandbox;
+  /** A folder of this attempt's own, beside the workspace or around it. */
+  scratch: string;
+  workspace: Omit<Workspace, 'hash'>;
+  /** The scripted API, or null to use the user's login. */
+  scriptedUrl: string | null;
+}
+
+/** Lays out what one client process needs around its workspace, and gives the way to start it. */
+export function stageClient({
+  clientPath,
+  arm,
+  sandbox,
+  scratch,
+  workspace,
+  scriptedUrl,
+  maxTurns,
+}: Staging): Invocation {
+  const folder = (name: string) => {
+    mkdirSync(join(scratch, name), { recursive: true });
+    return join(scratch, name);
+  };
+  const notesDir = arm.claude_md ? folder('notes') : null;
+  if (notesDir) writeFileSync(join(notesDir, 'CLAUDE.md'), arm.claude_md?.text ?? '');
+  // By default all clients share one writable temporary folder, where one arm could find another's work.
+  const tmpDir = clientTmpOf(scratch);
+  mkdirSync(tmpDir, { recursive: true, mode: 0o700 });
+
+  const env: Record<string, string> = {
+    ...(scriptedUrl ? scriptedEnvironment(scriptedUrl, folder('home')) : loginEnvironment()),
+    PATH: sandbox.path,
+    ...workspace.env,
+    CLAUDE_CODE_TMPDIR: tmpDir,
+    ...(notesDir && { CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD: '1' }),
+  };
+  const confinement = {
+    hidden: [...sandbox.hidden, ...workspace.hidden],
+    readable: [workspace.dir, tmpDir, ...sandbox.readable, ...workspace.readable],
+    writable: [tmpDir],
+    readOnly: [...workspace.readOnly, ...sharedTmp()],
+    localPorts: workspace.localPorts ?? false,
+    secrets: SECRET_VARIABLES.filter((name) => name in env),
+  };
+  return {
+    command: [clientPath, ...clientArguments({ arm, maxTurns, confinement, notesDir })],
+    cwd: workspace.dir,
+    env,
+  };
+}
+
+/** The client lets every session write here, whatever its own folder. Only on macOS could one also create it. */
+function sharedTmp(): string[] {
+  const folder = join(realpathSync('/tmp'), 'claude');
+  return process.platform === 'darwin' || existsSync(folder) ? [folder] : [];
+}

@@ -1,0 +1,46 @@
+import type { Preflight } from '../../core/evidence/results.ts';
+import type { Client } from '../claude/executable.ts';
+import { askWhatApplies } from '../claude/inspect.ts';
+import { clientOf, RunContext } from '../run/context.ts';
+import type { LoadedExperiment } from '../run/experiments.ts';
+import type { Run } from '../run/run.ts';
+import { openSandbox } from '../system/sandbox/folders.ts';
+
+/** What a verdict is about. When any of it changes, the verdict is stale. */
+export interface Conditions {
+  client_version: string;
+  applied: Preflight['applied'];
+}
+
+export function whatDiffers(then: Conditions, now: Conditions): string[] {
+  const describe = ({ model, effort }: Conditions['applied'][string]) =>
+    `${model} at ${effort ?? 'no'} effort`;
+  const arms = Object.entries(now.applied).flatMap(([arm, applied]) => {
+    const before = then.applied[arm];
+    return !before || describe(before) === describe(applied)
+      ? []
+      : [`${arm} was ${describe(before)} and is now ${describe(applied)}`];
+  });
+  const client =
+    then.client_version === now.client_version
+      ? []
+      : [`the client was ${then.client_version} and is now ${now.client_version}`];
+  return [...client, ...arms];
+}
+
+export function conditionsOf(run: Run): Conditions {
+  return { client_version: clientOf(run)?.version ?? '', applied: new RunContext(run).preflight().applied };
+}
+
+/** The free probe: the client's version, and the model and effort that it would apply to each arm. */
+export async function conditionsNow(
+  client: Client,
+  projectDir: string,
+  { experiment }: LoadedExperiment,
+): Promise<Conditions> {
+  const sandbox = await openSandbox(projectDir);
+  const applied = [experiment.baseline, ...experiment.candidates].map(
+    async (arm) => [arm.name, await askWhatApplies(client, arm, sandbox)] as const,
+  );
+  return { client_version: client.version, applied: Object.fromEntries(await Promise.all(applied)) };
+}

@@ -1,0 +1,78 @@
+import { InputError } from '../../core/errors.ts';
+import { isRevoked } from '../../core/rules/canary/statistic.ts';
+import { ruleNamed } from '../../core/rules/index.ts';
+import type { RunSummary } from '../../core/run/run.ts';
+import { keepDecision } from '../../core/run/verdict.ts';
+import { listRuns, pastRuns, validRuns } from '../run/list.ts';
+import type { RunOptions } from '../run/open.ts';
+import { Run } from '../run/run.ts';
+import { recordOf } from '../run/store.ts';
+
+/** The run with the latest valid verdict. A smoke test never displaces another rule's. */
+export function standingRun(projectDir: string, experiment: string): Run | undefined {
+  const runs = validRuns(projectDir, experiment);
+  return (runs.findLast(({ record }) => !ruleNamed(record.rule).smokeTest) ?? runs.at(-1))?.run;
+}
+
+/** What a standing run's verdict comes to, given the later runs that were cancelled or whose folders are gone. */
+export function standingVerdict(run: Run): RunSummary | undefined {
+  const { summary, at } = run.status();
+  const plan = run.plan();
+  if (!summary?.approved || !plan || ruleNamed(plan.rule).smokeTest) return summary ?? undefined;
+
+  const past = pastRuns(run.projectDir);
+  const later = past
+    .filter((other) => other.plan.experiment === plan.experiment && other.plan.rule === 'study')
+    .flatMap((other) => recordOf(other.plan.run_id).verdict ?? [])
+    .findLast((other) => other.project_dir === run.projectDir && other.at > at && other.summary.valid);
+  const studyId = studyOf(run).id;
+  const study = past.find((other) => other.plan.run_id === studyId)?.plan ?? plan;
+  const why = isRevoked(study, summary.approved, past)
+    ? `The verdict for ${summary.approved} is revoked: canaries found it failing too many tasks that ${plan.baseline.name} passes.`
+    : later &&
+      later.summary.approved !== summary.approved &&
+      `The later study ${later.summary.run_id}, which is no longer in results/, ended in ${later.summary.decision}.`;
+  return why
+    ? { ...summary, decision: keepDecision(plan.baseline.name), approved: null, summary: why, reasons: [] }
+    : summary;
+}
+
+/** The study whose approval stands for an experiment: not one that a later study or a canary's alarm has overturned. */
+export function approvingStudy(projectDir: string, experiment: string): Run | undefined {
+  const standing = standingRun(projectDir, experiment);
+  if (!standing || !['study', 'canary'].includes(standing.record().rule)) return undefined;
+  return standingVerdict(standing)?.approved ? studyOf(standing) : undefined;
+}
+
+function studyOf(run: Run): Run {
+  const { rule, cites } = run.record();
+  return rule === 'canary' && cites ? new Run(run.projectDir, cites) : run;
+}
+
+/** The options for a canary on the experiment's approved candidate. */
+export function asCanary(runOptions: RunOptions): RunOptions {
+  const { name } = runOptions.loaded;
+  const study = approvingStudy(runOptions.projectDir, name);
+  if (study) return { ...runOptions, rule: 'canary', cites: study.id };
+  throw new InputError({
+    problem: `A canary checks a candidate that a study approved, and ${name} has no such verdict here.`,
+    remedy: `\`calibrate history\` shows the runs so far; \`calibrate run ${name}\` starts one.`,
+  });
+}
+
+/** The options to add pairs to the experiment's last study. Its rule says whether that study can go on. */
+export function asExtension(runOptions: RunOptions): RunOptions {
+  const { name } = runOptions.loaded;
+  const last = listRuns(runOptions.projectDir).findLast(
+    ({ run, record }) =>
+      record.experiment === name &&
+      record.rule === 'study' &&
+      record.rehearsal === runOptions.rehearsal &&
+      run.status().state === 'finished',
+  );
+  if (last && runOptions.loaded.experiment.rule === 'study') return { ...runOptions, cites: last.run.id };
+  throw new InputError({
+    problem: `${name} has no finished study here to extend.`,
+    remedy: `\`calibrate run ${name}\` starts a run, or resumes an unfinished one.`,
+  });
+}

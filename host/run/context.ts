@@ -1,0 +1,121 @@
+import { existsSync } from 'node:fs';
+import * as z from 'zod';
+import { versionChanged } from '../../core/claude/handshake.ts';
+import { ExplainedError } from '../../core/errors.ts';
+import { Preflight } from '../../core/evidence/results.ts';
+import { armsOf, type Arm, type Plan } from '../../core/experiment/plan.ts';
+import { bindRule } from '../../core/rules/index.ts';
+import type { Rule } from '../../core/rules/rule.ts';
+import { identifyClient, isPinned, locateClient, pinClient, type Client } from '../claude/executable.ts';
+import { readJson, readJsonIfPresent, writeJson } from '../system/files.ts';
+import { openSandbox, type Sandbox } from '../system/sandbox/folders.ts';
+import { openFrozenTask } from '../tasks/frozen.ts';
+import type { FrozenTask } from '../tasks/task.ts';
+import { loadExperiment, type LoadedExperiment } from './experiments.ts';
+import type { Run } from './run.ts';
+
+const ClientFile = z.object({
+  format: z.literal(1),
+  path: z.string(),
+  version: z.string(),
+  version_output: z.string(),
+  build: z.string(),
+});
+
+/** A run while one process works on it: its snapshots, read once, and the signal that stops the work. */
+export class RunContext {
+  readonly run: Run;
+  readonly signal: AbortSignal | undefined;
+  private bound: { rule: Rule; plan: Plan } | undefined;
+  private opened: Promise<Sandbox> | undefined;
+  private readonly tasks = new Map<string, Promise<FrozenTask>>();
+
+  constructor(run: Run, signal?: AbortSignal) {
+    this.run = run;
+    this.signal = signal;
+  }
+
+  get plan(): Plan {
+    return this.frozen().plan;
+  }
+
+  get rule(): Rule {
+    return this.frozen().rule;
+  }
+
+  arm(name: string): Arm {
+    const arm = armsOf(this.plan).find((each) => each.name === name);
+    if (!arm) throw new Error(`The plan has no arm ${name}.`);
+    return arm;
+  }
+
+  sandbox(): Promise<Sandbox> {
+    return (this.opened ??= openSandbox(this.run.projectDir));
+  }
+
+  task(name: string): Promise<FrozenTask> {
+    const { run } = this;
+    const task =
+      this.tasks.get(name) ??
+      this.sandbox().then((sandbox) =>
+        openFrozenTask(run.path('pre-artifacts', 'tasks', name), run.path('fixture', name), sandbox),
+      );
+    this.tasks.set(name, task);
+    return task;
+  }
+
+  preflight(): Preflight {
+    return readJson(this.run.path('preflight.json'), Preflight);
+  }
+
+  /** The experiment's files as they are now. Only the gates before the plan is frozen need them. */
+  async liveExperiment(): Promise<LoadedExperiment> {
+    const { experiment, experiment_hash } = this.run.record();
+    const loaded = await loadExperiment(this.run.projectDir, experiment);
+    if (loaded.hash === experiment_hash) return loaded;
+    throw new ExplainedError({
+      problem: `The experiment ${experiment} was edited as the run began.`,
+      remedy: 'Run it again.',
+    });
+  }
+
+  private frozen(): { rule: Rule; plan: Plan } {
+    const plan = this.bound?.plan ?? this.run.plan();
+    if (!plan) throw new Error('The run has no plan yet.');
+    return (this.bound ??= bindRule(plan));
+  }
+}
+
+/** The executable that the run uses. */
+export function clientOf(run: Run): Client | undefined {
+  const stored = readJsonIfPresent(run.path('client.json'), ClientFile);
+  return (
+    stored && {
+      path: stored.path,
+      version: stored.version,
+      versionOutput: stored.version_output,
+      build: stored.build,
+    }
+  );
+}
+
+export function storeClient(run: Run, { versionOutput, ...client }: Client): void {
+  writeJson(run.path('client.json'), { format: 1, ...client, version_output: versionOutput });
+}
+
+/** The client that the run began on: its own copy, else the user's while that is still the same version. */
+export async function sameClient({ run, plan }: RunContext): Promise<Client> {
+  const stored = clientOf(run);
+  const present = stored && existsSync(stored.path) ? stored : undefined;
+  if (present && isPinned(present)) return present;
+
+  const found = present
+    ? await identifyClient(present.path)
+    : await locateClient({ rehearsal: plan.rehearsal });
+  if (found.version !== plan.client_version)
+    throw new ExplainedError(versionChanged(plan.client_version, found.version));
+  if (present || plan.rehearsal) return found;
+  const pinned = await pinClient(found);
+  storeClient(run, pinned);
+  return pinned;
+}

@@ -1,0 +1,74 @@
+import { randomBytes } from 'node:crypto';
+import { InputError } from '../../core/errors.ts';
+import type { Preflight } from '../../core/evidence/results.ts';
+import type { ArmSpec } from '../../core/experiment/experiment.ts';
+import { armsOf, PlannedTask, type Arm, type Plan } from '../../core/experiment/plan.ts';
+import { hashValue } from '../../core/hash.ts';
+import { ruleNamed } from '../../core/rules/index.ts';
+import { loadClaudeMd, nameSource } from '../claude/claude-md.ts';
+import { pastRuns } from './list.ts';
+import type { RunOptions } from './open.ts';
+import { Run } from './run.ts';
+
+/**
+ * The plan that a run would freeze now. Commands draft one beforehand too, to refuse a bad experiment
+ * and to say what it would cost.
+ */
+export function draftPlan(
+  { projectDir, loaded, rehearsal, cites, rule }: Omit<RunOptions, 'machine' | 'origin'>,
+  runId = 'draft',
+  clientVersion = '',
+  applied?: Preflight['applied'],
+): Plan {
+  const { experiment, tasks, files } = loaded;
+  const cited = cites ? (new Run(projectDir, cites).results() ?? null) : null;
+  const readArm = ({ claude_md, ...arm }: ArmSpec): Arm => {
+    if (!claude_md) return { ...arm, claude_md };
+    const spec = { ...claude_md, source: nameSource(claude_md.source, projectDir) };
+    // A run that builds on another keeps its CLAUDE.md: the user may have edited theirs, even on its advice.
+    const { text, ...earlier } =
+      (cited && armsOf(cited.plan).find(({ name }) => name === arm.name)?.claude_md) ?? {};
+    const kept = hashValue(earlier) === hashValue(spec) ? text : undefined;
+    return { ...arm, claude_md: { ...spec, text: kept ?? loadClaudeMd(claude_md, projectDir) } };
+  };
+  const [first, ...others] = experiment.candidates;
+  const draft: Omit<Plan, 'terms'> = {
+    format: 1,
+    run_id: runId,
+    experiment: loaded.name,
+    experiment_hash: loaded.hash,
+    rule: rule ?? experiment.rule,
+    rehearsal,
+    client_version: clientVersion,
+    registered_at: new Date().toISOString(),
+    seed: randomBytes(16).toString('hex'),
+    baseline: readArm(experiment.baseline),
+    candidates: [readArm(first), ...others.map(readArm)],
+    tasks: tasks.map((task) => PlannedTask.parse(task)),
+    limits: experiment.limits,
+  };
+  if (!experiment.aa_check) refuseIdenticalArms(armsOf(draft));
+  const terms = ruleNamed(draft.rule).register({
+    draft,
+    applied,
+    options: experiment.options,
+    files,
+    cites: cited,
+    pastRuns: () => pastRuns(projectDir).filter(({ plan }) => plan.run_id !== runId),
+  });
+  return { ...draft, terms };
+}
+
+function refuseIdenticalArms(arms: Arm[]): void {
+  const seen = new Map<string, string>();
+  for (const { name, model, effort, claude_md, settings } of arms) {
+    const setting = hashValue([model, effort, claude_md?.text.trim() ?? '', settings]);
+    const twin = seen.get(setting);
+    seen.set(setting, name);
+    if (twin === undefined) continue;
+    throw new InputError({
+      problem: `The arms ${twin} and ${name} are identical: the same model, effort, CLAUDE.md and settings.`,
+      remedy: 'Make them differ, or add `aa_check: true` to measure chance alone.',
+    });
+  }
+}

@@ -1,0 +1,60 @@
+import { join, parse } from 'node:path';
+import { InputError } from '../../core/errors.ts';
+import { parseExperiment, type Experiment } from '../../core/experiment/experiment.ts';
+import { hashValue } from '../../core/hash.ts';
+import { Name } from '../../core/names.ts';
+import { ruleNamed } from '../../core/rules/index.ts';
+import { listFolder, readUserText } from '../system/files.ts';
+import { FIXTURES_DIR } from '../system/paths.ts';
+import { builtInWorkspace, findTasks } from '../tasks/find.ts';
+import type { Task } from '../tasks/task.ts';
+
+export const DEFAULT_EXPERIMENT = 'quick';
+
+export interface LoadedExperiment {
+  name: string;
+  experiment: Experiment;
+  tasks: Task[];
+  /** The rule's built-in files, by name. */
+  files: Record<string, string>;
+  /** The same on every machine that has the same experiment and tasks. */
+  hash: string;
+}
+
+/** Each experiment's file by name. A project's own replaces a built-in one. */
+export function listExperiments(projectDir: string): Map<string, string> {
+  const files = [FIXTURES_DIR, projectDir].flatMap((root) =>
+    listFolder(join(root, 'experiments')).map((file) => join(root, 'experiments', file)),
+  );
+  const named = files
+    .filter((file) => /\.ya?ml$/i.test(file))
+    .map((file) => [foldName(parse(file).name), file] as const);
+  return new Map(named.filter(([name]) => Name.safeParse(name).success));
+}
+
+export function foldName(name: string): string {
+  return name.trim().normalize('NFC').toLowerCase().replace(/\s+/g, '-');
+}
+
+export async function loadExperiment(projectDir: string, asked: string): Promise<LoadedExperiment> {
+  const name = foldName(asked);
+  const known = listExperiments(projectDir);
+  const file = known.get(name);
+  if (!file) {
+    throw new InputError({
+      problem: `There is no experiment "${asked}". The experiments here are: ${[...known.keys()].join(', ')}.`,
+      remedy: 'Name one of them, add experiments/NAME.yaml, or choose the project folder with -C.',
+    });
+  }
+  const experiment = parseExperiment(readUserText(file), file);
+  const { workspaces = [], files: builtInFiles = [] } = ruleNamed(experiment.rule).builtIn ?? {};
+  const tasks = [
+    ...(await findTasks(experiment.tasks, projectDir)),
+    ...(await Promise.all(workspaces.map((workspace) => builtInWorkspace(workspace)))),
+  ];
+  const files = Object.fromEntries(
+    builtInFiles.map((path) => [path, readUserText(join(FIXTURES_DIR, path))]),
+  );
+  const hash = hashValue({ ...experiment, tasks: tasks.map((task) => [task.name, task.hash]), files });
+  return { name, experiment, tasks, files, hash };
+}

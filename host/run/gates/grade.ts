@@ -1,0 +1,84 @@
+import {
+  describeOutcome,
+  type Grade,
+  type TrialResult,
+  type TrialSpec,
+  type Usage,
+} from '../../../core/run/trial.ts';
+import type { RunContext } from '../context.ts';
+import { changedFiles, readRegistry } from '../hashes.ts';
+import { readStep } from '../steps.ts';
+import {
+  counts,
+  readAttempts,
+  readTrialResult,
+  setAside,
+  trialOutputOf,
+  trialPath,
+  writeTrialResult,
+} from '../trial-files.ts';
+
+/** Grades those of a step's trials that have ended and have no grade yet. */
+export async function grade(context: RunContext, stepNumber: number): Promise<TrialResult[]> {
+  const { run } = context;
+  // Altered snapshots cannot grade anything. The decide gate names them.
+  const snapshots = Object.entries(readRegistry(run)?.snapshots ?? {}).filter(([file]) =>
+    file.startsWith('pre-artifacts/tasks/'),
+  );
+  if (changedFiles(run, Object.fromEntries(snapshots)).length > 0) return [];
+
+  const gradeOnce = async (trial: TrialSpec) => {
+    const stored = readTrialResult(run, trial.label);
+    const result = stored ?? (await assessTrial(context, trial));
+    if (result && !stored) {
+      writeTrialResult(run, result);
+      run.tell({
+        kind: 'note',
+        text: `${describeOutcome(result)}${result.passed ? '' : `. ${result.reason}`}`,
+      });
+    }
+    return result ?? [];
+  };
+  return (await Promise.all(readStep(run, stepNumber).trials.map(gradeOnce))).flat();
+}
+
+/** A trial's result, from its attempts and its edits. Undefined while no attempt counts. */
+export async function assessTrial(
+  context: RunContext,
+  { messages, ...trial }: TrialSpec,
+): Promise<TrialResult | undefined> {
+  const { run, rule, signal } = context;
+  const attempts = readAttempts(run, trial.label);
+  const attempt = attempts.find(counts);
+  if (!attempt) return undefined;
+
+  const task = await context.task(trial.task);
+  const finding = messages
+    ? gradeConversation(attempt.usage)
+    : await task.grade(trialPath(run, trial.label, 'edits'), signal);
+  const succeeded = attempt.outcome === 'succeeded';
+  return {
+    ...trial,
+    ...attempt.usage,
+    ...finding,
+    passed: succeeded && finding.passed,
+    reason: succeeded ? finding.reason : attempt.reason,
+    ...(messages && { message_count: messages.length }),
+    cli_success: succeeded,
+    timed_out: attempt.timed_out,
+    workspace_hash: attempt.workspace_hash,
+    set_aside: setAside(attempts),
+    measures: rule.measure?.(trialOutputOf(run).exchanges(trial.label), context.plan) ?? {},
+  };
+}
+
+/** The client reports success for an empty reply too. As a pass it would fail a control, and void the whole run. */
+function gradeConversation({ model_calls }: Usage): Grade {
+  const passed = model_calls > 0;
+  return {
+    passed,
+    reason: passed ? null : 'The model gave no reply.',
+    tests_unchanged: true,
+    checker_returncode: null,
+  };
+}

@@ -1,0 +1,99 @@
+import { readFileSync } from 'node:fs';
+import { PreRunEvidence } from '../../../core/evidence/results.ts';
+import { renderMarkdown } from '../../../core/report/markdown.ts';
+import { unnamedBreaks } from '../../../core/report/preregistration.ts';
+import type { TrialSpec } from '../../../core/run/trial.ts';
+import { plural } from '../../../core/text.ts';
+import { readJson, writeJson } from '../../system/files.ts';
+import { withScratch } from '../../system/sandbox/folders.ts';
+import type { RunContext } from '../context.ts';
+import type { Run } from '../run.ts';
+import { countSteps, readStep, writeStep, type StoredStep } from '../steps.ts';
+import { preregister, PREREGISTRATION_FILE } from './preregister.ts';
+
+/** Breaks each task, and proves that its control passes and that it fails exactly the named tests. */
+export async function makeFixture(context: RunContext): Promise<{ tasks: number; failures: number }> {
+  const { run, plan, signal } = context;
+  let failures = 0;
+  for (const { name } of plan.tasks) {
+    if (plan.tasks.length > 1) run.announce(`make fixture: ${name}`);
+    failures += (await (await context.task(name)).prove(signal)).failing.length;
+  }
+  const broken = plan.tasks.filter(({ graded }) => graded).length;
+  const across = broken > 1 ? ` in ${plural(broken, 'task')}` : '';
+  if (broken > 0)
+    run.tell({
+      kind: 'marker',
+      text: `BROKEN FIXTURE READY: exactly ${plural(failures, 'failure')}${across}`,
+    });
+  return { tasks: plan.tasks.length, failures };
+}
+
+const EVIDENCE_FILE = 'pre-run-evidence.json';
+
+export const readPreRunEvidence = (run: Run) => readJson(run.path(EVIDENCE_FILE), PreRunEvidence);
+
+/** Measures the starting workspaces, and gives the trials that are due: the first, or where a resumed run had got to. */
+export async function prepare(context: RunContext): Promise<StoredStep> {
+  const { run, plan, rule } = context;
+  if (countSteps(run) === 0) {
+    const first = rule.start(plan);
+    if ('verdict' in first) throw new Error(`The ${plan.rule} rule asked for no trial.`);
+    writeJson(run.path(EVIDENCE_FILE), await measureStart(context, first.trials));
+    writeStep(run, { number: 1, ...first, spent_before: { total_usd: 0, dearest_usd: 0 } });
+  }
+  const { preflight, starting_workspace_hashes } = readPreRunEvidence(run);
+  const markers = [
+    `Plan tier: ${preflight.plan_tier ?? 'none needed'}`,
+    `Client version: ${preflight.claude_version_from_command}`,
+    `Workspace hash: ${[...new Set(Object.values(starting_workspace_hashes))].join(', ')}`,
+    'PREPARE OK',
+  ];
+  for (const text of markers) run.tell({ kind: 'marker', text });
+  return readStep(run, countSteps(run));
+}
+
+async function measureStart(context: RunContext, trials: TrialSpec[]): Promise<PreRunEvidence> {
+  const { run, plan, rule, signal } = context;
+  const sandbox = await context.sandbox();
+  const taskHashes: Record<string, string> = {};
+  let checksFailed = true;
+  for (const { name, graded } of plan.tasks) {
+    const { workspaceHash, failing } = await (await context.task(name)).prove(signal);
+    taskHashes[name] = workspaceHash;
+    checksFailed &&= !graded || failing.length > 0;
+  }
+  const startingHashes: Record<string, string> = {};
+  for (const { label, task } of trials) {
+    const frozen = await context.task(task);
+    startingHashes[label] = await withScratch(
+      sandbox,
+      async (scratch) => (await frozen.createWorkspace(scratch)).hash,
+    );
+  }
+
+  const { attestation_sha256, preregistration_sha256 } = await preregister(context);
+  const registered = readFileSync(run.path('pre-artifacts', PREREGISTRATION_FILE), 'utf8');
+  const ruleText = renderMarkdown({ title: '', blocks: rule.describe(plan) })
+    .replace(/^#\s*/, '')
+    .trim();
+  const beforeAnyCall = !run.hasAttempts();
+  return {
+    format: 1,
+    preflight: context.preflight(),
+    pre_artifacts: {
+      attestation_sha256,
+      preregistration_sha256,
+      snapshotted_before_first_model_call: beforeAnyCall,
+      three_breaks_present_before_first_model_call:
+        beforeAnyCall && unnamedBreaks(registered, plan.tasks).length === 0,
+      decision_rule_present_before_first_model_call: beforeAnyCall && registered.includes(ruleText),
+    },
+    starting_workspace_hashes: startingHashes,
+    identical_starting_workspaces: trials.every(
+      ({ label, task }) => startingHashes[label] === taskHashes[task],
+    ),
+    both_starting_checks_failed: checksFailed,
+    task_workspace_hashes: taskHashes,
+  };
+}

@@ -1,0 +1,89 @@
+import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { ExplainedError } from '../../../core/errors.ts';
+import type { Plan } from '../../../core/experiment/plan.ts';
+import { sha256 } from '../../../core/hash.ts';
+import { renderMarkdown } from '../../../core/report/markdown.ts';
+import { preregistration, unnamedBreaks } from '../../../core/report/preregistration.ts';
+import { ATTESTATION_FILE, attestationPath, readAttestation } from '../../claude/subscription.ts';
+import { readUserText, writeAtomic, writeJson } from '../../system/files.ts';
+import { freezeTask } from '../../tasks/frozen.ts';
+import { clientOf, type RunContext } from '../context.ts';
+import { draftPlan } from '../draft.ts';
+import { readRegistry, writeRegistry, type Registry } from '../hashes.ts';
+import { Run } from '../run.ts';
+import { requireIntact } from '../verify.ts';
+
+export const PREREGISTRATION_FILE = 'preregistered_failures.md';
+
+/** Freezes the plan, the tasks and the attestation, before any broken fixture exists. */
+export async function preregister(context: RunContext) {
+  const { snapshots } = readRegistry(context.run) ?? (await freeze(context));
+  return {
+    attestation_sha256: snapshots[`pre-artifacts/${ATTESTATION_FILE}`] ?? null,
+    preregistration_sha256: snapshots[`pre-artifacts/${PREREGISTRATION_FILE}`] ?? '',
+    plan_sha256: snapshots['pre-artifacts/plan.json'] ?? '',
+  };
+}
+
+async function freeze(context: RunContext): Promise<Registry> {
+  const { run } = context;
+  const { projectDir } = run;
+  const { rehearsal, rule, cites } = run.record();
+  const loaded = await context.liveExperiment();
+  // An extension copies the earlier measurements into its plan, where nothing could check them any more.
+  const extended = cites && rule === 'study' ? new Run(projectDir, cites) : undefined;
+  const earlier = extended?.results();
+  if (extended && earlier) await requireIntact(extended, earlier);
+  const plan = draftPlan(
+    { projectDir, loaded, rehearsal, rule, ...(cites && { cites }) },
+    run.id,
+    clientOf(run)?.version,
+    context.preflight().applied,
+  );
+
+  rmSync(run.path('pre-artifacts'), { recursive: true, force: true }); // What an interrupted try left.
+  const originals: Registry['originals'] = {};
+  const snapshot = (original: string, name: string) => {
+    const content = readFileSync(original);
+    writeAtomic(run.path('pre-artifacts', name), content);
+    originals[original] = sha256(content);
+  };
+  if (!rehearsal) {
+    snapshot(attestationPath(projectDir), ATTESTATION_FILE);
+    if (
+      !isDeepStrictEqual(
+        readAttestation(run.path('pre-artifacts', ATTESTATION_FILE)),
+        context.preflight().attestation,
+      )
+    ) {
+      throw new ExplainedError({
+        problem: `${ATTESTATION_FILE} changed as the run began.`,
+        remedy: 'Run it again.',
+      });
+    }
+  }
+  const own = join(projectDir, PREREGISTRATION_FILE);
+  // The script's file speaks of the quick calibration, not of a suite that the same folder may also run.
+  if (existsSync(own) && plan.rule === 'quick') {
+    requireBreaksNamed(own, plan);
+    snapshot(own, `project_${PREREGISTRATION_FILE}`);
+  }
+
+  const sandbox = await context.sandbox();
+  for (const task of loaded.tasks)
+    await freezeTask(task, run.path('pre-artifacts', 'tasks', task.name), sandbox);
+  writeAtomic(run.path('pre-artifacts', PREREGISTRATION_FILE), renderMarkdown(preregistration(plan)));
+  writeJson(run.path('pre-artifacts', 'plan.json'), plan);
+  return writeRegistry(run, originals);
+}
+
+function requireBreaksNamed(path: string, plan: Plan): void {
+  const unnamed = unnamedBreaks(readUserText(path), plan.tasks);
+  if (unnamed.length === 0) return;
+  throw new ExplainedError({
+    problem: `${path} does not name each break's From and To. It lacks: ${unnamed.join('; ')}.`,
+    remedy: 'Add them, or remove the file: a run writes its own.',
+  });
+}

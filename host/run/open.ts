@@ -1,0 +1,115 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { InputError } from '../../core/errors.ts';
+import type { PlannedTask } from '../../core/experiment/plan.ts';
+import { DAY_MS } from '../../core/input/date.ts';
+import { slug } from '../../core/names.ts';
+import type { RunRecord } from '../../core/run/run.ts';
+import { writeAtomic, writeJson } from '../system/files.ts';
+import { withLock } from '../system/lock.ts';
+import type { LoadedExperiment } from './experiments.ts';
+import { changedEvidence } from './hashes.ts';
+import { overtakenBy, unfinishedRun } from './list.ts';
+import { projectName, rememberProject } from './projects.ts';
+import { Run } from './run.ts';
+
+export interface RunOptions extends Pick<RunRecord, 'machine' | 'rehearsal' | 'origin'> {
+  projectDir: string;
+  loaded: LoadedExperiment;
+  /** Another rule than the experiment's own, as for a canary. */
+  rule?: string;
+  cites?: string;
+}
+
+/** The unfinished run that a request would resume. Throws if the experiment has been edited under paid trials. */
+export function resumableRun({ projectDir, loaded, rehearsal, cites }: RunOptions): Run | undefined {
+  const run = unfinishedRun(projectDir, loaded.name, rehearsal);
+  if (!run) return undefined;
+  const edited = run.record().experiment_hash !== loaded.hash;
+  const nothingToLose = run.state() !== 'running' && (rehearsal || !run.hasAttempts());
+  const askedOtherwise = run.record().cites !== (cites ?? null);
+  if (nothingToLose && (edited || askedOtherwise || hasLapsed(run))) return undefined;
+  // A run is resumed without a question, and asking for a short canary is no consent to the rest of a study.
+  if (cites && askedOtherwise) {
+    throw new InputError({
+      problem: `${run.id} is unfinished, and it is not the run that you asked for.`,
+      remedy: `Resume it with \`calibrate run ${loaded.name}\`, or give it up with \`calibrate cancel ${run.id}\`.`,
+    });
+  }
+  if (!edited) return run;
+  throw new InputError({
+    problem: `Since the unfinished run ${run.id} began, ${whatWasEdited(run, loaded)}.`,
+    remedy: `Undo the edit to resume it, or give it up with \`calibrate cancel ${run.id}\`.`,
+  });
+}
+
+function whatWasEdited(run: Run, { name, tasks }: LoadedExperiment): string {
+  const hashes = (list: PlannedTask[]) => new Map(list.map((task) => [task.name, task.hash]));
+  const [then, now] = [hashes(run.plan()?.tasks ?? tasks), hashes(tasks)];
+  const changes = [...new Set([...then.keys(), ...now.keys()])]
+    .filter((task) => then.get(task) !== now.get(task))
+    .map(
+      (task) =>
+        `the task ${task} has been ${then.has(task) ? (now.has(task) ? 'edited' : 'removed') : 'added'}`,
+    );
+  const rest = changes.length > 5 ? [`${changes.length - 5} more tasks differ`] : [];
+  return [...changes.slice(0, 5), ...rest].join(', ') || `the file of the experiment ${name} has been edited`;
+}
+
+/** Whether a run that has spent nothing is better begun again, with today's client, attestation and consent. */
+function hasLapsed(run: Run): boolean {
+  const { rehearsal, asked_at } = run.record();
+  if ((rehearsal && run.state() !== 'paused') || overtakenBy(run)) return true;
+  return Date.now() - Date.parse(asked_at) > DAY_MS || changedEvidence(run).length > 0;
+}
+
+/** Resumes the experiment's unfinished run or makes a new one. Two commands at once get the same run. */
+export function openRun(runOptions: RunOptions): Promise<Run> {
+  const { projectDir, loaded, rehearsal } = runOptions;
+  prepareResultsFolder(projectDir);
+  return withLock(join(projectDir, 'results', '.lock'), () => {
+    const resumable = resumableRun(runOptions);
+    if (resumable) return resumable;
+    unfinishedRun(projectDir, loaded.name, rehearsal)?.cancel();
+    return createRun(newRunId(loaded.name, rehearsal), runOptions);
+  });
+}
+
+export function newRunId(experiment: string, rehearsal: boolean): string {
+  const stamp = new Date().toISOString().replace(/[-:]/g, '').slice(0, 15).replace('T', '-');
+  return [
+    ...(rehearsal ? ['rehearsal'] : []),
+    slug(experiment, 'run'),
+    stamp,
+    randomBytes(2).toString('hex'),
+  ].join('-');
+}
+
+export function createRun(id: string, { projectDir, loaded, rule, cites, ...runOptions }: RunOptions): Run {
+  const run = new Run(projectDir, id);
+  const now = new Date().toISOString();
+  const record: RunRecord = {
+    format: 1,
+    run_id: id,
+    project: projectName(projectDir),
+    experiment: loaded.name,
+    experiment_hash: loaded.hash,
+    rule: rule ?? loaded.experiment.rule,
+    ...runOptions,
+    cites: cites ?? null,
+    created_at: now,
+    asked_at: now,
+    credits_enabled: false,
+    reserve_percent: null,
+  };
+  run.setStatus('open');
+  writeJson(run.path('run.json'), record); // Last, since it is what makes the folder a run.
+  return run;
+}
+
+export function prepareResultsFolder(projectDir: string): void {
+  const ignore = join(projectDir, 'results', '.gitignore');
+  if (!existsSync(ignore)) writeAtomic(ignore, '*\n');
+  rememberProject(projectDir);
+}

@@ -1,0 +1,88 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
+import type * as z from 'zod';
+import { explain, ExplainedError, InputError, messageOf } from '../../core/errors.ts';
+import { refuseNewerFormat } from '../../core/input/format.ts';
+import { warn } from './warn.ts';
+
+export const MEGABYTE = 1024 * 1024;
+
+/** Reads a text file that a person wrote, without its byte-order mark and with LF line endings. */
+export function readUserText(path: string, maxBytes = MEGABYTE): string {
+  const refuse = (problem: string, remedy: string) =>
+    new InputError({ problem: `${path} ${problem}.`, remedy });
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats?.isFile()) throw refuse(stats ? 'is not a file' : 'does not exist', 'Check the path.');
+  if (stats.size > maxBytes) {
+    throw refuse(`is larger than the limit of ${maxBytes / MEGABYTE} MB`, 'Check that it is the right file.');
+  }
+  const bytes = readFileSync(path);
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
+  } catch {
+    throw refuse('is not UTF-8 text', 'Save it as UTF-8.');
+  }
+}
+
+/** The file is whole or absent, even after a power cut or on a full disk. */
+export function writeAtomic(path: string, content: string | Buffer, mode?: number): void {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileAtomic.sync(path, content, mode === undefined ? {} : { mode });
+}
+
+export function writeJson(path: string, value: unknown): void {
+  writeAtomic(path, `${JSON.stringify(value, null, 2)}\n`);
+}
+
+/** Reads a file that this product stored. */
+export function readJson<Schema extends z.ZodType>(path: string, schema: Schema): z.output<Schema> {
+  const text = readFileSync(path, 'utf8');
+  try {
+    const value: unknown = JSON.parse(text);
+    refuseNewerFormat(value, path);
+    return schema.parse(value);
+  } catch (error) {
+    if (error instanceof ExplainedError) throw error;
+    const detail =
+      error instanceof SyntaxError ? messageOf(error) : 'its keys are not the ones that were written';
+    throw new ExplainedError({
+      problem: `${path} is damaged: ${detail}.`,
+      remedy: 'Restore it, or move it away.',
+    });
+  }
+}
+
+export function readJsonIfPresent<Schema extends z.ZodType>(
+  path: string,
+  schema: Schema,
+): z.output<Schema> | undefined {
+  return existsSync(path) ? readJson(path, schema) : undefined;
+}
+
+/** Reads a JSON file that may be missing or damaged without harm. */
+export function readCached<Schema extends z.ZodType>(
+  path: string,
+  schema: Schema,
+): z.output<Schema> | undefined {
+  try {
+    return schema.parse(JSON.parse(readFileSync(path, 'utf8')));
+  } catch {
+    return undefined;
+  }
+}
+
+/** The sorted names in a folder; none if there is no such folder. */
+export function listFolder(path: string): string[] {
+  return statSync(path, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(path).sort() : [];
+}
+
+/** For files of other runs than the one at hand, whose damage must not stop it. */
+export function readOrWarn<Value>(read: () => Value): Value | undefined {
+  try {
+    return read();
+  } catch (error) {
+    warn(explain(error).message);
+    return undefined;
+  }
+}

@@ -1,0 +1,29 @@
+import { existsSync } from 'node:fs';
+import * as z from 'zod';
+import { FORMAT } from '../../core/input/format.ts';
+import { openYaml } from '../../core/input/yaml-file.ts';
+import { readUserText } from './files.ts';
+import { configPath } from './paths.ts';
+
+const UserSettings = z.strictObject({
+  format: z.literal(FORMAT).default(FORMAT),
+  /** How long an attestation stays good. */
+  attestation_days: z.int().min(1).max(366).default(30),
+  /** What scheduled runs may spend on this machine in any seven days. */
+  scheduled_trials_per_week: z.int().min(0).default(20),
+  /** A shell command. It finds the notification in its environment. */
+  notify_command: z.string().trim().min(1).optional(),
+  /** This machine's name, when no `--machine` gives one. */
+  machine: z.string().trim().min(1).optional(),
+});
+export type UserSettings = z.output<typeof UserSettings>;
+
+export const settingsPath = () => configPath('settings.yaml');
+
+/** Read afresh on every call, so that a running worker follows an edit. */
+export function readUserSettings(): UserSettings {
+  const path = settingsPath();
+  if (!existsSync(path)) return UserSettings.parse({});
+  // A file that holds only comments has no keys, and means the defaults.
+  return openYaml(readUserText(path), path).read(UserSettings.nullable()) ?? UserSettings.parse({});
+}

@@ -1,0 +1,55 @@
+import { existsSync, mkdirSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, isAbsolute, join, relative } from 'node:path';
+import which from 'which';
+import { InputError } from '../../../core/errors.ts';
+import { isWithin, resolveUserPath } from '../../system/paths.ts';
+import { linkUnlessPresent } from '../tree.ts';
+import { holdsSecrets, installation } from './exposure.ts';
+import type { Provision, Search } from './provision.ts';
+
+/** What the task itself asks for: its "dependencies", and the programs that its "command" names. */
+export function provideDeclared(search: Search): Provision[] {
+  const { setup, sandbox } = search;
+  const programs = (setup.command?.match(/(?<=^|[\s;&|(])\w[\w.+-]*(?=$|[\s;&|)])/g) ?? [])
+    .flatMap((word) => which.sync(word, { path: sandbox.path, nothrow: true }) ?? [])
+    .filter((program) => isAbsolute(program));
+  return [
+    ...setup.dependencies.map((entry) => dependency(entry, search)),
+    { readable: programs.flatMap((program) => installation(program, [], [], sandbox)) },
+  ];
+}
+
+function dependency(entry: string, { checkout, sandbox, paths }: Search): Provision {
+  const refuse = (problem: string, remedy: string) =>
+    new InputError({ problem: `The dependency ${entry} ${problem}.`, remedy });
+  const root = checkout ?? sandbox.projectDir;
+  const path = resolveUserPath(root, entry);
+  if (!existsSync(path)) throw refuse('is not on this machine', 'Install or build it, or correct the path.');
+  const real = realpathSync(path);
+  const answers = [
+    join(root, '.git'),
+    join(sandbox.projectDir, 'tasks'),
+    join(sandbox.projectDir, 'results'),
+  ];
+  const holdsAnswer =
+    answers.some((folder) => isWithin(folder, real)) ||
+    paths.some((file) => isWithin(real, join(root, file)));
+  if (holdsAnswer || holdsSecrets(real, sandbox)) {
+    throw refuse(
+      "would show the model the project's source or your own files",
+      'Name only what is installed or built, and what git does not hold.',
+    );
+  }
+  return {
+    readable: [real],
+    attach(dir, home) {
+      const [from, to] = isWithin(root, path) ? [root, dir] : [homedir(), home];
+      if (to === undefined || !isWithin(from, path)) return {};
+      const link = join(to, relative(from, path));
+      mkdirSync(dirname(link), { recursive: true });
+      linkUnlessPresent(real, link);
+      return {};
+    },
+  };
+}

@@ -1,0 +1,37 @@
+import { setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
+import { ATTRIBUTES, attributesFor } from './attributes.ts';
+
+const LINES_SHOWN = 24;
+
+/** What the Temporal UI shows as a run's current details. It renders lists, but not tables. */
+export function createStory(title: string) {
+  const lines = new Map<string, string>();
+  return {
+    show(topic: string, text: string): void {
+      lines.set(topic, text);
+      const oldestTrial = [...lines.keys()].find((key) => key.startsWith('Trial'));
+      if (lines.size > LINES_SHOWN && oldestTrial) lines.delete(oldestTrial);
+      setCurrentDetails(
+        [
+          `**${title}**\n`,
+          ...[...lines].map(([key, value]) => `- **${key}:** ${value.replace(/[<[*`\\]/g, '\\$&')}`),
+        ].join('\n'),
+      );
+    },
+    add(topic: string, text: string): void {
+      this.show(topic, `${lines.get(topic) ?? ''}${text}`);
+    },
+  };
+}
+export type Story = ReturnType<typeof createStory>;
+
+/** A server that would not register the attributes starts workflows without any, and must be sent none. */
+const isIndexed = () => workflowInfo().typedSearchAttributes.get(ATTRIBUTES.experiment) !== undefined;
+
+export function index(attribute: keyof typeof ATTRIBUTES, value: string): void {
+  if (isIndexed()) upsertSearchAttributes([{ key: ATTRIBUTES[attribute], value }]);
+}
+
+export function inheritedAttributes(about: Parameters<typeof attributesFor>[0]) {
+  return isIndexed() ? attributesFor(about) : [];
+}
