@@ -47,11 +47,12 @@ candidates:
 # Made by \`calibrate tasks mine\` and \`calibrate tasks mutate\`. The verdict speaks for these tasks only.
 tasks: ['tasks/*']
 
-# Real tasks take more reading than the built-in ones. A trial that reaches one of its limits fails.
+# A trial that reaches one of its limits fails, so these are set to stop only one that has run away.
+# In published runs of real work, a trial often takes over 40 model calls and costs $1 to $19 on average.
 limits:
-  max_turns: 40
-  timeout_seconds: 1200
-  max_trial_cost_usd: 5 # the client's estimate; a subscription is not billed for it
+  max_turns: 250
+  timeout_seconds: 3600
+  max_trial_cost_usd: 40 # the client's estimate; a subscription is not billed for it
   max_pairs: 120
   max_cost_usd: 100 # for the whole run
 `;
