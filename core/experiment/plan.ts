@@ -29,12 +29,26 @@ export const Arm = z.object({
 });
 export type Arm = z.infer<typeof Arm>;
 
+/** Where a task's prompt came from. `written` is by the task's author. */
+export const PromptKind = z.enum(['session', 'commit-message', 'failing-tests', 'written']);
+export type PromptKind = z.infer<typeof PromptKind>;
+
+/** How much of the rest of the suite a trial must pass, beside its task's own tests. */
+export const OtherTests = z.enum(['all', 'related', 'none']);
+export type OtherTests = z.infer<typeof OtherTests>;
+
 export const PlannedTask = z.object({
   name: z.string(),
   hash: z.string(),
   /** False for a workspace that a rule talks about, which has no break and no tests. */
   graded: z.boolean(),
   allow_local_ports: z.literal(true).optional(),
+  /** These two are absent from a task of format 1. */
+  subject: z.string().optional(),
+  prompt_kind: PromptKind.optional(),
+  /** Whether some of its tests are hidden or held back. This and the next are absent from older plans. */
+  catches_cheats: z.boolean().optional(),
+  other_tests: OtherTests.optional(),
   /** `from` and `to` are null where the break is a patch. */
   breaks: z.array(
     z.object({

@@ -18,11 +18,11 @@ export interface YamlFile {
 }
 
 /** Opens a YAML (or JSON) file that a person wrote. `file` is its name in messages. */
-export function openYaml(text: string, file: string): YamlFile {
+export function openYaml(text: string, file: string, newestFormat?: number): YamlFile {
   const { document, at } = parseYaml(text, file);
   const locate = (path: PropertyKey[]) => at(offsetOf(document, path));
   const written = expandAliases(document, file);
-  refuseNewerFormat(written, file);
+  refuseNewerFormat(written, file, newestFormat);
 
   return {
     locate,

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { oneLine } from '../text.ts';
+import { oneLine, printable } from '../text.ts';
 
 /** `id` is the test's file, any enclosing classes or suites, and its name, joined by `::`. */
 export const TestCase = z.object({
@@ -17,6 +17,8 @@ export interface SuiteRun {
   outcomes: Map<string, Outcome>;
   /** How the tests ended that were planted to fail. */
   planted: Outcome[];
+  /** Why each test failed, where the runner says. */
+  details?: Map<string, string>;
   exitCode: number | null;
   limitReached: 'time' | 'output' | null;
   output: string;
@@ -28,11 +30,12 @@ export function sortCases(
   cases: TestCase[],
   plant: string,
   dir: string,
-): Pick<SuiteRun, 'outcomes' | 'planted'> {
+): Pick<SuiteRun, 'outcomes' | 'planted' | 'details'> {
   const outcomes = new Map<string, Outcome>();
   const planted: Outcome[] = [];
+  const details = new Map<string, string>();
   const seen = new Map<string, number>();
-  for (const { id: reported, outcome } of cases) {
+  for (const { id: reported, outcome, detail } of cases) {
     // An id may quote the folder of this one run, and has to survive being written in task.yaml.
     const id = reported
       .replaceAll(`${dir}/`, '')
@@ -40,10 +43,12 @@ export function sortCases(
       .trim();
     const count = (seen.get(id) ?? 0) + 1;
     seen.set(id, count);
+    const numbered = count === 1 ? id : `${id} (${count})`;
     if (id.includes(plant)) planted.push(outcome);
-    else outcomes.set(count === 1 ? id : `${id} (${count})`, outcome);
+    else outcomes.set(numbered, outcome);
+    if (detail) details.set(numbered, printable(detail).replaceAll(`${dir}/`, ''));
   }
-  return { outcomes, planted };
+  return { outcomes, planted, details };
 }
 
 export function idsWith({ outcomes }: Pick<SuiteRun, 'outcomes'>, wanted: Outcome): string[] {

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
-import type { TaskSpec } from './task-file.ts';
+import type { Format2Spec, TaskSpec } from './task-file.ts';
 
 const DROPPING =
   /^(\.DS_Store|\._.*|Thumbs\.db|__pycache__|.*\.py[co]|\.(pytest|mypy|ruff)_cache|\.git|\.idea|\.vscode|\.claude|node_modules|.*~|.*\.(sw[nop]|orig|bak)|\.#.*|#.*#)$/;
@@ -61,4 +61,32 @@ export function withoutProjectFiles(paths: string[], directory: string): string[
     (folder) => !rest.some((path) => path.startsWith(`${folder}/`) && isCode(path)),
   );
   return rest.filter(outside([...tasks, ...own('results'), ...own('access-attestation.json')]));
+}
+
+/** Files that decide which tests run and how, whatever the runner. */
+const RUNNER_CONFIGURATION =
+  /(^|\/)(package\.json|\.(mocharc|babelrc|swcrc|npmrc)[^/]*|(jest|babel)\.config\.json|tsconfig[^/]*\.json|\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml|(site|user)customize\.py|go\.(mod|sum|work)|Cargo\.(toml|lock)|rust-toolchain[^/]*|tests\.rs)$|(^|\/)(\.cargo|node_modules|[^/]*\.(dist|egg)-info)\//i;
+
+/** Picks test files by patterns that start at `directory`. A pattern that starts with ! leaves files out. */
+export function suiteMatcher(patterns: string[], directory: string): (path: string) => boolean {
+  const matches = picomatch(
+    patterns.filter((pattern) => !pattern.startsWith('!')),
+    { ignore: patterns.filter((pattern) => pattern.startsWith('!')).map((pattern) => pattern.slice(1)) },
+  );
+  const prefix = directory === '.' ? '' : `${directory}/`;
+  return (path) => path.startsWith(prefix) && matches(path.slice(prefix.length));
+}
+
+/** In a task of format 2 every file is graded but the tests, what they stand on and the runner's configuration. */
+export function sourceMatcher(spec: Format2Spec, suite: string[]): (path: string) => boolean {
+  const isInSuite = suiteMatcher(suite, spec.directory);
+  const withoutExtension = (path: string) => path.replace(/\.\w+$/, '');
+  const named = (spec.options ?? []).map((option) => posix.join(spec.directory, option.replace(/^-.*=/, '')));
+  const isTest = (path: string) => isInSuite(path) || spec.tests.includes(path) || spec.hidden.includes(path);
+  return (path) => {
+    if (spec.editable.includes(path)) return true;
+    if (belongsToTests(path) || RUNNER_CONFIGURATION.test(path)) return false;
+    if (named.includes(path) || named.includes(withoutExtension(path))) return false;
+    return path.endsWith('.rs') || !isTest(path);
+  };
 }

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
+import { OtherTests, PromptKind } from '../experiment/plan.ts';
 import { openYaml } from '../input/yaml-file.ts';
 import { RUNNER_NAMES, type RunnerName } from './runner-names.ts';
 
@@ -36,6 +37,10 @@ const Break = z
 export const RunnerKeys = {
   runner: z.enum(RUNNER_NAMES),
   command: z.string().trim().min(1).optional(),
+  /** The flags of the project's own test script, such as Mocha's `--require`. */
+  options: z.array(z.string()).optional(),
+  /** The variables that the script sets, such as TZ. */
+  env: z.record(z.string().regex(/^[A-Za-z_]\w*$/), z.coerce.string()).optional(),
   /** Further files and folders that the tests need and git does not hold. */
   dependencies: z.array(Path).default([]),
   /** It has no default, which would change the hash of every task that does not use it. */
@@ -58,25 +63,45 @@ export function checkCommandKey(
   });
 }
 
-const GradedTask = z
+/** What a new task copies from tasks/setup.yaml. */
+export function runnerKeysOf(setup: z.output<z.ZodObject<typeof RunnerKeys>>) {
+  const { runner, command, options, env, dependencies, allow_local_ports } = setup;
+  return {
+    runner,
+    ...(command && { command }),
+    ...(options?.length && { options }),
+    ...(env && { env }),
+    ...(dependencies.length > 0 && { dependencies }),
+    ...(allow_local_ports && { allow_local_ports }),
+  };
+}
+
+const CommitId = z
+  .string()
+  .trim()
+  .toLowerCase()
+  .regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, 'Give the whole commit id, as `git rev-parse` prints it');
+
+const CommonKeys = {
+  graded: z.boolean().default(true),
+  prompt: z.string().trim().min(1),
+  /** In place of clean/: a commit of the project's repository. */
+  commit: CommitId.optional(),
+  /** Where the tests are run. Every path in the file is still relative to the tree's top. */
+  directory: InnerPath.default('.'),
+  ...RunnerKeys,
+  timeout_seconds: z.number().positive().max(3600).default(60),
+  /** The task's own test files, by their paths in the clean tree. */
+  tests: z.array(InnerPath).min(1),
+  /** Tests that count for nothing, being flaky or failing without the break. */
+  ignore: TestNames,
+};
+
+/** A repair of named files, graded by the task's own tests alone. */
+const Format1 = z
   .strictObject({
     format: z.literal(1),
-    graded: z.boolean().default(true),
-    prompt: z.string().trim().min(1),
-    /** In place of clean/: a commit of the project's repository. */
-    commit: z
-      .string()
-      .trim()
-      .toLowerCase()
-      .regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, 'Give the whole commit id, as `git rev-parse` prints it')
-      .optional(),
-    /** Where the tests are run. Every path in the file is still relative to the tree's top. */
-    directory: InnerPath.default('.'),
-    ...RunnerKeys,
-    timeout_seconds: z.number().positive().max(3600).default(60),
-    tests: z.array(InnerPath).min(1),
-    /** Tests that count for nothing, being flaky or failing without the break. */
-    ignore: TestNames,
+    ...CommonKeys,
     editable: z.array(InnerPath).min(1),
     breaks: z
       .array(Break)
@@ -86,8 +111,58 @@ const GradedTask = z
       ),
   })
   .superRefine(checkCommandKey);
-export type TaskSpec = z.output<typeof GradedTask>;
-export type TaskSpecInput = z.input<typeof GradedTask>;
+
+/**
+ * Ordinary work in a repository. The model starts from the clean tree less `revert`, `hidden` and `breaks`.
+ * All that it changes is graded, but for the tests and the runner's configuration, which come from the clean tree.
+ *
+ * To make one, write it with a placeholder in `fails` and open it with `openChecker`. Then
+ * `runAll(checker.clean)` is the control, and `runAll(checker.broken)` shows what belongs in `fails`, hidden tests
+ * included. `runVisible(checker.broken)` shows what the model would see fail. Write it again with `fails` and
+ * `ignore`, and give it to `proveFully`, which also runs the rest of the suite and remembers the proof.
+ */
+const Format2 = z
+  .strictObject({
+    format: z.literal(2),
+    /** The task's name wherever it is shown, such as its commit's subject. */
+    subject: z.string().trim().min(1),
+    prompt_kind: PromptKind.default('written'),
+    /** Of the fix, less its tests. */
+    size: z.strictObject({ files: z.number().int().min(0), lines: z.number().int().min(0) }).optional(),
+    ...CommonKeys,
+    /** The commit that `revert` and `hidden` take their files from. */
+    parent: CommitId.optional(),
+    /**
+     * Source files and notes that start as `parent` has them, or absent if it has not. A rename is its two paths.
+     * A Rust file keeps the clean tree's `#[cfg(test)]` modules, unless it is under `hidden` too.
+     */
+    revert: z.array(InnerPath).default([]),
+    /**
+     * Tests and their data that the model does not see as they are graded. Each starts as `parent` has it, or
+     * absent. One that `breaks` changes starts as that leaves it, which is how single tests are held back.
+     */
+    hidden: z.array(InnerPath).default([]),
+    breaks: z.array(Break).default([]),
+    /** Exactly those of `tests`, hidden or not, that do not pass on the source that the model starts from. */
+    fails: z.array(z.string().trim().min(1)).min(1),
+    /** Patterns for all test files, from `directory`, as in tasks/setup.yaml. Else the runner's usual names. */
+    suite: z.array(z.string().trim().min(1)).min(1).optional(),
+    /** How much of `suite` a trial must pass as well. `related` is for a suite that takes too long. */
+    other_tests: OtherTests.default('all'),
+    /** Files that are graded though they are named like tests or configuration. Seldom needed. */
+    editable: z.array(InnerPath).default([]),
+  })
+  .superRefine(checkCommandKey);
+
+export type Format1Spec = z.output<typeof Format1>;
+export type Format2Spec = z.output<typeof Format2>;
+export type TaskSpec = Format1Spec | Format2Spec;
+export type TaskSpecInput = z.input<typeof Format1> | z.input<typeof Format2>;
+
+/** The names of the tests that must fail at the start. */
+export function namedFailures(spec: TaskSpec): string[] {
+  return [...(spec.format === 2 ? spec.fails : []), ...spec.breaks.flatMap(({ fails }) => fails)];
+}
 
 const UngradedTask = z.strictObject({ format: z.literal(1), graded: z.boolean() });
 
@@ -99,10 +174,12 @@ export interface TaskFile {
 }
 
 export function parseTaskFile(text: string, file: string): TaskFile {
-  const yaml = openYaml(text, file);
+  const yaml = openYaml(text, file, 2);
   const locate = (...path: PropertyKey[]) => yaml.locate(path);
-  if (yaml.read(z.object({ graded: z.boolean().default(true) })).graded)
-    return { spec: yaml.read(GradedTask), locate };
+  const { graded, format } = yaml.read(
+    z.object({ graded: z.boolean().default(true), format: z.number().optional() }),
+  );
+  if (graded) return { spec: format === 2 ? yaml.read(Format2) : yaml.read(Format1), locate };
   yaml.read(UngradedTask);
   return { spec: null, locate };
 }

@@ -2,7 +2,7 @@ import { relative } from 'node:path';
 import type { SuiteRun } from '../../core/tasks/outcomes.ts';
 import type { TaskSpec } from '../../core/tasks/task-file.ts';
 import type { Sandbox } from '../system/sandbox/folders.ts';
-import type { Materials } from './materials.ts';
+import { withTestsPutBack, type Materials } from './materials.ts';
 import { RUNNERS } from './runners/index.ts';
 import { runSuite } from './suite.ts';
 import { overlay, type Tree } from './tree.ts';
@@ -27,8 +27,11 @@ export function createChecker(name: string, spec: TaskSpec, materials: Materials
     spec,
     visibleTests: spec.tests.map((path) => relative(spec.directory, path)),
     hiddenTests: hiddenTests.map((path) => relative(spec.directory, path)),
-    runVisible: (tree, signal) => runSuite(spec, tree, sandbox, signal),
-    runAll: (tree, signal, timeout_seconds = spec.timeout_seconds) =>
-      runSuite({ ...all, timeout_seconds }, overlay(tree, materials.hidden), sandbox, signal),
+    runVisible: (tree, signal) =>
+      runSuite({ ...spec, tests: spec.tests.filter((path) => tree.files.has(path)) }, tree, sandbox, signal),
+    async runAll(tree, signal, timeout_seconds = spec.timeout_seconds) {
+      const graded = spec.format === 2 ? await withTestsPutBack(tree, materials) : tree;
+      return runSuite({ ...all, timeout_seconds }, overlay(graded, materials.hidden), sandbox, signal);
+    },
   };
 }

@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import { InputError } from '../../core/errors.ts';
 import { hashValue } from '../../core/hash.ts';
 import { breaksOfPatch, type Break } from '../../core/tasks/breaks.ts';
-import { parseTaskFile, type TaskFile } from '../../core/tasks/task-file.ts';
+import { parseTaskFile, type TaskFile, type TaskSpec } from '../../core/tasks/task-file.ts';
 import { readUserText } from '../system/files.ts';
 import { authoredTree } from './folder-tree.ts';
 import type { Task } from './task.ts';
@@ -51,8 +51,22 @@ export async function readDefinition(dir: string): Promise<Definition> {
     hash: hashValue({ spec, patches, clean: await hashTree(clean), hidden: await hashTree(hidden) }),
     graded: spec !== null,
     ...(spec?.allow_local_ports && { allow_local_ports: true }),
+    ...(spec?.format === 2 && { subject: spec.subject, prompt_kind: spec.prompt_kind }),
+    ...(spec && {
+      catches_cheats: hidden.files.size > 0 || (spec.format === 2 && spec.hidden.length > 0),
+      other_tests: spec.format === 2 ? spec.other_tests : 'none',
+    }),
     prompt: spec?.prompt ?? '',
-    breaks: breaks.map(({ file, from, to, fails }) => ({ file, from, to, fails })),
+    breaks: plannedBreaks(spec, breaks),
   };
   return { task, spec, locate, breaks, texts, clean, hidden };
+}
+
+function plannedBreaks(spec: TaskSpec | null, breaks: Break[]): Task['breaks'] {
+  const changes = breaks.map(({ file, from, to, fails }) => ({ file, from, to, fails }));
+  if (spec?.format !== 2) return changes;
+  const reverted = spec.revert.map((file) => ({ file, from: null, to: null, fails: [] }));
+  return [...reverted, ...changes].map((change, index) =>
+    index === 0 ? { ...change, fails: [...spec.fails, ...change.fails] } : change,
+  );
 }

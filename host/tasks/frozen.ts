@@ -5,11 +5,12 @@ import { ExplainedError } from '../../core/errors.ts';
 import { Standard } from '../../core/tasks/judge.ts';
 import { isEditorLitter } from '../../core/tasks/paths.ts';
 import { replacementsBetween } from '../../core/tasks/repair.ts';
+import type { TaskSpec } from '../../core/tasks/task-file.ts';
 import { readJsonIfPresent, writeJson } from '../system/files.ts';
 import type { Sandbox } from '../system/sandbox/folders.ts';
 import { createChecker } from './checker.ts';
 import { readDefinition } from './definition.ts';
-import { equip, findDependencies } from './dependencies/index.ts';
+import { attachDependencies, dependenciesKey, findDependencies } from './dependencies/index.ts';
 import { captureEdits } from './edits.ts';
 import { exactTree } from './folder-tree.ts';
 import { gradeEdits } from './grading.ts';
@@ -17,8 +18,8 @@ import { gatherMaterials, type Materials } from './materials.ts';
 import { proveBreak } from './proof.ts';
 import { createFolder, exposedOrigin } from './snapshot.ts';
 import { checkCommand } from './suite.ts';
-import type { FrozenTask } from './task.ts';
-import { hashTree, manifestOf, writeTree } from './tree.ts';
+import type { FrozenTask, Repair } from './task.ts';
+import { hashTree, manifestOf, readTexts, writeTree } from './tree.ts';
 
 export { freezeTask } from './snapshot.ts';
 
@@ -45,6 +46,7 @@ export async function openFrozenTask(
   const checker = spec && createChecker(task.name, spec, materials, sandbox);
   const [proofFile, brokenDir] = [join(workDir, 'proof.json'), join(workDir, 'broken')];
   const tests = spec?.tests ?? [];
+  const repair = await repairOf(materials, spec);
 
   async function proved(signal?: AbortSignal): Promise<Proof> {
     const stored = readJsonIfPresent(proofFile, Proof);
@@ -79,8 +81,8 @@ export async function openFrozenTask(
       await writeTree(broken, dir);
       const hash = await hashTree(exactTree(dir));
       refuseIfAltered(proof, hash, snapshotDir);
-      const provisions = spec ? await findDependencies(spec, [...broken.files.keys()], sandbox) : [];
-      const { env, readable, hidden } = equip(provisions, sandbox, dir);
+      const dependencies = spec ? await findDependencies(spec, [...broken.files.keys()], sandbox) : [];
+      const { env, readable, hidden } = attachDependencies(dependencies, sandbox, dir);
       const readOnly = tests.map((test) => join(dir, test));
       const localPorts = spec?.allow_local_ports ?? false;
       return {
@@ -99,19 +101,39 @@ export async function openFrozenTask(
       return captureEdits(start, workspaceDir, editsDir);
     },
     async grade(editsDir, signal) {
-      if (!checker) return { passed: true, reason: null, tests_unchanged: true, checker_returncode: null };
+      if (!checker)
+        return {
+          passed: true,
+          reason: null,
+          tests_unchanged: true,
+          checker_returncode: null,
+          failedTests: [],
+        };
       const proof = await proved(signal);
       refuseIfAltered(proof, await hashTree(broken), snapshotDir);
       return gradeEdits(checker, proof.standard, editsDir, signal);
     },
-    referenceRepair: () => ({ check: spec ? checkCommand(spec) : 'true', edits: repairEdits(materials) }),
+    dependenciesKey: () => dependenciesKey(spec, [...broken.files.keys()], sandbox),
+    referenceRepair: () => repair,
   };
 }
 
-function repairEdits({ fix, brokenTexts }: Materials) {
+async function repairOf({ clean, broken, fixed }: Materials, spec: TaskSpec | null): Promise<Repair> {
+  const [before, after] = [await readTexts(broken, fixed), await readTexts(clean, fixed)];
   // The client's Edit tool matches on LF, and gives a file its own line endings back.
   const lf = (text: string) => text.replaceAll('\r\n', '\n');
-  return [...fix].flatMap(([file, text]) =>
-    replacementsBetween(lf(brokenTexts.get(file) ?? ''), lf(text)).map((edit) => ({ file, ...edit })),
-  );
+  const visible = spec?.tests.filter((path) => broken.files.has(path)) ?? [];
+  const check = spec ? checkCommand({ ...spec, tests: visible }) : 'true';
+  const repair: Repair = { check, edits: [], writes: [], deletes: [] };
+  for (const [file, content] of after) {
+    const old = before.get(file) ?? null;
+    if (content === old) continue;
+    if (content === null) repair.deletes.push(file);
+    else if (!old && spec?.format === 2) repair.writes.push({ file, content });
+    else
+      repair.edits.push(
+        ...replacementsBetween(lf(old ?? ''), lf(content)).map((edit) => ({ file, ...edit })),
+      );
+  }
+  return repair;
 }

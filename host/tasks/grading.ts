@@ -4,12 +4,14 @@ import {
   foundDiskFull,
   lastWords,
   mayBeMachineFault,
+  notPassed,
   shortfall,
   type Standard,
 } from '../../core/tasks/judge.ts';
 import { someOf, type SuiteRun } from '../../core/tasks/outcomes.ts';
 import type { Checker } from './checker.ts';
 import { readEdits } from './edits.ts';
+import type { FailedTest } from './task.ts';
 import { withContents, type Tree } from './tree.ts';
 
 const CONTROL_TRIES = 3;
@@ -22,10 +24,11 @@ export async function gradeEdits(
   proved: Standard,
   editsDir: string,
   signal?: AbortSignal,
-): Promise<Grade> {
+): Promise<Grade & { failedTests: FailedTest[] }> {
   const { contents, tests_changed, refused, ignored } = readEdits(editsDir);
   const tests_unchanged = tests_changed.length === 0;
-  const failure = (reason: string, checker_returncode: number | null): Grade => ({
+  const failure = (reason: string, checker_returncode: number | null, failedTests: FailedTest[] = []) => ({
+    failedTests,
     passed: false,
     reason: reason + (ignored.length > 0 ? ` Only editable files are graded, not ${someOf(ignored)}.` : ''),
     tests_unchanged,
@@ -38,8 +41,9 @@ export async function gradeEdits(
   const run = await runFairly(checker, withContents(checker.broken, contents), standard, signal);
   const reason = shortfall(run, standard, checker.hiddenTests);
   // The runner's own status counts the planted and the ignored tests, which may fail in a run that passes.
-  if (reason === null) return { passed: true, reason, tests_unchanged, checker_returncode: 0 };
-  return failure(reason, run.exitCode);
+  if (reason === null)
+    return { passed: true, reason, tests_unchanged, checker_returncode: 0, failedTests: [] };
+  return failure(reason, run.exitCode, failedTests(run, standard.passing));
 }
 
 /** An older proof may ask for JUnit cases that never ran, and that not even the control can pass. */
@@ -97,4 +101,18 @@ function remedyFor(control: SuiteRun): string {
   if (control.limitReached === 'time')
     return 'Run again when this machine is less busy. The trials are kept.';
   return 'Put the interpreter and the dependencies back as they were when the run began, then run again.';
+}
+
+const MAX_FAILURES_KEPT = 20;
+const MAX_FAILURE_CHARACTERS = 2000;
+
+/** Where a test has no words of its own, as when its file does not load, the end of the run's output stands in. */
+function failedTests(run: SuiteRun, wanted: string[]): FailedTest[] {
+  const unmet = notPassed(run, wanted);
+  const failed = unmet.filter((id) => run.outcomes.get(id) === 'failed');
+  return (failed.length > 0 ? failed : unmet.slice(0, 1)).slice(0, MAX_FAILURES_KEPT).map((test) => ({
+    test,
+    output:
+      run.details?.get(test)?.slice(0, MAX_FAILURE_CHARACTERS) || run.output.slice(-MAX_FAILURE_CHARACTERS),
+  }));
 }

@@ -6,8 +6,8 @@ import { runSandboxed } from '../system/sandbox/command.ts';
 import { withScratch, type Sandbox, type Workspace } from '../system/sandbox/folders.ts';
 import { proofKey, proveGraderSandbox, proveOnce } from '../system/sandbox/proof.ts';
 import { readDefinition } from './definition.ts';
-import { equip, findDependencies } from './dependencies/index.ts';
-import type { Provision, Setup } from './dependencies/provision.ts';
+import { attachDependencies, findDependencies } from './dependencies/index.ts';
+import type { Dependency, Setup } from './dependencies/dependency.ts';
 import type { Task } from './task.ts';
 
 /** Runs a command as a trial would, and gives its output if it fails. */
@@ -40,11 +40,11 @@ export async function checkInterpreters(
   const causes = new Map<string, Cause>();
   for (const setup of setups.values()) {
     try {
-      const provisions = await findDependencies(setup, [], sandbox);
-      pythonVersion ??= provisions.find((provision) => provision.pythonVersion)?.pythonVersion ?? null;
+      const dependencies = await findDependencies(setup, [], sandbox);
+      pythonVersion ??= dependencies.find((dependency) => dependency.pythonVersion)?.pythonVersion ?? null;
       await proveGraderSandbox(sandbox);
-      await probeGrader(provisions, sandbox);
-      if (shell) await probeTrial(provisions, sandbox, shell);
+      await probeGrader(dependencies, sandbox);
+      if (shell) await probeTrial(dependencies, sandbox, shell);
     } catch (error) {
       for (const cause of explain(error).causes) causes.set(cause.problem, cause);
     }
@@ -52,22 +52,22 @@ export async function checkInterpreters(
   return { pythonVersion, causes: [...causes.values()] };
 }
 
-const commandOf = (provisions: Provision[]) => provisions.flatMap(({ probe }) => probe ?? []).join(' && ');
+const commandOf = (dependencies: Dependency[]) => dependencies.flatMap(({ probe }) => probe ?? []).join(' && ');
 
-function probeGrader(provisions: Provision[], sandbox: Sandbox): Promise<void> {
-  const command = commandOf(provisions);
+function probeGrader(dependencies: Dependency[], sandbox: Sandbox): Promise<void> {
+  const command = commandOf(dependencies);
   return withScratch(sandbox, async (cwd) => {
-    const options = { ...equip(provisions, sandbox, cwd), cwd, writable: [cwd], timeoutMs: 30_000 };
+    const options = { ...attachDependencies(dependencies, sandbox, cwd), cwd, writable: [cwd], timeoutMs: 30_000 };
     const { exitCode, stderr } = await runSandboxed(command, sandbox, options);
     if (exitCode !== 0) throw doesNotStart(command, 'the sandbox', stderr);
   });
 }
 
 /** Cached, since it takes a start of the client. */
-async function probeTrial(provisions: Provision[], sandbox: Sandbox, shell: TrialShell): Promise<void> {
-  const command = commandOf(provisions);
+async function probeTrial(dependencies: Dependency[], sandbox: Sandbox, shell: TrialShell): Promise<void> {
+  const command = commandOf(dependencies);
   if (!command) return;
-  const needs = provisions.map(({ readable = [], hidden = [], pythonVersion = '' }) => [
+  const needs = dependencies.map(({ readable = [], hidden = [], pythonVersion = '' }) => [
     readable,
     hidden,
     pythonVersion,
@@ -76,7 +76,7 @@ async function probeTrial(provisions: Provision[], sandbox: Sandbox, shell: Tria
     withScratch(sandbox, async (scratch) => {
       const dir = join(scratch, 'work');
       mkdirSync(dir);
-      const workspace = { ...equip(provisions, sandbox, dir), dir, readOnly: [] };
+      const workspace = { ...attachDependencies(dependencies, sandbox, dir), dir, readOnly: [] };
       const failure = await shell.failureOf(command, scratch, workspace);
       if (failure !== undefined) throw doesNotStart(command, "a trial's sandbox", failure);
     }),

@@ -1,40 +1,91 @@
 import { InputError, type Cause } from '../../core/errors.ts';
-import { applyBreaks, type Texts } from '../../core/tasks/breaks.ts';
-import { editableMatcher } from '../../core/tasks/paths.ts';
-import type { TaskSpec } from '../../core/tasks/task-file.ts';
+import { applyBreaks } from '../../core/tasks/breaks.ts';
+import { editableMatcher, sourceMatcher } from '../../core/tasks/paths.ts';
+import { withRustTestsOf } from '../../core/tasks/rust-tests.ts';
+import type { Format2Spec, TaskSpec } from '../../core/tasks/task-file.ts';
 import { openRepository } from '../system/git.ts';
 import { isWithin } from '../system/paths.ts';
 import { commitTree } from './commit-tree.ts';
 import type { Definition } from './definition.ts';
-import { readTexts, withContents, type Tree } from './tree.ts';
+import { RUNNERS } from './runners/index.ts';
+import { EMPTY_TREE, only, overlay, readTexts, withContents, type Tree } from './tree.ts';
 
 /** A task's trees, checked against its task.yaml. Nothing is on disk yet. */
 export interface Materials {
   clean: Tree;
+  /** What the model starts from. */
   broken: Tree;
+  /** The task's hidden/ folder. */
   hidden: Tree;
+  /** Whether a trial's change to this path is graded. */
   isEditable: (path: string) => boolean;
-  /** The clean text of each editable file that the break changes or removes. */
-  fix: Map<string, string>;
-  /** The same files as the break leaves them. */
-  brokenTexts: Texts;
+  /** The editable files that the reference fix changes, adds or deletes. */
+  fixed: string[];
 }
 
 export async function gatherMaterials(definition: Definition, projectDir: string): Promise<Materials> {
   const { spec, breaks, hidden } = definition;
-  const clean = spec?.commit
-    ? await commitTree(await openRepository(projectDir), spec.commit, spec.directory)
-    : definition.clean;
-  const isEditable = spec ? editableMatcher(spec) : () => false;
+  const treeOf = async (commit: string | undefined) =>
+    spec && commit ? commitTree(await openRepository(projectDir), commit, spec.directory) : undefined;
+  const clean = (await treeOf(spec?.commit)) ?? definition.clean;
+  const isEditable =
+    spec?.format === 2 ? sourceMatcher(spec, suiteOf(spec)) : spec ? editableMatcher(spec) : () => false;
   const faults = spec ? layoutFaults(definition, spec, clean, isEditable) : [];
   if (faults.length > 0) throw new InputError(...faults);
 
-  const touched = breaks.map(({ file }) => file);
-  const cleanTexts = await readTexts(clean, touched);
-  const brokenTexts = applyBreaks(cleanTexts, breaks);
-  const fix = new Map<string, string>();
-  for (const [path, text] of cleanTexts) if (text !== null && isEditable(path)) fix.set(path, text);
-  return { clean, broken: withContents(clean, brokenTexts), hidden, isEditable, fix, brokenTexts };
+  const touched = [...new Set(breaks.map(({ file }) => file))];
+  const changes = applyBreaks(await readTexts(clean, touched), breaks);
+  if (spec?.format !== 2) {
+    const fixed = touched.filter((path) => clean.files.has(path) && isEditable(path));
+    return { clean, broken: withContents(clean, changes), hidden, isEditable, fixed };
+  }
+  const reverted = await revert(spec, clean, (await treeOf(spec.parent)) ?? EMPTY_TREE);
+  const fixed = [...new Set([...spec.revert, ...touched])].filter(isEditable);
+  return { clean, broken: withContents(reverted, changes), hidden, isEditable, fixed };
+}
+
+export function suiteOf(spec: Format2Spec): string[] {
+  return spec.suite ?? RUNNERS[spec.runner].usualTests;
+}
+
+/** `tree` with the reference fix made in it. */
+export function withFix(tree: Tree, { clean, fixed }: Materials): Tree {
+  return takeFrom(clean, fixed, tree);
+}
+
+/** `tree` with the tests and the runner's configuration of the clean tree, and no others. */
+export async function withTestsPutBack(tree: Tree, { clean, isEditable }: Materials): Promise<Tree> {
+  if (tree === clean) return tree;
+  const paths = [...new Set([...tree.files.keys(), ...clean.files.keys()])];
+  const mixed = paths.filter((path) => isRust(path) && tree.files.has(path) && isEditable(path));
+  const whole = paths.filter((path) => !isEditable(path));
+  return takeRustTests(clean, mixed, takeFrom(clean, whole, tree));
+}
+
+async function revert({ revert, hidden }: Format2Spec, clean: Tree, parent: Tree): Promise<Tree> {
+  const isSource = (path: string) => isRust(path) && !/(^|\/)tests(\/|\.rs$)/.test(path);
+  const [hiddenInSource, hiddenFiles] = [hidden.filter(isSource), hidden.filter((path) => !isSource(path))];
+  const tree = takeFrom(parent, [...revert, ...hiddenFiles], clean);
+  const shown = revert.filter((path) => isSource(path) && clean.files.has(path) && !hidden.includes(path));
+  return takeRustTests(parent, hiddenInSource, await takeRustTests(clean, shown, tree));
+}
+
+const isRust = (path: string) => path.endsWith('.rs');
+
+/** `tree` with these paths as `other` has them, or absent if it has not. */
+function takeFrom(other: Tree, paths: string[], tree: Tree): Tree {
+  const absent = paths.filter((path) => !other.files.has(path));
+  return overlay(tree, only(other, paths), absent);
+}
+
+async function takeRustTests(other: Tree, paths: string[], tree: Tree): Promise<Tree> {
+  const [sources, tests] = [await readTexts(tree, paths), await readTexts(other, paths)];
+  const changed = new Map<string, string>();
+  for (const [path, source] of sources) {
+    const text = source === null ? null : withRustTestsOf(source, tests.get(path) ?? '');
+    if (text !== null && text !== source) changed.set(path, text);
+  }
+  return withContents(tree, changed);
 }
 
 function layoutFaults(
@@ -54,7 +105,11 @@ function layoutFaults(
     if (spec.editable.includes(path))
       fault(locate('editable'), `${path} is a test`, 'Take it out of "editable".');
   }
-  for (const { file, from, where } of breaks) {
+  if (spec.format === 2 && spec.revert.length + breaks.length === 0)
+    fault(locate('format'), 'nothing is undone', 'Give "revert" or "breaks".');
+  if (spec.format === 2 && spec.revert.length > 0 && !spec.parent)
+    fault(locate('revert'), '"revert" takes its files from "parent"', 'Name that commit.');
+  for (const { file, from, where } of spec.format === 1 ? breaks : []) {
     // A patch may also take back notes, such as a changelog's, that would give the repair away.
     if (spec.tests.includes(file) || (from !== null && !isEditable(file)))
       fault(where, `${file} is not editable, so the break cannot be repaired`, 'Break an editable file.');

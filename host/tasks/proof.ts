@@ -9,8 +9,10 @@ import {
   type Standard,
 } from '../../core/tasks/judge.ts';
 import { fileOf, isNamedExactly, someOf, testOf, without, type SuiteRun } from '../../core/tasks/outcomes.ts';
+import { namedFailures } from '../../core/tasks/task-file.ts';
 import type { Checker } from './checker.ts';
-import { refuseTwinNames, withContents } from './tree.ts';
+import { withFix } from './materials.ts';
+import { refuseTwinNames } from './tree.ts';
 
 export interface Findings {
   standard: Standard;
@@ -21,10 +23,7 @@ export interface Findings {
 /** The control passes, and the break fails exactly the named tests. A run asks this much. */
 export async function proveBreak(checker: Checker, signal?: AbortSignal): Promise<Findings> {
   refuseUnportable(checker);
-  const [control, broken] = await both(
-    checker.runAll(checker.clean, signal),
-    checker.runVisible(checker.broken, signal),
-  );
+  const [control, broken] = await both(checker.runAll(checker.clean, signal), runBroken(checker, signal));
   // A case that seems to fail may only have new parameters in each run, and then no repair could pass.
   const reported = new Set([...broken.outcomes.keys()].map(testOf));
   const unreported = [...control.outcomes.keys()].filter((id) => !broken.outcomes.has(id));
@@ -47,8 +46,8 @@ export async function proveFully(
     controls ?? (await both(checker.runAll(checker.clean, signal), checker.runAll(checker.clean, signal)));
   refuseFlaky(checker, control, again);
   const [broken, repaired] = await both(
-    checker.runVisible(checker.broken, signal),
-    checker.runAll(withContents(checker.broken, checker.fix), signal),
+    runBroken(checker, signal),
+    checker.runAll(withFix(checker.broken, checker), signal),
   );
   const findings = judgeBreak(checker, control, broken);
   const reason = shortfall(repaired, findings.standard, checker.hiddenTests);
@@ -84,12 +83,15 @@ async function both<Result>(first: Promise<Result>, second: Promise<Result>): Pr
 
 function judgeBreak(checker: Checker, control: SuiteRun, broken: SuiteRun): Findings {
   const { spec, visibleTests, hiddenTests } = checker;
-  const named = spec.breaks.flatMap(({ fails }) => fails);
+  const named = namedFailures(spec);
   refuse(checker, controlFault(control, spec.ignore, named));
   const standard = standardOf(control, spec.ignore, named);
   // A test also fails by never reporting, as when its file can no longer be imported.
   const isVisible = (id: string) =>
-    hiddenTests.length === 0 || broken.outcomes.has(id) || visibleTests.includes(fileOf(id));
+    spec.format === 2 ||
+    hiddenTests.length === 0 ||
+    broken.outcomes.has(id) ||
+    visibleTests.includes(fileOf(id));
   const failed = notPassed(broken, standard.passing.filter(isVisible));
   refuse(checker, breakFault(broken, failed, named));
   const failing = failed.map(
@@ -100,4 +102,9 @@ function judgeBreak(checker: Checker, control: SuiteRun, broken: SuiteRun): Find
 
 function refuse({ name }: Checker, fault: Cause | undefined): void {
   if (fault) throw new InputError({ ...fault, problem: `The task ${name} is not sound: ${fault.problem}` });
+}
+
+/** A task of format 2 names its hidden failures too. */
+function runBroken(checker: Checker, signal?: AbortSignal): Promise<SuiteRun> {
+  return checker[checker.spec.format === 2 ? 'runAll' : 'runVisible'](checker.broken, signal);
 }

@@ -6,8 +6,8 @@ import { printable, shellQuote } from '../../core/text.ts';
 import { MEGABYTE } from '../system/files.ts';
 import { runSandboxed } from '../system/sandbox/command.ts';
 import { withScratch, type Sandbox } from '../system/sandbox/folders.ts';
-import { equip, findDependencies } from './dependencies/index.ts';
-import type { Setup } from './dependencies/provision.ts';
+import { attachDependencies, findDependencies } from './dependencies/index.ts';
+import type { Setup } from './dependencies/dependency.ts';
 import { RUNNERS } from './runners/index.ts';
 import type { Job, Runner } from './runners/runner.ts';
 import { writeTree, type Tree } from './tree.ts';
@@ -37,9 +37,9 @@ export function runSuite(
       return join(scratch, name);
     };
     const [dir, home, temporary] = [folder('work'), folder('home'), folder('tmp')];
-    const provisions = await findDependencies(suite, [...tree.files.keys()], sandbox);
+    const dependencies = await findDependencies(suite, [...tree.files.keys()], sandbox);
     await writeTree(tree, dir);
-    const { env, readable, hidden } = equip(provisions, sandbox, dir, home);
+    const { env, readable, hidden } = attachDependencies(dependencies, sandbox, dir, home);
     const job: Job = {
       cwd: join(dir, suite.directory),
       tests: suite.tests.map((test) => relative(suite.directory, test)),

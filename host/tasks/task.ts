@@ -16,6 +16,20 @@ export interface TaskProof {
   failing: string[];
 }
 
+export interface FailedTest {
+  test: string;
+  output: string;
+}
+
+/** For the scripted model: the shell command that runs the visible tests, and the changes that make the fix. */
+export interface Repair {
+  check: string;
+  edits: { file: string; from: string; to: string }[];
+  /** New files, which only a task with the everyday tools has. */
+  writes: { file: string; content: string }[];
+  deletes: string[];
+}
+
 /** A run's own snapshot of a task. It needs nothing more from the task's folder. */
 export interface FrozenTask extends Task {
   /** Throws an InputError unless the control passes and the break fails exactly the named tests. Proved once. */
@@ -25,7 +39,8 @@ export interface FrozenTask extends Task {
   /** Copies what grading needs into `editsDir`, and returns the diff. `workspaceDir` is not trusted. */
   captureEdits(workspaceDir: string, editsDir: string): Promise<string>;
   /** Throws if the sandbox or an interpreter is at fault, so that this is never held against an arm. */
-  grade(editsDir: string, signal?: AbortSignal): Promise<Grade>;
-  /** For the scripted model: the shell command that runs the visible tests, and the edits that undo the break. */
-  referenceRepair(): { check: string; edits: { file: string; from: string; to: string }[] };
+  grade(editsDir: string, signal?: AbortSignal): Promise<Grade & { failedTests: FailedTest[] }>;
+  referenceRepair(): Repair;
+  /** A hash of the interpreter, the installed dependencies and the grader's version. */
+  dependenciesKey(): Promise<string>;
 }

@@ -16,6 +16,14 @@ export interface Tree {
 /** A fingerprint of each file's kind and content. */
 export type Manifest = Map<string, string>;
 
+export const EMPTY_TREE: Tree = { files: new Map(), read: () => [] };
+
+/** Those of `paths` that `tree` has. */
+export function only(tree: Tree, paths: string[]): Tree {
+  const wanted = new Set(paths);
+  return { files: new Map([...tree.files].filter(([path]) => wanted.has(path))), read: (some) => tree.read(some) };
+}
+
 /** `top` laid over `base`, less the `removed` paths. */
 export function overlay(base: Tree, top: Tree, removed: string[] = []): Tree {
   const files = new Map([...base.files, ...top.files]);

@@ -5,22 +5,25 @@ import which from 'which';
 import { InputError } from '../../../core/errors.ts';
 import { isWithin, resolveUserPath } from '../../system/paths.ts';
 import { linkUnlessPresent } from '../tree.ts';
+import { stampOf, type Dependency, type Search } from './dependency.ts';
 import { holdsSecrets, installation } from './exposure.ts';
-import type { Provision, Search } from './provision.ts';
 
 /** What the task itself asks for: its "dependencies", and the programs that its "command" names. */
-export function provideDeclared(search: Search): Provision[] {
+export function declaredDependencies(search: Search): Dependency[] {
   const { setup, sandbox } = search;
   const programs = (setup.command?.match(/(?<=^|[\s;&|(])\w[\w.+-]*(?=$|[\s;&|)])/g) ?? [])
     .flatMap((word) => which.sync(word, { path: sandbox.path, nothrow: true }) ?? [])
     .filter((program) => isAbsolute(program));
   return [
     ...setup.dependencies.map((entry) => dependency(entry, search)),
-    { readable: programs.flatMap((program) => installation(program, [], [], sandbox)) },
+    {
+      readable: programs.flatMap((program) => installation(program, [], [], sandbox)),
+      version: () => programs.map((program) => stampOf(program, 0)),
+    },
   ];
 }
 
-function dependency(entry: string, { checkout, sandbox, paths }: Search): Provision {
+function dependency(entry: string, { checkout, sandbox, paths }: Search): Dependency {
   const refuse = (problem: string, remedy: string) =>
     new InputError({ problem: `The dependency ${entry} ${problem}.`, remedy });
   const root = checkout ?? sandbox.projectDir;
@@ -43,6 +46,7 @@ function dependency(entry: string, { checkout, sandbox, paths }: Search): Provis
   }
   return {
     readable: [real],
+    version: () => stampOf(real, 2),
     attach(dir, home) {
       const [from, to] = isWithin(root, path) ? [root, dir] : [homedir(), home];
       if (to === undefined || !isWithin(from, path)) return {};

@@ -1,21 +1,22 @@
 import { basename, delimiter, dirname } from 'node:path';
+import { hashValue } from '../../../core/hash.ts';
 import { openRepository, type Repository } from '../../system/git.ts';
 import { isWithin } from '../../system/paths.ts';
 import { refusePatterns, type Sandbox } from '../../system/sandbox/folders.ts';
 import { RUNNERS } from '../runners/index.ts';
-import { provideDeclared } from './declared.ts';
-import { provideNode } from './node.ts';
-import type { Provision, Search, Setup } from './provision.ts';
-import { providePython } from './python.ts';
+import { declaredDependencies } from './declared.ts';
+import type { Dependency, Search, Setup } from './dependency.ts';
+import { nodeDependencies } from './node.ts';
+import { pythonDependencies } from './python.ts';
 
-const LANGUAGES = { python: providePython, node: provideNode };
+const LANGUAGES = { python: pythonDependencies, node: nodeDependencies };
 
 /** All that a tree with these files needs from this machine to run its tests. */
 export async function findDependencies(
   setup: Setup,
   paths: string[],
   sandbox: Sandbox,
-): Promise<Provision[]> {
+): Promise<Dependency[]> {
   const runner = RUNNERS[setup.runner];
   const repository = setup.commit ? await openRepository(sandbox.projectDir) : undefined;
   const checkout = repository?.root ?? (runner.needsPackages ? sandbox.projectDir : null);
@@ -27,22 +28,36 @@ export async function findDependencies(
     checkouts: checkout ? [checkout, ...places] : [],
     paths,
   };
-  const provisions: Provision[] = [{ hidden: places }];
+  const dependencies: Dependency[] = [{ hidden: places }];
   for (const language of runner.languages(setup.command))
-    provisions.push(...(await LANGUAGES[language](search)));
-  return [...provisions, ...provideDeclared(search)];
+    dependencies.push(...(await LANGUAGES[language](search)));
+  return [...dependencies, ...declaredDependencies(search)];
+}
+
+/** Raise it when a change to grading or to a runner could change a grade. */
+const GRADER_VERSION = 1;
+
+/** A hash of all that a grade depends on besides the task and the edits. */
+export async function dependenciesKey(
+  setup: Setup | null,
+  paths: string[],
+  sandbox: Sandbox,
+): Promise<string> {
+  const dependencies = setup ? await findDependencies(setup, paths, sandbox) : [];
+  const versions = dependencies.flatMap((dependency) => (dependency.version ? [dependency.version()] : []));
+  return hashValue([GRADER_VERSION, process.platform, process.arch, versions]);
 }
 
 /** Makes a tree on disk ready to run its tests. The model's sandbox and the grader's are both set up from this. */
-export function equip(provisions: Provision[], sandbox: Sandbox, dir: string, home?: string) {
-  const attached = provisions.map((provision) => provision.attach?.(dir, home) ?? {});
+export function attachDependencies(dependencies: Dependency[], sandbox: Sandbox, dir: string, home?: string) {
+  const attached = dependencies.map((dependency) => dependency.attach?.(dir, home) ?? {});
   const path = [...attached.flatMap(({ path = [] }) => path), ...sandbox.path.split(delimiter)];
   const env: Record<string, string> = { PATH: [...new Set(path)].join(delimiter) };
   for (const each of attached) Object.assign(env, each.env);
 
   const inAny = (folders: string[], inner: string) => folders.some((folder) => isWithin(folder, inner));
-  const toHide = [...new Set(provisions.flatMap(({ hidden = [] }) => hidden))];
-  const toShow = [...new Set(provisions.flatMap(({ readable = [] }) => readable))];
+  const toHide = [...new Set(dependencies.flatMap(({ hidden = [] }) => hidden))];
+  const toShow = [...new Set(dependencies.flatMap(({ readable = [] }) => readable))];
   const readable = toShow.filter((shown) => inAny([...sandbox.hidden, ...toHide], shown));
   const hidden = toHide.filter((secret) => !inAny(sandbox.hidden, secret) || inAny(readable, secret));
   refusePatterns([...readable, ...hidden]);

@@ -1,21 +1,25 @@
 import { existsSync, mkdirSync, readdirSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, sep } from 'node:path';
+import * as z from 'zod';
 import { ancestry } from '../../../core/tasks/paths.ts';
-import { listFolder } from '../../system/files.ts';
+import { listFolder, readCached } from '../../system/files.ts';
 import { isWithin } from '../../system/paths.ts';
 import { linkUnlessPresent } from '../tree.ts';
+import { placeInTree, type Dependency, type Search } from './dependency.ts';
 import { holdsSecrets, installation } from './exposure.ts';
-import { placeInTree, type Provision, type Search } from './provision.ts';
 
 /** Tools keep compiled copies of the project's own source here. */
 const CACHES = ['.cache', '.vite', '.vite-temp', '.vitest', '.tmp', '.experimental-vitest-cache'];
 
-export function provideNode(search: Search): Provision[] {
+const Versioned = z.object({ version: z.string() });
+
+export function nodeDependencies(search: Search): Dependency[] {
   // The Node.js that runs us is the one that the user's version manager chose, and is no shim.
   const bin = dirname(process.execPath);
-  const interpreter: Provision = {
+  const interpreter: Dependency = {
     readable: installation(process.execPath, [dirname(bin)], [], search.sandbox),
     probe: 'node --version',
+    version: () => process.version,
     attach: () => ({ path: [bin] }),
   };
   const { checkout, setup, paths } = search;
@@ -30,7 +34,7 @@ export function provideNode(search: Search): Provision[] {
  * The tree gets a node_modules of its own that holds only links. So tools can write their caches there,
  * and a monorepo's own packages can lead into the tree instead of the user's checkout.
  */
-function sharedModules(checkout: string, folder: string, search: Search): Provision {
+function sharedModules(checkout: string, folder: string, search: Search): Dependency {
   const { setup, sandbox } = search;
   const modules = realpathSync(join(checkout, folder, 'node_modules'));
   const links = listPackages(modules).map(({ name, target }) => {
@@ -43,6 +47,13 @@ function sharedModules(checkout: string, folder: string, search: Search): Provis
     .filter((path) => !isWithin(modules, path) && !isWithin(checkout, path) && !holdsSecrets(path, sandbox));
   return {
     readable: [modules, ...linkedElsewhere],
+    version: () =>
+      links
+        .filter(({ name, ownPackage }) => !ownPackage && !name.startsWith('.'))
+        .map(({ name, target }) => [
+          name,
+          readCached(join(target, 'package.json'), Versioned)?.version ?? null,
+        ]),
     hidden: CACHES.map((name) => join(modules, name)).filter((path) => existsSync(path)),
     attach(dir) {
       const own = join(dir, folder, 'node_modules');

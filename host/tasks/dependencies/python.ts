@@ -1,18 +1,19 @@
 import { existsSync } from 'node:fs';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { ancestry, belongsToTests } from '../../../core/tasks/paths.ts';
-import { placeInTree, type Provision, type Search } from './provision.ts';
+import { placeInTree, stampOf, type Dependency, type Search } from './dependency.ts';
 import { findPython, type Python } from './python-interpreter.ts';
 
 const ENVIRONMENT_FOLDERS = ['.venv', 'venv', 'env', '.env'];
 
-export async function providePython(search: Search): Promise<Provision[]> {
+export async function pythonDependencies(search: Search): Promise<Dependency[]> {
   const python = await findPython(search.sandbox, virtualEnvironment(search));
   const { executable, readable, version } = python;
-  const interpreter: Provision = {
+  const interpreter: Dependency = {
     readable,
     probe: '"$BENCHMARK_PYTHON" -c "import hmac, unittest"',
     pythonVersion: version,
+    version: () => version,
     attach: () => ({
       // A cached module is reused when an edit keeps the file's size and falls within the same second.
       env: { BENCHMARK_PYTHON: executable, PYTHONDONTWRITEBYTECODE: '1' },
@@ -38,7 +39,7 @@ export function virtualEnvironment({
 }
 
 /** The tree's own packages go first on the path, so that no installed copy or editable install stands in. */
-function packages(python: Python, search: Search): Provision {
+function packages(python: Python, search: Search): Dependency {
   const { setup, paths } = search;
   const source = join(setup.directory, 'src');
   const hasSourceLayout =
@@ -56,6 +57,8 @@ function packages(python: Python, search: Search): Provision {
   return {
     readable: python.user ? [python.user.site] : [],
     hidden: installedCopies,
+    // The name of each package's .dist-info folder holds its version.
+    version: () => libraries.filter((path) => path.endsWith('-packages')).map((path) => stampOf(path, 0)),
     attach: (dir) => ({
       env: {
         PYTHONPATH: roots.map((root) => join(dir, root)).join(delimiter),

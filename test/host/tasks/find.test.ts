@@ -57,7 +57,7 @@ describe('a faulty task is refused', () => {
       'editible:',
       /task.yaml, line 6: unknown key "editible". The nearest known key is "editable"/,
     ],
-    ['format: 1', 'format: 2', /has format 2/],
+    ['format: 1', 'format: 3', /has format 3/],
     ['runner: node-test', 'runner: junit', /needs a command that writes its report/],
     ['tests: [clamp.test.mjs]', 'tests: [../../secret]', /stays inside the task/],
     ['tests: [clamp.test.mjs]', 'tests: [missing.mjs]', /line 5: the clean tree has no file missing.mjs/],

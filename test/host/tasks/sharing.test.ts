@@ -4,17 +4,17 @@ import { execaSync } from 'execa';
 import { expect, it } from 'vitest';
 import type { RunnerName } from '../../../core/tasks/runner-names.ts';
 import { openSandbox } from '../../../host/system/sandbox/folders.ts';
-import { equip, findDependencies } from '../../../host/tasks/dependencies/index.ts';
+import { attachDependencies, findDependencies } from '../../../host/tasks/dependencies/index.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 import { git, makeRepository } from '../../support/repositories.ts';
 import { freeze, oneTask } from './trials.ts';
 
-async function equipFor(project: string, runner: RunnerName) {
+async function attachFor(project: string, runner: RunnerName) {
   const sandbox = await openSandbox(project);
   const commit = git(project, 'rev-parse', 'HEAD');
   const setup = { runner, command: undefined, commit, directory: '.', dependencies: [] };
   const dir = makeFolder();
-  return { dir, ...equip(await findDependencies(setup, [], sandbox), sandbox, dir) };
+  return { dir, ...attachDependencies(await findDependencies(setup, [], sandbox), sandbox, dir) };
 }
 
 function worktreeOf(main: string): string {
@@ -35,7 +35,7 @@ it("leads a monorepo's packages into the workspace when a worktree borrows node_
   mkdirSync(join(main, 'node_modules'));
   symlinkSync('../packages/units', join(main, 'node_modules/units'));
   symlinkSync(join(main, 'node_modules'), join(worktree, 'node_modules'));
-  const { dir, readable, hidden } = await equipFor(worktree, 'vitest');
+  const { dir, readable, hidden } = await attachFor(worktree, 'vitest');
   expect(readlinkSync(join(dir, 'node_modules/units'))).toBe(join(dir, 'packages/units'));
   expect(readable.filter((path) => path.startsWith(main))).toEqual([join(main, 'node_modules')]);
   expect(hidden).toContain(main);
@@ -49,20 +49,20 @@ it('leads an editable install into the workspace when a worktree borrows the env
   const libraries = execaSync(join(main, '.venv/bin/python'), ['-c', question]).stdout;
   writeFiles(libraries, { 'units.pth': join(main, 'lib') });
   symlinkSync(join(main, '.venv'), join(worktree, '.venv'));
-  const { dir, env } = await equipFor(worktree, 'pytest');
+  const { dir, env } = await attachFor(worktree, 'pytest');
   expect(env['PYTHONPATH']?.split(delimiter)).toContain(join(dir, 'lib'));
 });
 
 it('takes a project whose path reads as a pattern, until it has dependencies to share', async () => {
   const project = cloneWithBrackets();
-  expect((await equipFor(project, 'vitest')).hidden).toEqual([]);
+  expect((await attachFor(project, 'vitest')).hidden).toEqual([]);
   mkdirSync(join(project, 'node_modules'));
-  await expect(equipFor(project, 'vitest')).rejects.toThrow(/\[work\]\/node_modules.*Rename/s);
+  await expect(attachFor(project, 'vitest')).rejects.toThrow(/\[work\]\/node_modules.*Rename/s);
 });
 
 it('refuses a main checkout or a task folder that the sandbox would leave in view', async () => {
   const refusal = /cannot hide or share .*\[work\]/;
-  await expect(equipFor(worktreeOf(cloneWithBrackets()), 'vitest')).rejects.toThrow(refusal);
+  await expect(attachFor(worktreeOf(cloneWithBrackets()), 'vitest')).rejects.toThrow(refusal);
   const outside = writeFiles(join(makeFolder(), '[work]'), oneTask());
   await expect(freeze(join(outside, 'task'))).rejects.toThrow(refusal);
 });
