@@ -71,6 +71,11 @@ export interface Rule<Options = unknown, Terms = unknown, State = unknown> {
   start(plan: Plan<Terms>): Step<State>;
   /** `results` are those of the last step's trials, in the order asked for. */
   advance(plan: Plan<Terms>, state: State, results: TrialResult[]): Step<State>;
+  /**
+   * Up to `count` trials that follow those of the step with this state, exactly as they will be asked for if the
+   * present test goes on. If it ends instead, the next candidate's trials take their numbers.
+   */
+  ahead?(plan: Plan<Terms>, state: State, count: number): TrialSpec[];
   /** The decision without valid evidence. By default the baseline is kept. */
   fallback?: string;
   /** The verdict of a run that ended at `state`, if the trials that it lacks have no say in the decision. */

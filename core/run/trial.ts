@@ -54,6 +54,10 @@ export const TrialResult = z.object({
   message_count: z.number().int().positive().optional(),
   cli_success: z.boolean(),
   timed_out: z.boolean(),
+  /** The limit that cut the trial short, if one did. Older trials have only `timed_out`. */
+  limit_reached: z.enum(['turns', 'time', 'cost', 'output']).optional(),
+  /** The earlier run that paid for this trial. Its cost counts in comparisons, and not as this run's spend. */
+  kept_from: z.string().optional(),
   /** The whole-tree hash of the workspace as the trial found it. */
   workspace_hash: z.string(),
   set_aside: z.array(SetAsideAttempt),
@@ -61,6 +65,10 @@ export const TrialResult = z.object({
   measures: z.record(z.string(), z.number()),
 });
 export type TrialResult = z.infer<typeof TrialResult>;
+
+export function wasCut({ passed, limit_reached, timed_out }: TrialResult): boolean {
+  return !passed && (limit_reached !== undefined || timed_out);
+}
 
 /** How a trial went, in a few words. A conversation is not graded, so it is only answered or not. */
 export function describeOutcome({ arm, task, passed, message_count }: TrialResult): string {

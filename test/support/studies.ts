@@ -184,3 +184,29 @@ export function where(arm: string, when: (pair: number) => boolean, changes: Par
 }
 
 export const always = () => true;
+
+/** For each step of a run, what `ahead` promised and what the rule then asked for. */
+export function promisedAndAsked<Terms, State>(
+  rule: Rule<unknown, Terms, State>,
+  plan: Plan<Terms>,
+  count: number,
+  world: World = () => ({}),
+): { promised: TrialSpec[]; asked: TrialSpec[] }[] {
+  const steps: { trials: TrialSpec[]; promised: TrialSpec[] }[] = [];
+  for (let step = rule.start(plan); 'trials' in step;) {
+    const { trials, state } = step;
+    steps.push({ trials, promised: rule.ahead?.(plan, state, count) ?? [] });
+    step = rule.advance(
+      plan,
+      state,
+      trials.map((trial) => resultOf(trial, world(trial))),
+    );
+  }
+  return steps.map(({ promised }, index) => ({
+    promised,
+    asked: steps
+      .slice(index + 1)
+      .flatMap(({ trials }) => trials)
+      .slice(0, count),
+  }));
+}

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { TrialSpec } from '../../run/trial.ts';
 import { numberedTrial, type Rule, type Step } from '../rule.ts';
 import { describe } from './describe.ts';
 import { forecast, progressOf } from './outlook.ts';
@@ -37,18 +38,34 @@ export const study: Rule<StudyOptions, StudyTerms, StudyState> = {
     );
     return stepFrom(plan, { trials_done: state.trials_done + results.length, sequence });
   },
+
+  ahead(plan, { trials_done, sequence }, count) {
+    const { candidate, tally, ending } = sequence.current;
+    const done = trials_done + armsDue(sequence, plan.baseline.name).length;
+    const lastPair = ending ? 0 : plan.terms.max_pairs;
+    const trials: TrialSpec[] = [];
+    for (let pair = tally.pairs + 2; pair <= lastPair && trials.length < count; pair++) {
+      const due = sequence.baseline[pair] ? [candidate] : [plan.baseline.name, candidate];
+      trials.push(...trialsOfPair(plan, pair, due, done + trials.length));
+    }
+    return trials.slice(0, count);
+  },
 };
 
 function stepFrom(plan: StudyPlan, state: StudyState): Step<StudyState> {
   const { sequence } = state;
   if (sequence.current.ending) return { verdict: verdictOf(plan, sequence) };
   const pair = sequence.current.tally.pairs + 1;
-  const task = taskOfPair(plan, pair);
-  const due = armsDue(sequence, plan.baseline.name);
-  const arms = baselineGoesFirst(plan, pair) ? due : due.toReversed();
   return {
-    trials: arms.map((arm, index) => numberedTrial(state.trials_done + index + 1, { pair, arm, task })),
+    trials: trialsOfPair(plan, pair, armsDue(sequence, plan.baseline.name), state.trials_done),
     state,
     progress: progressOf(sequence, plan.terms),
   };
+}
+
+/** `due` has the baseline first. */
+function trialsOfPair(plan: StudyPlan, pair: number, due: string[], trialsBefore: number): TrialSpec[] {
+  const task = taskOfPair(plan, pair);
+  const arms = baselineGoesFirst(plan, pair) ? due : due.toReversed();
+  return arms.map((arm, index) => numberedTrial(trialsBefore + index + 1, { pair, arm, task }));
 }

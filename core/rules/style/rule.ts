@@ -23,6 +23,10 @@ export const style: Rule<Options, Terms, Evidence> = {
   forecast,
   start: (plan) => nextStep(plan, NO_EVIDENCE),
   advance: (plan, evidence, results) => nextStep(plan, gather(plan, results, evidence)),
+  ahead: (plan, evidence, count) =>
+    pairsOf(plan)
+      .flatMap((pair, index) => (index > pairsSeen(evidence) ? trialsOf(plan, pair, index + 1) : []))
+      .slice(0, count),
   cutShort: (plan, evidence) =>
     evidence.prompt.pairs === plan.terms.prompts.length ? conclude(plan, evidence) : undefined,
   unreadDetails(plan, trials) {

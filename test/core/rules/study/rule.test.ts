@@ -7,6 +7,7 @@ import {
   always,
   armAt,
   play,
+  promisedAndAsked,
   registerStudy,
   voidAfter,
   where,
@@ -219,6 +220,24 @@ describe('several candidates', () => {
     expect(verdict.decision).toBe('USE_MEDIUM');
     expect(count(trials, 'small')).toBe(0);
     expect(verdict.reasons.at(-1)).toMatch(/^small was not tested/);
+  });
+});
+
+describe('the trials ahead', () => {
+  const noSaving = (arm: string) => where(arm, always, { cost_estimate_usd: 100 });
+  const limits = Limits.parse({ max_pairs: 35 });
+
+  it('are those that the rule goes on to ask for, up to the last pair', () => {
+    const steps = promisedAndAsked(study, registerStudy({ limits }), 5, noSaving('medium'));
+    expect(steps).toHaveLength(35);
+    for (const { promised, asked } of steps) expect(promised).toEqual(asked);
+  });
+
+  it('leave out the baseline’s trials that an earlier candidate paid for', () => {
+    const two = registerStudy({ limits, candidates: [armAt('medium'), armAt('low')] });
+    const second = promisedAndAsked(study, two, 5, noSaving('low')).slice(27);
+    expect(second).toHaveLength(35);
+    for (const { promised, asked } of second) expect(promised).toEqual(asked);
   });
 });
 

@@ -5,12 +5,14 @@ import { parseExperiment } from '../../../../core/experiment/experiment.ts';
 import { forecastLines, forecastRun } from '../../../../core/experiment/forecast.ts';
 import { Limits } from '../../../../core/experiment/plan.ts';
 import { style } from '../../../../core/rules/style/rule.ts';
+import { promisedAndAsked } from '../../../support/studies.ts';
 import {
   numbered,
   plannedTask,
   playStyle,
   styleArm,
   stylePlan,
+  USUAL,
   type Answer,
 } from '../../../support/style.ts';
 
@@ -268,4 +270,10 @@ describe('drift', () => {
     const verdict = driftOf((turn) => 5 * turn, { sequences: [numbered(20)] });
     expect(verdict.details['drift']).toMatchObject({ words: { reading: 'inconclusive', pairs: 1 } });
   });
+});
+
+it('names the trials ahead as it goes on to ask for them', () => {
+  const steps = promisedAndAsked(style, stylePlan({ prompts: numbered(4) }), 3, () => ({ measures: USUAL }));
+  expect(steps[0]?.promised).toHaveLength(3);
+  for (const { promised, asked } of steps) expect(promised).toEqual(asked);
 });
