@@ -1,30 +1,85 @@
+import { cpSync, existsSync, mkdirSync, mkdtempSync, renameSync, utimesSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { inject, onTestFinished, vi } from 'vitest';
-import { createUser, type User, type UserOptions } from './user.ts';
+import { LIGHT_CLIENT, PREVIOUS_LIGHT_CLIENT } from './light-client.ts';
+import { PREVIOUS_CLIENT } from './previous-client.ts';
+import { CACHE_FOLDER, createUser, CURRENT_CLIENT, type User, type UserOptions } from './user.ts';
 
 export interface MachineOptions extends UserOptions {
   /** Use the embedded server instead of the shared one. */
   embedded?: boolean;
+  /** Start as a new user does, with no proof of the sandbox. */
+  cold?: boolean;
 }
 
 /** A user's machine for the length of one test. Commands left running are ended with it. */
-export async function createMachine({ embedded = false, ...options }: MachineOptions = {}): Promise<User> {
+export async function createMachine({ embedded, cold, ...options }: MachineOptions = {}): Promise<User> {
   const server: Record<string, string> = embedded ? {} : { TEMPORAL_ADDRESS: inject('temporalAddress') };
-  const user = await createUser({ ...options, env: { ...inject('machineEnv'), ...server, ...options.env } });
+  const env = { ...inject('machineEnv'), ...server, ...options.env };
+  const user = await createUser({ ...options, env }, cold ? undefined : claimFolder());
+  const proofs = cold ? undefined : inheritProofs(user);
+  proofs?.vouchFor(options.client ?? CURRENT_CLIENT);
+
   const started: ReturnType<User['start']>[] = [];
   onTestFinished(async () => {
     for (const command of started) command.kill('SIGKILL');
     await Promise.all(started);
     await user.api.close();
+    await proofs?.handOn();
   });
   const start: User['start'] = (...args) => {
     const command = user.start(...args);
     started.push(command);
     return command;
   };
-  return { ...user, start, calibrate: (...args) => start(args) };
+  const installClient = (client: string) => {
+    user.installClient(client);
+    proofs?.vouchFor(client);
+  };
+  return { ...user, start, installClient, calibrate: (...args) => start(args) };
+}
+
+/** The first of a few folders that no test is using. */
+function claimFolder(): string {
+  for (let number = 0; ; number++) {
+    const folder = join(inject('root'), `u${String(number).padStart(3, '0')}`);
+    try {
+      mkdirSync(folder);
+      return folder;
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+    }
+  }
+}
+
+/**
+ * Proving the sandbox takes several starts of the real client, and holds for one build and one temporary folder.
+ * So users take turns at the same few paths, and each is left the proofs of the one before, and nothing else.
+ */
+function inheritProofs(user: User) {
+  const [own, kept] = [
+    join(user.home, CACHE_FOLDER, 'proofs'),
+    join(inject('root'), 'proofs', basename(user.root)),
+  ];
+  if (existsSync(kept)) cpSync(kept, own, { recursive: true });
+  const steady = join(user.root, 'steady', 'claude');
+  const sound = [CURRENT_CLIENT, PREVIOUS_CLIENT, LIGHT_CLIENT, PREVIOUS_LIGHT_CLIENT, steady];
+  return {
+    /** A build is known by its version, path, size and time. A test's own client stays a build of its own. */
+    vouchFor(client: string): void {
+      if (sound.includes(client)) utimesSync(join(user.bin, 'claude'), 0, 0);
+    },
+    async handOn(): Promise<void> {
+      // The folder stays taken if a process might still write there.
+      const isQuiet = async () => (await user.processes()).length === 0;
+      if (!(await vi.waitUntil(isQuiet, { timeout: 5000, interval: 200 }).catch(() => false))) return;
+      if (existsSync(own)) cpSync(own, kept, { recursive: true });
+      renameSync(user.root, mkdtempSync(join(inject('root'), 'used-')));
+    },
+  };
 }
 
 /** Waits for a condition. The limit is for a hung test, not a measure of speed. */
 export function until<Value>(condition: () => Value | Promise<Value>): Promise<NonNullable<Value>> {
-  return vi.waitUntil(condition, { timeout: 120_000, interval: 50 }) as Promise<NonNullable<Value>>;
+  return vi.waitUntil(condition, { timeout: 120_000, interval: 100 }) as Promise<NonNullable<Value>>;
 }

@@ -11,6 +11,7 @@ const emit = (event) => process.stdout.write(`${JSON.stringify(event)}\n`);
 const ANSWERS = {
   initialize: { account: { tokenSource: 'claude.ai' }, claude_code_version: version },
   get_settings: { applied: { model, effort }, effective: JSON.parse(flag('--settings')) },
+  get_session_cost: { text: 'Total cost: $0.00' },
 };
 
 function work({ cost, repairs }) {

@@ -1,5 +1,5 @@
 // A made-up user, for tests and benchmarks alike. It needs no test runner.
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, renameSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
@@ -61,8 +61,10 @@ function makeMacTmp(root: string): string {
 }
 
 /** A throwaway home with a made-up login, a project folder, and a `claude` that talks to a scripted API. */
-export async function createUser(options: UserOptions) {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), 'u-')));
+export async function createUser(
+  options: UserOptions,
+  root = realpathSync(mkdtempSync(join(tmpdir(), 'u-'))),
+) {
   const [home, projectDir, bin] = ['home', options.projectName ?? 'project', 'bin'].map((name) =>
     join(root, name),
   ) as [string, string, string];
@@ -72,7 +74,10 @@ export async function createUser(options: UserOptions) {
 
   let script = options.script ?? repairs;
   const api = await startScriptedApi((request) => script(request));
-  const installClient = (client: string) =>
+  const link = join(root, 'client');
+  const installClient = (client: string) => {
+    symlinkSync(client, `${link}.new`);
+    renameSync(`${link}.new`, link);
     writeFiles(bin, {
       claude: `#!/bin/sh
 case " $* " in
@@ -80,9 +85,10 @@ case " $* " in
   *) export ANTHROPIC_BASE_URL="\${ANTHROPIC_BASE_URL:-${api.url}}" ;;
 esac
 export HTTPS_PROXY=${api.url} NO_PROXY=127.0.0.1 CLAUDE_CODE_MAX_RETRIES=0
-exec ${shellQuote(client)} "$@"
+exec ${shellQuote(link)} "$@"
 `,
     });
+  };
   installClient(options.client ?? CURRENT_CLIENT);
 
   const env: Record<string, string> = {
@@ -126,5 +132,12 @@ exec ${shellQuote(client)} "$@"
 }
 export type User = Awaited<ReturnType<typeof createUser>>;
 
+const inHome = (mac: string, linux: string) =>
+  `${process.platform === 'darwin' ? `Library/${mac}` : linux}/effort-calibrator`;
+
+/** The product's folders, from the home folder. */
+export const DATA_FOLDER = inHome('Application Support', '.local/share');
+export const CACHE_FOLDER = inHome('Caches', '.cache');
+
 /** The user's settings file, from the home folder. */
-export const SETTINGS_FILE = `${process.platform === 'darwin' ? 'Library/Preferences' : '.config'}/effort-calibrator/settings.yaml`;
+export const SETTINGS_FILE = `${inHome('Preferences', '.config')}/settings.yaml`;
