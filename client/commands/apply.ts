@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import * as z from 'zod';
 import { sameModel } from '../../core/claude/model.ts';
 import { EXIT, ExplainedError } from '../../core/errors.ts';
+import { warningsAbout } from '../../core/evidence/judge.ts';
 import { hookCommands } from '../../core/experiment/settings.ts';
 import { uncovered } from '../../core/rules/study/describe.ts';
 import { StudyTerms } from '../../core/rules/study/terms.ts';
@@ -81,6 +82,7 @@ async function applyVerdict({
     '',
   );
   const warnings = [
+    ...warningsAbout(support.study),
     ...warningsOf(support, scope),
     ...edits
       .filter((edit) => scope === 'project' && !isWithin(projectDir, edit.file))

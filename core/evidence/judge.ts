@@ -1,8 +1,9 @@
 import type { Plan } from '../experiment/plan.ts';
 import { bindRule, ruleNamed } from '../rules/index.ts';
+import { suiteWarnings } from '../rules/suite.ts';
 import type { TrialResult } from '../run/trial.ts';
 import { keepDecision, type Verdict } from '../run/verdict.ts';
-import type { Control } from './results.ts';
+import type { Control, Results } from './results.ts';
 
 /** The verdict, as a pure function of the plan, the trials and the controls. */
 export function judge(plan: Plan, trials: TrialResult[], controls: Control[]): Verdict {
@@ -55,4 +56,10 @@ function replay(stored: Plan, trials: TrialResult[]): Verdict {
     step = rule.advance(plan, step.state, results);
   }
   return step.verdict;
+}
+
+/** What a reader must know about the suite before trusting a run's answer. */
+export function warningsAbout({ plan: stored, trials }: Pick<Results, 'plan' | 'trials'>): string[] {
+  const { rule, plan } = bindRule(stored);
+  return rule.outcomes ? suiteWarnings(plan, rule.outcomes(plan, trials)) : [];
 }

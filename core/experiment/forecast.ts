@@ -1,5 +1,6 @@
 import { ruleNamed } from '../rules/index.ts';
 import type { PastRun } from '../rules/rule.ts';
+import { suiteWarnings, type TaskOutcome } from '../rules/suite.ts';
 import { localPortsNotices } from '../tasks/local-ports.ts';
 import { dollars, duration, plural } from '../text.ts';
 import { armsOf, type Arm, type Plan } from './plan.ts';
@@ -42,6 +43,9 @@ export function forecastRun(plan: Plan, pastRuns: PastRun[]): Forecast {
     cost !== null && cost > plan.limits.max_cost_usd
       ? [`The run is likely to reach its cap before a verdict. Raise limits.max_cost_usd to let it finish.`]
       : [];
+  const aboutSuite = ruleNamed(plan.rule).outcomes
+    ? suiteWarnings(plan, earlierOutcomes(plan, pastRuns))
+    : [];
   const hooks = armsOf(plan).flatMap(({ name, settings }) =>
     hookCommands(settings).map((command) => `Arm ${name} brings a hook, which runs unsandboxed: ${command}`),
   );
@@ -52,7 +56,7 @@ export function forecastRun(plan: Plan, pastRuns: PastRun[]): Forecast {
     expected_cost_usd: cost,
     expected_minutes: expected('minutes'),
     earlier_trials: new Set(byArm.flat()).size,
-    warnings: [...warnings, ...overCap, ...hooks, ...localPortsNotices(plan.tasks)],
+    warnings: [...aboutSuite, ...warnings, ...overCap, ...hooks, ...localPortsNotices(plan.tasks)],
   };
 }
 
@@ -73,6 +77,19 @@ export function forecastLines({ experiment, limits }: Plan, forecast: Forecast):
       : `Going by ${plural(earlier_trials, 'earlier trial')} of yours, that is about ${dollars(expected_cost_usd)} and ${duration(60 * expected_minutes)}, plus any wait for a plan limit.`,
     `Caps on the client's cost estimate: ${dollars(limits.max_trial_cost_usd)} a trial, ${dollars(Math.min(limits.max_cost_usd, max_trials * limits.max_trial_cost_usd))} in all.`,
   ];
+}
+
+/** The user's earlier trials of these very tasks, at the model and effort of one of these arms. */
+function earlierOutcomes(now: Plan, pastRuns: PastRun[]): TaskOutcome[] {
+  const hashes = new Set(now.tasks.map(({ hash }) => hash));
+  return pastRuns.flatMap(({ plan, trials }) =>
+    trials.flatMap(({ passed, kept_from, ...trial }) => {
+      const task = plan.tasks.find(({ name }) => name === trial.task)?.hash ?? '';
+      const then = armsOf(plan).find(({ name }) => name === trial.arm);
+      const arm = armsOf(now).find(({ model, effort }) => model === then?.model && effort === then.effort);
+      return arm && hashes.has(task) && !kept_from ? [{ task, arm: arm.name, passed }] : [];
+    }),
+  );
 }
 
 function samplesOf({ tasks }: Plan, pastRuns: PastRun[]): Sample[] {

@@ -1,3 +1,5 @@
+import { warningsAbout } from '../evidence/judge.ts';
+import { subjectOf } from '../rules/suite.ts';
 import type { Results } from '../evidence/results.ts';
 import { armsOf, describeArm } from '../experiment/plan.ts';
 import { bindRule } from '../rules/index.ts';
@@ -22,6 +24,7 @@ export function runReport(results: Results, trialOutput: TrialOutput): Report {
         callout: { strong: verdict.summary },
         tone: verdict.approved ? 'good' : verdict.valid ? 'neutral' : 'warning',
       },
+      ...warningsAbout(results).map((callout) => ({ callout, tone: 'warning' as const })),
       ...(rule.smokeTest ? operatorEvidence(results) : []),
       ...rule.report({ ...results, plan }, trialOutput),
       ...(rule.smokeTest ? [] : operatorEvidence(results)),
@@ -35,6 +38,7 @@ export function runReport(results: Results, trialOutput: TrialOutput): Report {
 
 function operatorEvidence(results: Results): Block[] {
   const { plan, preflight, controls } = results;
+  const kept = results.trials.filter(({ kept_from }) => kept_from).length;
   const passedThrough = preflight.passed_through_variables;
   return [
     { heading: 'Operator evidence' },
@@ -49,6 +53,7 @@ function operatorEvidence(results: Results): Block[] {
             `${arm.name}: ${describeArm({ ...arm, model: preflight.applied[arm.name]?.model ?? arm.model })}`,
         ),
         `Estimated spend: ${dollars(results.cost_estimate_usd)}${results.rehearsal ? ', all of it scripted' : ''}`,
+        ...(kept > 0 ? [`Kept from earlier runs, and no part of that spend: ${plural(kept, 'trial')}`] : []),
         ...(passedThrough.length > 0 ? [`Variables passed through: ${passedThrough.join(', ')}`] : []),
         ...localPortsNotices(plan.tasks),
         ...(results.credits_enabled_knowingly
@@ -65,7 +70,7 @@ function operatorEvidence(results: Results): Block[] {
   ];
 }
 
-function trialSection({ trials, unfinished }: Results, trialOutput: TrialOutput): Block[] {
+function trialSection({ plan, trials, unfinished }: Results, trialOutput: TrialOutput): Block[] {
   const setAside = [
     ...trials.flatMap(({ label, set_aside }) => set_aside.map((attempt) => ({ ...attempt, label }))),
     ...unfinished,
@@ -76,7 +81,9 @@ function trialSection({ trials, unfinished }: Results, trialOutput: TrialOutput)
     {
       paragraph: `${passed} of ${plural(trials.length, 'trial')} passed. Their output is under raw/ and their changes under diffs/.`,
     },
-    ...trials.map((trial) => trialDetails(trial, trialOutput)),
+    ...trials.map((trial) =>
+      trialDetails({ ...trial, task: subjectOf(plan.tasks, trial.task) }, trialOutput),
+    ),
     ...(setAside.length > 0
       ? [
           { heading: 'Attempts that count for neither arm', level: 3 as const },
@@ -93,7 +100,7 @@ function trialDetails(trial: TrialResult, trialOutput: TrialOutput): Block {
     blocks: [
       {
         paragraph:
-          `${trial.reason ?? ''} ${plural(trial.model_calls, 'model call')}, ${spend(trial.cost_estimate_usd)}.`.trim(),
+          `${trial.reason ?? ''} ${plural(trial.model_calls, 'model call')}, ${spend(trial.cost_estimate_usd)}${trial.kept_from ? `, paid for by ${trial.kept_from}` : ''}.`.trim(),
       },
       { list: trial.set_aside.map(describeAttempt) },
       diff ? { code: diff, language: 'diff' } : { paragraph: 'No file was changed.' },

@@ -4,6 +4,7 @@ import type { Plan } from '../experiment/plan.ts';
 import type { Block } from '../report/document.ts';
 import type { Exchange, TrialResult, TrialSpec } from '../run/trial.ts';
 import type { Verdict } from '../run/verdict.ts';
+import type { TaskOutcome } from './suite.ts';
 
 /** The next trials, or the end. `state` is stored after every step, so it must be small, plain JSON. */
 export type Step<State> =
@@ -45,6 +46,8 @@ export interface TrialOutput {
 export interface Rule<Options = unknown, Terms = unknown, State = unknown> {
   /** The keys that this rule adds to an experiment file. */
   options: z.ZodObject & z.ZodType<Options>;
+  /** What a file of each format leaves unsaid, where the formats differ. */
+  defaults?: Record<1 | 2, { options: Partial<Options>; max_pairs?: number }>;
   terms: z.ZodType<Terms>;
   state: z.ZodType<State>;
   /** Ungraded built-in tasks, and files under `fixtures/`, that the rule always uses. */
@@ -82,6 +85,9 @@ export interface Rule<Options = unknown, Terms = unknown, State = unknown> {
   cutShort?(plan: Plan<Terms>, state: State): Verdict | undefined;
   /** The `details` of a verdict without valid evidence: figures, with nothing read from them. */
   unreadDetails?(plan: Plan<Terms>, trials: TrialResult[]): Verdict['details'];
+
+  /** The trials that the answer rests on. A rule that has this speaks for its suite, so it is warned about a poor one. */
+  outcomes?(plan: Plan<Terms>, trials: TrialResult[]): TaskOutcome[];
 
   measure?(exchanges: Exchange[], plan: Plan<Terms>): Record<string, number>;
   /** Whether `measure` has changed since the plan was registered, so that the stored values cannot be checked by it. */

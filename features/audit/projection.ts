@@ -69,5 +69,5 @@ function savingIn(
   // The trials of an extended run were kept in the study's own measure only.
   const restated =
     measure === terms.cost_measure ? terms : { ...terms, cost_measure: measure, extends: null };
-  return test && savingOf(pairsOf({ ...plan, terms }, observationsOf(restated, trials), test), terms.stakes);
+  return test && savingOf(pairsOf({ ...plan, terms }, observationsOf(restated, trials), test), terms);
 }

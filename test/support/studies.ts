@@ -2,7 +2,7 @@ import type { Preflight, Results } from '../../core/evidence/results.ts';
 import { armsOf, Limits, type Arm, type Plan } from '../../core/experiment/plan.ts';
 import type { PastRun, Rule } from '../../core/rules/rule.ts';
 import { study } from '../../core/rules/study/rule.ts';
-import { StudyOptions, type StudyPlan } from '../../core/rules/study/terms.ts';
+import { DEFAULTS, StudyOptions, type StudyPlan } from '../../core/rules/study/terms.ts';
 import type { SetAsideAttempt, TrialResult, TrialSpec } from '../../core/run/trial.ts';
 import type { Verdict } from '../../core/run/verdict.ts';
 
@@ -19,6 +19,7 @@ export function tasksNamed(count: number): Plan['tasks'] {
     name: `task${n}`,
     hash: `hash${n}`,
     graded: true,
+    catches_cheats: true,
     breaks: [],
   }));
 }
@@ -43,6 +44,7 @@ export function draftOf(changes: Partial<Draft> = {}): Draft {
 }
 
 export interface Setting {
+  format?: 1 | 2;
   options?: Partial<StudyOptions>;
   cites?: Results;
   past?: PastRun[];
@@ -56,10 +58,16 @@ function asWritten(draft: Draft): Preflight['applied'] {
 
 export function registerStudy(
   changes: Partial<Draft> = {},
-  { options = {}, cites, past = [], applied }: Setting = {},
+  { format = 1, options = {}, cites, past = [], applied }: Setting = {},
 ): StudyPlan {
-  const draft = draftOf(changes);
-  const registration = { draft, options: StudyOptions.parse(options), files: {}, cites: cites ?? null };
+  const limits = Limits.parse(format === 2 ? { max_pairs: DEFAULTS[2].max_pairs } : {});
+  const draft = draftOf({ limits, ...changes });
+  const registration = {
+    draft,
+    options: { ...DEFAULTS[format].options, ...StudyOptions.parse(options) },
+    files: {},
+    cites: cites ?? null,
+  };
   return {
     ...draft,
     terms: study.register({

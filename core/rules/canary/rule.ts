@@ -10,6 +10,7 @@ import { differences } from '../study/question.ts';
 import { observationsOf, replay, testsOf } from '../study/sequence.ts';
 import { StudyTerms } from '../study/terms.ts';
 import { formatEvidence, percent } from '../study/wording.ts';
+import { subjectOf } from '../suite.ts';
 import { ALARM_AT, CanaryTerms, checksOf, isRevoked, statisticsSince, type CanaryPlan } from './statistic.ts';
 
 const CanaryState = z.object({
@@ -133,7 +134,7 @@ export function describe({ terms, baseline }: CanaryPlan): Block[] {
 
 export function report({ plan, trials }: Results<CanaryTerms>): Block[] {
   const rows = checksOf(plan.terms, trials).map(({ task, candidatePassed, lost, statistic }) => [
-    task,
+    subjectOf(plan.tasks, task),
     candidatePassed ? 'passed' : 'failed',
     candidatePassed ? 'not run' : lost ? 'passed' : 'failed',
     formatEvidence(statistic),

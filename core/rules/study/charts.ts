@@ -1,6 +1,6 @@
 import { chart } from '../../report/chart.ts';
 import type { Block } from '../../report/document.ts';
-import { addPair, CONDITIONS, emptyTally, evidenceOf, measured, type Condition } from './evidence.ts';
+import { addPair, conditionsOf, emptyTally, evidenceOf, measured, type Condition } from './evidence.ts';
 import type { CountedPair } from './pairs.ts';
 import type { Test } from './sequence.ts';
 import type { StudyTerms } from './terms.ts';
@@ -19,7 +19,7 @@ export function evidenceChart(pairs: CountedPair[], { threshold }: Test, terms: 
   const tallies = [tally, ...pairs.map((pair) => (tally = addPair(tally, pair, terms)))];
   const [floor, ceiling] = [terms.futility / 5, threshold * 10];
   const points = tallies.flatMap((soFar) =>
-    CONDITIONS.map((condition) => ({
+    conditionsOf(terms).map((condition) => ({
       pair: soFar.pairs,
       evidence: evidenceOf(soFar)[condition],
       colour: COLOURS[condition],
@@ -30,10 +30,13 @@ export function evidenceChart(pairs: CountedPair[], { threshold }: Test, terms: 
     { at: terms.futility, text: 'futile', colour: 'var(--bad)', dy: 10 },
   ];
   return {
-    caption: `Evidence for each claim, on a log scale. A switch needs all three above the upper line, from pair ${terms.opening_pairs} on; the study stops if any falls to the lower.`,
+    caption: `Evidence for each claim, on a log scale. A switch needs every claim above the upper line, from pair ${terms.opening_pairs} on; a study that falls to the lower is unpromising.`,
     figure: chart({
       label: 'Evidence against pairs',
-      key: CONDITIONS.map((condition) => ({ name: CONDITION_NAMES[condition], colour: COLOURS[condition] })),
+      key: conditionsOf(terms).map((condition) => ({
+        name: CONDITION_NAMES[condition],
+        colour: COLOURS[condition],
+      })),
       draw: (plot, width) => ({
         height: 300,
         marginTop: 28,
@@ -95,7 +98,7 @@ const DIFFERENCES = {
   turns: {
     label: 'Extra model calls',
     of: (baseline: number, candidate: number) => candidate - baseline,
-    line: (terms: StudyTerms) => terms.turn_margin,
+    line: (terms: StudyTerms) => terms.turn_margin ?? 0,
   },
 };
 
@@ -107,7 +110,7 @@ export function differenceChart(pairs: CountedPair[], key: 'cost' | 'turns', ter
     return Number.isFinite(difference) ? [{ pair: pair.number, difference, ...kindOf(pair) }] : [];
   });
   return {
-    caption: `${label}, candidate against baseline, in each pair. The claim is that the points typically lie under the dashed line.`,
+    caption: `${label}, candidate against baseline, in each pair.${conditionsOf(terms).includes(key) ? ' The claim is that the points typically lie under the dashed line.' : ''}`,
     figure: chart({
       label,
       key: Object.values(KINDS).filter(({ name }) => points.some((point) => point.name === name)),

@@ -1,6 +1,7 @@
 import type { Block } from '../../report/document.ts';
 import { plural } from '../../text.ts';
-import { CONDITIONS } from './evidence.ts';
+import { describeSuite } from '../suite.ts';
+import { conditionsOf } from './evidence.ts';
 import { baselineGoesFirst, taskOfPair } from './schedule.ts';
 import type { StudyPlan } from './terms.ts';
 import { claimsOf, percent } from './wording.ts';
@@ -8,17 +9,23 @@ import { claimsOf, percent } from './wording.ts';
 export function describe(plan: StudyPlan): Block[] {
   const { terms, baseline } = plan;
   const claims = claimsOf(terms);
+  const { min_baseline_pass_rate: floor, worthwhile_saving: worthwhile } = terms;
   const pairs = Array.from({ length: terms.max_pairs }, (_, index) => index + 1);
   return [
     {
-      paragraph: `A pair is one trial of ${baseline.name} and one of a candidate on the same task. After each pair, in registered order, the study updates its evidence (an e-value, with stakes ${terms.stakes.join(' and ')}) for three claims about the candidate. Cost is measured in ${terms.cost_measure}.`,
+      paragraph: `A pair is one trial of ${baseline.name} and one of a candidate on the same task. After each pair, in registered order, the study updates its evidence (an e-value, with stakes ${terms.stakes.join(' and ')}) for these claims about the candidate. Cost is measured in ${terms.cost_measure}.`,
     },
-    { list: CONDITIONS.map((condition) => `It ${claims[condition]}.`) },
+    { list: conditionsOf(terms).map((condition) => `It ${claims[condition]}.`) },
     { paragraph: 'The first of these to apply ends the test of a candidate.' },
     {
       list: [
-        `Switch: there are at least ${terms.opening_pairs} pairs, all three e-values reach the threshold, the totals of model calls and cost agree, and at most ${percent(terms.max_restarted_share)} of the candidate's trials were restarted after their first reply.`,
-        `Futile: any e-value is ${terms.futility} or less.`,
+        `Switch: there are at least ${terms.opening_pairs} pairs, every e-value reaches the threshold, the totals agree${worthwhile === undefined ? '' : ` and save at least ${percent(worthwhile)}`}, and at most ${percent(terms.max_restarted_share)} of the candidate's trials were restarted after their first reply.${floor === undefined ? '' : ` ${baseline.name} must have passed at least ${percent(floor)} of its trials, and the claim on passes must hold even if each of them that a limit cut had passed.`}`,
+        `Futile: any e-value is ${terms.futility} or less.${worthwhile === undefined ? '' : ` For cost that is the e-value of a saving of ${percent(worthwhile)}, and the totals must fall short of it too.`}`,
+        ...(floor === undefined
+          ? []
+          : [
+              `Withheld: with the cut trials of ${baseline.name} counted as passed, the e-value on passes is ${terms.futility} or less; or after ${terms.opening_pairs} pairs it has passed under ${percent(floor / 2)}.`,
+            ]),
         `Inconclusive: there are ${plural(terms.max_pairs, 'pair')}.`,
       ],
     },
@@ -60,7 +67,8 @@ export function describe(plan: StudyPlan): Block[] {
 /** What a switch does not promise. */
 export function uncovered({ tasks, limits, terms, baseline, client_version }: StudyPlan): string[] {
   return [
-    `Work unlike this suite: ${plural(tasks.length, 'repair task')}, each within ${plural(limits.max_turns, 'model call')}. Long sessions, design and review were not tested.`,
+    `Work unlike this suite: ${describeSuite(tasks)}, each from one prompt and within ${plural(limits.max_turns, 'model call')}. Conversations, design and review were not tested.`,
+    'Whatever tests do not check, such as how well the code reads.',
     `A small loss of quality: a pass rate up to ${Math.round(terms.pass_margin * 100)} points lower counts as good enough.`,
     'Rare blow-ups: the saving is the typical one, and an occasional very costly run can cancel it.',
     `Models and clients other than ${baseline.model} on ${client_version}.`,

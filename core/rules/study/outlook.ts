@@ -1,4 +1,4 @@
-import { CONDITIONS, evidenceOf } from './evidence.ts';
+import { conditionsOf, evidenceOf } from './evidence.ts';
 import { replay, type Sequence, type Test } from './sequence.ts';
 import type { StudyPlan, StudyTerms } from './terms.ts';
 import { CONDITION_NAMES, formatEvidence } from './wording.ts';
@@ -11,10 +11,12 @@ const USUAL_GROWTH = Math.log(20) / 46;
 const PRIOR_PAIRS = 10;
 
 export function likelyPairsLeft({ tally, threshold }: Test, terms: StudyTerms): number {
-  const courses = Object.values(evidenceOf(tally)).map((evidence) => ({
-    evidence,
-    growth: (Math.log(evidence) + USUAL_GROWTH * PRIOR_PAIRS) / (tally.pairs + PRIOR_PAIRS),
-  }));
+  const courses = conditionsOf(terms)
+    .map((condition) => evidenceOf(tally)[condition])
+    .map((evidence) => ({
+      evidence,
+      growth: (Math.log(evidence) + USUAL_GROWTH * PRIOR_PAIRS) / (tally.pairs + PRIOR_PAIRS),
+    }));
   const pairsTo = (goal: number, { evidence, growth }: (typeof courses)[number]) =>
     Math.log(goal / evidence) / growth;
   const falling = courses.filter(({ growth }) => growth <= 0);
@@ -27,7 +29,7 @@ export function likelyPairsLeft({ tally, threshold }: Test, terms: StudyTerms): 
 
 export function progressOf({ current }: Sequence, terms: StudyTerms): string {
   const evidence = evidenceOf(current.tally);
-  const values = CONDITIONS.map(
+  const values = conditionsOf(terms).map(
     (condition) => `${CONDITION_NAMES[condition]} ${formatEvidence(evidence[condition])}`,
   );
   const left = likelyPairsLeft(current, terms);

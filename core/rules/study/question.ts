@@ -73,7 +73,9 @@ export function differences(study: Results, { draft, applied, options }: Registr
   const changed = Object.entries(facets)
     .filter(([, facet]) => hashValue(facet(study.plan)) !== hashValue(facet(draft)))
     .map(([name]) => name);
-  if (hashValue(StudyOptions.parse(study.plan.terms)) !== hashValue(StudyOptions.parse(options)))
+  const [then, now] = [StudyOptions.parse(study.plan.terms), StudyOptions.parse(options)];
+  // A study that also claimed turns still answers an experiment that has moved to format 2 and no longer does.
+  if (hashValue(then) !== hashValue({ ...now, turn_margin: now.turn_margin ?? then.turn_margin }))
     changed.push('the margins or the cost measure');
   const remapped = applied && hashValue(applied) !== hashValue(study.preflight.applied);
   return changed.length === 0 && remapped

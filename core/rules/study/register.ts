@@ -4,7 +4,7 @@ import { isRevoked } from '../canary/statistic.ts';
 import type { PastRun, Registration } from '../rule.ts';
 import { differences, earlierAttempts, extensionOf, lineageOf, thresholdAfter } from './question.ts';
 import { observationsOf, replay } from './sequence.ts';
-import { CONSTANTS, StudyTerms, type StudyOptions } from './terms.ts';
+import { CONSTANTS, derivedTerms, StudyOptions, StudyTerms } from './terms.ts';
 
 export function register(registration: Registration<StudyOptions>): StudyTerms {
   const { draft, options, cites, applied = {} } = registration;
@@ -13,8 +13,9 @@ export function register(registration: Registration<StudyOptions>): StudyTerms {
   if (cites) return extend(cites, registration);
   const pastRuns = draft.rehearsal ? [] : registration.pastRuns();
   return {
-    ...options,
+    ...StudyOptions.parse(options),
     ...CONSTANTS,
+    ...derivedTerms(options),
     max_pairs: draft.limits.max_pairs,
     seed: draft.seed,
     applied,

@@ -1,9 +1,11 @@
 import type { Results } from '../../evidence/results.ts';
 import type { Block } from '../../report/document.ts';
 import { plural } from '../../text.ts';
+import { describeGrading } from '../suite.ts';
+import { figureSentences } from './verdict.ts';
 import { differenceChart, evidenceChart } from './charts.ts';
 import { uncovered } from './describe.ts';
-import { CONDITIONS, evidenceOf, measured, scoresOf } from './evidence.ts';
+import { conditionsOf, evidenceOf, measured, scoresOf } from './evidence.ts';
 import { pairsOf, type CountedPair } from './pairs.ts';
 import { savingOf } from './saving.ts';
 import { observationsOf, replay, testsOf, type Test } from './sequence.ts';
@@ -26,6 +28,8 @@ export function report({ plan, trials }: Results<StudyTerms>): Block[] {
         ]
       : []),
     ...tests.flatMap((test) => testSections(plan, test, pairsOf(plan, observations, test))),
+    { heading: 'How the work was graded' },
+    { list: describeGrading(plan.tasks) },
     { heading: 'What this does not cover' },
     { list: uncovered(plan) },
   ];
@@ -41,10 +45,11 @@ function testSections(plan: StudyPlan, test: Test, pairs: CountedPair[]): Block[
       ? ` The threshold is raised because this question was studied before (${earlier.join(', ')}).`
       : '';
   const byTask = plan.tasks
-    .map(({ name }) => ({ name, pairs: pairs.filter(({ task }) => task === name) }))
+    .map(({ name, subject = name }) => ({ subject, pairs: pairs.filter(({ task }) => task === name) }))
     .filter((group) => group.pairs.length > 0);
   return [
     { heading: `${test.candidate} against ${plan.baseline.name}: ${test.ending ?? 'unfinished'}` },
+    { list: figureSentences(plan, test) },
     { heading: 'What was saved', level: 3 },
     { paragraph: savingSentence(test, pairs, terms) },
     { heading: 'Evidence', level: 3 },
@@ -54,7 +59,7 @@ function testSections(plan: StudyPlan, test: Test, pairs: CountedPair[]): Block[
     {
       table: {
         header: [`Claim: ${test.candidate}…`, 'Evidence', 'Shown'],
-        rows: CONDITIONS.map((condition) => [
+        rows: conditionsOf(terms).map((condition) => [
           claims[condition],
           formatEvidence(evidence[condition]),
           evidence[condition] >= test.threshold && pairs.length >= terms.opening_pairs ? 'yes' : 'no',
@@ -74,7 +79,7 @@ function testSections(plan: StudyPlan, test: Test, pairs: CountedPair[]): Block[
       table: {
         header: ['Task', 'Pairs', 'Passed', 'Mean calls', 'Saved'],
         rows: [
-          ...byTask.map((group) => [group.name, ...summarise(group.pairs)]),
+          ...byTask.map((group) => [group.subject, ...summarise(group.pairs)]),
           [{ strong: 'All' }, ...summarise(pairs)],
         ],
       },
@@ -83,7 +88,7 @@ function testSections(plan: StudyPlan, test: Test, pairs: CountedPair[]): Block[
 }
 
 function savingSentence({ candidate, tally }: Test, pairs: CountedPair[], terms: StudyTerms) {
-  const saving = savingOf(pairs, terms.stakes);
+  const saving = savingOf(pairs, terms);
   const totals = `In total ${candidate} used ${formatCost(tally.candidate_cost, terms)} against ${formatCost(tally.baseline_cost, terms)}${terms.cost_measure === 'dollars' ? ", by the client's estimate, which is not a bill" : ''}.`;
   if (!saving) return totals;
   const interval =
@@ -108,7 +113,8 @@ function pairedFacts(
   return [
     `Pairs that only ${baseline.name} passed: ${tally.losses} of ${tally.pairs}. That only ${candidate} passed: ${tally.wins}.`,
     `Extra model calls by ${candidate}, in all: ${tally.extra_turns}.`,
-    `Pairs whose score was clipped: ${clipped('turns')} for turns, ${clipped('cost')} for cost.`,
+    `Pairs whose score was clipped: ${terms.turn_margin === undefined ? '' : `${clipped('turns')} for turns, `}${clipped('cost')} for cost.`,
+    `Trials that a limit cut short: ${tally.baseline_cuts} of ${baseline.name}, ${tally.candidate_cuts} of ${candidate}.`,
     `Trials of ${candidate} restarted after their first reply: ${tally.restarted}.`,
     ...(missing > 0
       ? [

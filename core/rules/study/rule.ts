@@ -7,8 +7,8 @@ import { overtakenBy } from './question.ts';
 import { register } from './register.ts';
 import { report } from './report.ts';
 import { baselineGoesFirst, taskOfPair } from './schedule.ts';
-import { armsDue, observe, record, replay, Sequence } from './sequence.ts';
-import { StudyOptions, StudyTerms, type StudyPlan } from './terms.ts';
+import { armsDue, observationsOf, observe, record, replay, Sequence } from './sequence.ts';
+import { DEFAULTS, StudyOptions, StudyTerms, type StudyPlan } from './terms.ts';
 import { verdictOf } from './verdict.ts';
 
 const StudyState = z.object({ trials_done: z.number().int().nonnegative(), sequence: Sequence });
@@ -20,11 +20,14 @@ export const study: Rule<StudyOptions, StudyTerms, StudyState> = {
   terms: StudyTerms,
   state: StudyState,
   extensible: true,
+  defaults: DEFAULTS,
   register,
   overtakenBy,
   describe,
   forecast,
   report,
+  outcomes: (plan, trials) =>
+    observationsOf(plan.terms, trials).map((seen) => ({ ...seen, task: taskOfPair(plan, seen.pair) })),
 
   start(plan) {
     const sequence = replay(plan.terms, plan.baseline.name, plan.terms.extends?.observations ?? []);

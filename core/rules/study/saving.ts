@@ -1,4 +1,5 @@
 import { bet, costScore, eValue, measured, type Pair } from './evidence.ts';
+import type { StudyTerms } from './terms.ts';
 
 /** As shares of the baseline's cost. A bound is null where the pairs are too few to give one. */
 export interface Saving {
@@ -16,10 +17,13 @@ const WIDEST = Math.log(1000);
  * The typical saving is the one at which the cost score averages 0. Its interval holds every saving that the
  * study's own bet could not reject, so unlike a bootstrap it stays honest though the study stopped early.
  */
-export function savingOf(pairs: Pair[], stakes: number[]): Saving | undefined {
+export function savingOf(
+  pairs: Pair[],
+  { stakes, cost_scale }: Pick<StudyTerms, 'stakes' | 'cost_scale'>,
+): Saving | undefined {
   const costs = pairs.map((pair) => measured(pair, 'cost')).filter((cost) => cost !== undefined);
   const scoresAt = (ratio: number) =>
-    costs.map(([baseline, candidate]) => costScore(ratio * baseline, candidate));
+    costs.map(([baseline, candidate]) => costScore(ratio * baseline, candidate, cost_scale));
   const rejects = (scores: number[]) =>
     eValue(
       scores.reduce(

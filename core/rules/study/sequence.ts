@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import type { TrialResult } from '../../run/trial.ts';
-import { addPair, emptyTally, Ending, endingOf, Tally } from './evidence.ts';
+import { wasCut, type TrialResult } from '../../run/trial.ts';
+import { addPair, emptyTally, conclusionOf, Ending, Tally } from './evidence.ts';
 import { Outcome, type Observation, type StudyTerms } from './terms.ts';
 
 export const Test = z.object({
@@ -34,6 +34,7 @@ export function observe(trial: TrialResult, terms: StudyTerms): Observation {
     restarted:
       trial.set_aside.some((attempt) => attempt.model_calls > 0) ||
       trial.pair === terms.extends?.interrupted_pair,
+    ...(wasCut(trial) && { cut: true }),
   };
 }
 
@@ -79,7 +80,7 @@ function closePair(sequence: Sequence, terms: StudyTerms): Sequence {
   if (!baseline || !candidate) return sequence;
 
   const tally = addPair(current.tally, { baseline, candidate }, terms);
-  const test = { ...current, tally, ending: endingOf(tally, terms, current.threshold) };
+  const test = { ...current, tally, ending: conclusionOf(tally, terms, current.threshold)?.ending ?? null };
   const isLast = switched.length === terms.tests.length - 1;
   const kept = { baseline: isLast ? others : sequence.baseline, candidate: null };
   return test.ending === 'switch' && !isLast

@@ -11,12 +11,18 @@ export const StudyOptions = z.object({
     .min(0.01)
     .max(0.5, 'Give a fraction of at most 0.5: 0.15 means 15 points')
     .default(0.15),
-  /** How many more model calls the candidate may take. */
-  turn_margin: z.number().min(0.1).max(5).default(1),
+  /** How many more model calls the candidate may take. Without it, turns are only reported. */
+  turn_margin: z.number().min(0.1).max(5).optional(),
   /** The share of the baseline's cost that must be shown to be saved. */
   min_saving: z.number().min(0).max(0.9, 'Give a fraction of at most 0.9: 0.2 means 20%').default(0),
 });
-export type StudyOptions = z.infer<typeof StudyOptions>;
+export type StudyOptions = z.infer<typeof StudyOptions> & { format?: 2 };
+
+/** These enter an experiment's hash, so those of format 1 can never change. */
+export const DEFAULTS = {
+  1: { options: { turn_margin: 1 } },
+  2: { options: { format: 2 }, max_pairs: 200 },
+} as const;
 
 /** The rest of the method. Each study stores these, so that it replays the same if they ever change. */
 export const CONSTANTS = {
@@ -27,12 +33,23 @@ export const CONSTANTS = {
   max_restarted_share: 0.05,
 };
 
+/** The terms that follow from what an experiment chose. */
+export function derivedTerms({ format, pass_margin, min_saving }: StudyOptions) {
+  return {
+    min_baseline_pass_rate: 2 * pass_margin,
+    allows_for_cuts: true as const,
+    ...(format === 2 && { cost_scale: 2, worthwhile_saving: Math.max(0.1, min_saving) }),
+  };
+}
+
 /** What a study takes from a trial. A value is null where the client never reported its usage. */
 export const Outcome = z.object({
   passed: z.boolean(),
   turns: z.number().nullable(),
   cost: z.number().nullable(),
   restarted: z.boolean(),
+  /** It failed by reaching a limit. */
+  cut: z.literal(true).optional(),
 });
 export type Outcome = z.infer<typeof Outcome>;
 
@@ -46,6 +63,15 @@ export const StudyTerms = z.object({
   futility: z.number().nonnegative(),
   opening_pairs: z.number().int().nonnegative(),
   max_restarted_share: z.number().nonnegative(),
+  // The next four are absent from older plans, which replay without them.
+  /** Below this, doing nothing would be nearly as good as the baseline, so the suite shows nothing. */
+  min_baseline_pass_rate: z.number().optional(),
+  /** A switch must hold even if each trial of the baseline that a limit cut had passed. */
+  allows_for_cuts: z.literal(true).optional(),
+  /** Multiplies the relative difference in cost before it is clipped. */
+  cost_scale: z.number().positive().optional(),
+  /** The share that the totals must save. With it, futility on cost means that so much is out of reach. */
+  worthwhile_saving: z.number().optional(),
   /** For each candidate, the pairs of any extended run included. */
   max_pairs: z.number().int().positive(),
   /** The seed of the schedule. An extension keeps that of the run that it extends. */

@@ -1,9 +1,10 @@
 import { keepDecision, useDecision, type Verdict } from '../../run/verdict.ts';
 import { plural } from '../../text.ts';
-import { CONDITIONS, evidenceOf, totalsAgree } from './evidence.ts';
+import { conclusionOf, conditionsOf, evidenceOf, savesInTotal, turnsAgree, type Cause } from './evidence.ts';
+import { figuresOf } from './figures.ts';
 import { testsOf, type Sequence, type Test } from './sequence.ts';
-import type { StudyPlan } from './terms.ts';
-import { claimsOf, formatEvidence, percent } from './wording.ts';
+import type { StudyPlan, StudyTerms } from './terms.ts';
+import { claimsOf, formatCost, formatEvidence, percent, points } from './wording.ts';
 
 /** The last candidate that switched is the one approved. */
 export function verdictOf(plan: StudyPlan, sequence: Sequence): Verdict {
@@ -26,41 +27,76 @@ export function verdictOf(plan: StudyPlan, sequence: Sequence): Verdict {
     details: {
       outcome: deciding.ending,
       extends: plan.terms.extends?.run_id ?? null,
-      candidates: tests.map(({ candidate, ending, threshold, tally }) => ({
-        name: candidate,
-        outcome: ending,
-        pairs: tally.pairs,
-        threshold,
-        evidence: evidenceOf(tally),
-        losses: tally.losses,
-        wins: tally.wins,
-        restarted: tally.restarted,
-      })),
+      cause: causeOf(deciding, plan.terms),
+      candidates: tests.map((test) => detailsOf(test, plan.terms)),
     },
   };
 }
 
-function summaryOf({ baseline }: StudyPlan, { candidate, ending, tally }: Test): string {
-  const pairs = plural(tally.pairs, 'pair');
-  switch (ending) {
-    case 'switch':
-      return `Switch to ${candidate}: over ${pairs} it did these tasks about as well as ${baseline.name}, for ${percent(1 - tally.candidate_cost / tally.baseline_cost)} less.`;
-    case 'futile':
-      return `Keep ${baseline.name}: after ${pairs}, ${candidate} looked too unpromising to spend more on.`;
-    case 'withheld':
-      return `Keep ${baseline.name}: too many trials of ${candidate} were restarted for its results to be trusted.`;
-    default:
-      return `Keep ${baseline.name} for now: ${pairs} did not settle whether ${candidate} can replace it.`;
-  }
+function causeOf({ tally, threshold }: Test, terms: StudyTerms): Cause | null {
+  return conclusionOf(tally, terms, threshold)?.cause ?? null;
 }
 
-function reasonsOf(
-  { terms, experiment }: StudyPlan,
-  { candidate, ending, threshold, tally }: Test,
-): string[] {
+function detailsOf(test: Test, terms: StudyTerms) {
+  const { candidate, ending, threshold, tally } = test;
+  const { pass, turns, cost } = evidenceOf(tally);
+  return {
+    name: candidate,
+    outcome: ending,
+    cause: causeOf(test, terms),
+    pairs: tally.pairs,
+    threshold,
+    evidence: { pass, turns: terms.turn_margin === undefined ? null : turns, cost },
+    losses: tally.losses,
+    wins: tally.wins,
+    restarted: tally.restarted,
+    ...figuresOf(tally, terms),
+  };
+}
+
+function summaryOf({ baseline, terms }: StudyPlan, test: Test): string {
+  const { candidate, ending, tally } = test;
+  const pairs = plural(tally.pairs, 'pair');
+  if (ending === 'switch')
+    return `Switch to ${candidate}: over ${pairs} it did these tasks about as well as ${baseline.name}, for ${percent(1 - tally.candidate_cost / tally.baseline_cost)} less.`;
+  const cause = causeOf(test, terms);
+  if (!cause)
+    return `Keep ${baseline.name} for now: ${pairs} did not settle whether ${candidate} can replace it.`;
+  const why: Record<Cause, string> = {
+    pass: `after ${pairs}, ${candidate} was failing too often to spend more on`,
+    turns: `after ${pairs}, ${candidate} was taking too many model calls to spend more on`,
+    cost: `after ${pairs}, ${candidate} was saving too little to spend more on`,
+    restarts: `too many trials of ${candidate} were restarted for its results to be trusted`,
+    cuts: `limits cut ${tally.baseline_cuts} of its ${plural(tally.pairs, 'trial')} short, which could have decided the study`,
+    weak_baseline: `it passed only ${tally.baseline_passes} of ${plural(tally.pairs, 'trial')} itself, so these tasks show nothing about ${candidate}`,
+  };
+  return `Keep ${baseline.name}: ${why[cause]}.`;
+}
+
+/** Both pass rates with the interval of their difference, the cost for each task solved, and any cuts. */
+export function figureSentences({ baseline, terms }: StudyPlan, { candidate, tally }: Test): string[] {
+  const { baseline: base, candidate: tested, pass_difference: difference } = figuresOf(tally, terms);
+  return [
+    `${candidate} passed ${tested.passed} of ${plural(tally.pairs, 'trial')} (${percent(tested.pass_rate)}) and ${baseline.name} ${base.passed} (${percent(base.pass_rate)}): a difference of ${points(difference.estimate)} points (90% interval ${points(difference.low)} to ${points(difference.high)}).`,
+    ...(base.cost_per_solved !== null && tested.cost_per_solved !== null
+      ? [
+          `Each task solved cost ${formatCost(tested.cost_per_solved, terms)} with ${candidate} and ${formatCost(base.cost_per_solved, terms)} with ${baseline.name}, failed trials included.`,
+        ]
+      : []),
+    ...(base.cut + tested.cut > 0
+      ? [
+          `A limit cut short ${plural(base.cut, 'trial')} of ${baseline.name} and ${tested.cut} of ${candidate}.`,
+        ]
+      : []),
+  ];
+}
+
+function reasonsOf(plan: StudyPlan, test: Test): string[] {
+  const { terms } = plan;
+  const { candidate, threshold, tally } = test;
   const evidence = evidenceOf(tally);
   const claims = claimsOf(terms);
-  const reasons = CONDITIONS.map((condition) => {
+  const standings = conditionsOf(terms).map((condition) => {
     const value = evidence[condition];
     const standing =
       value >= threshold
@@ -70,21 +106,38 @@ function reasonsOf(
           : `short of the threshold of ${threshold}`;
     return `Evidence that ${candidate} ${claims[condition]}: ${formatEvidence(value)}, ${standing}.`;
   });
-  if (ending === 'switch') return reasons;
-  if (ending === 'futile')
-    return [...reasons, `That makes ${candidate} unpromising; it does not prove it worse.`];
+  return [...figureSentences(plan, test), ...standings, ...obstaclesOf(plan, test)];
+}
 
-  if (!totalsAgree(tally, terms))
-    reasons.push(`In total, ${candidate} took too many more model calls or did not cost enough less.`);
-  if (tally.restarted / tally.pairs > terms.max_restarted_share) {
-    reasons.push(
-      `${tally.restarted} of ${plural(tally.pairs, 'trial')} of ${candidate} were restarted after their first reply; a switch allows ${percent(terms.max_restarted_share)}.`,
+/** What stood in the way of a switch, and what to do next. */
+function obstaclesOf({ terms, baseline, experiment }: StudyPlan, test: Test): string[] {
+  const { candidate, ending, threshold, tally } = test;
+  if (ending === 'switch') return [];
+  const { worthwhile_saving: worthwhile, min_baseline_pass_rate: floor = 0 } = terms;
+  const cause = causeOf(test, terms);
+  const evidence = evidenceOf(tally);
+  const said = (...sentences: (string | false)[]) => sentences.filter((sentence) => sentence !== false);
+  if (ending === 'futile') {
+    return said(
+      cause === 'cost' &&
+        worthwhile !== undefined &&
+        `Evidence that ${candidate} saves a worthwhile ${percent(worthwhile)}: ${formatEvidence(evidence.worthwhile)}, at or under the futility line of ${terms.futility}.`,
+      `That makes ${candidate} unpromising; it does not prove it worse.`,
     );
   }
-  if (tally.pairs < terms.opening_pairs)
-    reasons.push(`A switch takes at least ${terms.opening_pairs} pairs.`);
-  return [
-    ...reasons,
-    `\`calibrate run ${experiment} --extend\` adds pairs to this study, on the same client version.`,
-  ];
+  const canGoOn = conclusionOf(tally, { ...terms, max_pairs: Infinity }, threshold) === null;
+  return said(
+    !turnsAgree(tally, terms) && `In total, ${candidate} took too many more model calls.`,
+    !savesInTotal(tally, terms) &&
+      `In total, ${candidate} did not cost ${worthwhile === undefined ? 'enough' : percent(worthwhile)} less.`,
+    tally.restarted / tally.pairs > terms.max_restarted_share &&
+      `${tally.restarted} of ${plural(tally.pairs, 'trial')} of ${candidate} were restarted after their first reply; a switch allows ${percent(terms.max_restarted_share)}.`,
+    cause === 'cuts' &&
+      `Had the cut trials of ${baseline.name} passed, the evidence on passes would be ${formatEvidence(evidence.uncut)}. Raise the limit that they reached, under \`limits\`, and start a new study.`,
+    tally.baseline_passes / tally.pairs < floor &&
+      `A switch needs ${baseline.name} to pass at least ${percent(floor)} of its trials. Read in the report why they failed: the tasks may be unfair, or the limits too low.`,
+    tally.pairs < terms.opening_pairs && canGoOn && `A switch takes at least ${terms.opening_pairs} pairs.`,
+    canGoOn &&
+      `\`calibrate run ${experiment} --extend\` adds pairs to this study, on the same client version.`,
+  );
 }

@@ -8,7 +8,7 @@ export const CONDITION_NAMES: Record<Condition, string> = { pass: 'passes', turn
 export function claimsOf(terms: StudyTerms): Record<Condition, string> {
   return {
     pass: `passes within ${Math.round(terms.pass_margin * 100)} points of the baseline's rate`,
-    turns: `averages under ${plural(terms.turn_margin, 'extra model call')}`,
+    turns: `averages under ${plural(terms.turn_margin ?? 0, 'extra model call')}`,
     cost: `typically costs ${terms.min_saving > 0 ? `over ${percent(terms.min_saving)} ` : ''}less`,
   };
 }
@@ -26,4 +26,10 @@ export function percent(share: number): string {
 
 export function formatCost(cost: number, { cost_measure }: StudyTerms): string {
   return cost_measure === 'tokens' ? plural(Math.round(cost), 'token') : dollars(cost);
+}
+
+/** A difference in pass rate, in signed points. */
+export function points(difference: number): string {
+  const whole = Math.round(difference * 100) || 0;
+  return `${whole > 0 ? '+' : ''}${whole}`;
 }

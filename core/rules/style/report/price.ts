@@ -2,6 +2,7 @@
 import type { Block } from '../../../report/document.ts';
 import type { TrialResult } from '../../../run/trial.ts';
 import { dollars, plural } from '../../../text.ts';
+import { subjectOf } from '../../suite.ts';
 import type { FinishedPair } from '../schedule.ts';
 import { momentsOf } from '../statistics.ts';
 import type { StylePlan } from '../terms.ts';
@@ -23,7 +24,11 @@ export function tasksSection(plan: StylePlan, pairs: FinishedPair[]): Block[] {
       table: {
         header: ['Task', plan.baseline.name, plan.candidates[0].name],
         rows: [
-          ...tasks.map(({ task, baseline, candidate }) => [task, outcome(baseline), outcome(candidate)]),
+          ...tasks.map(({ task, baseline, candidate }) => [
+            subjectOf(plan.tasks, task),
+            outcome(baseline),
+            outcome(candidate),
+          ]),
           ['Passed', ...rates].map((strong) => ({ strong })),
         ],
       },

@@ -1,14 +1,18 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { Limits } from '../../../../core/experiment/plan.ts';
+import { addPair, emptyTally, evidenceOf } from '../../../../core/rules/study/evidence.ts';
+import { passDifference } from '../../../../core/rules/study/figures.ts';
 import { study } from '../../../../core/rules/study/rule.ts';
 import { TrialSpec } from '../../../../core/run/trial.ts';
 import {
   always,
   armAt,
+  finish,
   play,
   promisedAndAsked,
   registerStudy,
+  resultOf,
   voidAfter,
   where,
   type World,
@@ -146,7 +150,7 @@ describe('what counts', () => {
 
   it('stores its state as JSON however large the evidence grows', () => {
     const long = registerStudy({ limits: Limits.parse({ max_pairs: 1500 }) });
-    const lopsided = where('high', always, { passed: false, cost_estimate_usd: 70 });
+    const lopsided = where('high', always, { cost_estimate_usd: 70, model_calls: 12 });
     expect(play(study, long, lopsided, stored).verdict.pairs).toBe(1500);
   });
 
@@ -262,5 +266,146 @@ describe('the outlook', () => {
         "medium, pair 27: evidence passes 22.5, turns 18.9, cost 7973 of 20; about 1 to go",
       ]
     `);
+  });
+});
+
+describe('limits and a weak baseline', () => {
+  const CUT = { passed: false, limit_reached: 'turns' } as const;
+  /** In every third pair the baseline is cut, and the candidate fails. */
+  const hidden: World = ({ arm, pair }) => (pair % 3 > 0 ? {} : arm === 'high' ? CUT : FAILS);
+  const { min_baseline_pass_rate: _, allows_for_cuts: __, ...terms } = plan.terms;
+  const older = { ...plan, terms };
+
+  it('withhold a switch that cuts of the baseline could have decided, and count them for each arm', () => {
+    const { verdict } = play(study, plan, hidden, stored);
+    expect(verdict).toMatchObject({
+      decision: 'KEEP_HIGH',
+      valid: false,
+      details: {
+        outcome: 'withheld',
+        cause: 'cuts',
+        candidates: [{ baseline: { cut: 4 }, candidate: { cut: 0 } }],
+      },
+    });
+    expect(verdict.reasons.join(' ')).toContain('Raise the limit');
+  });
+
+  it('let a switch through that holds even if every cut trial had passed', () => {
+    const { verdict } = play(
+      study,
+      plan,
+      where('high', (n) => n % 3 === 0, CUT),
+    );
+    expect(verdict).toMatchObject({ decision: 'USE_MEDIUM', pairs: 27 });
+  });
+
+  it('never approve the cheaper of two arms that always fail, and stop paying for them', () => {
+    for (const format of [1, 2] as const) {
+      expect(play(study, registerStudy({}, { format }), () => FAILS).verdict).toMatchObject({
+        approved: null,
+        pairs: 20,
+        details: { outcome: 'withheld', cause: 'weak_baseline' },
+      });
+    }
+  });
+
+  it('need the baseline to pass twice the margin', () => {
+    const passingEvery = (nth: number) =>
+      play(study, plan, ({ pair }) => ({ passed: pair % nth === 0 })).verdict;
+    expect([3, 4].map((nth) => passingEvery(nth).decision)).toEqual(['USE_MEDIUM', 'KEEP_HIGH']);
+  });
+
+  it('change nothing for a plan that was stored without those terms', () => {
+    for (const world of [hidden, () => FAILS])
+      expect(play(study, older, world).verdict).toMatchObject({ decision: 'USE_MEDIUM', pairs: 27 });
+  });
+
+  it('go on from the state that an earlier release stored', () => {
+    const wealth = { pass: [30, 30], turns: [30, 30], cost: [30, 30] };
+    const totals = {
+      losses: 0,
+      wins: 0,
+      restarted: 0,
+      extra_turns: 0,
+      baseline_cost: 20,
+      candidate_cost: 10,
+    };
+    const current = {
+      candidate: 'medium',
+      threshold: 20,
+      tally: { pairs: 19, wealth, ...totals },
+      ending: null,
+    };
+    const state = study.state.parse({
+      trials_done: 38,
+      sequence: { switched: [], current, baseline: {}, candidate: null },
+    });
+    const results = ['high', 'medium'].map((arm) =>
+      resultOf({ number: 39, label: arm, pair: 20, arm, task: 'task0' }),
+    );
+    expect(study.advance(older, state, results)).toMatchObject({ verdict: { decision: 'USE_MEDIUM' } });
+  });
+});
+
+describe('format 2', () => {
+  const verdictIn = (world: World, options = {}) =>
+    play(study, registerStudy({}, { format: 2, options }), world, stored).verdict;
+  const costing = (cost_estimate_usd: number | null) => where('medium', always, { cost_estimate_usd });
+
+  it('claims turns only when asked to', () => {
+    const slow = where('medium', always, { model_calls: 40 });
+    expect(verdictIn(slow)).toMatchObject({
+      decision: 'USE_MEDIUM',
+      details: { candidates: [{ evidence: { turns: null } }] },
+    });
+    expect(verdictIn(slow, { turn_margin: 1 }).details).toMatchObject({ outcome: 'futile', cause: 'turns' });
+  });
+
+  it('needs a saving of 10% in total, and says which claim was futile', () => {
+    expect(verdictIn(costing(89)).decision).toBe('USE_MEDIUM');
+    for (const cost of [95, 100, null])
+      expect(verdictIn(costing(cost))).toMatchObject({
+        summary: expect.stringContaining('saving too little'),
+        details: { outcome: 'futile', cause: 'cost' },
+      });
+    expect(verdictIn(where('medium', always, FAILS)).details).toMatchObject({
+      outcome: 'futile',
+      cause: 'pass',
+    });
+  });
+
+  it('gives the cost for each task solved', () => {
+    expect(verdictIn(({ pair }) => ({ passed: pair % 2 === 0 })).details).toMatchObject({
+      candidates: [
+        { baseline: { pass_rate: 0.5, cost_per_solved: 200 }, candidate: { cost_per_solved: 140 } },
+      ],
+    });
+  });
+
+  it('has an interval for the difference in pass rate that agrees with the evidence on passes', () => {
+    fc.assert(
+      fc.property(
+        fc.array(fc.tuple(fc.boolean(), fc.constantFrom(true, true, true, false)), {
+          minLength: 1,
+          maxLength: 80,
+        }),
+        (passes) => {
+          const tally = passes.reduce((soFar, [first, second]) => {
+            const outcome = (passed: boolean) => ({ passed, turns: 1, cost: 1, restarted: false });
+            return addPair(soFar, { baseline: outcome(first), candidate: outcome(second) }, plan.terms);
+          }, emptyTally(plan.terms));
+          const { low, estimate, high } = passDifference(tally, plan.terms.stakes);
+          return low <= estimate && estimate <= high && low > -0.15 === evidenceOf(tally).pass >= 20;
+        },
+      ),
+      { seed: 1 },
+    );
+  });
+
+  it('lets a study of format 1 be extended on its own terms', () => {
+    const limits = Limits.parse({ max_pairs: 15 });
+    const cites = finish(study, registerStudy({ limits }));
+    const { terms } = registerStudy({ run_id: 'later', limits }, { format: 2, cites });
+    expect([terms.turn_margin, terms.worthwhile_saving]).toEqual([1, undefined]);
   });
 });

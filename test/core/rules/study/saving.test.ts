@@ -10,7 +10,7 @@ function savingIn(world: World | undefined, seed = 'seed', count = Infinity) {
   const plan = registerStudy({ seed });
   const observations = observationsOf(plan.terms, play(study, plan, world).trials);
   const pairs = pairsOf(plan, observations, replay(plan.terms, 'high', observations).current);
-  return savingOf(pairs.slice(0, count), plan.terms.stakes);
+  return savingOf(pairs.slice(0, count), plan.terms);
 }
 
 it('covers the true saving in at least 90% of studies, though they stop early', () => {
