@@ -34,8 +34,10 @@ const WrittenArm = z.strictObject({
 });
 type WrittenArm = z.infer<typeof WrittenArm>;
 
+const NEWEST_FORMAT = 2;
+
 const Written = z.strictObject({
-  format: z.literal(1).default(1),
+  format: z.literal([1, NEWEST_FORMAT]).default(1),
   rule: z.enum(EXPERIMENT_RULES).default('quick'),
   model: Model.default(DEFAULT_MODEL),
   baseline: WrittenArm,
@@ -60,12 +62,16 @@ export interface Experiment {
   options: Record<string, unknown>;
 }
 
-export function parseExperiment(text: string, file: string): Experiment {
-  const yaml = openYaml(text, file);
-  const head = yaml.read(z.looseObject({ rule: Written.shape.rule }));
+/** `asFormat` reads the file as if it said so. */
+export function parseExperiment(text: string, file: string, asFormat?: 1): Experiment {
+  const yaml = openYaml(text, file, NEWEST_FORMAT);
+  const head = yaml.read(z.looseObject({ rule: Written.shape.rule, format: Written.shape.format }));
   const ruleKeys = ruleNamed(head.rule).options.shape;
+  const defaults = ruleNamed(head.rule).defaults?.[asFormat ?? head.format];
   refuseOtherRulesKeys(head, yaml);
-  const all = yaml.read(z.strictObject({ ...ruleKeys, ...Written.shape }));
+  const all = yaml.read(
+    z.strictObject({ ...ruleKeys, ...Written.shape, limits: limitsWith(defaults?.max_pairs) }),
+  );
   const { rule, model, tasks, limits, aa_check, ...written } = all as z.infer<typeof Written>;
   refuseRepeatedNames([written.baseline, ...written.candidates], yaml);
 
@@ -80,7 +86,20 @@ export function parseExperiment(text: string, file: string): Experiment {
     inherit(candidate, baseline),
   ) as Experiment['candidates'];
   const options = Object.fromEntries(Object.entries(all).filter(([key]) => key in ruleKeys));
-  return { rule, baseline, candidates, tasks, limits, aa_check, options };
+  return {
+    rule,
+    baseline,
+    candidates,
+    tasks,
+    limits,
+    aa_check,
+    options: { ...defaults?.options, ...options },
+  };
+}
+
+function limitsWith(maxPairs: number | undefined) {
+  if (maxPairs === undefined) return Written.shape.limits;
+  return Limits.extend({ max_pairs: Limits.shape.max_pairs.unwrap().default(maxPairs) }).prefault({});
 }
 
 function inherit(written: WrittenArm, parent: ArmSpec): ArmSpec {

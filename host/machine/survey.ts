@@ -6,7 +6,7 @@ import type { MachineReport, Standing } from '../../core/run/machines.ts';
 import { liveApplications, undoCommand } from '../../features/apply/applications.ts';
 import { loadClaudeMd } from '../claude/claude-md.ts';
 import { locateClient, type Client } from '../claude/executable.ts';
-import { loadExperiment } from '../run/experiments.ts';
+import { answersTo, loadExperiment } from '../run/experiments.ts';
 import { listRuns, type ListedRun } from '../run/list.ts';
 import { projectName } from '../run/projects.ts';
 import { latestActivity, type Run } from '../run/run.ts';
@@ -93,7 +93,8 @@ export async function whyStale(run: Run, client: Client | undefined): Promise<st
   const upgraded = whatDiffers(then, { client_version: client.version, applied: {} });
   try {
     const loaded = await loadExperiment(run.projectDir, run.record().experiment);
-    if (loaded.hash !== run.record().experiment_hash) return [...upgraded, 'the experiment has been edited'];
+    if (!answersTo(loaded, run.record().experiment_hash))
+      return [...upgraded, 'the experiment has been edited'];
     const edited = editedInstructions(run);
     return upgraded.length + edited.length > 0
       ? [...upgraded, ...edited]

@@ -11,7 +11,7 @@ import { readJson, readJsonIfPresent, writeJson } from '../system/files.ts';
 import { openSandbox, type Sandbox } from '../system/sandbox/folders.ts';
 import { openFrozenTask } from '../tasks/frozen.ts';
 import type { FrozenTask } from '../tasks/task.ts';
-import { loadExperiment, type LoadedExperiment } from './experiments.ts';
+import { answersTo, loadExperiment, type LoadedExperiment } from './experiments.ts';
 import type { Run } from './run.ts';
 
 const ClientFile = z.object({
@@ -72,7 +72,7 @@ export class RunContext {
   async liveExperiment(): Promise<LoadedExperiment> {
     const { experiment, experiment_hash } = this.run.record();
     const loaded = await loadExperiment(this.run.projectDir, experiment);
-    if (loaded.hash === experiment_hash) return loaded;
+    if (answersTo(loaded, experiment_hash)) return loaded;
     throw new ExplainedError({
       problem: `The experiment ${experiment} was edited as the run began.`,
       remedy: 'Run it again.',

@@ -19,6 +19,13 @@ export interface LoadedExperiment {
   files: Record<string, string>;
   /** The same on every machine that has the same experiment and tasks. */
   hash: string;
+  /** Of a built-in experiment: its hash in the releases that shipped it as format 1. */
+  formerHash?: string;
+}
+
+/** Whether a run of this hash is a run of this experiment. An upgrade is no edit of the user's, so it strands nothing. */
+export function answersTo({ hash, formerHash }: LoadedExperiment, asked: string): boolean {
+  return asked === hash || asked === formerHash;
 }
 
 /** Each experiment's file by name. A project's own replaces a built-in one. */
@@ -46,7 +53,8 @@ export async function loadExperiment(projectDir: string, asked: string): Promise
       remedy: 'Name one of them, add experiments/NAME.yaml, or choose the project folder with -C.',
     });
   }
-  const experiment = parseExperiment(readUserText(file), file);
+  const text = readUserText(file);
+  const experiment = parseExperiment(text, file);
   const { workspaces = [], files: builtInFiles = [] } = ruleNamed(experiment.rule).builtIn ?? {};
   const tasks = [
     ...(await findTasks(experiment.tasks, projectDir)),
@@ -55,6 +63,9 @@ export async function loadExperiment(projectDir: string, asked: string): Promise
   const files = Object.fromEntries(
     builtInFiles.map((path) => [path, readUserText(join(FIXTURES_DIR, path))]),
   );
-  const hash = hashValue({ ...experiment, tasks: tasks.map((task) => [task.name, task.hash]), files });
-  return { name, experiment, tasks, files, hash };
+  const hashOf = (read: Experiment) =>
+    hashValue({ ...read, tasks: tasks.map((task) => [task.name, task.hash]), files });
+  const isBuiltIn = parse(file).dir === join(FIXTURES_DIR, 'experiments');
+  const former = isBuiltIn && { formerHash: hashOf(parseExperiment(text, file, 1)) };
+  return { name, experiment, tasks, files, hash: hashOf(experiment), ...former };
 }

@@ -8,7 +8,7 @@ import { slug } from '../../core/names.ts';
 import type { RunRecord } from '../../core/run/run.ts';
 import { writeAtomic, writeJson } from '../system/files.ts';
 import { withLock } from '../system/lock.ts';
-import type { LoadedExperiment } from './experiments.ts';
+import { answersTo, type LoadedExperiment } from './experiments.ts';
 import { changedEvidence } from './hashes.ts';
 import { overtakenBy, unfinishedRun } from './list.ts';
 import { projectName, rememberProject } from './projects.ts';
@@ -26,7 +26,7 @@ export interface RunOptions extends Pick<RunRecord, 'machine' | 'rehearsal' | 'o
 export function resumableRun({ projectDir, loaded, rehearsal, cites }: RunOptions): Run | undefined {
   const run = unfinishedRun(projectDir, loaded.name, rehearsal);
   if (!run) return undefined;
-  const edited = run.record().experiment_hash !== loaded.hash;
+  const edited = !answersTo(loaded, run.record().experiment_hash);
   const nothingToLose = run.state() !== 'running' && (rehearsal || !run.hasAttempts());
   const askedOtherwise = run.record().cites !== (cites ?? null);
   if (nothingToLose && (edited || askedOtherwise || hasLapsed(run))) return undefined;

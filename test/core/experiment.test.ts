@@ -47,10 +47,24 @@ test.each([
   [CLEAN.replace('effort: medium', 'effort: mild'), 'line 5: "candidates.0.effort" is "mild"'],
   [CLEAN.replace('name: medium', 'name: HIGH'), "already another arm's"],
   [CLEAN.replace('name: medium', 'name: "<script>"'), 'letters, digits'],
-  [CLEAN.replace('format: 1', 'format: 2'), 'has format 2'],
+  [CLEAN.replace('format: 1', 'format: 3'), 'has format 3'],
   [`${CLEAN}Tasks: [other]\n`, 'line'],
   ['', 'no keys'],
   [`a0: &a0 [x]\n${bomb}`, 'limit of 100'],
 ])('a faulty experiment is refused with its cause (%#)', (text, words) => {
   expect(() => parse(text)).toThrow(words);
+});
+
+test('format 2 changes the defaults of a study, and nothing of a format 1 file or another rule', () => {
+  const study = CLEAN.replace('rule: quick', 'rule: study');
+  const moved = (text: string) => parse(text.replace('format: 1', 'format: 2'));
+  const shared = { cost_measure: 'dollars', pass_margin: 0.15, min_saving: 0 };
+  expect(parse(study).options).toEqual({ ...shared, turn_margin: 1 });
+  expect(moved(study).options).toEqual({ ...shared, format: 2 });
+  expect([parse(study), moved(study)].map(({ limits }) => limits.max_pairs)).toEqual([120, 200]);
+  expect(moved(`${study}turn_margin: 2`.replace('max_turns', 'max_pairs'))).toMatchObject({
+    options: { turn_margin: 2 },
+    limits: { max_pairs: 12 },
+  });
+  expect(moved(CLEAN)).toEqual(parse(CLEAN));
 });
