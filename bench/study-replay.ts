@@ -3,9 +3,8 @@ import { parseArgs } from 'node:util';
 import * as z from 'zod';
 import { printJson, reportFailure } from '../client/terminal/output.ts';
 import { InputError } from '../core/errors.ts';
-import { seededRandom } from '../core/random.ts';
+import { normal, seededRandom } from '../core/random.ts';
 import { study } from '../core/rules/study/rule.ts';
-import { normal } from '../test/support/simulation.ts';
 import { play, registerStudy, tasksNamed, type World } from '../test/support/studies.ts';
 import { byTask, readOutcomes } from './outcomes.ts';
 

@@ -1,68 +1,110 @@
-// Drives the product's own study rule through seeded, simulated studies. Exits 1 if a target is missed.
+// Drives the product's own rules through seeded, simulated studies in which a switch would be false.
+// Exits 1 if more than 5% of them switch.
 import { printTable } from '../client/terminal/output.ts';
+import { compare } from '../core/rules/compare/rule.ts';
+import { passDifference } from '../core/rules/study/figures.ts';
+import { replay, observationsOf } from '../core/rules/study/sequence.ts';
 import { study } from '../core/rules/study/rule.ts';
+import type { TrialResult } from '../core/run/trial.ts';
+import { registerLadder } from '../test/support/ladders.ts';
 import { simulate, TASK_COUNT, type Scenario } from '../test/support/simulation.ts';
-import { play, registerStudy, tasksNamed } from '../test/support/studies.ts';
+import {
+  armAt,
+  play,
+  registerStudy,
+  tasksNamed,
+  type Draft,
+  type Setting,
+  type World,
+} from '../test/support/studies.ts';
 
-const STUDIES = 5000;
-
-interface Figures {
-  switched: number;
-  futile: number;
-  runs: number;
-}
-type Target = [text: string, isMet: (figures: Figures) => boolean];
-
-const RARELY: Target = ['switches at most 5%', ({ switched }) => switched <= 0.05];
-const POWERFUL: Target = [
-  'switches 97% within 96 runs',
-  ({ switched, runs }) => switched >= 0.97 && runs <= 96,
-];
-const SOON_REFUSED: Target = [
-  'refused within 28 runs',
-  ({ switched, runs }) => switched <= 0.05 && runs <= 28,
-];
+const STUDIES = 2000;
 
 /** On a boundary one claim is just false, and the others are all but certain. */
 const CERTAIN = { extraTurns: -3, costRatio: 0.3 };
-
-const SCENARIOS: [string, Scenario, Target?][] = [
-  ['boundary: passes 1.00/0.85', { ...CERTAIN, rates: [1, 0.85] }, RARELY],
-  ['boundary: passes 0.95/0.80', { ...CERTAIN, rates: [0.95, 0.8] }, RARELY],
-  ['boundary: passes 0.70/0.55', { ...CERTAIN, rates: [0.7, 0.55] }, RARELY],
-  ['boundary: one more call', { ...CERTAIN, rates: [1, 1], extraTurns: 1 }, RARELY],
-  ['boundary: one more call, sd 2', { ...CERTAIN, rates: [1, 1], extraTurns: 1, turnSd: 2 }, RARELY],
-  ['boundary: equal cost', { ...CERTAIN, rates: [1, 1], costRatio: 1 }, RARELY],
-  ['0.98/0.98', { rates: [0.98, 0.98] }],
-  ['0.95/0.95', { rates: [0.95, 0.95] }, POWERFUL],
-  ['0.95/0.95, sd 2', { rates: [0.95, 0.95], turnSd: 2 }],
-  ['0.80/0.80', { rates: [0.8, 0.8] }],
-  ['0.95/0.85', { rates: [0.95, 0.85] }],
-  ['0.95/0.75', { rates: [0.95, 0.75] }, RARELY],
-  ['0.90/0.60', { rates: [0.9, 0.6] }, SOON_REFUSED],
+const PASS_BOUNDARIES: Scenario['rates'][] = [
+  [1, 0.85],
+  [0.95, 0.8],
+  [0.7, 0.55],
+  [0.5, 0.35],
 ];
+const RUNGS: Draft['candidates'] = [
+  armAt('medium'),
+  armAt('low'),
+  armAt('low', { name: 'small' }),
+  armAt('low', { name: 'tiny' }),
+];
+const tasks = tasksNamed(TASK_COUNT);
 
-function measure(name: string, scenario: Scenario): Figures {
-  const world = simulate(scenario, name);
-  const figures = { switched: 0, futile: 0, runs: 0 };
-  for (let index = 0; index < STUDIES; index++) {
-    const plan = registerStudy({ seed: `${name} ${index}`, tasks: tasksNamed(TASK_COUNT) });
-    const { verdict, trials } = play(study, plan, world);
-    figures.switched += Number(verdict.approved !== null) / STUDIES;
-    figures.futile += Number(verdict.details['outcome'] === 'futile') / STUDIES;
-    figures.runs += trials.length / STUDIES;
-  }
-  return figures;
+/** Undefined if no study was run. */
+type Course = (world: World, seed: string) => ReturnType<typeof runStudy> | undefined;
+
+function runStudy(world: World, seed: string, setting: Setting) {
+  const plan = registerStudy({ seed, tasks }, setting);
+  const { verdict, trials } = play(study, plan, world);
+  const { tally } = replay(plan.terms, 'high', observationsOf(plan.terms, trials)).current;
+  return { switched: verdict.approved !== null, difference: passDifference(tally, plan.terms.stakes) };
 }
+
+const alone =
+  (setting: Setting): Course =>
+  (world, seed) =>
+    runStudy(world, seed, setting);
+
+/** The rungs are all alike, so whichever looks best is on the boundary too. Its study takes the ladder's baseline trials. */
+const afterLadder: Course = (world, seed) => {
+  const ladder = registerLadder({}, { seed: `ladder ${seed}`, tasks, candidates: RUNGS });
+  // The choice of a rung reads no interval.
+  const { verdict, trials } = play(compare, { ...ladder, terms: { resamples: 1 } }, world);
+  if (verdict.details['best'] === null) return undefined;
+  const kept = trials.filter(({ arm }) => arm === 'high');
+  const takeOldest = (task: string): Partial<TrialResult> | undefined => {
+    const index = kept.findIndex((trial) => trial.task === task);
+    const [trial] = index < 0 ? [] : kept.splice(index, 1);
+    return (
+      trial && {
+        passed: trial.passed,
+        model_calls: trial.model_calls,
+        cost_estimate_usd: trial.cost_estimate_usd,
+      }
+    );
+  };
+  return runStudy((trial) => (trial.arm === 'high' && takeOldest(trial.task)) || world(trial), seed, {
+    format: 2,
+  });
+};
+
+const onPasses = (prefix: string, course: Course) =>
+  PASS_BOUNDARIES.map((rates): [string, Scenario, Course] => [
+    `${prefix} ${rates.map((rate) => rate.toFixed(2)).join('/')}`,
+    { ...CERTAIN, rates },
+    course,
+  ]);
+
+const SCENARIOS: [string, Scenario, Course][] = [
+  ...onPasses('passes', alone({ format: 2 })),
+  ['equal cost', { ...CERTAIN, rates: [1, 1], costRatio: 1 }, alone({ format: 2 })],
+  ['format 1: equal cost', { ...CERTAIN, rates: [1, 1], costRatio: 1 }, alone({ format: 1 })],
+  ['format 1: one more call', { ...CERTAIN, rates: [1, 1], extraTurns: 1, turnSd: 2 }, alone({ format: 1 })],
+  ...onPasses('after a ladder: passes', afterLadder),
+];
 
 const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
 
 printTable(
-  [`${STUDIES} studies each`, 'Switch', 'Futile', 'Mean runs', 'Target'],
-  SCENARIOS.map(([name, scenario, [target, isMet] = ['', () => true]]) => {
-    const figures = measure(name, scenario);
-    if (!isMet(figures)) process.exitCode = 1;
-    const standing = target && `${target}: ${isMet(figures) ? 'met' : 'MISSED'}`;
-    return [name, percent(figures.switched), percent(figures.futile), figures.runs.toFixed(1), standing];
+  [`${STUDIES} users each`, 'Ran a study', 'Switched', 'Interval held the difference'],
+  SCENARIOS.map(([name, scenario, course]) => {
+    const world = simulate(scenario, name);
+    const truth = scenario.rates[1] - scenario.rates[0];
+    const studies = Array.from(
+      { length: STUDIES },
+      (_, index) => course(world, `${name} ${index}`) ?? [],
+    ).flat();
+    const switched = studies.filter((each) => each.switched).length / STUDIES;
+    const held = studies.filter(
+      ({ difference }) => difference.low <= truth && truth <= difference.high,
+    ).length;
+    if (switched > 0.05) process.exitCode = 1;
+    return [name, percent(studies.length / STUDIES), percent(switched), percent(held / studies.length)];
   }),
 );

@@ -7,6 +7,10 @@ export interface Random {
   shuffle<Item>(items: readonly Item[]): Item[];
 }
 
+export function normal(random: Random): number {
+  return Math.sqrt(-2 * Math.log(1 - random.uniform())) * Math.cos(2 * Math.PI * random.uniform());
+}
+
 /**
  * A stream fixed by its key (sfc32, seeded by SHA-256). Registered schedules are replayed from it, so
  * its output must never change.

@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import { describeCause, EXIT } from '../../core/errors.ts';
 import { spendingNote } from '../../core/report/parked.ts';
 import type { RunSummary } from '../../core/run/run.ts';
@@ -16,7 +17,8 @@ export function showOutcome(run: Run, asJson: boolean): number {
   const { rehearsal } = run.record();
   if (summary && state !== 'cancelled') {
     const report = run.path('report.md');
-    for (const line of [summary.summary, ...summary.reasons])
+    const table = z.array(z.string()).catch([]).parse(summary.details['table']);
+    for (const line of [summary.summary, ...table, ...summary.reasons])
       note(`${rehearsal ? 'REHEARSAL ' : ''}${oneLine(line)}`);
     if (asJson) printJson({ ...summaryJson(summary), state, report });
     else print(`DECISION: ${summary.decision}${rehearsal ? ' (REHEARSAL)' : ''}\nReport: ${report}`);

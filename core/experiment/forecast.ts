@@ -1,122 +1,163 @@
 import { ruleNamed } from '../rules/index.ts';
-import type { PastRun } from '../rules/rule.ts';
-import { suiteWarnings, type TaskOutcome } from '../rules/suite.ts';
+import type { Expectations, PastRun } from '../rules/rule.ts';
+import { percent } from '../rules/study/wording.ts';
+import { suiteWarnings } from '../rules/suite.ts';
 import { localPortsNotices } from '../tasks/local-ports.ts';
 import { dollars, duration, plural } from '../text.ts';
-import { armsOf, type Arm, type Plan } from './plan.ts';
+import { earlierTrials, PUBLISHED } from './earlier-trials.ts';
+import { armsOf, type Plan } from './plan.ts';
 import { hookCommands } from './settings.ts';
+
+/** What the machine knows beside the user's earlier runs. */
+export interface Circumstances {
+  /** Paid trials at a time. */
+  jobs?: number | undefined;
+  /** The share of the weekly window, from 0 to 1, that one dollar of the client's estimate uses. */
+  weeklySharePerUsd?: number | undefined;
+  /** How many baseline trials are kept from earlier runs, by task name. */
+  kept?: Expectations['kept'] | undefined;
+}
 
 /** What a run is likely to take. Cost and time are null for a user who has no earlier trial. */
 export interface Forecast {
+  /** Those that are paid for, which leaves out the kept ones. */
   expected_trials: number;
+  kept_trials: number;
   max_trials: number;
   /** More than the trials where some are conversations. Cost and time go by the message. */
   expected_messages: number;
   expected_cost_usd: number | null;
+  /** Without an earlier trial: the range that other people's runs of real work would give. */
+  published_cost_usd: { low: number; high: number } | null;
+  /** By the clock, with this many jobs. */
   expected_minutes: number | null;
+  expected_hours: number | null;
+  jobs: number;
+  expected_weekly_share: number | null;
+  /** These three are a study's. Without an earlier trial the chance takes the lowest published cost. */
+  chance_of_answer: number | null;
+  assumed_saving: number | null;
+  tasks_to_repay: number | null;
   earlier_trials: number;
+  notes: string[];
   warnings: string[];
 }
 
-interface Sample {
-  arm: Arm | undefined;
-  onThisSuite: boolean;
-  usd: number;
-  minutes: number;
-}
+const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
 
-export function forecastRun(plan: Plan, pastRuns: PastRun[]): Forecast {
-  const {
-    expectedTrials,
-    maxTrials,
-    messages = expectedTrials,
-    warnings = [],
-  } = ruleNamed(plan.rule).forecast(plan);
-  const samples = samplesOf(plan, pastRuns);
-  const byArm = armsOf(plan).map((arm) => closestSamples(arm, samples));
-  const expected = (key: 'usd' | 'minutes') =>
-    samples.length === 0
-      ? null
-      : messages * mean(byArm.map((group) => mean(group.map((sample) => sample[key]))));
-  const cost = expected('usd');
-  const overCap =
-    cost !== null && cost > plan.limits.max_cost_usd
-      ? [`The run is likely to reach its cap before a verdict. Raise limits.max_cost_usd to let it finish.`]
-      : [];
-  const aboutSuite = ruleNamed(plan.rule).outcomes
-    ? suiteWarnings(plan, earlierOutcomes(plan, pastRuns))
-    : [];
+export function forecastRun(plan: Plan, pastRuns: PastRun[], circumstances: Circumstances = {}): Forecast {
+  const { weeklySharePerUsd, kept = {} } = circumstances;
+  const { limits, baseline, candidates } = plan;
+  const rule = ruleNamed(plan.rule);
+  const arms = armsOf(plan).map(({ name }) => name);
+  const earlier = earlierTrials(plan, pastRuns);
+  const isKnown = earlier.count > 0;
+  const published = (usd: number) => (arm: string) =>
+    Math.min(usd, limits.max_trial_cost_usd) * (arm === baseline.name ? 1 : 1 - PUBLISHED.saving);
+  const usd = isKnown ? earlier.usd : published(PUBLISHED.lowUsd);
+
+  const { maxTrials, expectedTrials = maxTrials, ...outline } = rule.forecast(plan);
+  const prospects = rule.prospects?.(plan, { ...earlier, usd, kept });
+  const trials = prospects ? sum(prospects.paid) : expectedTrials;
+  const { messages = trials, notes = [], warnings = [] } = outline;
+  const total = (each: (arm: string) => number) =>
+    sum(arms.map((arm, index) => (prospects?.paid[index] ?? messages / arms.length) * each(arm)));
+  const cost = isKnown ? total(usd) : null;
+  const jobs = rule.ahead ? (circumstances.jobs ?? 1) : 1;
+  const minutes = isKnown ? total(earlier.minutes) / jobs : null;
+
+  const answer = prospects?.answer;
+  const saving = answer ? earlier.saving(candidates[0].name) : null;
+  const savedUsd = (saving ?? 0) * usd(baseline.name);
+  // A ladder fits itself to its cap.
+  const mostUsd = answer ? Infinity : limits.max_cost_usd;
+  const isOverCap = !prospects && cost !== null && cost > limits.max_cost_usd;
   const hooks = armsOf(plan).flatMap(({ name, settings }) =>
     hookCommands(settings).map((command) => `Arm ${name} brings a hook, which runs unsandboxed: ${command}`),
   );
   return {
-    expected_trials: expectedTrials,
+    expected_trials: trials,
+    kept_trials: prospects?.kept ?? 0,
     max_trials: maxTrials,
     expected_messages: messages,
     expected_cost_usd: cost,
-    expected_minutes: expected('minutes'),
-    earlier_trials: new Set(byArm.flat()).size,
-    warnings: [...aboutSuite, ...warnings, ...overCap, ...hooks, ...localPortsNotices(plan.tasks)],
+    published_cost_usd:
+      prospects && !isKnown
+        ? { low: total(usd), high: Math.min(mostUsd, total(published(PUBLISHED.highUsd))) }
+        : null,
+    expected_minutes: minutes,
+    expected_hours: minutes === null ? null : minutes / 60,
+    jobs,
+    expected_weekly_share: cost === null || weeklySharePerUsd === undefined ? null : cost * weeklySharePerUsd,
+    chance_of_answer: answer?.chance ?? null,
+    assumed_saving: saving,
+    tasks_to_repay: savedUsd > 0 ? Math.ceil(total(usd) / savedUsd) : null,
+    earlier_trials: earlier.count,
+    notes,
+    warnings: [
+      ...(rule.outcomes ? suiteWarnings(plan, earlier.outcomes) : []),
+      ...warnings,
+      ...(prospects?.warnings ?? []),
+      ...(answer && answer.chance < 0.5 ? [outOfReach(plan, answer.fittingCapUsd)] : []),
+      ...(isOverCap ? [`${OVER_CAP} Raise limits.max_cost_usd to let it finish.`] : []),
+      ...hooks,
+      ...localPortsNotices(plan.tasks),
+    ],
   };
 }
 
-export function forecastLines({ experiment, limits }: Plan, forecast: Forecast): string[] {
-  const { expected_trials, max_trials, expected_cost_usd, expected_minutes, earlier_trials } = forecast;
+const OVER_CAP = 'The run is likely to reach its cap before a verdict.';
+
+function outOfReach({ limits }: Plan, fittingCapUsd: number): string {
+  const raise = fittingCapUsd > limits.max_cost_usd ? `max_cost_usd to about ${fittingCapUsd}` : 'max_pairs';
+  return `${OVER_CAP} Raise limits.${raise}, or compare your options within this budget with a ladder (\`rule: compare\`): \`calibrate init\` writes one, for \`calibrate run ladder\`.`;
+}
+
+export function forecastLines(plan: Plan, forecast: Forecast): string[] {
+  const { experiment, limits } = plan;
+  const { expected_trials, expected_messages, max_trials, kept_trials } = forecast;
   const trials =
     expected_trials === max_trials
       ? plural(max_trials, 'trial')
       : `about ${plural(expected_trials, 'trial')}, at most ${max_trials}`;
-  const messages =
-    forecast.expected_messages > expected_trials
-      ? `, with ${forecast.expected_messages} messages in all`
+  const messages = expected_messages > expected_trials ? `, with ${expected_messages} messages in all` : '';
+  const kept =
+    kept_trials > 0
+      ? ` About ${kept_trials} more of ${plan.baseline.name} are kept from earlier runs, and are free.`
       : '';
   return [
-    `${experiment} takes ${trials}${messages}.`,
-    expected_cost_usd === null || expected_minutes === null
-      ? 'Its cost and time are unknown, since you have no earlier trial. One `calibrate run` gives a first estimate.'
-      : `Going by ${plural(earlier_trials, 'earlier trial')} of yours, that is about ${dollars(expected_cost_usd)} and ${duration(60 * expected_minutes)}, plus any wait for a plan limit.`,
+    `${experiment} takes ${trials}${messages}.${kept}`,
+    costLine(forecast),
     `Caps on the client's cost estimate: ${dollars(limits.max_trial_cost_usd)} a trial, ${dollars(Math.min(limits.max_cost_usd, max_trials * limits.max_trial_cost_usd))} in all.`,
+    ...worthLines(plan, forecast),
+    ...forecast.notes,
   ];
 }
 
-/** The user's earlier trials of these very tasks, at the model and effort of one of these arms. */
-function earlierOutcomes(now: Plan, pastRuns: PastRun[]): TaskOutcome[] {
-  const hashes = new Set(now.tasks.map(({ hash }) => hash));
-  return pastRuns.flatMap(({ plan, trials }) =>
-    trials.flatMap(({ passed, kept_from, ...trial }) => {
-      const task = plan.tasks.find(({ name }) => name === trial.task)?.hash ?? '';
-      const then = armsOf(plan).find(({ name }) => name === trial.arm);
-      const arm = armsOf(now).find(({ model, effort }) => model === then?.model && effort === then.effort);
-      return arm && hashes.has(task) && !kept_from ? [{ task, arm: arm.name, passed }] : [];
-    }),
-  );
+function costLine(forecast: Forecast): string {
+  const { expected_cost_usd: cost, expected_minutes: minutes, published_cost_usd: range } = forecast;
+  if (cost === null || minutes === null) {
+    return range
+      ? `Its cost and time are unknown, since you have no earlier trial of such work. In published runs of other people's real work a trial costs $${PUBLISHED.lowUsd} to $${PUBLISHED.highUsd}, which would make ${dollars(range.low)} to ${dollars(range.high)} here.`
+      : 'Its cost and time are unknown, since you have no earlier trial. One `calibrate run` gives a first estimate.';
+  }
+  const { earlier_trials, jobs, expected_weekly_share: share } = forecast;
+  const weekly =
+    share === null
+      ? ''
+      : ` It would use ${share < 0.01 ? 'under 1%' : `about ${percent(share)}`} of your weekly allowance.`;
+  return `Going by ${plural(earlier_trials, 'earlier trial')} of yours, that is about ${dollars(cost)} and ${duration(60 * minutes)}${jobs > 1 ? ` with ${jobs} jobs` : ''}, plus any wait for a plan limit.${weekly}`;
 }
 
-function samplesOf({ tasks }: Plan, pastRuns: PastRun[]): Sample[] {
-  return pastRuns.flatMap(({ plan, trials }) =>
-    trials.flatMap((trial) => {
-      const { arm, task, cost_estimate_usd: usd, wall_clock_minutes: minutes, message_count = 1 } = trial;
-      if (usd === null || minutes === null) return [];
-      const hash = plan.tasks.find(({ name }) => name === task)?.hash;
-      const onThisSuite = tasks.some((planned) => planned.hash === hash);
-      return {
-        arm: armsOf(plan).find(({ name }) => name === arm),
-        onThisSuite,
-        usd: usd / message_count,
-        minutes: minutes / message_count,
-      };
-    }),
-  );
-}
-
-/** Narrows to the same model, then the same tasks, then the same effort, as far as there are any. */
-function closestSamples({ model, effort }: Arm, samples: Sample[]): Sample[] {
-  const likenesses: ((sample: Sample) => boolean)[] = [
-    ({ arm }) => arm?.model === model,
-    ({ onThisSuite }) => onThisSuite,
-    ({ arm }) => arm?.effort === effort,
+function worthLines({ baseline, candidates: [candidate] }: Plan, forecast: Forecast): string[] {
+  const { chance_of_answer: chance, assumed_saving: saving, tasks_to_repay: tasks } = forecast;
+  if (chance === null || saving === null) return [];
+  const odds =
+    chance < 0.05 ? 'under 5%' : chance > 0.95 ? 'over 95%' : `about ${5 * Math.round(20 * chance)}%`;
+  return [
+    `If ${candidate.name} is as good as ${baseline.name}${forecast.published_cost_usd ? ', and at the lowest of those costs' : ''}, the chance of an answer within the caps is ${odds}.`,
+    tasks === null
+      ? `So far ${candidate.name} has cost no less than ${baseline.name}, so nothing may repay this study.`
+      : `If ${candidate.name} saves ${percent(saving)}, switching repays this study after about ${plural(tasks, 'such task')}.`,
   ];
-  return likenesses.reduce((left, isLike) => (left.some(isLike) ? left.filter(isLike) : left), samples);
 }
-
-const mean = (values: number[]) => values.reduce((sum, value) => sum + value, 0) / values.length;

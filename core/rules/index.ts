@@ -1,15 +1,16 @@
 import { InputError } from '../errors.ts';
 import type { Plan } from '../experiment/plan.ts';
 import { canary } from './canary/rule.ts';
+import { compare } from './compare/rule.ts';
 import { quick } from './quick/rule.ts';
 import type { Rule } from './rule.ts';
 import { study } from './study/rule.ts';
 import { style } from './style/rule.ts';
 
-const RULES: Record<string, Rule> = { quick, study, canary, style };
+const RULES: Record<string, Rule> = { quick, study, canary, style, compare };
 
 /** The rules that an experiment file may name. */
-export const EXPERIMENT_RULES = ['quick', 'study', 'style'] as const;
+export const EXPERIMENT_RULES = ['quick', 'study', 'style', 'compare'] as const;
 
 export function ruleNamed(name: string): Rule {
   const rule = Object.hasOwn(RULES, name) ? RULES[name] : undefined;

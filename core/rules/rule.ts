@@ -42,6 +42,27 @@ export interface TrialOutput {
   exchanges(label: string): Exchange[];
 }
 
+/** What a user's earlier trials, or else published ones, suggest of a run's. */
+export interface Expectations {
+  /** The cost of one trial. */
+  usd: (arm: string) => number;
+  /** As a share of the baseline's cost. */
+  saving: (candidate: string) => number;
+  /** The share of pairs in which just one of two equally good arms passes. */
+  disagreement: number;
+  /** How many baseline trials are kept from earlier runs, by task. */
+  kept: Record<string, number>;
+}
+
+export interface Prospects {
+  /** The likely number of paid trials of each arm, the baseline first. */
+  paid: number[];
+  kept: number;
+  /** For a rule that seeks a verdict: the chance of one within the caps, and the cap on cost that would seldom stop it. */
+  answer?: { chance: number; fittingCapUsd: number };
+  warnings?: string[];
+}
+
 /** A pure fold from trial results to a verdict. The same one serves a run, `decide` and `verify`. */
 export interface Rule<Options = unknown, Terms = unknown, State = unknown> {
   /** The keys that this rule adds to an experiment file. */
@@ -64,12 +85,16 @@ export interface Rule<Options = unknown, Terms = unknown, State = unknown> {
   /** The rule in words, for the preregistration. */
   describe(plan: Plan<Terms>): Block[];
   forecast(plan: Plan<Terms>): {
-    expectedTrials: number;
+    /** By default the most, unless the rule has `prospects`. */
+    expectedTrials?: number;
     maxTrials: number;
     /** In all trials, if some are sent more than one. */
     messages?: number;
     warnings?: string[];
+    notes?: string[];
   };
+  /** For a rule whose length depends on how the trials go, or on what they cost. */
+  prospects?(plan: Plan<Terms>, expectations: Expectations): Prospects;
 
   start(plan: Plan<Terms>): Step<State>;
   /** `results` are those of the last step's trials, in the order asked for. */
@@ -107,4 +132,18 @@ export function numberedTrial(number: number, trial: Pick<TrialSpec, 'pair' | 'a
     label: `${String(number).padStart(4, '0')}_${trial.arm.replace(/[^\w.-]+/g, '_')}`,
     ...trial,
   };
+}
+
+/** For a forecast: how many of a schedule's first baseline trials would be kept ones. */
+export function keptAmong(kept: Expectations['kept'], maxPairs: number, taskOf: (pair: number) => string) {
+  const left = new Map(Object.entries(kept));
+  const all = Object.values(kept).reduce((sum, count) => sum + count, 0);
+  const used = [0];
+  for (let pair = 1, count = 0; pair <= maxPairs && count < all; pair++) {
+    const task = taskOf(pair);
+    const available = left.get(task) ?? 0;
+    left.set(task, available - 1);
+    used.push((count += Number(available > 0)));
+  }
+  return (pairs: number) => used[Math.min(pairs, used.length - 1)] ?? 0;
 }

@@ -77,7 +77,7 @@ function nothingApproved(standing: Run | undefined): ExplainedError {
   return new ExplainedError({
     problem: summary
       ? `There is nothing to apply, since the standing verdict is ${summary.decision}. ${summary.summary}`
-      : 'There is no verdict of a study to apply. A quick run or a rehearsal is never applied.',
+      : 'There is no verdict of a study to apply. A quick run or a rehearsal is never applied, and nor is a ladder.',
     remedy: `\`calibrate run ${summary?.experiment ?? 'study'}\` starts a study.`,
   });
 }

@@ -8,10 +8,13 @@ import type { RunOptions } from '../run/open.ts';
 import { Run } from '../run/run.ts';
 import { recordOf } from '../run/store.ts';
 
-/** The run with the latest valid verdict. A smoke test never displaces another rule's. */
+/** The run with the latest valid verdict. A smoke test or a ladder never displaces another rule's. */
 export function standingRun(projectDir: string, experiment: string): Run | undefined {
   const runs = validRuns(projectDir, experiment);
-  return (runs.findLast(({ record }) => !ruleNamed(record.rule).smokeTest) ?? runs.at(-1))?.run;
+  return (
+    runs.findLast(({ record }) => !ruleNamed(record.rule).smokeTest && record.rule !== 'compare') ??
+    runs.at(-1)
+  )?.run;
 }
 
 /** What a standing run's verdict comes to, given the later runs that were cancelled or whose folders are gone. */

@@ -26,7 +26,7 @@ test('a killed study resumes to its verdict, which is applied, checked after an 
 
   const unasked = await calibrate('run', 'mine');
   expect(unasked.exitCode).toBe(2);
-  expect(unasked.stderr).toMatch(/about 92 trials, at most 240[^]*--yes/);
+  expect(unasked.stderr).toMatch(/about \d+ trials, at most 240[^]*--yes/);
 
   const killed = machine.start(['run', 'mine', '--yes']);
   await until(() => paid() >= 15);

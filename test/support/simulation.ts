@@ -1,4 +1,4 @@
-import { seededRandom, type Random } from '../../core/random.ts';
+import { normal, seededRandom } from '../../core/random.ts';
 import type { World } from './studies.ts';
 
 /** A model of two arms on ten tasks whose difficulty spreads over ±2 logits. It describes no real model. */
@@ -29,10 +29,6 @@ export function simulate(
       cost_estimate_usd: (1 + (index % 4)) * cost * Math.exp(COST_LOG_SD * normal(random)),
     };
   };
-}
-
-export function normal(random: Random): number {
-  return Math.sqrt(-2 * Math.log(1 - random.uniform())) * Math.cos(2 * Math.PI * random.uniform());
 }
 
 function ratesByTask(mean: number): number[] {

@@ -1,4 +1,17 @@
-import { conditionsOf, evidenceOf } from './evidence.ts';
+import { armsOf } from '../../experiment/plan.ts';
+import { normal, seededRandom } from '../../random.ts';
+import { keptAmong, type Expectations, type Prospects } from '../rule.ts';
+import { isRealWork } from '../suite.ts';
+import { taskOfPair } from './schedule.ts';
+import {
+  addPair,
+  conclusionOf,
+  conditionsOf,
+  emptyTally,
+  evidenceOf,
+  type Ending,
+  type Pair,
+} from './evidence.ts';
 import { replay, type Sequence, type Test } from './sequence.ts';
 import type { StudyPlan, StudyTerms } from './terms.ts';
 import { CONDITION_NAMES, formatEvidence } from './wording.ts';
@@ -36,25 +49,96 @@ export function progressOf({ current }: Sequence, terms: StudyTerms): string {
   return `${current.candidate}, pair ${current.tally.pairs + 1}: evidence ${values.join(', ')} of ${current.threshold}; about ${left} to go`;
 }
 
-/** For candidates as good as the baseline, which are the slowest to settle short of borderline ones. */
-export function forecast({ terms, baseline }: StudyPlan) {
+/** Where a run begins: at the start, or for an extension where the earlier run ended. */
+function startOf({ terms, baseline }: StudyPlan) {
   const observations = terms.extends?.observations ?? [];
   const { switched, current } = replay(terms, baseline.name, observations);
+  const later = terms.tests.slice(switched.length + 1).map((test) => ({ ...test, tally: emptyTally(terms) }));
   const baselineDone = observations.filter(({ arm }) => arm === baseline.name).length;
-  const later = terms.tests.slice(switched.length + 1);
-  const trialsFor = (pairsNow: number, pairsLater: number[]) =>
-    pairsLater.reduce((sum, pairs) => sum + pairs, pairsNow) +
-    Math.max(0, Math.max(current.tally.pairs + pairsNow, ...pairsLater) - baselineDone);
+  return { tests: [current, ...later], baselineDone };
+}
+
+export function forecast(plan: StudyPlan) {
+  const { terms, experiment } = plan;
+  const { tests, baselineDone } = startOf(plan);
+  const moveOn = `${experiment} is a file of format 1, whose rule was made for small repairs and refuses most good candidates on real work. Write \`format: 2\` in it for the present rule.`;
   return {
     warnings: warningsOf(terms),
-    expectedTrials: trialsFor(
-      likelyPairsLeft(current, terms),
-      later.map(({ threshold }) => Math.min(terms.max_pairs, Math.round(Math.log(threshold) / USUAL_GROWTH))),
+    notes: terms.worthwhile_saving === undefined && !terms.extends ? [moveOn] : [],
+    maxTrials: tests.reduce(
+      (sum, { tally }) => sum + terms.max_pairs - tally.pairs,
+      terms.max_pairs - baselineDone,
     ),
-    maxTrials: trialsFor(
-      terms.max_pairs - current.tally.pairs,
-      later.map(() => terms.max_pairs),
-    ),
+  };
+}
+
+/** Enough for a chance to within about 5 points. Long studies get fewer, so that a forecast stays instant. */
+const SIMULATED = { fewest: 10, most: 200, pairs: 12_000 };
+/** Standard deviations of the difference between two arms on one task, as in published runs. */
+const SPREAD = { logCost: 0.5, repairTurns: 1.4, realWorkTurns: 10 };
+
+/** Simulates the rule on candidates as good as the baseline, which are the slowest to settle short of borderline ones. */
+export function prospects(plan: StudyPlan, { usd, saving, disagreement, kept }: Expectations): Prospects {
+  const { terms, baseline, limits } = plan;
+  const { tests, baselineDone } = startOf(plan);
+  const arms = armsOf(plan).map(({ name }) => name);
+  const keptIn = keptAmong(kept, terms.max_pairs, (pair) => taskOfPair(plan, baselineDone + pair));
+  const turnSpread = plan.tasks.some(isRealWork) ? SPREAD.realWorkTurns : SPREAD.repairTurns;
+  const random = seededRandom('forecast');
+  let pairsDrawn = 0;
+  const drawPair = (costRatio: number): Pair => {
+    pairsDrawn++;
+    const draw = random.uniform() / disagreement;
+    const cost = (mean: number) => mean * Math.exp(SPREAD.logCost * Math.SQRT1_2 * normal(random));
+    return {
+      baseline: { passed: draw >= 0.5, turns: 0, cost: cost(1), restarted: false },
+      candidate: {
+        passed: draw < 0.5 || draw >= 1,
+        turns: turnSpread * normal(random),
+        cost: cost(costRatio),
+        restarted: false,
+      },
+    };
+  };
+
+  const simulate = () => {
+    const trials = new Map<string, number>();
+    let [longest, ending]: [number, Ending | undefined] = [baselineDone, 'switch'];
+    for (const { candidate, threshold, tally: start } of tests) {
+      if (ending !== 'switch') break;
+      const costRatio = 1 - saving(candidate);
+      let tally = start;
+      do {
+        tally = addPair(tally, drawPair(costRatio), terms);
+        ending = conclusionOf(tally, terms, threshold)?.ending;
+      } while (!ending);
+      trials.set(candidate, tally.pairs - start.pairs);
+      longest = Math.max(longest, tally.pairs);
+    }
+    const keptTrials = keptIn(longest - baselineDone);
+    trials.set(baseline.name, longest - baselineDone - keptTrials);
+    const costUsd = [...trials].reduce((sum, [arm, count]) => sum + count * usd(arm), 0);
+    return {
+      trials,
+      keptTrials,
+      costUsd,
+      isAnswered: ending !== 'inconclusive' && costUsd <= limits.max_cost_usd,
+    };
+  };
+  const studies: ReturnType<typeof simulate>[] = [];
+  while (studies.length < (pairsDrawn < SIMULATED.pairs ? SIMULATED.most : SIMULATED.fewest))
+    studies.push(simulate());
+
+  const mean = (value: (study: (typeof studies)[number]) => number) =>
+    studies.reduce((sum, study) => sum + value(study), 0) / studies.length;
+  const costs = studies.map(({ costUsd }) => costUsd).sort((a, b) => a - b);
+  return {
+    paid: arms.map((arm) => Math.round(mean(({ trials }) => trials.get(arm) ?? 0))),
+    kept: Math.round(mean(({ keptTrials }) => keptTrials)),
+    answer: {
+      chance: mean(({ isAnswered }) => Number(isAnswered)),
+      fittingCapUsd: Math.ceil(costs[Math.floor(0.9 * costs.length)] ?? 0),
+    },
   };
 }
 

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { TrialSpec } from '../../run/trial.ts';
 import { numberedTrial, type Rule, type Step } from '../rule.ts';
 import { describe } from './describe.ts';
-import { forecast, progressOf } from './outlook.ts';
+import { forecast, progressOf, prospects } from './outlook.ts';
 import { overtakenBy } from './question.ts';
 import { register } from './register.ts';
 import { report } from './report.ts';
@@ -25,6 +25,7 @@ export const study: Rule<StudyOptions, StudyTerms, StudyState> = {
   overtakenBy,
   describe,
   forecast,
+  prospects,
   report,
   outcomes: (plan, trials) =>
     observationsOf(plan.terms, trials).map((seen) => ({ ...seen, task: taskOfPair(plan, seen.pair) })),

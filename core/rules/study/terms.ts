@@ -33,12 +33,14 @@ export const CONSTANTS = {
   max_restarted_share: 0.05,
 };
 
+export const WORTHWHILE_SAVING = 0.1;
+
 /** The terms that follow from what an experiment chose. */
 export function derivedTerms({ format, pass_margin, min_saving }: StudyOptions) {
   return {
     min_baseline_pass_rate: 2 * pass_margin,
     allows_for_cuts: true as const,
-    ...(format === 2 && { cost_scale: 2, worthwhile_saving: Math.max(0.1, min_saving) }),
+    ...(format === 2 && { cost_scale: 2, worthwhile_saving: Math.max(WORTHWHILE_SAVING, min_saving) }),
   };
 }
 

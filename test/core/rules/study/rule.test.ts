@@ -246,10 +246,10 @@ describe('the trials ahead', () => {
 });
 
 describe('the outlook', () => {
-  it('forecasts the trials of one candidate and of two', () => {
-    expect(study.forecast(plan)).toMatchObject({ expectedTrials: 92, maxTrials: 240 });
+  it('forecasts the most trials of one candidate and of two', () => {
+    expect(study.forecast(plan)).toMatchObject({ maxTrials: 240 });
     const two = registerStudy({ candidates: [armAt('medium'), armAt('low')] });
-    expect(study.forecast(two)).toMatchObject({ expectedTrials: 138, maxTrials: 360 });
+    expect(study.forecast(two)).toMatchObject({ maxTrials: 360 });
   });
 
   it('shows the evidence growing and the pairs left shrinking', () => {

@@ -1,0 +1,69 @@
+// How often a ladder's 90% intervals hold the truth, on suites drawn from a file of published outcomes.
+//   npm run bench:ladder -- FILE
+import { printTable } from '../client/terminal/output.ts';
+import { seededRandom } from '../core/random.ts';
+import { rungsOf } from '../core/rules/compare/rungs.ts';
+import { addPair, NO_TALLY, trialsOfPair } from '../core/rules/compare/tally.ts';
+import type { Interval } from '../core/rules/study/figures.ts';
+import { registerLadder } from '../test/support/ladders.ts';
+import { armAt, resultOf, tasksNamed } from '../test/support/studies.ts';
+import { byTask, readOutcomes, type Row } from './outcomes.ts';
+
+const LADDERS = 600;
+const SIZES = [
+  [5, 5],
+  [10, 10],
+  [10, 30],
+  [20, 20],
+  [40, 40],
+] as const;
+
+const mean = (values: number[]) => values.reduce((sum, value) => sum + value, 0) / values.length;
+const percent = (share: number) => (Number.isNaN(share) ? '-' : `${(100 * share).toFixed(1)}%`);
+
+const rows = readOutcomes(process.argv[2] ?? '');
+/** For each setting, the rows of each task. */
+const settings = [...new Set(rows.map(({ setting }) => setting))].map((setting) =>
+  byTask(rows, [setting]).flat(),
+);
+
+/** The truth is a setting's mean over all of the file's tasks, of which a ladder meets a few. */
+function holds(interval: Interval | null, tasks: Row[][], value: (row: Row) => number | null): number[] {
+  const truth = mean(
+    tasks.map((task) => mean(task.flatMap((row) => value(row) ?? []))).filter(Number.isFinite),
+  );
+  return interval ? [Number(interval.low <= truth && truth <= interval.high)] : [];
+}
+
+printTable(
+  ['Tasks', 'Trials each', 'Pass rate covered', 'Its width', 'Cost covered'],
+  SIZES.map(([taskCount, pairs]) => {
+    const random = seededRandom('ladder', taskCount, pairs);
+    const found = Array.from({ length: LADDERS }, (_, index) => {
+      const all = settings[index % settings.length] ?? [];
+      const suite = Array.from({ length: taskCount }, () => all[random.below(all.length)] ?? []);
+      const plan = registerLadder(
+        {},
+        { seed: String(index), tasks: tasksNamed(taskCount), candidates: [armAt('low')] },
+      );
+      let tally = NO_TALLY;
+      for (let pair = 1; pair <= pairs; pair++) {
+        const results = trialsOfPair(plan, pair).map((trial) => {
+          const task = suite[Number(trial.task.replace('task', ''))] ?? [];
+          const { passed = false, cost_usd = null } = task[random.below(task.length)] ?? {};
+          return resultOf(trial, { passed, cost_estimate_usd: cost_usd });
+        });
+        tally = addPair(plan, tally, results);
+      }
+      return rungsOf(plan, tally).map(({ pass_rate, cost_usd }) => ({
+        pass: holds(pass_rate, all, ({ passed }) => Number(passed)),
+        width: [pass_rate.high - pass_rate.low],
+        cost: holds(cost_usd, all, (row) => row.cost_usd),
+      }));
+    }).flat();
+    const figures = (['pass', 'width', 'cost'] as const).map((key) =>
+      percent(mean(found.flatMap((each) => each[key]))),
+    );
+    return [String(taskCount), String(pairs), ...figures];
+  }),
+);

@@ -1,0 +1,98 @@
+import type { Verdict } from '../../run/verdict.ts';
+import { dollars, plural } from '../../text.ts';
+import type { Interval } from '../study/figures.ts';
+import { percent } from '../study/wording.ts';
+import { named } from '../suite.ts';
+import { bestRung, rungsOf, uninformativeTasks, type Rung } from './rungs.ts';
+import { lastPair, type ComparePlan, type Tally } from './tally.ts';
+
+export function verdictOf(plan: ComparePlan, tally: Tally): Verdict {
+  const rungs = rungsOf(plan, tally);
+  const best = bestRung(rungs);
+  const command = best && `calibrate run ${plan.experiment} --study ${best.name}`;
+  const found = best
+    ? `${best.name} looks the best to study`
+    : `none looks worth a study against ${plan.baseline.name}`;
+  const isCapped = tally.pairs < plan.limits.max_pairs && tally.pairs >= lastPair(plan, tally);
+  return {
+    decision: 'COMPARED',
+    valid: true,
+    approved: null,
+    summary: `Of ${rungs.length} settings, with ${plural(tally.pairs, 'trial')} each on ${plural(tally.tasks.length, 'task')}, ${found}. A comparison approves none.`,
+    reasons: [
+      ...findingsOf(plan, tally, rungs),
+      ...(isCapped
+        ? [`Another task could have passed the cap of ${dollars(plan.limits.max_cost_usd)}.`]
+        : []),
+      ...(command
+        ? [`\`${command}\` finds out whether ${best.name} can replace ${plan.baseline.name}.`]
+        : []),
+    ],
+    pairs: tally.pairs,
+    details: {
+      table: tableLines(tableOf(rungs)),
+      rungs,
+      best: best?.name ?? null,
+      study_command: command ?? null,
+      ...uninformativeTasks(tally),
+    },
+  };
+}
+
+export function tableOf(rungs: Rung[]): { header: string[]; rows: string[][] } {
+  const range = ({ estimate, low, high }: Interval, format: (value: number) => string) =>
+    `${format(estimate)} (${format(low)} to ${format(high)})`;
+  return {
+    header: [
+      'Setting',
+      'Passed',
+      'Pass rate (90%)',
+      'Cost of a trial (90%)',
+      'Per task solved',
+      'Cut by a limit',
+    ],
+    rows: rungs.map(({ name, passed, trials, pass_rate, cost_usd, cost_per_solved_usd, cut }) => [
+      name,
+      `${passed} of ${trials}`,
+      range(pass_rate, percent),
+      cost_usd ? range(cost_usd, dollars) : 'unknown',
+      cost_per_solved_usd === null ? '-' : dollars(cost_per_solved_usd),
+      String(cut),
+    ]),
+  };
+}
+
+function tableLines({ header, rows }: ReturnType<typeof tableOf>): string[] {
+  const lines = [header, ...rows];
+  const widths = header.map((_, column) => Math.max(...lines.map((cells) => cells[column]?.length ?? 0)));
+  return lines.map((cells) =>
+    cells
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join('  ')
+      .trimEnd(),
+  );
+}
+
+function findingsOf(plan: ComparePlan, tally: Tally, rungs: Rung[]): string[] {
+  const { unsolved, always_solved } = uninformativeTasks(tally);
+  const about = (who: string, names: string[]) => {
+    const tasks = plan.tasks.filter(({ name }) => names.includes(name));
+    return tasks.length > 0 ? [`${who} ${plural(tasks.length, 'task')}: ${named(tasks, 10)}.`] : [];
+  };
+  return [
+    ...rungs
+      .filter(({ beaten_by }) => beaten_by.length > 0)
+      .map(
+        ({ name, beaten_by }) =>
+          `${name} is beaten on both counts: ${beaten_by.join(' and ')} passed at least as often, for less.`,
+      ),
+    ...rungs
+      .filter(({ unpriced }) => unpriced > 0)
+      .map(
+        ({ name, unpriced }) =>
+          `The cost of ${name} leaves out ${plural(unpriced, 'trial')} that never reported one, so it may be too low.`,
+      ),
+    ...about('No setting solved', unsolved),
+    ...about('Every setting solved', always_solved),
+  ];
+}
