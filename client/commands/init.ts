@@ -4,6 +4,7 @@ import type { Command } from 'commander';
 import * as z from 'zod';
 import { EXIT, ExplainedError, InputError } from '../../core/errors.ts';
 import { DEFAULT_MODEL, parseExperiment } from '../../core/experiment/experiment.ts';
+import { ladderOfStudy } from '../../core/experiment/ladder.ts';
 import { Effort, EFFORTS } from '../../core/experiment/plan.ts';
 import { renderSetupFile } from '../../core/tasks/making/setup-file.ts';
 import { nextEffortDown, renderStudy, type Baseline } from '../../core/tasks/making/study-file.ts';
@@ -26,6 +27,7 @@ export function declare(command: Command): void {
 }
 
 const STUDY_FILE = 'experiments/mine.yaml';
+const LADDER_FILE = 'experiments/ladder.yaml';
 
 const Options = RunnerChoice.extend({
   model: z.string().optional(),
@@ -54,6 +56,9 @@ async function init({ projectDir, options }: Invocation): Promise<number> {
     );
   } else kept(STUDY_FILE);
 
+  if (isWanted(LADDER_FILE)) writeLadder(projectDir);
+  else kept(LADDER_FILE);
+
   if (isWanted(SETUP_FILE)) {
     writeAtomic(join(projectDir, SETUP_FILE), renderSetupFile(setup, testPatterns));
     print(
@@ -61,8 +66,23 @@ async function init({ projectDir, options }: Invocation): Promise<number> {
     );
   } else kept(SETUP_FILE);
 
-  note('Next: `calibrate tasks mine`, then `calibrate run mine`.');
+  note(
+    'Next: `calibrate tasks mine`, then `calibrate run ladder` to compare your options, or `calibrate run mine` for a verdict.',
+  );
   return EXIT.ok;
+}
+
+/** The study may be one that the user has edited, and need not allow a ladder. */
+function writeLadder(projectDir: string): void {
+  try {
+    const ladder = ladderOfStudy(readUserText(join(projectDir, STUDY_FILE)), STUDY_FILE);
+    const { baseline, candidates } = parseExperiment(ladder, LADDER_FILE);
+    writeAtomic(join(projectDir, LADDER_FILE), ladder);
+    print(`Wrote ${LADDER_FILE}: ${baseline.name} beside ${candidates.map(({ name }) => name).join(', ')}.`);
+  } catch (error) {
+    if (!(error instanceof ExplainedError)) throw error;
+    note(`${LADDER_FILE} was not written. ${error.message}`);
+  }
 }
 
 async function findBaseline(

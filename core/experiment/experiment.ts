@@ -97,6 +97,11 @@ export function parseExperiment(text: string, file: string, asFormat?: 1): Exper
   };
 }
 
+/** The keys that all rules share, with nothing inherited yet: for writing one experiment's file from another's. */
+export function readWritten(text: string, file: string): z.infer<typeof Written> {
+  return openYaml(text, file, NEWEST_FORMAT).read(z.object(Written.shape));
+}
+
 function limitsWith(maxPairs: number | undefined) {
   if (maxPairs === undefined) return Written.shape.limits;
   return Limits.extend({ max_pairs: Limits.shape.max_pairs.unwrap().default(maxPairs) }).prefault({});

@@ -60,7 +60,7 @@ test('init, tasks mine and run make a study of a repository, and leave it as it 
   expect((await calibrate('tasks', 'list')).stdout).toMatch(new RegExp(`${fix} +commit \\w+ +unittest`));
 
   writeFiles(shop, {
-    'experiments/mine.yaml': read('experiments/mine.yaml').replace('max_pairs: 120', 'max_pairs: 2'),
+    'experiments/mine.yaml': read('experiments/mine.yaml').replace('max_pairs: 200', 'max_pairs: 2'),
   });
   expect((await calibrate('init')).stdout).toContain('Kept experiments/mine.yaml');
   const run = await calibrate('run', 'mine', '--rehearse', '--yes', '--json');

@@ -25,6 +25,7 @@ import { note, print, printJson } from '../../terminal/output.ts';
 import { canPrompt, confirm, interruption } from '../../terminal/prompts.ts';
 import { withFollowUp, withFollowUpFlags } from './follow-up.ts';
 import { detach, requireWorker, runHere } from './here.ts';
+import { rungStudy } from './rung.ts';
 
 export function declare(command: Command): void {
   withFollowUpFlags(command)
@@ -41,6 +42,7 @@ export function declare(command: Command): void {
         .argParser(milliseconds)
         .default(120_000, '2m'),
     )
+    .option('--study <setting>', "study one of a ladder's settings against its baseline")
     .option('--detach', "leave the run to this machine's worker")
     .option('--reserve <percent>', 'start no trial while a plan window is fuller than this', percent)
     .addOption(
@@ -62,12 +64,15 @@ const Options = z.object({
   reserve: z.number().optional(),
   on: z.array(z.string()).optional(),
   wait: z.number(),
+  study: z.string().optional(),
   detach: z.boolean().default(false),
 });
 
 async function run({ projectDir, args, options: typed }: Invocation): Promise<number> {
   const options = Options.parse(typed);
-  const loaded = await loadExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT);
+  const named = args[0] ?? DEFAULT_EXPERIMENT;
+  const name = options.study === undefined ? named : await rungStudy(projectDir, named, options.study);
+  const loaded = await loadExperiment(projectDir, name);
   const asked: RunOptions = {
     projectDir,
     loaded,

@@ -1,5 +1,6 @@
 import { stringify } from 'yaml';
 import { InputError } from '../../errors.ts';
+import { STUDY_CAP_USD } from '../../experiment/ladder.ts';
 import { EFFORTS, type Effort } from '../../experiment/plan.ts';
 
 export interface Baseline {
@@ -29,7 +30,7 @@ export function renderStudy(baseline: Baseline): string {
     : '  # The repository has no CLAUDE.md. To give both arms one:\n  # claude_md: { source: ~/.claude/CLAUDE.md }';
   return `# Does ${lower} effort do the work of this repository as well as ${effort}?
 # \`calibrate prepare mine\` says what finding out is likely to cost; \`calibrate run mine\` finds out.
-format: 1
+format: 2
 rule: study # runs pairs of trials until the evidence settles the question
 model: ${scalar(model)}
 
@@ -53,7 +54,7 @@ limits:
   max_turns: 250
   timeout_seconds: 3600
   max_trial_cost_usd: 40 # the client's estimate; a subscription is not billed for it
-  max_pairs: 120
-  max_cost_usd: 100 # for the whole run
+  max_pairs: 200
+  max_cost_usd: ${STUDY_CAP_USD} # for the whole run, which usually ends after about 120 trials
 `;
 }

@@ -1,0 +1,63 @@
+import { stringify } from 'yaml';
+import { InputError } from '../errors.ts';
+import { parseExperiment, readWritten } from './experiment.ts';
+import { EFFORTS, type Arm } from './plan.ts';
+
+// A ladder and a study are written from each other, so that a baseline trial of one can be kept for the other.
+
+/** Enough for the longest study at $2.50 a trial, and for a usual one at $8. */
+export const STUDY_CAP_USD = 1000;
+const LADDER_LIMITS = { max_pairs: 20, max_cost_usd: 60 };
+
+/** From the dearest family to the cheapest, by the aliases that the client maps to each one's newest model. */
+const FAMILIES = ['fable', 'opus', 'sonnet', 'haiku'];
+
+/** The efforts below this one, then the next cheaper model if this one's family is known. */
+export function rungsBelow({ model, effort }: Pick<Arm, 'model' | 'effort'>) {
+  const level = effort ? EFFORTS.indexOf(effort) : 0;
+  const efforts = EFFORTS.slice(0, level)
+    .map((lower) => ({ name: lower, effort: lower }))
+    .toReversed();
+  const family = FAMILIES.findIndex((name) => model.includes(name));
+  const cheaper = family < 0 ? undefined : FAMILIES[family + 1];
+  // Not every model has the levels above high.
+  const alike = level > EFFORTS.indexOf('high') ? 'high' : (effort ?? 'none');
+  return cheaper ? [...efforts, { name: cheaper, model: cheaper, effort: alike }] : efforts;
+}
+
+/** The file of a ladder over the settings below a study's baseline. */
+export function ladderOfStudy(text: string, file: string): string {
+  const candidates = rungsBelow(parseExperiment(text, file).baseline);
+  if (candidates.length === 0) {
+    throw new InputError({
+      problem: `No setting is known to be cheaper than the baseline of ${file}.`,
+      remedy: 'Write an experiment with `rule: compare` and the candidates that you have in mind.',
+    });
+  }
+  const study = readWritten(text, file);
+  const limits = { ...study.limits, ...LADDER_LIMITS };
+  return `# How do the cheaper settings compare? Each gets up to max_pairs trials, within max_cost_usd in all.
+# While the baseline, the tasks and the limits on a trial are those of ${file}, that study reuses the baseline's trials.
+${stringify({ ...study, format: 2, rule: 'compare', candidates, limits })}`;
+}
+
+/** The file of a study of one of a ladder's candidates. */
+export function studyOfRung(text: string, file: string, rung: string): string {
+  const ladder = readWritten(text, file);
+  if (ladder.rule !== 'compare') {
+    throw new InputError({
+      problem: `--study takes a setting from a ladder, and the rule of ${file} is ${ladder.rule}.`,
+      remedy: 'Name an experiment with `rule: compare`, or leave out --study.',
+    });
+  }
+  const candidate = ladder.candidates.find(({ name }) => name === rung);
+  if (!candidate) {
+    throw new InputError({
+      problem: `${file} has no candidate "${rung}".`,
+      remedy: `Name one of ${ladder.candidates.map(({ name }) => name).join(', ')}.`,
+    });
+  }
+  const limits = { ...ladder.limits, max_pairs: undefined, max_cost_usd: STUDY_CAP_USD };
+  return `# Can ${rung} replace ${ladder.baseline.name}? Written from a ladder, whose baseline trials this study reuses.
+${stringify({ ...ladder, format: 2, rule: 'study', candidates: [candidate], limits })}`;
+}
