@@ -19,8 +19,8 @@ const common = {
 export default defineConfig({
   test: {
     globalSetup: ['test/support/global-setup.ts'],
-    // More than two cores need, since many tests wait for a timer of the product's.
-    maxWorkers: 4,
+    // One more than two cores need, since many tests wait for a timer of the product's.
+    maxWorkers: 3,
     projects: [
       // Loading the libraries takes longer than most files' tests, so files share a process.
       { test: { ...common, name: 'shared', isolate: false, include: files.filter((file) => !mocks(file)) } },

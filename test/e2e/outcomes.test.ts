@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { inOrder, type Reply, type Script } from '../../host/claude/rehearsal/scripted-api.ts';
 import { writeFiles } from '../support/folders.ts';
+import { LIGHT_CLIENT, PREVIOUS_LIGHT_CLIENT } from '../support/light-client.ts';
 import { createMachine, until } from '../support/machine.ts';
-import { PREVIOUS_CLIENT } from '../support/previous-client.ts';
 import { atMedium, bash, planHeaders, repairs } from '../support/scripts.ts';
 
 const experiment = (limits: string) =>
@@ -35,6 +35,7 @@ test('three voids stop the run with no finding; it refuses an edit, and resumes 
   });
   writeFiles(machine.projectDir, { 'experiments/quick.yaml': experiment('') });
   machine.setScript(repairs);
+  machine.installClient(LIGHT_CLIENT);
   expect((await machine.calibrate('run')).stdout).toContain('DECISION: USE_MEDIUM');
   expect(machine.sessions()).toEqual(['high', 'medium', 'medium', 'medium', 'medium']);
   expect(
@@ -83,6 +84,7 @@ test('no trial starts inside the reserve, until the user lowers it', async () =>
   waiting.kill('SIGINT');
   expect(await waiting).toMatchObject({ exitCode: 130 });
   expect(machine.sessions()).toEqual(['high']);
+  machine.installClient(LIGHT_CLIENT);
   expect((await machine.calibrate('run', '--reserve', '90')).stdout).toContain('DECISION: USE_MEDIUM');
   expect(machine.sessions()).toEqual(['high', 'medium']);
 });
@@ -129,9 +131,9 @@ test('an arm that is still working at the time limit fails, and is not retried',
 });
 
 test('a client that is replaced between the arms parks the run', async () => {
-  const machine = await createMachine();
+  const machine = await createMachine({ client: LIGHT_CLIENT });
   machine.setScript((request) => {
-    if (request.index === 1) machine.installClient(PREVIOUS_CLIENT);
+    if (request.index === 1) machine.installClient(PREVIOUS_LIGHT_CLIENT);
     return repairs(request);
   });
   expect(await machine.calibrate('run')).toMatchObject({
@@ -142,7 +144,7 @@ test('a client that is replaced between the arms parks the run', async () => {
 });
 
 test('an attestation that changes in mid-run keeps the baseline, and is named', async () => {
-  const machine = await createMachine();
+  const machine = await createMachine({ client: LIGHT_CLIENT });
   machine.setScript((request) => {
     appendFileSync(join(machine.projectDir, 'access-attestation.json'), ' ');
     return repairs(request);

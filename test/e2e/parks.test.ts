@@ -2,6 +2,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { writeFiles } from '../support/folders.ts';
+import { LIGHT_CLIENT } from '../support/light-client.ts';
 import { createMachine } from '../support/machine.ts';
 import { attestation, CURRENT_CLIENT, type User } from '../support/user.ts';
 
@@ -24,7 +25,10 @@ test('every metered variable and every fault of the attestation is named at once
     subscription_login_confirmed: false,
     checked_at: '2020-01-01',
   };
-  const machine = await createMachine({ files: { 'access-attestation.json': attestation(faults) } });
+  const machine = await createMachine({
+    client: LIGHT_CLIENT,
+    files: { 'access-attestation.json': attestation(faults) },
+  });
   const keys =
     'ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_AWS_API_KEY ANTHROPIC_FOUNDRY_API_KEY ANTHROPIC_FOUNDRY_AUTH_TOKEN AWS_BEARER_TOKEN_BEDROCK ANTHROPIC_BASE_URL ANTHROPIC_PROFILE CLAUDE_CODE_EFFORT_LEVEL';
   const env = Object.fromEntries([
@@ -53,6 +57,7 @@ test("routes in the client's own files park the run, and mending them lets it go
   ]);
 
   rmSync(join(machine.home, '.claude.json'));
+  machine.installClient(LIGHT_CLIENT);
   writeFiles(machine.projectDir, {
     'preregistered_failures.md': 'From `subtotal_cents < 0` to `subtotal_cents < -1000`.\n',
   });
@@ -70,7 +75,7 @@ test("routes in the client's own files park the run, and mending them lets it go
 });
 
 test('no attestation, no login, an old Python and a broken sandbox park the run', async () => {
-  const machine = await createMachine();
+  const machine = await createMachine({ cold: true });
   rmSync(join(machine.projectDir, 'access-attestation.json'));
   rmSync(join(machine.home, '.claude', '.credentials.json'));
   writeFiles(

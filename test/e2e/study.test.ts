@@ -2,8 +2,8 @@ import { existsSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { writeFiles } from '../support/folders.ts';
+import { LIGHT_CLIENT, PREVIOUS_LIGHT_CLIENT } from '../support/light-client.ts';
 import { createMachine, until } from '../support/machine.ts';
-import { PREVIOUS_CLIENT } from '../support/previous-client.ts';
 import { CHEAPER, installSteadyClient } from '../support/steady-client.ts';
 import { SETTINGS_FILE } from '../support/user.ts';
 import { startWorker, uniqueName } from '../support/workers.ts';
@@ -22,7 +22,7 @@ test('a killed study resumes to its verdict, which is applied, checked after an 
   const { calibrate, root, home } = machine;
   const paid = () =>
     existsSync(join(root, 'trials.log')) ? machine.read('../trials.log').trim().split('\n').length : 0;
-  installSteadyClient(machine, CHEAPER, PREVIOUS_CLIENT);
+  installSteadyClient(machine, CHEAPER, PREVIOUS_LIGHT_CLIENT);
 
   const unasked = await calibrate('run', 'mine');
   expect(unasked.exitCode).toBe(2);
@@ -62,7 +62,7 @@ test('a killed study resumes to its verdict, which is applied, checked after an 
     exitCode: 2,
     stdout: expect.stringMatching(/effortLevel: not set → "medium"[^]*does not cover/),
   });
-  installSteadyClient(machine, CHEAPER);
+  installSteadyClient(machine, CHEAPER, LIGHT_CLIENT);
   expect(await calibrate('apply', '--yes')).toMatchObject({
     exitCode: 1,
     stderr: expect.stringMatching(/stale.*--canary/),
@@ -99,7 +99,11 @@ test('a killed study resumes to its verdict, which is applied, checked after an 
   writeFiles(home, {
     [SETTINGS_FILE]: `notify_command: echo "$CALIBRATE_KIND $CALIBRATE_MESSAGE" >> ${told}`,
   });
-  installSteadyClient(machine, { ...CHEAPER, medium: { cost: 0.007, repairs: false } }, PREVIOUS_CLIENT);
+  installSteadyClient(
+    machine,
+    { ...CHEAPER, medium: { cost: 0.007, repairs: false } },
+    PREVIOUS_LIGHT_CLIENT,
+  );
   await startWorker(machine, uniqueName('imac'));
   await calibrate('watch', 'mine', '--yes', '--every', '3s');
   await until(() => machine.runs().at(-1)?.status().summary?.details['alarm']);
@@ -155,6 +159,7 @@ limits: { max_pairs: 1 }
   expect(readFileSync(hooked, 'utf8')).toBe('ran\n');
   expect(machine.read('notes.md')).toBe(notes);
 
+  machine.installClient(LIGHT_CLIENT);
   const results = `results/${first.run_id}/results.json`;
   const written = machine.read(results);
   writeFiles(machine.projectDir, { [results]: JSON.stringify({ ...JSON.parse(written), trials: [] }) });

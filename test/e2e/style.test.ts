@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { ApiRequest, Script } from '../../host/claude/rehearsal/scripted-api.ts';
 import { writeFiles } from '../support/folders.ts';
+import { LIGHT_CLIENT } from '../support/light-client.ts';
 import { createMachine } from '../support/machine.ts';
 import { workspaceOf } from '../support/scripts.ts';
 import { numbered } from '../support/style.ts';
@@ -99,7 +100,7 @@ test('a dropped section is missing from the request of that arm alone', async ()
     candidates: [{ name: 'lean', claude_md: { ...source, drop: ['## Response Style'] } }],
   };
   const files = { 'CLAUDE.md': GLOBAL, 'experiments/lean.yaml': experiment({ ...arms, prompts: ['Why?'] }) };
-  const machine = await createMachine({ script: obeys, files });
+  const machine = await createMachine({ client: LIGHT_CLIENT, script: obeys, files });
   const { stdout } = await machine.calibrate('run', 'lean', '--json');
 
   expect(JSON.parse(stdout)).toMatchObject({
@@ -160,6 +161,7 @@ test.each([
   // At $10 for a million, each trial costs a dollar.
   const usage = { input_tokens: 100_000 };
   const machine = await createMachine({
+    client: LIGHT_CLIENT,
     script: async (request) => ({ ...(await obeys(request)), usage }),
     files,
   });
@@ -172,7 +174,7 @@ test.each([
 });
 
 test("the built-in experiment prepares on the project's CLAUDE.md where there is no global one", async () => {
-  const machine = await createMachine({ files: { 'CLAUDE.md': GLOBAL } });
+  const machine = await createMachine({ client: LIGHT_CLIENT, files: { 'CLAUDE.md': GLOBAL } });
   const { stdout, stderr, exitCode } = await machine.calibrate('prepare', 'style');
 
   expect(exitCode, stderr).toBe(0);

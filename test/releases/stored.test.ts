@@ -4,34 +4,19 @@ import type { Command } from 'commander';
 import { describe, expect, test } from 'vitest';
 import { createProgram } from '../../client/program.ts';
 import { writeFiles } from '../support/folders.ts';
-import { LIGHT_CLIENT } from '../support/light-client.ts';
-import { createMachine, until } from '../support/machine.ts';
-import { installSteadyClient } from '../support/steady-client.ts';
-import { attestation, SETTINGS_FILE } from '../support/user.ts';
+import { LIGHT_CLIENT, lightClient } from '../support/light-client.ts';
+import { until } from '../support/machine.ts';
+import { attestation } from '../support/user.ts';
 import { startWorker } from '../support/workers.ts';
-import {
-  EVERYDAY_MODEL,
-  HABITS,
-  keysOf,
-  readHelp,
-  readSample,
-  SAMPLES,
-  SETTINGS,
-  unpackFiles,
-} from './sample.ts';
+import { machineWith } from './machine.ts';
+import { EVERYDAY_MODEL, keysOf, readHelp, readSample, SAMPLES } from './sample.ts';
 
 describe.each(readdirSync(SAMPLES).filter((name) => name.endsWith('.json.br')))('%s', (name) => {
   const sample = readSample(name);
   const { runs } = sample;
 
   async function upgradedUser() {
-    const machine = await createMachine();
-    unpackFiles(sample.files, machine);
-    writeFiles(machine.home, {
-      [SETTINGS_FILE]: SETTINGS,
-    });
-    writeFiles(machine.root, { 'trials.log': '' });
-    installSteadyClient(machine, HABITS, LIGHT_CLIENT);
+    const machine = await machineWith(sample);
     const json = async (line: string) => {
       const { stdout, stderr, exitCode } = await machine.calibrate(...line.split(' '), '--json');
       return { exitCode, stderr, value: JSON.parse(stdout) };
@@ -120,10 +105,11 @@ describe.each(readdirSync(SAMPLES).filter((name) => name.endsWith('.json.br')))(
   });
 
   test('its mined task is the same task, what it applied is undone, and a run can be given up', async () => {
-    const { ask, read, home, projectDir } = await upgradedUser();
+    const { ask, read, home, projectDir, installClient } = await upgradedUser();
     expect(await ask('cancel handed')).toEqual({ cancelled: [runs.handed] });
 
     writeFiles(projectDir, { 'access-attestation.json': attestation() });
+    installClient(LIGHT_CLIENT);
     await ask('doctor');
     await ask('tasks list');
     expect((await ask('tasks check tasks/*')).tasks).toMatchObject([
@@ -137,6 +123,7 @@ describe.each(readdirSync(SAMPLES).filter((name) => name.endsWith('.json.br')))(
     await ask('apply study --undo');
     for (const [file, text] of Object.entries(sample.beforeApply)) expect(read(file)).toBe(text);
     writeFiles(home, EVERYDAY_MODEL);
+    installClient(lightClient(sample.clientVersion));
     expect(await ask('apply study --yes', 'apply study')).toMatchObject({
       applied: true,
       run_id: runs.study,

@@ -4,16 +4,17 @@
 import { existsSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { inject } from 'vitest';
-import manifest from '../../package.json' with { type: 'json' };
+import { hashValue } from '../../core/hash.ts';
 import { shellQuote } from '../../core/text.ts';
+import manifest from '../../package.json' with { type: 'json' };
 import { makeFolder } from './folders.ts';
 import { PREVIOUS_CLIENT, PREVIOUS_CLIENT_VERSION } from './previous-client.ts';
 import { CURRENT_CLIENT } from './user.ts';
 
 const SESSION = join(import.meta.dirname, 'light-session.cjs');
 
-function lightClient(real: string, version: string): string {
-  const path = join(inject('root'), `light-${version}`);
+export function lightClient(version: string, real = CURRENT_CLIENT): string {
+  const path = join(inject('root'), `light-${hashValue([version, real]).slice(0, 8)}`);
   const claude = `#!/bin/sh
 case "$ANTHROPIC_API_KEY $*" in
   *" --version") echo '${version} (Claude Code)' ;;
@@ -26,8 +27,5 @@ esac
   return path;
 }
 
-export const LIGHT_CLIENT = lightClient(
-  CURRENT_CLIENT,
-  manifest.devDependencies['@anthropic-ai/claude-code'],
-);
-export const PREVIOUS_LIGHT_CLIENT = lightClient(PREVIOUS_CLIENT, PREVIOUS_CLIENT_VERSION);
+export const LIGHT_CLIENT = lightClient(manifest.devDependencies['@anthropic-ai/claude-code']);
+export const PREVIOUS_LIGHT_CLIENT = lightClient(PREVIOUS_CLIENT_VERSION, PREVIOUS_CLIENT);
