@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { rememberProject, visibleProjects } from '../../host/run/projects.ts';
-import { makeFolder } from '../support/folders.ts';
+import { rememberProject, visibleProjects } from '../../../host/run/projects.ts';
+import { makeFolder } from '../../support/folders.ts';
 
 test('a project that is gone or cannot be read is not among the visible ones', () => {
   const folder = makeFolder({ 'no-folder': '' });

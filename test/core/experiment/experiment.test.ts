@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseExperiment } from '../../core/experiment/experiment.ts';
+import { parseExperiment } from '../../../core/experiment/experiment.ts';
 
 const CLEAN = `format: 1
 rule: quick

@@ -2,16 +2,16 @@ import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { expect, inject, it } from 'vitest';
-import { shellQuote } from '../../core/text.ts';
-import { identifyClient } from '../../host/claude/executable.ts';
-import { failureInTrial, proveClient, trialShell } from '../../host/claude/rehearsal/proof.ts';
-import { runBounded } from '../../host/system/process.ts';
-import { clientTmpOf, openSandbox, withScratch } from '../../host/system/sandbox/folders.ts';
-import { plantStray } from '../../host/system/sandbox/proof.ts';
-import { findTasks } from '../../host/tasks/find.ts';
-import { checkInterpreters } from '../../host/tasks/interpreters.ts';
-import { makeFolder, writeFiles } from '../support/folders.ts';
-import { CURRENT_CLIENT } from '../support/user.ts';
+import { shellQuote } from '../../../../core/text.ts';
+import { identifyClient } from '../../../../host/claude/executable.ts';
+import { failureInTrial, proveClient, trialShell } from '../../../../host/claude/rehearsal/proof.ts';
+import { runBounded } from '../../../../host/system/process.ts';
+import { clientTmpOf, openSandbox, withScratch } from '../../../../host/system/sandbox/folders.ts';
+import { plantStray } from '../../../../host/system/sandbox/proof.ts';
+import { findTasks } from '../../../../host/tasks/find.ts';
+import { checkInterpreters } from '../../../../host/tasks/interpreters.ts';
+import { makeFolder, writeFiles } from '../../../support/folders.ts';
+import { CURRENT_CLIENT } from '../../../support/user.ts';
 
 const arm = { model: 'claude-fable-5-1', effort: null, settings: null, claude_md: null };
 

@@ -1,9 +1,9 @@
 import { expect, it } from 'vitest';
-import { forecastLines, forecastRun } from '../../core/experiment/forecast.ts';
-import { Limits } from '../../core/experiment/plan.ts';
-import { study } from '../../core/rules/study/rule.ts';
-import { registerLadder } from '../support/ladders.ts';
-import { armAt, asPast, finish, registerStudy, tasksNamed, type Draft } from '../support/studies.ts';
+import { forecastLines, forecastRun } from '../../../core/experiment/forecast.ts';
+import { Limits } from '../../../core/experiment/plan.ts';
+import { study } from '../../../core/rules/study/rule.ts';
+import { registerLadder } from '../../support/ladders.ts';
+import { armAt, asPast, finish, registerStudy, tasksNamed, type Draft } from '../../support/studies.ts';
 
 const earlier = (cost: number, changes: Partial<Draft> = {}) =>
   asPast(

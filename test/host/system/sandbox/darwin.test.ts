@@ -3,25 +3,25 @@ import { readFileSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { stageClient } from '../../../host/claude/launch.ts';
-import { confine, runSandboxed, type SandboxOptions } from '../../../host/system/sandbox/command.ts';
+import { stageClient } from '../../../../host/claude/launch.ts';
+import { confine, runSandboxed, type SandboxOptions } from '../../../../host/system/sandbox/command.ts';
 import {
   clientTmpOf,
   makeScratchFolder,
   openSandbox,
   removeUntrusted,
-} from '../../../host/system/sandbox/folders.ts';
-import { probeGraderSandbox } from '../../../host/system/sandbox/proof.ts';
-import { loadTask } from '../../../host/tasks/find.ts';
-import { writeCandidate } from '../../../host/tasks/making/candidate.ts';
-import { openProject } from '../../../host/tasks/making/project.ts';
-import { surveySuite } from '../../../host/tasks/making/survey.ts';
-import { makeFolder } from '../../support/folders.ts';
-import { makeRepository } from '../../support/repositories.ts';
-import { clampTask, freeze } from '../tasks/trials.ts';
+} from '../../../../host/system/sandbox/folders.ts';
+import { probeGraderSandbox } from '../../../../host/system/sandbox/proof.ts';
+import { loadTask } from '../../../../host/tasks/find.ts';
+import { writeCandidate } from '../../../../host/tasks/making/candidate.ts';
+import { openProject } from '../../../../host/tasks/making/project.ts';
+import { surveySuite } from '../../../../host/tasks/making/survey.ts';
+import { makeFolder } from '../../../support/folders.ts';
+import { makeRepository } from '../../../support/repositories.ts';
+import { clampTask, freeze } from '../../tasks/trials.ts';
 
-vi.mock('../../../host/system/sandbox/command.ts', () => ({ confine: vi.fn<typeof confine>() }));
-const real = await vi.importActual<{ confine: typeof confine }>('../../../host/sandbox/confine.ts');
+vi.mock('../../../../host/system/sandbox/command.ts', () => ({ confine: vi.fn<typeof confine>() }));
+const real = await vi.importActual<{ confine: typeof confine }>('../../../../host/sandbox/confine.ts');
 const bin = makeFolder({ 'sandbox-exec': '#!/bin/sh\nprintf %s "$2" > "$0.profile"\nshift 2\nexec "$@"\n' });
 vi.mocked(confine).mockImplementation(async (command, access) => {
   const confined = await real.confine(command, access, 'darwin');

@@ -1,6 +1,6 @@
 import { afterEach, expect, it, vi } from 'vitest';
-import { ensureCached, installRemedy } from '../../host/system/tools.ts';
-import { makeFolder } from '../support/folders.ts';
+import { ensureCached, installRemedy } from '../../../host/system/tools.ts';
+import { makeFolder } from '../../support/folders.ts';
 
 afterEach(() => vi.unstubAllEnvs());
 

@@ -1,13 +1,13 @@
 import { mkdirSync } from 'node:fs';
 import { afterEach, expect, test, vi } from 'vitest';
-import { following } from '../../client/terminal/follow.ts';
-import { showOutcome } from '../../client/terminal/outcome.ts';
-import { printJson, reportFailure } from '../../client/terminal/output.ts';
-import { ExplainedError } from '../../core/errors.ts';
-import type { RunRecord, RunSummary } from '../../core/run/run.ts';
-import { someOf } from '../../core/tasks/outcomes.ts';
-import { Run } from '../../host/run/run.ts';
-import { makeHome } from '../support/audits.ts';
+import { following } from '../../../client/terminal/follow.ts';
+import { showOutcome } from '../../../client/terminal/outcome.ts';
+import { printJson, reportFailure } from '../../../client/terminal/output.ts';
+import { ExplainedError } from '../../../core/errors.ts';
+import type { RunRecord, RunSummary } from '../../../core/run/run.ts';
+import { someOf } from '../../../core/tasks/outcomes.ts';
+import { Run } from '../../../host/run/run.ts';
+import { makeHome } from '../../support/audits.ts';
 
 const NAME = 'a\nDECISION: FORGED\u001B[2J\u009B';
 const FORGED = /^DECISION: FORGED|[^\P{Cc}\n]/mu;

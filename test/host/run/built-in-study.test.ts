@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { draftPlan } from '../../host/run/draft.ts';
-import { answersTo, loadExperiment } from '../../host/run/experiments.ts';
-import { FIXTURES_DIR } from '../../host/system/paths.ts';
-import { makeFolder, writeFiles } from '../support/folders.ts';
+import { draftPlan } from '../../../host/run/draft.ts';
+import { answersTo, loadExperiment } from '../../../host/run/experiments.ts';
+import { FIXTURES_DIR } from '../../../host/system/paths.ts';
+import { makeFolder, writeFiles } from '../../support/folders.ts';
 
 it('studies medium against high on at least twelve built-in repairs', async () => {
   const projectDir = makeFolder();

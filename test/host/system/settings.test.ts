@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { afterEach, expect, test } from 'vitest';
-import { writeAtomic } from '../../host/system/files.ts';
-import { readUserSettings, settingsPath } from '../../host/system/settings.ts';
+import { writeAtomic } from '../../../host/system/files.ts';
+import { readUserSettings, settingsPath } from '../../../host/system/settings.ts';
 
 const DEFAULTS = { format: 1, attestation_days: 30, scheduled_trials_per_week: 20 };
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { combine } from '../../core/run/combined.ts';
-import type { MachineAnswer } from '../../core/run/machines.ts';
+import { combine } from '../../../core/run/combined.ts';
+import type { MachineAnswer } from '../../../core/run/machines.ts';
 
 function verdict(approved: string | null, valid = true): MachineAnswer {
   const decision = approved ? `USE_${approved.toUpperCase()}` : 'KEEP_HIGH';

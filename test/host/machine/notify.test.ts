@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { desktopCommand, notificationLogPath, notify, unreadNotices } from '../../host/machine/notify.ts';
-import { writeAtomic } from '../../host/system/files.ts';
-import { settingsPath } from '../../host/system/settings.ts';
-import { makeFolder } from '../support/folders.ts';
+import { desktopCommand, notificationLogPath, notify, unreadNotices } from '../../../host/machine/notify.ts';
+import { writeAtomic } from '../../../host/system/files.ts';
+import { settingsPath } from '../../../host/system/settings.ts';
+import { makeFolder } from '../../support/folders.ts';
 
 const RECORDER = '#!/bin/sh\nprintf "%s\\n" "$@" > "${0%/*}/arguments"\n';
 let bin: string;
