@@ -7,22 +7,24 @@ import { redacted } from '../core/redact.ts';
 /** A stack would put this machine's paths into the history. */
 const withoutStack = (failure: ApplicationFailure) => Object.assign(failure, { stack: '' });
 
-/** A failure that names its cause and is not retried. */
-export function refusal(type: 'Parked' | 'BadRequest', causes: Cause[]): ApplicationFailure {
+/** A failure that names its causes. Only a `Fault` is retried. */
+export function failure(type: 'Parked' | 'BadRequest' | 'Fault', causes: Cause[]): ApplicationFailure {
   const safe = redacted(causes);
+  const message = safe.map(({ problem }) => problem).join(' ');
   return withoutStack(
-    ApplicationFailure.nonRetryable(safe.map(({ problem }) => problem).join(' '), type, safe),
+    ApplicationFailure.create({ message, type, details: [safe], nonRetryable: type !== 'Fault' }),
   );
 }
 
-export function retryableFailure(type: string, message: string): ApplicationFailure {
-  return withoutStack(ApplicationFailure.retryable(message, type));
+/** Nothing went wrong with the work itself, so it is retried at once. */
+export function interrupted(message: string): ApplicationFailure {
+  return withoutStack(ApplicationFailure.create({ message, type: 'Interrupted', nextRetryDelay: 200 }));
 }
 
 export function parseInput<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
   const parsed = schema.safeParse(input);
   if (parsed.success) return parsed.data;
-  throw refusal('BadRequest', [
+  throw failure('BadRequest', [
     { problem: 'The request holds more than names and hashes.', remedy: 'Start it with `calibrate`.' },
   ]);
 }
@@ -43,6 +45,6 @@ export async function withHeartbeats<Result>(work: Promise<Result>): Promise<Res
 export async function stillWanted(): Promise<void> {
   const { client, info } = Context.current();
   await client.activity.heartbeat(info.taskToken).catch(() => {
-    throw retryableFailure('Unconfirmed', 'The server did not confirm that this is still wanted.');
+    throw interrupted('The server did not confirm that this is still wanted.');
   });
 }

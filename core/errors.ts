@@ -59,3 +59,7 @@ export function explain(error: unknown): ExplainedError {
   };
   return new ExplainedError({ problem: `${problem} (${messageOf(error)}).`, remedy });
 }
+
+export function distinctCauses(causes: Cause[]): Cause[] {
+  return [...new Map(causes.map((cause) => [describeCause(cause), cause])).values()];
+}

@@ -25,9 +25,11 @@ const EXTERNAL = [
 const requireTemporal = {
   name: 'require-temporal',
   setup(build) {
-    build.onResolve({ filter: /^@temporalio\// }, ({ path, namespace }) =>
-      namespace === 'required' ? { path, external: true } : { path, namespace: 'required' },
-    );
+    build.onResolve({ filter: /^@temporalio\// }, ({ path, namespace, importer }) => {
+      // It is bundled, so that users are spared the second copy of the SDK that it would install.
+      if (`${path} ${importer}`.includes('@temporalio/envconfig')) return undefined;
+      return namespace === 'required' ? { path, external: true } : { path, namespace: 'required' };
+    });
     build.onLoad({ filter: /./, namespace: 'required' }, ({ path }) => ({
       contents: `module.exports = require(${JSON.stringify(path)});`,
     }));

@@ -6,7 +6,7 @@ import { ExplainedError } from '../core/errors.ts';
 import { namespace as configuredNamespace, workflowUrl } from '../host/machine/server-address.ts';
 import { localNetworkAdvice } from '../host/machine/tunnel.ts';
 import { ATTRIBUTES } from '../workflows/attributes.ts';
-import { installRuntime } from './runtime.ts';
+import { installRuntime, logForTemporal, temporalLogPath } from './runtime.ts';
 import type { Server } from './temporal.ts';
 
 const RETENTION_SECONDS = 365 * 86_400;
@@ -32,7 +32,7 @@ export async function connect(server: Server): Promise<Temporal> {
       const indexed = await prepareNamespace(connection, namespace, server.embedded);
       return { connection, client: new Client({ connection, namespace }), namespace, server, indexed };
     } catch (error) {
-      if (process.env['CALIBRATE_DEBUG']) console.error(error);
+      if (triesLeft === 0) logForTemporal('WARN', 'Could not connect', { error });
       await connection?.close();
       if (triesLeft === 0) throw unreachable(server, connection && namespace);
       await sleep(50);
@@ -81,6 +81,6 @@ function unreachable({ target, embedded }: Server, refusedNamespace: string | un
     problem: `The Temporal server at ${target.address} ${refusedNamespace ? `does not offer the namespace "${refusedNamespace}"` : `does not answer${target.tls ? ', or the TLS handshake failed' : ''}`}.`,
     remedy: embedded
       ? 'Try again, and run `calibrate doctor` if it still fails.'
-      : `${advice}Check the server, the tunnel and the TEMPORAL_* variables (CALIBRATE_DEBUG=1 shows the error), or unset TEMPORAL_ADDRESS to use the embedded server.`,
+      : `${advice}Check the server, the tunnel and the TEMPORAL_* variables (the error is in ${temporalLogPath()}), or unset TEMPORAL_ADDRESS to use the embedded server.`,
   });
 }

@@ -1,6 +1,7 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { appendFileSync, mkdirSync, readFileSync, renameSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { inspect } from 'node:util';
 import {
   DefaultLogger,
   makeTelemetryFilterString,
@@ -9,11 +10,43 @@ import {
   type NativeConnection,
   type WorkerOptions,
 } from '@temporalio/worker';
-import { PACKAGE_DIR } from '../host/system/paths.ts';
+import { MEGABYTE } from '../host/system/files.ts';
+import { dataPath, PACKAGE_DIR } from '../host/system/paths.ts';
+import { warn } from '../host/system/warn.ts';
 
 const WIND_DOWN_MS = 1500;
 
 let installed = false;
+
+const MAX_LOG_BYTES = MEGABYTE;
+/** A server that restarts makes errors for a few seconds, which are no news. */
+const PATIENCE_MS = 10_000;
+let trouble = { sinceMs: 0, lastMs: 0 };
+
+export const temporalLogPath = () => dataPath('logs', 'temporal.log');
+
+/** Keeps what the SDK has to say, and tells the user where once errors persist. */
+export function logForTemporal(level: string, message: string, meta?: object): void {
+  const line = `${new Date().toISOString()} ${level} ${message} ${inspect(meta ?? {}, { breakLength: Infinity })}\n`;
+  if (process.env['CALIBRATE_DEBUG']) process.stderr.write(line);
+  const path = temporalLogPath();
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES)
+      renameSync(path, `${path}.old`);
+    appendFileSync(path, line, { mode: 0o600 });
+  } catch {
+    // A full disk must not fail the worker as well.
+  }
+
+  if (level !== 'ERROR' && !/workflow (task|activation)/i.test(message)) return;
+  const now = Date.now();
+  trouble = { sinceMs: now - trouble.lastMs > 6 * PATIENCE_MS ? now : trouble.sinceMs, lastMs: now };
+  if (now - trouble.sinceMs >= PATIENCE_MS)
+    warn(
+      `Temporal keeps reporting errors, and this command is waiting for them to pass. They are in ${path}. Ctrl-C loses nothing.`,
+    );
+}
 
 /** Commands handle signals themselves, and explain failures in their own words. */
 export function installRuntime(): void {
@@ -21,7 +54,7 @@ export function installRuntime(): void {
   installed = true;
   Runtime.install({
     shutdownSignals: [],
-    logger: process.env['CALIBRATE_DEBUG'] ? new DefaultLogger('INFO') : new DefaultLogger('ERROR', () => {}),
+    logger: new DefaultLogger('WARN', ({ level, message, meta }) => logForTemporal(level, message, meta)),
     telemetryOptions: {
       logging: { filter: makeTelemetryFilterString({ core: 'WARN', other: 'ERROR' }), forward: {} },
     },
@@ -41,9 +74,6 @@ export function createWorker(
     // Cancellation arrives with a heartbeat.
     maxHeartbeatThrottleInterval: '1s',
     maxCachedWorkflows: 20,
-    // Runs workflow code on this thread. A second thread would load the SDK again for every run, and its
-    // five-second deadlock timer fails tasks on a machine that sleeps.
-    debugMode: true,
     ...options,
   });
 }

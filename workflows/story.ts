@@ -1,4 +1,10 @@
-import { setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
+import {
+  patched,
+  setCurrentDetails,
+  upsertMemo,
+  upsertSearchAttributes,
+  workflowInfo,
+} from '@temporalio/workflow';
 import { ATTRIBUTES, attributesFor } from './attributes.ts';
 
 const LINES_SHOWN = 24;
@@ -17,6 +23,13 @@ export function createStory(title: string) {
           ...[...lines].map(([key, value]) => `- **${key}:** ${value.replace(/[<[*`\\]/g, '\\$&')}`),
         ].join('\n'),
       );
+    },
+    lines: () => Object.fromEntries(lines),
+    /** The UI gets current details from a worker, and none serves a run that has ended. A memo stays. */
+    end(topic: string, text: string): void {
+      this.show(topic, text);
+      if (patched('story-in-memo'))
+        upsertMemo({ Story: [...lines].map(([key, value]) => `${key}: ${value}`) });
     },
     add(topic: string, text: string): void {
       this.show(topic, `${lines.get(topic) ?? ''}${text}`);

@@ -7,18 +7,18 @@ import { redacted } from '../../core/redact.ts';
 import { combine } from '../../core/run/combined.ts';
 import { MachineAnswer, StartRequest, type MachineReport } from '../../core/run/machines.ts';
 import { ExperimentRef, requestOf } from '../../core/run/run.ts';
+import { undoCommands } from '../../features/apply/applications.ts';
 import { MachineFigures } from '../../features/audit/combine.ts';
 import { auditMachine } from '../../features/audit/measure.ts';
 import { Period } from '../../features/audit/summary.ts';
 import { tellOfAnswer, tellOfExpiry, tellOfPark } from '../../features/upgrade/watch-news.ts';
-import { probe } from '../../features/upgrade/watch.ts';
+import { claimRecalibration, probe } from '../../features/upgrade/watch.ts';
 import { findAsked, storeAnswers } from '../../host/machine/combined.ts';
-import { handOver } from '../../host/machine/handovers.ts';
 import { acceptRequest, findExperiment, type Machine } from '../../host/machine/requests.ts';
 import { instanceId, surveyMachine } from '../../host/machine/survey.ts';
-import type { RunOptions } from '../../host/run/open.ts';
+import { openRun, type RunOptions } from '../../host/run/open.ts';
 import { visibleProjects } from '../../host/run/projects.ts';
-import { parseInput, refusal, stillWanted, withHeartbeats } from '../support.ts';
+import { failure, parseInput, stillWanted, withHeartbeats } from '../support.ts';
 
 /** Makes an activity for a machine's own queue: its input is checked, and neither its result nor its failure holds a path. */
 export function machineActivity<Schema extends z.ZodType, Result>(
@@ -31,7 +31,7 @@ export function machineActivity<Schema extends z.ZodType, Result>(
     } catch (error) {
       if (error instanceof ApplicationFailure || error instanceof CancelledFailure) throw error;
       if (process.env['CALIBRATE_DEBUG']) console.error(error);
-      throw refusal('Parked', explain(error).causes);
+      throw failure('Parked', explain(error).causes);
     }
   };
 }
@@ -40,10 +40,10 @@ export function machineActivity<Schema extends z.ZodType, Result>(
 export function createMachineActivities(
   machine: Machine,
   presence: ReturnType<typeof presenceActivities>,
-  onHandover: () => void,
+  onAssigned: () => void,
 ) {
   return {
-    acceptRun: acceptRunActivity(machine, onHandover),
+    acceptRun: acceptRunActivity(machine, onAssigned),
     auditTotals,
     combineAnswers,
     ...watchActivities(machine),
@@ -52,17 +52,20 @@ export function createMachineActivities(
 }
 export type MachineActivities = ReturnType<typeof createMachineActivities>;
 
-export const acceptRunActivity = (machine: Machine, onHandover: () => void) =>
+export const acceptRunActivity = (machine: Machine, onAssigned: () => void) =>
   machineActivity(StartRequest, async (request) => {
     await stillWanted();
-    const run = await acceptRequest(machine, request);
-    const record = run.record();
-    // A paused run's workflow is still open, and would keep the asker from starting its own.
-    const paused = Context.current().client.workflow.getHandle(runWorkflowId(record.machine, run.id));
-    await paused.terminate('Resumed by a new request').catch(() => {});
-    handOver(run, Context.current().info.workflowExecution?.workflowId ?? '');
-    onHandover();
-    return requestOf(record);
+    const { client, info } = Context.current();
+    const open = async (options: RunOptions) => {
+      const run = await (request.origin === 'schedule' ? claimRecalibration(options) : openRun(options));
+      // A paused run's workflow is still open, and would keep the asker from starting its own.
+      const paused = client.workflow.getHandle(runWorkflowId(run.record().machine, run.id));
+      if (run.state() !== 'running') await paused.terminate('Resumed by a new request').catch(() => {});
+      return run;
+    };
+    const run = await acceptRequest(machine, request, info.workflowExecution?.workflowId ?? '', open);
+    onAssigned();
+    return requestOf(run.record());
   });
 
 /** The schema lets through counts and dates alone, and drops the rest of the audit. */
@@ -121,7 +124,7 @@ export function presenceActivities({ name }: Machine) {
     client_version: null,
     experiments: [],
   };
-  const survey = async () => (latest = await surveyMachine(name, visibleProjects()));
+  const survey = async () => (latest = await surveyMachine(name, visibleProjects(), undoCommands));
   return {
     /** Forgets the last survey, as when a run has ended. */
     invalidate: () => void (latest.at = new Date(0).toISOString()),

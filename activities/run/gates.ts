@@ -1,93 +1,108 @@
 import * as z from 'zod';
 import { versionNumber } from '../../core/claude/model.ts';
 import { RunId } from '../../core/names.ts';
-import { Halt, RunRequest, type DueTrials } from '../../core/run/run.ts';
+import { DueTrials, Halt, RunRequest } from '../../core/run/run.ts';
+import { TrialSpec } from '../../core/run/trial.ts';
+import { raiseAlarm } from '../../features/apply/alarm.ts';
+import { dropOldClients } from '../../features/clean/leftovers.ts';
 import { attest } from '../../host/run/gates/attest.ts';
 import { decide } from '../../host/run/gates/decide.ts';
 import { grade } from '../../host/run/gates/grade.ts';
 import { makeFixture, prepare } from '../../host/run/gates/prepare.ts';
 import { preregister } from '../../host/run/gates/preregister.ts';
 import { runArm } from '../../host/run/gates/run-arm.ts';
-import type { StoredStep } from '../../host/run/steps.ts';
-import { refusal, stillWanted } from '../support.ts';
+import { jobsOf } from '../../host/run/spending.ts';
+import { aheadOf, findTrial, readStep, trialsAhead, type StoredStep } from '../../host/run/steps.ts';
+import { failure, stillWanted } from '../support.ts';
 import { gate, type Hosting } from './wrapper.ts';
 
-export const OfRun = z.strictObject({ runId: RunId });
-export const OfStep = OfRun.extend({ step: z.number().int().positive() });
-
-/** Prompts and paths stay on the machine: the workflow learns only numbers and arm names. */
-export function dueTrials({ number, trials, progress }: StoredStep): DueTrials {
-  return { step: number, trials: trials.map(({ number, arm }) => ({ number, arm })), progress };
-}
+const Positive = z.number().int().positive();
+const OfRun = z.strictObject({ runId: RunId });
 
 /** The gates of one run. They are served only on that run's own queue. */
 export function createRunActivities(hosting: Hosting) {
+  const { context } = hosting;
+  const { run } = context;
+
+  /** Prompts and paths stay on the machine: the workflow learns only numbers and names. */
+  function dueTrials(step: StoredStep): DueTrials {
+    const named = ({ number, arm, pair, task }: TrialSpec) => ({ number, arm, pair, task });
+    const jobs = context.rule.ahead ? jobsOf(run) : 1;
+    const ahead = aheadOf(context.plan, step, trialsAhead(jobs)).map(named);
+    const { number, trials, progress } = step;
+    return {
+      step: number,
+      trials: trials.map(named),
+      progress,
+      ...(jobs > 1 && { parallel: { jobs, ahead } }),
+    };
+  }
+
   return {
-    attest: attestActivity(hosting),
-    preregister: preregisterActivity(hosting),
-    makeFixture: makeFixtureActivity(hosting),
-    prepare: prepareActivity(hosting),
-    runArm: runArmActivity(hosting),
-    grade: gradeActivity(hosting),
-    decide: decideActivity(hosting),
+    attest: gate(hosting, RunRequest, async ({ hash }) => {
+      if (hash !== run.record().experiment_hash) {
+        throw failure('BadRequest', [
+          {
+            problem: "The request's hash is not that of this run's experiment.",
+            remedy: 'Start runs with `calibrate run`.',
+          },
+        ]);
+      }
+      run.announce('attest');
+      const { plan_tier, claude_version_from_command, applied } = await attest(context);
+      await dropOldClients(run.projectDir);
+      return {
+        planTier: plan_tier,
+        clientVersion: versionNumber(claude_version_from_command) ?? '',
+        applied,
+      };
+    }),
+
+    preregister: gate(hosting, OfRun, () => {
+      run.announce('preregister');
+      return preregister(context);
+    }),
+
+    makeFixture: gate(hosting, OfRun, () => {
+      run.announce('make fixture');
+      return makeFixture(context);
+    }),
+
+    prepare: gate(hosting, OfRun, async () => {
+      run.announce('prepare');
+      return dueTrials(await prepare(context));
+    }),
+
+    runArm: gate(hosting, OfRun.extend({ trial: Positive }), ({ trial }) =>
+      runArm(context, trial, stillWanted),
+    ),
+
+    grade: gate(
+      hosting,
+      z.union([OfRun.extend({ step: Positive }), OfRun.extend({ trial: Positive })]),
+      async (of) => {
+        if ('step' in of) run.announce('grade');
+        const trials =
+          'step' in of ? readStep(run, of.step).trials : [findTrial(run, context.plan, of.trial)];
+        return (await grade(context, trials)).map(({ number, passed, model_calls, wall_clock_minutes }) => ({
+          number,
+          passed,
+          modelCalls: model_calls,
+          minutes: wall_clock_minutes,
+        }));
+      },
+    ),
+
+    decide: gate(
+      hosting,
+      OfRun.extend({ step: Positive, halt: Halt.nullable(), busy: z.boolean().optional() }),
+      async (input) => {
+        if (!input.busy) run.announce('decide');
+        const next = await decide(context, input, (summary) => raiseAlarm(run, summary));
+        return next !== 'wait' && 'trials' in next ? dueTrials(next) : next;
+      },
+    ),
   };
 }
+
 export type RunActivities = ReturnType<typeof createRunActivities>;
-
-export const attestActivity = (hosting: Hosting) =>
-  gate(hosting, RunRequest, async ({ hash }) => {
-    const { run } = hosting.context;
-    if (hash !== run.record().experiment_hash) {
-      throw refusal('BadRequest', [
-        {
-          problem: "The request's hash is not that of this run's experiment.",
-          remedy: 'Start runs with `calibrate run`.',
-        },
-      ]);
-    }
-    run.announce('attest');
-    const { plan_tier, claude_version_from_command, applied } = await attest(hosting.context);
-    return { planTier: plan_tier, clientVersion: versionNumber(claude_version_from_command) ?? '', applied };
-  });
-
-export const preregisterActivity = (hosting: Hosting) =>
-  gate(hosting, OfRun, () => {
-    hosting.context.run.announce('preregister');
-    return preregister(hosting.context);
-  });
-
-export const makeFixtureActivity = (hosting: Hosting) =>
-  gate(hosting, OfRun, () => {
-    hosting.context.run.announce('make fixture');
-    return makeFixture(hosting.context);
-  });
-
-export const prepareActivity = (hosting: Hosting) =>
-  gate(hosting, OfRun, async () => {
-    hosting.context.run.announce('prepare');
-    return dueTrials(await prepare(hosting.context));
-  });
-
-const OfTrial = OfRun.extend({ trial: z.number().int().positive() });
-
-export const runArmActivity = (hosting: Hosting) =>
-  gate(hosting, OfTrial, ({ trial }) => runArm(hosting.context, trial, stillWanted));
-
-export const gradeActivity = (hosting: Hosting) =>
-  gate(hosting, OfStep, async ({ step }) => {
-    hosting.context.run.announce('grade');
-    const results = await grade(hosting.context, step);
-    return results.map(({ number, passed, model_calls, wall_clock_minutes }) => ({
-      number,
-      passed,
-      modelCalls: model_calls,
-      minutes: wall_clock_minutes,
-    }));
-  });
-
-export const decideActivity = (hosting: Hosting) =>
-  gate(hosting, OfStep.extend({ halt: Halt.nullable() }), async ({ step, halt }) => {
-    hosting.context.run.announce('decide');
-    const next = await decide(hosting.context, step, halt);
-    return 'trials' in next ? dueTrials(next) : next;
-  });

@@ -6,7 +6,6 @@ import { listAsked } from '../../host/machine/combined.ts';
 import { foldName } from '../../host/run/experiments.ts';
 import { findRun, listRuns } from '../../host/run/list.ts';
 import type { Run } from '../../host/run/run.ts';
-import { withLock } from '../../host/system/lock.ts';
 import { withTemporal } from '../../worker/temporal.ts';
 import { action, type Invocation } from '../action.ts';
 import { JSON_FLAG } from '../flags.ts';
@@ -31,8 +30,8 @@ async function cancel({ projectDir, args, options }: Invocation): Promise<number
     )
     .map(({ question }) => question.run_id);
   const runs = chooseRuns(projectDir, asked, questions.length > 0);
-  for (const run of runs) run.cancel();
-  for (const run of runs) await withLock(run.lockPath, () => {}); // Free once the client has stopped.
+  for (const run of runs) run.send({ type: 'cancel' });
+  for (const run of runs) await run.untilUnowned();
 
   const ended = await endWorkflows([
     ...questions,

@@ -13,8 +13,7 @@ import { installedServices, uninstallServices } from '../../features/service/ins
 import { serviceManager } from '../../features/service/manager.ts';
 import { configuredServer } from '../../host/machine/server-address.ts';
 import { recordedPorts } from '../../host/machine/server.ts';
-import { readWorkerFile } from '../../host/machine/worker.ts';
-import { machineName } from '../../host/run/projects.ts';
+import { machineName, readWorkerFile } from '../../host/machine/worker.ts';
 import { MEGABYTE } from '../../host/system/files.ts';
 import { configPath, dataPath } from '../../host/system/paths.ts';
 import { withTemporal } from '../../worker/temporal.ts';

@@ -10,6 +10,7 @@ import { ALLOW_NOTIFICATIONS } from '../../host/machine/notify.ts';
 import { DEFAULT_EXPERIMENT, loadExperiment } from '../../host/run/experiments.ts';
 import { openSandbox } from '../../host/system/sandbox/folders.ts';
 import { probeGraderSandbox } from '../../host/system/sandbox/proof.ts';
+import { checkInterpreters } from '../../host/tasks/interpreters.ts';
 import manifest from '../../package.json' with { type: 'json' };
 import { withTemporal } from '../../worker/temporal.ts';
 import { action, type Invocation } from '../action.ts';
@@ -31,7 +32,7 @@ async function doctor({ projectDir, args, options }: Invocation): Promise<number
   const { checks, client } = await examineMachine({
     projectDir,
     arms,
-    tasks,
+    checkTasks: (sandbox, shell) => checkInterpreters(tasks, sandbox, shell),
     rehearsal: false,
     creditsEnabled: false,
   });

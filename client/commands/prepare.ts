@@ -6,6 +6,7 @@ import { sameModel } from '../../core/claude/model.ts';
 import { EXIT, ExplainedError } from '../../core/errors.ts';
 import { forecastLines, forecastRun } from '../../core/experiment/forecast.ts';
 import { everydaySetting } from '../../host/claude/inspect.ts';
+import { machineName } from '../../host/machine/worker.ts';
 import { RunContext } from '../../host/run/context.ts';
 import { draftPlan } from '../../host/run/draft.ts';
 import { DEFAULT_EXPERIMENT, loadExperiment } from '../../host/run/experiments.ts';
@@ -15,7 +16,7 @@ import { preregister } from '../../host/run/gates/preregister.ts';
 import { listRuns, pastRuns, PREPARED } from '../../host/run/list.ts';
 import { clearNewest, parkRun } from '../../host/run/newest.ts';
 import { createRun, prepareResultsFolder, type RunOptions } from '../../host/run/open.ts';
-import { machineName } from '../../host/run/projects.ts';
+import { listFolder } from '../../host/system/files.ts';
 import { withLock } from '../../host/system/lock.ts';
 import { action, type Invocation } from '../action.ts';
 import { EXPERIMENT, JSON_FLAG } from '../flags.ts';
@@ -49,8 +50,10 @@ async function prepare({ projectDir, args, options }: Invocation): Promise<numbe
   draftPlan(runOptions); // Bad input is refused, not parked.
   prepareResultsFolder(projectDir);
 
-  return withLock(join(projectDir, 'results', '.prepare.lock'), async () => {
-    rmSync(join(projectDir, 'results', PREPARED), { recursive: true, force: true });
+  const folder = join(projectDir, 'results', PREPARED);
+  return withLock(join(folder, '.lock'), async () => {
+    for (const name of listFolder(folder))
+      if (name !== '.lock') rmSync(join(folder, name), { recursive: true });
     const run = createRun(PREPARED, runOptions);
     const context = new RunContext(run, interruption());
     try {

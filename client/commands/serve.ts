@@ -4,8 +4,14 @@ import * as z from 'zod';
 import { describeCause, EXIT, ExplainedError, InputError } from '../../core/errors.ts';
 import type { WorkerFile } from '../../core/run/machines.ts';
 import { configuredServer } from '../../host/machine/server-address.ts';
-import { checkSelf, readWorkerFile, workerLockPath, writeWorkerFile } from '../../host/machine/worker.ts';
-import { machineName, rememberProject } from '../../host/run/projects.ts';
+import {
+  checkSelf,
+  machineName,
+  readWorkerFile,
+  workerLockPath,
+  writeWorkerFile,
+} from '../../host/machine/worker.ts';
+import { rememberProject } from '../../host/run/projects.ts';
 import { waitForLock } from '../../host/system/lock.ts';
 import { UnreachableServer } from '../../worker/connection.ts';
 import { serveMachine } from '../../worker/machine/serve-machine.ts';

@@ -3,12 +3,12 @@ import * as z from 'zod';
 import { EXIT, explain } from '../../core/errors.ts';
 import type { MachineReport, Standing } from '../../core/run/machines.ts';
 import { duration, hanging } from '../../core/text.ts';
+import { undoCommands } from '../../features/apply/applications.ts';
 import { unreadNotices } from '../../host/machine/notify.ts';
 import { configuredServer } from '../../host/machine/server-address.ts';
 import { isServerRunning } from '../../host/machine/server.ts';
 import { surveyMachine } from '../../host/machine/survey.ts';
-import { liveWorker } from '../../host/machine/worker.ts';
-import { machineName } from '../../host/run/projects.ts';
+import { liveWorker, machineName } from '../../host/machine/worker.ts';
 import type { Watch } from '../../worker/machine/schedules.ts';
 import { withTemporal } from '../../worker/temporal.ts';
 import { action, type Invocation } from '../action.ts';
@@ -30,7 +30,10 @@ interface Network {
 
 async function status({ projectDir, options }: Invocation): Promise<number> {
   const name = machineName();
-  const [here, network] = await Promise.all([surveyMachine(name, [projectDir]), askServer(name)]);
+  const [here, network] = await Promise.all([
+    surveyMachine(name, [projectDir], undoCommands),
+    askServer(name),
+  ]);
   const machines = [{ ...here, online: true }, ...network.others].map(
     ({ machine, at, instance: _, ...report }) => ({ name: machine, last_contact: at, ...report }),
   );

@@ -4,7 +4,7 @@ import { EXIT, InputError } from '../../core/errors.ts';
 import { ruleNamed } from '../../core/rules/index.ts';
 import { watchScheduleId } from '../../core/run/machines.ts';
 import { duration, plural } from '../../core/text.ts';
-import { liveWorker } from '../../host/machine/worker.ts';
+import { liveWorker, machineName } from '../../host/machine/worker.ts';
 import { draftPlan } from '../../host/run/draft.ts';
 import {
   DEFAULT_EXPERIMENT,
@@ -12,7 +12,7 @@ import {
   loadExperiment,
   type LoadedExperiment,
 } from '../../host/run/experiments.ts';
-import { machineName, projectName, rememberProject } from '../../host/run/projects.ts';
+import { projectName, rememberProject } from '../../host/run/projects.ts';
 import { raiseCap } from '../../host/run/weekly-cap.ts';
 import { readUserSettings } from '../../host/system/settings.ts';
 import { deleteSchedule, listWatches, startWatch } from '../../worker/machine/schedules.ts';

@@ -1,7 +1,8 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
-import type { ProgressEvent } from '../../core/run/run.ts';
+import { ProgressEvent } from '../../core/run/run.ts';
 import { duration, oneLine } from '../../core/text.ts';
-import { parseProgress, type Run } from '../../host/run/run.ts';
+import type { Run } from '../../host/run/run.ts';
+import { parseJsonLines } from '../../host/system/files.ts';
 import { lineSplitter } from '../../host/system/lines.ts';
 import { note, print } from './output.ts';
 import { createStatusLine } from './prompts.ts';
@@ -26,7 +27,7 @@ export async function following<Result>(
     status.show(`${prefix}${activity.text}`, [activity.detail, elapsed].filter(Boolean).join(', '));
   };
   const lines = lineSplitter((line) => {
-    const event = parseProgress(line);
+    const [event] = parseJsonLines(line, ProgressEvent);
     if (event?.kind === 'activity') activity = event;
     else if (event) {
       status.clear();

@@ -1,6 +1,7 @@
 import * as z from 'zod';
-import { describeCause, EXIT } from '../../core/errors.ts';
+import { describeCause } from '../../core/errors.ts';
 import { spendingNote } from '../../core/report/parked.ts';
+import { exitCodeOf, isLive } from '../../core/run/life.ts';
 import type { RunSummary } from '../../core/run/run.ts';
 import { hanging, oneLine } from '../../core/text.ts';
 import type { Run } from '../../host/run/run.ts';
@@ -13,7 +14,9 @@ export function summaryJson({ details, ...summary }: RunSummary): Record<string,
 
 /** Says how a run ended, and gives the exit code. */
 export function showOutcome(run: Run, asJson: boolean): number {
-  const { state, summary, causes } = run.status();
+  const status = run.status();
+  const { summary, causes } = status;
+  const state = isLive(status.state) ? 'paused' : status.state;
   const { rehearsal } = run.record();
   if (summary && state !== 'cancelled') {
     const report = run.path('report.md');
@@ -22,7 +25,7 @@ export function showOutcome(run: Run, asJson: boolean): number {
       note(`${rehearsal ? 'REHEARSAL ' : ''}${oneLine(line)}`);
     if (asJson) printJson({ ...summaryJson(summary), state, report });
     else print(`DECISION: ${summary.decision}${rehearsal ? ' (REHEARSAL)' : ''}\nReport: ${report}`);
-    return summary.valid ? EXIT.ok : EXIT.noValidEvidence;
+    return exitCodeOf(status);
   }
 
   const reasons =
@@ -45,7 +48,7 @@ export function showOutcome(run: Run, asJson: boolean): number {
       reasons,
       pairs: 0,
       rehearsal,
-      state: state === 'open' ? 'paused' : state,
+      state,
     });
-  return state === 'open' ? EXIT.interrupted : EXIT.failed;
+  return exitCodeOf(status);
 }

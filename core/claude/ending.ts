@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Cause } from '../errors.ts';
+import { TrialResult } from '../run/trial.ts';
 import type { ResultEvent } from './events.ts';
 import { versionChanged, type Expectation } from './handshake.ts';
 import { sameModel } from './model.ts';
@@ -22,7 +23,8 @@ export type Cutoff = z.infer<typeof Cutoff>;
 
 export type Ending =
   | { outcome: 'succeeded' }
-  | { outcome: 'failed' | 'void'; reason: string }
+  | { outcome: 'failed'; reason: string; limit?: TrialResult['limit_reached'] }
+  | { outcome: 'void'; reason: string }
   | { outcome: 'waiting'; reason: string; resetsAtMs: number | null }
   | { outcome: 'parked'; causes: Cause[] };
 
@@ -35,11 +37,11 @@ export interface Session {
   messageCount: number;
 }
 
-export const COST_CAP: Ending = { outcome: 'failed', reason: 'It reached the cost cap.' };
+export const COST_CAP: Ending = { outcome: 'failed', reason: 'It reached the cost cap.', limit: 'cost' };
 
 const CUTOFFS: Record<Cutoff, Ending> = {
-  time: { outcome: 'failed', reason: 'It was still working at the time limit.' },
-  output: { outcome: 'failed', reason: 'Its output passed the cap.' },
+  time: { outcome: 'failed', reason: 'It was still working at the time limit.', limit: 'time' },
+  output: { outcome: 'failed', reason: 'Its output passed the cap.', limit: 'output' },
   cost: COST_CAP,
   disk: { outcome: 'void', reason: 'The disk that holds the temporary folder was full.' },
   outage: { outcome: 'void', reason: 'The API was not answering when the time limit came.' },
@@ -97,7 +99,8 @@ function classifyError(result: ResultEvent, { apiError, rateLimit, modelCalls }:
 
   if (result.startup_failure_reason)
     return rejectedStart(result.errors?.[0] ?? result.startup_failure_reason);
-  if (result.subtype === 'error_max_turns') return failed('It reached the turn cap.');
+  if (result.subtype === 'error_max_turns')
+    return { outcome: 'failed', reason: 'It reached the turn cap.', limit: 'turns' };
   if (result.subtype === 'error_max_budget_usd') return COST_CAP;
   if (result.stop_reason === 'refusal') return failed('The model refused.');
   if (result.terminal_reason?.startsWith('aborted'))

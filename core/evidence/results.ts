@@ -61,6 +61,8 @@ export const Results = z.object({
   trials: z.array(TrialResult),
   /** The attempts of a trial that never came to count. */
   unfinished: z.array(SetAsideAttempt.extend({ label: z.string() })),
+  /** Trials that were under way, or done ahead of their turn, when the rule ended. They count for nothing here. */
+  surplus: z.array(TrialResult).optional(),
   /** All that the run spent, attempts that were set aside included. */
   cost_estimate_usd: z.number().nonnegative(),
   /** SHA-256 of each evidence file, by its path in the run's folder. */

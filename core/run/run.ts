@@ -11,7 +11,7 @@ export type ExperimentRef = z.infer<typeof ExperimentRef>;
 export const RunRequest = ExperimentRef.extend({ runId: RunId, machine: Name, rehearsal: z.boolean() });
 export type RunRequest = z.infer<typeof RunRequest>;
 
-/** `run.json`: what was asked for, and what the user has agreed to. */
+/** `run.json`: what was first asked for. The control file has what was asked since. */
 export const RunRecord = z.object({
   format: z.literal(1),
   run_id: RunId,
@@ -29,6 +29,12 @@ export const RunRecord = z.object({
   asked_at: z.iso.datetime(),
   credits_enabled: z.boolean(),
   reserve_percent: z.number().nullable(),
+  /** Paid trials at a time, where `--jobs` overrides the user's settings. */
+  jobs: z.number().int().positive().optional(),
+  /** Set by `--fresh`: no kept trial is used. */
+  fresh: z.boolean().optional(),
+  /** Set by `--client`: the version of the kept copy to run on. */
+  client: z.string().optional(),
 });
 export type RunRecord = z.infer<typeof RunRecord>;
 
@@ -42,17 +48,7 @@ export const RunSummary = Verdict.extend({
 });
 export type RunSummary = z.infer<typeof RunSummary>;
 
-/** `status.json`. A run is `open` while it is running or paused; its lock tells which. */
-export const RunStatus = z.object({
-  format: z.literal(1),
-  state: z.enum(['open', 'parked', 'stopped', 'finished', 'cancelled']),
-  at: z.iso.datetime(),
-  causes: z.array(CauseSchema).default([]),
-  summary: RunSummary.nullable().default(null),
-});
-export type RunStatus = z.infer<typeof RunStatus>;
-
-/** Why a run ends before its rule does. Only after `voids` can it be resumed. */
+/** Why a run ends before its rule does. It can be resumed after any but `cost_cap`. */
 export const Halt = z.enum(['voids', 'cost_cap', 'changed_evidence']);
 export type Halt = z.infer<typeof Halt>;
 
@@ -79,10 +75,23 @@ export type ArmOutcome =
   | { outcome: 'void' | 'waiting'; reason: string; untilMs: number }
   | { outcome: 'halted'; halt: Halt };
 
+export const MAX_JOBS = 16;
+
+/** `pair` and `task` are absent from the histories of format 1. */
+const DueTrial = z.strictObject({
+  number: z.number().int().positive(),
+  arm: Name,
+  pair: z.number().int().positive().optional(),
+  task: z.string().optional(),
+});
+export type DueTrial = z.infer<typeof DueTrial>;
+
 /** The trials that are due, as the workflow sees them. */
 export const DueTrials = z.strictObject({
   step: z.number().int().positive(),
-  trials: z.array(z.strictObject({ number: z.number().int().positive(), arm: Name })),
+  trials: z.array(DueTrial),
+  /** With more than one job: how many, and the trials that will be due next unless the rule ends first. */
+  parallel: z.strictObject({ jobs: z.number().int().positive(), ahead: z.array(DueTrial) }).optional(),
   progress: z.string(),
 });
 export type DueTrials = z.infer<typeof DueTrials>;

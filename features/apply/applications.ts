@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { ExplainedError } from '../../core/errors.ts';
 import { sha256 } from '../../core/hash.ts';
 import { readJsonIfPresent, writeAtomic, writeJson } from '../../host/system/files.ts';
-import { withLock } from '../../host/system/lock.ts';
+import { withUserLock } from '../../host/system/lock.ts';
 import { claudeConfigDir, dataPath } from '../../host/system/paths.ts';
 import { backUp, Document, exactText, reversalOfDocument, writeDocument } from './documents.ts';
 import type { Scope } from './proposal.ts';
@@ -40,7 +40,6 @@ export type Intent = Omit<Application, 'applied_at' | 'backup' | 'written_sha256
 
 const Ledger = z.object({ format: z.literal(1), applications: z.array(Application) });
 const ledgerPath = () => dataPath('applied', 'ledger.json');
-const exclusively = <Result>(work: () => Result) => withLock(dataPath('applied', 'lock'), work);
 
 export function settingsFileOf(scope: Scope, projectDir: string): string {
   return scope === 'user'
@@ -88,7 +87,7 @@ const save = (applications: Application[]) => writeJson(ledgerPath(), { format: 
 
 /** The backups and the ledger come first, so that whenever a file has changed, it can be changed back. */
 export function applyChanges(intent: Intent, edits: TextEdit[] = []): Promise<Application> {
-  return exclusively(() => {
+  return withUserLock(() => {
     const { file, changes } = intent;
     const overtaken = changes.every((change) => isInForce(readSettings(file), reversed(change)))
       ? edits.find((edit) => exactText(edit.file) !== edit.before)?.file
@@ -135,7 +134,7 @@ const reversalOf = ({ file, changes }: Application) =>
 
 /** A file that is as `apply` left it gets its old bytes back; any other keeps what was edited since. Gives what changed. */
 export function undo(application: Application): Promise<{ changes: Change[]; edits: TextEdit[] }> {
-  return exclusively(() => {
+  return withUserLock(() => {
     const { file, backup, written_sha256, applied_at, documents } = application;
     refuseIfOverlaid(application);
     const untouched = existsSync(file) && sha256(readFileSync(file)) === written_sha256;
@@ -168,3 +167,6 @@ function refuseIfOverlaid(application: Application): void {
     remedy: `Undo that first: \`${undoCommand(later)}\` in ${later.project_dir}.`,
   });
 }
+
+export const undoCommands = (projectDir: string, experiment: string) =>
+  liveApplications(projectDir, experiment).map(undoCommand);

@@ -1,5 +1,6 @@
 import { basename, join } from 'node:path';
 import { InputError } from '../../core/errors.ts';
+import { listAsked } from '../../host/machine/combined.ts';
 import { hashFile } from '../../host/run/hashes.ts';
 import { listRuns } from '../../host/run/list.ts';
 import { clearNewest } from '../../host/run/newest.ts';
@@ -10,7 +11,9 @@ import { folderLeftover, type Leftover } from './leftovers.ts';
 export function evidenceLeftovers(projectDir: string, named: string[]): Promise<Leftover[]> {
   const ids = new Set(named.map((name) => basename(name)));
   const runs = listRuns(projectDir);
-  const chosen = [...ids].map((id) => {
+  const asked = listAsked(projectDir).filter(({ question }) => ids.has(question.run_id));
+  const ownRuns = [...ids].filter((id) => !asked.some(({ question }) => question.run_id === id));
+  const chosen = ownRuns.map((id) => {
     const run = runs.find((each) => each.run.id === id)?.run;
     const citing = runs.find(({ record }) => record.cites === id && !ids.has(record.run_id))?.run;
     if (!run)
@@ -22,8 +25,9 @@ export function evidenceLeftovers(projectDir: string, named: string[]): Promise<
     if (citing) throw refusal(`${citing.id} builds on ${id}.`, 'Name both runs, or keep both.');
     return run;
   });
-  return Promise.all(
-    chosen.map(async (run) => {
+  return Promise.all([
+    ...asked.map((each) => folderLeftover('evidence', each.path(''))),
+    ...chosen.map(async (run) => {
       const leftover = await folderLeftover('evidence', run.path());
       const isMirrored = (name: string) => {
         const hash = hashFile(run.path(name));
@@ -37,7 +41,7 @@ export function evidenceLeftovers(projectDir: string, named: string[]): Promise<
       };
       return { ...leftover, remove };
     }),
-  );
+  ]);
 }
 
 const refusal = (problem: string, remedy: string) => new InputError({ problem, remedy });

@@ -2,6 +2,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import which from 'which';
 import { ExplainedError } from '../../core/errors.ts';
+import { configuredServer } from '../../host/machine/server-address.ts';
 import { TUNNEL_ADDRESS, tunnelArguments } from '../../host/machine/tunnel.ts';
 import { liveWorker } from '../../host/machine/worker.ts';
 import { writeAtomic } from '../../host/system/files.ts';
@@ -41,7 +42,7 @@ export async function installServices(
     });
     variables['TEMPORAL_ADDRESS'] = TUNNEL_ADDRESS;
   }
-  const role = variables['TEMPORAL_ADDRESS']?.trim() ? 'worker' : 'serve';
+  const role = tunnel || configuredServer() ? 'worker' : 'serve';
   const calibrate = [
     nodeProgram(),
     join(PACKAGE_DIR, 'bin', 'calibrate.js'),

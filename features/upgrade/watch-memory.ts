@@ -1,6 +1,8 @@
 import * as z from 'zod';
 import { hashValue } from '../../core/hash.ts';
 import { notify, type Notification } from '../../host/machine/notify.ts';
+import type { RunOptions } from '../../host/run/open.ts';
+import { projectName } from '../../host/run/projects.ts';
 import { readJsonIfPresent, writeJson } from '../../host/system/files.ts';
 import { dataPath } from '../../host/system/paths.ts';
 
@@ -43,3 +45,8 @@ export async function notifyOnce(
   await notify(notification);
   remember(watched, { told: { ...told, [notification.kind]: occasion } });
 }
+
+export const watchedBy = ({ projectDir, loaded }: RunOptions): Watched => ({
+  project: projectName(projectDir),
+  experiment: loaded.name,
+});

@@ -1,5 +1,5 @@
 import { ExplainedError } from '../../core/errors.ts';
-import { DAY_MS, daysBetween } from '../../core/input/date.ts';
+import { daysBetween } from '../../core/input/date.ts';
 import { ruleNamed } from '../../core/rules/index.ts';
 import { countingCaveat } from '../../core/rules/style/counters.ts';
 import type { MachineAnswer } from '../../core/run/machines.ts';
@@ -7,10 +7,8 @@ import { plural } from '../../core/text.ts';
 import { attestationPath, freshnessNow, readAttestation } from '../../host/claude/subscription.ts';
 import { validRuns } from '../../host/run/list.ts';
 import type { RunOptions } from '../../host/run/open.ts';
-import { notifyOnce, recall, type Watched } from './watch-memory.ts';
-import { watchedBy } from './watch.ts';
+import { notifyOnce, recall, watchedBy, type Watched } from './watch-memory.ts';
 
-const WEEK_MS = 7 * DAY_MS;
 export const EXPIRY_WARNING_DAYS = 7;
 
 /** One pair is noisy, so one KEEP after a USE is no news. The third in a row is, once. */
@@ -21,23 +19,6 @@ export function isThirdKeepAfterUse(decisions: string[]): boolean {
     first?.startsWith('USE_') === true &&
     since.every((decision) => decision.startsWith('KEEP_'))
   );
-}
-
-export function withinWeek(startedMs: number[], nowMs: number): number[] {
-  return startedMs.filter((started) => started > nowMs - WEEK_MS).sort((a, b) => a - b);
-}
-
-/** When `wanted` more trials fit under the weekly cap. Null if they never will. */
-export function whenTrialsFit(
-  startedMs: number[],
-  cap: number,
-  wanted: number,
-  nowMs: number,
-): number | null {
-  if (wanted > cap) return null;
-  const recent = withinWeek(startedMs, nowMs);
-  const mustExpire = recent[recent.length + wanted - cap - 1];
-  return mustExpire === undefined ? nowMs : mustExpire + WEEK_MS;
 }
 
 export function tellOfPark(watched: Watched, machine: string, reasons: string[]): Promise<void> {

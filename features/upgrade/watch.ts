@@ -5,15 +5,15 @@ import { locateClient } from '../../host/claude/executable.ts';
 import { conditionsNow, conditionsOf, whatDiffers } from '../../host/machine/freshness.ts';
 import { approvingStudy, asCanary, standingRun } from '../../host/machine/standing.ts';
 import { draftPlan } from '../../host/run/draft.ts';
+import { changedEvidence } from '../../host/run/hashes.ts';
 import { unfinishedRun } from '../../host/run/list.ts';
 import { openRun, type RunOptions } from '../../host/run/open.ts';
-import { projectName } from '../../host/run/projects.ts';
 import type { Run } from '../../host/run/run.ts';
 import { raiseCap, weeklyCapWait } from '../../host/run/weekly-cap.ts';
 import { openSandbox } from '../../host/system/sandbox/folders.ts';
 import { whatChanged } from './history.ts';
 import { summariseChanges } from './report.ts';
-import { recall, remember, type Watched } from './watch-memory.ts';
+import { recall, remember, watchedBy } from './watch-memory.ts';
 
 export interface Probe {
   /** Why a recalibration is due, or why none is. */
@@ -21,11 +21,6 @@ export interface Probe {
   rehearse: boolean;
   recalibrate: boolean;
 }
-
-export const watchedBy = ({ projectDir, loaded }: RunOptions): Watched => ({
-  project: projectName(projectDir),
-  experiment: loaded.name,
-});
 
 const nothing = (finding: string): Probe => ({ finding, rehearse: false, recalibrate: false });
 
@@ -47,15 +42,14 @@ export async function probe(runOptions: RunOptions): Promise<Probe> {
   refuseUsersRun(unfinished);
   const due = hashValue([now, standing?.id]);
   const { attempted, rehearsed } = recall(watched);
-  const neverSpent = unfinished !== undefined && !unfinished.hasAttempts() && !unfinished.shouldStop();
-  if (attempted === due && !neverSpent)
+  if (attempted === due && !(unfinished && mayGoOn(unfinished)))
     return nothing('This change has had its one recalibration, which gave no verdict.');
 
   const recalibration = recalibrationFor(runOptions, standing);
   if (!recalibration)
     return nothing(`The verdict is stale (${changes.join('; ')}), and only a run by hand renews it.`);
   const plan = draftPlan(recalibration);
-  const wait = weeklyCapWait(ruleNamed(plan.rule).forecast(plan).maxTrials);
+  const wait = weeklyCapWait(attempted === due ? 1 : ruleNamed(plan.rule).forecast(plan).maxTrials);
   if (wait) throw new ExplainedError({ problem: wait.reason, remedy: raiseCap() });
   remember(watched, { due });
   const news =
@@ -67,6 +61,13 @@ export async function probe(runOptions: RunOptions): Promise<Probe> {
     rehearse: rehearsed !== due,
     recalibrate: true,
   };
+}
+
+/** Whether a scheduled run is taken up again without its user: it has spent nothing, or only an outage stopped it. */
+function mayGoOn(run: Run): boolean {
+  const { state, pausedByUser } = run.status();
+  const metOutage = state === 'stopped' && changedEvidence(run).length === 0;
+  return !pausedByUser && (metOutage || !run.hasAttempts());
 }
 
 /** Opens the run that the last probe found due. Without such a probe, a request that says `schedule` starts nothing. */
@@ -83,7 +84,7 @@ export async function claimRecalibration(runOptions: RunOptions): Promise<Run> {
   if (runOptions.rehearsal) return openRun(recalibration);
 
   refuseUsersRun(earlier);
-  if (attempted !== due) earlier?.cancel(); // It was for a client that has since been replaced.
+  if (attempted !== due) earlier?.send({ type: 'cancel' }); // It was for a client that has since been replaced.
   const run = await openRun(recalibration);
   remember(watched, { attempted: due, rehearsed: due });
   return run;

@@ -3,6 +3,9 @@ import { homedir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { InputError } from '../../core/errors.ts';
 import { composeClaudeMd, visibleText, type MemoryFile } from '../../core/experiment/claude-md.ts';
+import type { ArmSpec } from '../../core/experiment/experiment.ts';
+import { Arm } from '../../core/experiment/plan.ts';
+import { hashValue } from '../../core/hash.ts';
 import { MEGABYTE, readUserText } from '../system/files.ts';
 import { claudeConfigDir, isWithin, resolveUserPath } from '../system/paths.ts';
 
@@ -60,4 +63,13 @@ function usersOwn(projectDir: string): string {
     problem: `There is no CLAUDE.md at ${places.join(' or ')}.`,
     remedy: 'Write one, or name a file as claude_md.source in an experiment.',
   });
+}
+
+export function readArm({ claude_md, ...arm }: ArmSpec, projectDir: string, earlier?: Arm): Arm {
+  if (!claude_md) return { ...arm, claude_md };
+  const spec = { ...claude_md, source: nameSource(claude_md.source, projectDir) };
+  // A run that builds on another keeps its CLAUDE.md: the user may have edited theirs, even on its advice.
+  const { text, ...specThen } = earlier?.claude_md ?? {};
+  const kept = hashValue(specThen) === hashValue(spec) ? text : undefined;
+  return { ...arm, claude_md: { ...spec, text: kept ?? loadClaudeMd(claude_md, projectDir) } };
 }

@@ -1,11 +1,9 @@
 import { machine, type } from 'node:os';
 import { PASSED_THROUGH } from '../../core/claude/routes.ts';
-import { describeCause, ExplainedError, type Cause } from '../../core/errors.ts';
+import { distinctCauses, ExplainedError, type Cause } from '../../core/errors.ts';
 import type { Preflight } from '../../core/evidence/results.ts';
-import { openSandbox } from '../system/sandbox/folders.ts';
-import { checkInterpreters } from '../tasks/interpreters.ts';
-import type { Task } from '../tasks/task.ts';
-import { locateClient, type Client } from './executable.ts';
+import { openSandbox, type Sandbox } from '../system/sandbox/folders.ts';
+import { clientCopies, keptClient, locateClient, type Client } from './executable.ts';
 import { inspectArm, type Applied, type Setting } from './inspect.ts';
 import { loginEnvironment } from './launch.ts';
 import { checkLogin, openRoutes } from './login.ts';
@@ -15,14 +13,16 @@ import { attestationPath, creditsCauses, readAttestation } from './subscription.
 export interface Subject {
   projectDir: string;
   arms: Setting[];
-  tasks: Task[];
+  /** Tries the tasks' interpreters, in a trial's sandbox too if there is a client. */
+  checkTasks(
+    sandbox: Sandbox,
+    shell?: ReturnType<typeof trialShell>,
+  ): Promise<{ pythonVersion: string | null; causes: Cause[] }>;
   rehearsal: boolean;
   creditsEnabled: boolean;
-  /** A client to use in place of the user's present one. */
-  client?: Client | undefined;
+  /** A version to use in place of the user's present client. With `orPresent`, only if a copy of it is kept. */
+  client?: { version: string; orPresent: boolean } | undefined;
   signal?: AbortSignal | undefined;
-  /** Told when the slow probes have been started. */
-  onUnderWay?: (() => void) | undefined;
 }
 
 export interface Examination {
@@ -34,7 +34,6 @@ export interface Examination {
   preflight: Preflight | undefined;
 }
 
-/** Everything that must hold before a model is called. It goes on past a fault, so as to name them all. */
 export async function examineMachine(subject: Subject): Promise<Examination> {
   const { rehearsal, signal } = subject;
   const checks = new Map<string, Cause[]>();
@@ -63,7 +62,7 @@ export async function examineMachine(subject: Subject): Promise<Examination> {
   if (!rehearsal)
     await check('Routes', () => [...openRoutes(), ...creditsCauses(subject.creditsEnabled)], faults);
   const [client, sandbox] = await Promise.all([
-    check('Client', () => subject.client ?? locateClient({ rehearsal })),
+    check('Client', () => chooseClient(subject)),
     check('Sandbox programs', () => openSandbox(subject.projectDir)),
   ]);
 
@@ -74,8 +73,7 @@ export async function examineMachine(subject: Subject): Promise<Examination> {
       check(
         'Interpreters',
         () =>
-          checkInterpreters(
-            subject.tasks,
+          subject.checkTasks(
             sandbox,
             client && model ? trialShell(client, model, sandbox, signal) : undefined,
           ),
@@ -93,12 +91,9 @@ export async function examineMachine(subject: Subject): Promise<Examination> {
     ),
   ]);
 
-  subject.onUnderWay?.();
   const [interpreters] = await probes;
 
-  const causes = [
-    ...new Map([...checks.values()].flat().map((cause) => [describeCause(cause), cause])).values(),
-  ];
+  const causes = distinctCauses([...checks.values()].flat());
   if (causes.length > 0 || !client) return { checks, causes, client, preflight: undefined };
   const preflight: Preflight = {
     plan_tier: attestation?.plan_tier ?? null,
@@ -117,4 +112,9 @@ export async function examineMachine(subject: Subject): Promise<Examination> {
     sandbox_proved: subject.arms.every(({ name }) => name in applied),
   };
   return { checks, causes, client, preflight };
+}
+
+function chooseClient({ client, rehearsal }: Subject): Promise<Client> {
+  const isKept = clientCopies().some(({ version }) => version === client?.version);
+  return client && (isKept || !client.orPresent) ? keptClient(client.version) : locateClient({ rehearsal });
 }

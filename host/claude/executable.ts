@@ -1,12 +1,12 @@
 import { constants, existsSync, realpathSync, statSync } from 'node:fs';
-import { copyFile, mkdir, rename } from 'node:fs/promises';
+import { copyFile, mkdir, rename, rm } from 'node:fs/promises';
 import { delimiter, dirname, join } from 'node:path';
 import which from 'which';
+import { versionChanged } from '../../core/claude/handshake.ts';
 import { versionNumber } from '../../core/claude/model.ts';
-import { ExplainedError } from '../../core/errors.ts';
+import { ExplainedError, InputError } from '../../core/errors.ts';
 import { hashValue } from '../../core/hash.ts';
 import { listFolder, MEGABYTE } from '../system/files.ts';
-import { withLock } from '../system/lock.ts';
 import { dataPath, isWithin, PACKAGE_DIR } from '../system/paths.ts';
 import { runBounded } from '../system/process.ts';
 import { baseEnvironment } from './launch.ts';
@@ -72,17 +72,15 @@ export const isPinned = (client: Client) => isWithin(clientCopiesDir(), client.p
 export async function pinClient(client: Client): Promise<Client> {
   if (isPinned(client) || statSync(client.path).size < SMALLEST_CLIENT_BYTES) return client;
   const path = dataPath('clients', client.build, 'claude');
-  return withLock(dataPath('locks', 'clients.lock'), async () => {
-    if (existsSync(path)) return { ...client, path };
-    await mkdir(dirname(path), { recursive: true });
-    const partial = `${path}.partial`;
-    await copyFile(realpathSync(client.path), partial, constants.COPYFILE_FICLONE);
-    // A version manager's shim is large too, and does not survive being copied.
-    const copy = await identifyClient(partial).catch(() => undefined);
-    if (copy?.versionOutput !== client.versionOutput) return client;
-    await rename(partial, path);
-    return { ...client, path };
-  });
+  if (existsSync(path)) return { ...client, path };
+  await mkdir(dirname(path), { recursive: true });
+  const partial = `${path}.${process.pid}.partial`;
+  await copyFile(realpathSync(client.path), partial, constants.COPYFILE_FICLONE);
+  // A version manager's shim is large too, and does not survive being copied.
+  const copy = await identifyClient(partial).catch(() => undefined);
+  if (copy?.versionOutput !== client.versionOutput) return rm(partial).then(() => client);
+  await rename(partial, path);
+  return { ...client, path };
 }
 
 export interface ClientCopy {
@@ -101,4 +99,30 @@ export function clientCopies(): ClientCopy[] {
     }))
     .filter(({ path }) => existsSync(path))
     .sort((a, b) => compareVersions(a.version, b.version));
+}
+
+/** The client that a run began on: its own copy, else the user's while that is still the same version. */
+export async function sameClient(stored: Client, rehearsal: boolean): Promise<Client> {
+  const isPresent = existsSync(stored.path);
+  if (isPresent && isPinned(stored)) return stored;
+  const found = await (isPresent ? identifyClient(stored.path) : locateClient({ rehearsal }));
+  if (found.version !== stored.version)
+    throw new ExplainedError(versionChanged(stored.version, found.version));
+  return isPresent || rehearsal ? found : pinClient(found);
+}
+
+/** The copy of a version that an earlier run left. */
+export async function keptClient(version: string): Promise<Client> {
+  const copies = clientCopies();
+  const copy = copies.findLast((each) => each.version === version);
+  if (copy) return identifyClient(copy.path);
+  const present = await locateClient().catch(() => undefined);
+  if (present?.version === version) return present;
+  throw new InputError({
+    problem: `No copy of client ${version} is kept here.`,
+    remedy:
+      copies.length > 0
+        ? `Name one of ${[...new Set(copies.map((each) => each.version))].join(', ')}, or leave out --client.`
+        : 'Leave out --client. Each real run keeps a copy of the client that it uses.',
+  });
 }

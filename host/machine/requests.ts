@@ -2,10 +2,9 @@ import { existsSync } from 'node:fs';
 import { ExplainedError, type Cause } from '../../core/errors.ts';
 import type { StartRequest } from '../../core/run/machines.ts';
 import type { ExperimentRef } from '../../core/run/run.ts';
-import { claimRecalibration } from '../../features/upgrade/watch.ts';
 import { loadExperiment, type LoadedExperiment } from '../run/experiments.ts';
 import { reopenRun } from '../run/newest.ts';
-import { openRun, type RunOptions } from '../run/open.ts';
+import type { RunOptions } from '../run/open.ts';
 import { knownProjects, projectName } from '../run/projects.ts';
 import type { Run } from '../run/run.ts';
 
@@ -47,27 +46,31 @@ export interface Machine {
   projectDir: string;
 }
 
-/** Opens the run that a request asks for. It spends nothing: that takes the run's workflow, which the asker starts. */
-export async function acceptRequest(machine: Machine, request: StartRequest): Promise<Run> {
+/**
+ * Opens the run that a request asks for, and assigns it to the worker. It spends nothing: that takes the run's workflow,
+ * which `asker` starts.
+ */
+export async function acceptRequest(
+  machine: Machine,
+  request: StartRequest,
+  asker: string,
+  open: (options: RunOptions) => Promise<Run>,
+): Promise<Run> {
   const { rehearsal, origin } = request;
-  const runOptions: RunOptions = {
-    ...(await findExperiment(request, machine.projectDir)),
-    machine: machine.name,
-    rehearsal,
-    origin,
-  };
-  const run = await (origin === 'schedule' ? claimRecalibration(runOptions) : openRun(runOptions));
-  if (run.state() === 'running') {
+  const found = await findExperiment(request, machine.projectDir);
+  const run = await open({ ...found, machine: machine.name, rehearsal, origin });
+  const lock = await run.own();
+  if (!lock) {
     throw new ExplainedError({
       problem: `${run.id} is already running on ${machine.name}.`,
       remedy: 'Ask again when it has ended.',
     });
   }
-  run.amend({
-    asked_at: new Date().toISOString(),
-    origin,
-    ...(origin === 'schedule' && { credits_enabled: false }),
-  });
-  reopenRun(run);
+  try {
+    run.send({ type: 'ask', asked: { origin, ...(origin === 'schedule' && { credits_enabled: false }) } });
+    reopenRun(run, 'assign', { kind: 'worker', asker });
+  } finally {
+    lock.release();
+  }
   return run;
 }

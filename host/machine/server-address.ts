@@ -1,22 +1,30 @@
-import { readFileSync } from 'node:fs';
+import { loadClientConnectConfig, type ClientConnectConfig } from '@temporalio/envconfig';
+import { InputError, messageOf } from '../../core/errors.ts';
 import { TUNNEL_ADDRESS, TUNNEL_UI } from './tunnel.ts';
 
-export interface RemoteServer {
-  address: string;
-  apiKey?: string;
-  tls:
-    | false
-    | {
-        serverNameOverride?: string;
-        serverRootCACertificate?: Buffer;
-        clientCertPair?: { crt: Buffer; key: Buffer };
-      };
+export type RemoteServer = ClientConnectConfig['connectionOptions'] & { address: string };
+
+/** A `temporal.toml` may be for the user's other work, so it is read only if a variable asks for it. */
+function connectionConfig(): ClientConnectConfig {
+  const set = Object.entries(process.env).flatMap(([name, value]) =>
+    value?.trim() ? [[name, value.trim()] as const] : [],
+  );
+  const env = Object.fromEntries(set);
+  const disableFile = !env['TEMPORAL_PROFILE'] && !env['TEMPORAL_CONFIG_FILE'];
+  if (disableFile && !env['TEMPORAL_ADDRESS']) return { connectionOptions: {} };
+  if (env['TEMPORAL_TLS']) env['TEMPORAL_TLS'] = env['TEMPORAL_TLS'].toLowerCase();
+  try {
+    return loadClientConnectConfig({ disableFile, overrideEnvVars: env });
+  } catch (error) {
+    throw new InputError({
+      problem: `Temporal's connection settings cannot be used: ${messageOf(error)}.`,
+      remedy: 'Correct the TEMPORAL_* variables, or unset them to use the embedded server.',
+    });
+  }
 }
 
-const variable = (name: string) => process.env[`TEMPORAL_${name}`]?.trim() || undefined;
-
 /** The embedded server has only the default namespace. */
-export const namespace = () => (variable('ADDRESS') && variable('NAMESPACE')) ?? 'default';
+export const namespace = () => (configuredServer() && connectionConfig().namespace) ?? 'default';
 
 export function workflowUrl(uiUrl: string | null | undefined, workflowId: string): string | undefined {
   return uiUrl ? `${uiUrl}/namespaces/${namespace()}/workflows/${encodeURIComponent(workflowId)}` : undefined;
@@ -24,19 +32,8 @@ export function workflowUrl(uiUrl: string | null | undefined, workflowId: string
 
 /** The server that Temporal's standard variables name, if they name one. */
 export function configuredServer(): RemoteServer | undefined {
-  const address = variable('ADDRESS');
-  if (!address) return undefined;
-  const apiKey = variable('API_KEY');
-  const [crt, key, ca] = ['CLIENT_CERT', 'CLIENT_KEY', 'SERVER_CA_CERT'].map(certificate);
-  const serverName = variable('TLS_SERVER_NAME');
-  const switched = variable('TLS');
-  const secure = switched ? /^(1|true)$/i.test(switched) : Boolean(apiKey ?? crt ?? ca ?? serverName);
-  const tls = secure && {
-    ...(serverName && { serverNameOverride: serverName }),
-    ...(ca && { serverRootCACertificate: ca }),
-    ...(crt && key && { clientCertPair: { crt, key } }),
-  };
-  return { address, tls, ...(apiKey && { apiKey }) };
+  const { address, ...options } = connectionConfig().connectionOptions;
+  return address ? { address, ...options } : undefined;
 }
 
 /** Where the UI of a configured server is. A tunnel or the compose file puts it beside the server. */
@@ -45,9 +42,4 @@ export function configuredUi({ address }: RemoteServer): string | undefined {
     address.replace(/^localhost:/, '127.0.0.1:')
   ];
   return process.env['CALIBRATE_UI_URL']?.replace(/\/$/, '') || (beside && `http://${beside}`);
-}
-
-function certificate(name: string): Buffer | undefined {
-  const [data, path] = [variable(`TLS_${name}_DATA`), variable(`TLS_${name}_PATH`)];
-  return data ? Buffer.from(data) : path ? readFileSync(path) : undefined;
 }

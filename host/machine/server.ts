@@ -34,20 +34,23 @@ export async function keepServer(
   whileStarting = () => {},
 ): Promise<EmbeddedServer> {
   let owned: GuardedProcess | undefined;
-  const ensure = () =>
-    withLock(serverPath('start.lock'), async () => {
-      const lock = tryLock(serverPath('server.lock'));
+  const ensure = async () => {
+    const program = isServerRunning() ? undefined : await findProgram();
+    // Ports belong to the machine, so choosing them takes a lock that does not depend on the home folder.
+    await withLock(`/tmp/effort-calibrator-${userInfo().uid}-ports.lock`, async () => {
+      const lock = program && tryLock(serverPath('server.lock'));
       if (!lock) return;
       try {
-        owned = await start(await findProgram(), lock, whileStarting);
+        owned = await start(program, lock, whileStarting);
       } finally {
         lock.release(); // The server has inherited it, so it is held exactly as long as the server lives.
       }
     });
+  };
 
   const deadline = Date.now() + START_TIMEOUT_MS;
   let ports: ServerPorts | undefined;
-  while (!ports || !(await isListening(ports.port))) {
+  while (!ports || !isServerRunning() || !(await isListening(ports.port))) {
     if (Date.now() > deadline) throw startFailure('another process holds its lock, but it does not answer');
     if (ports) await sleep(50);
     await ensure();
@@ -72,63 +75,60 @@ export async function keepServer(
   };
 }
 
-function start(program: string, lock: Lock, whileStarting: () => void): Promise<GuardedProcess> {
-  // Ports belong to the machine, so choosing them takes a lock that does not depend on the home folder.
-  return withLock(`/tmp/effort-calibrator-${userInfo().uid}-ports.lock`, async () => {
-    const before = recordedPorts();
-    const free = (...preferred: (number | undefined)[]) =>
-      firstFree(preferred.filter((port) => port !== undefined));
-    const ports: ServerPorts = {
-      format: 1,
-      port: await free(before?.port, 7233),
-      ui_port: await free(before?.ui_port, 8233),
-    };
-    writeJson(serverPath('server.json'), ports);
+async function start(program: string, lock: Lock, whileStarting: () => void): Promise<GuardedProcess> {
+  const before = recordedPorts();
+  const free = (...preferred: (number | undefined)[]) =>
+    firstFree(preferred.filter((port) => port !== undefined));
+  const ports: ServerPorts = {
+    format: 1,
+    port: await free(before?.port, 7233),
+    ui_port: await free(before?.ui_port, 8233),
+  };
+  writeJson(serverPath('server.json'), ports);
 
-    const args = [
-      [
-        'server',
-        'start-dev',
-        '--ip',
-        '127.0.0.1',
-        '--port',
-        String(ports.port),
-        '--ui-port',
-        String(ports.ui_port),
-      ],
-      ['--db-filename', 'temporal.sqlite', '--log-level', 'error'],
-      // A power cut may lose the last commits. Evidence lives in files, so no result goes with them.
-      ['--sqlite-pragma', 'journal_mode=WAL', '--sqlite-pragma', 'synchronous=NORMAL'],
-    ].flat();
-    const env = { HOME: serverPath(''), TEMPORAL_VERSION_CHECK_DISABLED: '1' };
-    // SQLite survives SIGKILL, and SIGTERM would add more than a second to every command.
-    const server = startGuarded([program, ...args], {
-      cwd: serverPath(''),
-      env,
-      sweep: false,
-      gently: false,
-      holds: lock.fd,
-    });
-    let complaint = '';
-    let exited = false;
-    server.stdout.resume();
-    server.stderr.on('data', (chunk: Buffer) => (complaint = (complaint + chunk.toString()).slice(-300)));
-    void server.exited.then(() => {
-      exited = true;
-      return server.end();
-    });
-
-    whileStarting();
-    const deadline = Date.now() + START_TIMEOUT_MS;
-    while (!(await isListening(ports.port))) {
-      if (exited || Date.now() > deadline) {
-        await server.end();
-        throw startFailure(complaint.trim() || 'it gave no reason');
-      }
-      await sleep(20);
-    }
-    return server;
+  const args = [
+    [
+      'server',
+      'start-dev',
+      '--ip',
+      '127.0.0.1',
+      '--port',
+      String(ports.port),
+      '--ui-port',
+      String(ports.ui_port),
+    ],
+    ['--db-filename', 'temporal.sqlite', '--log-level', 'error'],
+    // A power cut may lose the last commits. Evidence lives in files, so no result goes with them.
+    ['--sqlite-pragma', 'journal_mode=WAL', '--sqlite-pragma', 'synchronous=NORMAL'],
+  ].flat();
+  const env = { HOME: serverPath(''), TEMPORAL_VERSION_CHECK_DISABLED: '1' };
+  // SQLite survives SIGKILL, and SIGTERM would add more than a second to every command.
+  const server = startGuarded([program, ...args], {
+    cwd: serverPath(''),
+    env,
+    sweep: false,
+    gently: false,
+    holds: lock.fd,
   });
+  let complaint = '';
+  let exited = false;
+  server.stdout.resume();
+  server.stderr.on('data', (chunk: Buffer) => (complaint = (complaint + chunk.toString()).slice(-300)));
+  void server.exited.then(() => {
+    exited = true;
+    return server.end();
+  });
+
+  whileStarting();
+  const deadline = Date.now() + START_TIMEOUT_MS;
+  while (!(await isListening(ports.port))) {
+    if (exited || Date.now() > deadline) {
+      await server.end();
+      throw startFailure(complaint.trim() || 'it gave no reason');
+    }
+    await sleep(20);
+  }
+  return server;
 }
 
 /** get-port remembers what it has handed out, and would refuse a restarted server its own port. */

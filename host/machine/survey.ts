@@ -3,20 +3,26 @@ import { existsSync, readFileSync } from 'node:fs';
 import { describeCause, explain, InputError } from '../../core/errors.ts';
 import { armsOf } from '../../core/experiment/plan.ts';
 import type { MachineReport, Standing } from '../../core/run/machines.ts';
-import { liveApplications, undoCommand } from '../../features/apply/applications.ts';
 import { loadClaudeMd } from '../claude/claude-md.ts';
 import { locateClient, type Client } from '../claude/executable.ts';
 import { answersTo, loadExperiment } from '../run/experiments.ts';
 import { listRuns, type ListedRun } from '../run/list.ts';
 import { projectName } from '../run/projects.ts';
-import { latestActivity, type Run } from '../run/run.ts';
+import type { Run } from '../run/run.ts';
 import { writeAtomic } from '../system/files.ts';
 import { dataPath } from '../system/paths.ts';
 import { conditionsNow, conditionsOf, whatDiffers } from './freshness.ts';
 import { standingRun, standingVerdict } from './standing.ts';
 
+/** The commands that undo what was applied of an experiment's verdicts. */
+type UndoCommands = (projectDir: string, experiment: string) => string[];
+
 /** Where each experiment of these projects stands on this machine. No model is called. */
-export async function surveyMachine(machine: string, projectDirs: string[]): Promise<MachineReport> {
+export async function surveyMachine(
+  machine: string,
+  projectDirs: string[],
+  undoCommands: UndoCommands,
+): Promise<MachineReport> {
   const client = await locateClient().catch(() => undefined);
   const experiments: Standing[] = [];
   for (const projectDir of projectDirs) {
@@ -28,6 +34,7 @@ export async function surveyMachine(machine: string, projectDirs: string[]): Pro
           name,
           real.filter(({ record }) => record.experiment === name),
           client,
+          undoCommands,
         ),
       );
     }
@@ -52,6 +59,7 @@ async function standingOf(
   experiment: string,
   runs: ListedRun[],
   client: Client | undefined,
+  undoCommands: UndoCommands,
 ): Promise<Standing> {
   const standing = standingRun(projectDir, experiment);
   const summary = standing && standingVerdict(standing);
@@ -67,7 +75,7 @@ async function standingOf(
             client_version: summary.client_version,
             at: standing.status().at,
             stale: await whyStale(standing, client),
-            undo: summary.approved ? [] : liveApplications(projectDir, experiment).map(undoCommand),
+            undo: summary.approved ? [] : undoCommands(projectDir, experiment),
           }
         : null,
     recent: runs.slice(-10).map(({ run }) => {
@@ -82,7 +90,7 @@ async function standingOf(
 
 function detailOf(run: Run): string {
   const { causes, summary } = run.status();
-  if (run.state() === 'running') return latestActivity(run) ?? '';
+  if (run.state() === 'running') return run.latestActivity() ?? '';
   return [...causes.map(describeCause), ...(summary?.reasons ?? [])].join(' ');
 }
 

@@ -1,19 +1,26 @@
+import { utimesSync } from 'node:fs';
+import { hostname } from 'node:os';
 import { explain, type Cause } from '../../core/errors.ts';
+import { slug } from '../../core/names.ts';
 import { WorkerFile } from '../../core/run/machines.ts';
 import { locateClient } from '../claude/executable.ts';
 import { checkLogin, openRoutes } from '../claude/login.ts';
+import { listRuns } from '../run/list.ts';
 import { isForbidden, knownProjects, visibleProjects } from '../run/projects.ts';
+import { Run } from '../run/run.ts';
 import { readCached, writeJson } from '../system/files.ts';
 import { isLocked } from '../system/lock.ts';
 import { dataPath } from '../system/paths.ts';
+import { readUserSettings } from '../system/settings.ts';
 
 /** One worker for each user. */
 export const workerLockPath = () => dataPath('locks', 'worker.lock');
 
-export const writeWorkerFile = (file: WorkerFile) => writeJson(dataPath('worker.json'), file);
+export const workerFilePath = () => dataPath('worker.json');
+export const writeWorkerFile = (file: WorkerFile) => writeJson(workerFilePath(), file);
 
 /** What the last worker on this machine wrote, whether or not it still runs. */
-export const readWorkerFile = () => readCached(dataPath('worker.json'), WorkerFile);
+export const readWorkerFile = () => readCached(workerFilePath(), WorkerFile);
 
 export function liveWorker(): WorkerFile | undefined {
   return isLocked(workerLockPath()) ? readWorkerFile() : undefined;
@@ -42,4 +49,20 @@ export async function checkSelf(): Promise<
     causes: [...loginCauses, ...openRoutes()],
     projects,
   };
+}
+
+/** A name given to the worker sticks, so that commands here use it too. */
+export function machineName(given?: string): string {
+  const name = given ?? readUserSettings().machine ?? readWorkerFile()?.machine ?? hostname().split('.')[0];
+  return slug(name ?? '', 'machine');
+}
+
+/** Has the worker look for runs that were assigned to it. */
+export const wakeWorker = () => utimesSync(workerFilePath(), new Date(), new Date());
+
+/** The runs that this machine's worker is to serve. That outlasts the worker, so a restarted one carries on. */
+export function assignedRuns(): Run[] {
+  return visibleProjects()
+    .flatMap((dir) => listRuns(dir))
+    .flatMap(({ run }) => (run.status().owner?.kind === 'worker' ? [run] : []));
 }

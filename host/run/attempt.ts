@@ -1,52 +1,27 @@
-import { existsSync, statSync } from 'node:fs';
-import * as z from 'zod';
-import {
-  classifyEnding,
-  COST_CAP,
-  Cutoff,
-  isComplete,
-  type Ending,
-  type Session,
-} from '../../core/claude/ending.ts';
-import { handshakeCauses, type Expectation } from '../../core/claude/handshake.ts';
-import type { TrialSpec } from '../../core/run/trial.ts';
+import { existsSync, mkdirSync, statSync } from 'node:fs';
+import { COST_CAP } from '../../core/claude/ending.ts';
+import { armsOf } from '../../core/experiment/plan.ts';
+import { seededRandom } from '../../core/random.ts';
+import { TrialSpec } from '../../core/run/trial.ts';
 import { plural } from '../../core/text.ts';
-import { stageClient } from '../claude/launch.ts';
-import { openRawFiles, shelveRawFiles, withoutAccount } from '../claude/raw.ts';
-import { startScriptedApi } from '../claude/rehearsal/scripted-api.ts';
-import { scriptedModel } from '../claude/rehearsal/scripted-model.ts';
-import { runSession, standingCutoff, type SessionOptions } from '../claude/session.ts';
-import { recordRateLimit } from '../claude/subscription.ts';
-import { readJsonIfPresent, writeAtomic, writeJson } from '../system/files.ts';
+import { agent, type Ended, type Job } from '../claude/agent.ts';
 import { makeScratchFolder, removeUntrusted } from '../system/sandbox/folders.ts';
-import { sameClient, type RunContext } from './context.ts';
+import type { FrozenTask } from '../tasks/task.ts';
+import { clientOf, RunContext } from './context.ts';
 import { recordRun } from './store.ts';
 import {
   counts,
-  diffPath,
+  diffFile,
+  rawPrefix,
   readAttempts,
-  replayStream,
-  streamPath,
+  readStart,
+  shelveRawFiles,
   trialPath,
   writeAttempt,
+  writeStart,
   type Attempt,
+  type Start,
 } from './trial-files.ts';
-
-/** Written before a client starts, so that whoever comes after a crash can tell what became of it. */
-const Start = z.object({
-  format: z.literal(1),
-  attempt: z.number(),
-  started_at: z.iso.datetime(),
-  scratch: z.string(),
-  workspace_dir: z.string(),
-  workspace_hash: z.string(),
-  budget_usd: z.number(),
-  cutoff: Cutoff.nullable(),
-});
-type Start = z.infer<typeof Start>;
-
-const startPath = ({ run }: RunContext, label: string, attempt: number) =>
-  trialPath(run, label, `start-${attempt}.json`);
 
 /** Runs the client once, in a fresh workspace, and records how it ended. */
 export async function makeAttempt(
@@ -54,22 +29,20 @@ export async function makeAttempt(
   trial: TrialSpec,
   budgetUsd: number,
 ): Promise<Attempt> {
-  const { run, plan, signal } = context;
-  const { label } = trial;
-  const [client, sandbox, task] = await Promise.all([
-    sameClient(context),
-    context.sandbox(),
-    context.task(trial.task),
-  ]);
+  const { run, plan, spending } = context;
+  const { label, arm, pair } = trial;
+  const client = clientOf(run);
+  if (!client) throw new Error('The run has no client yet.');
+  const [sandbox, task] = await Promise.all([context.sandbox(), context.task(trial.task)]);
   const scratch = makeScratchFolder(sandbox);
   const workspace = await task.createWorkspace(scratch);
-  signal?.throwIfAborted();
+  const signal = AbortSignal.any([spending.forbidden, ...(context.signal ? [context.signal] : [])]);
+  signal.throwIfAborted();
 
-  const attempt = readAttempts(run, label).length + 1;
-  shelveRawFiles(run, label, attempt - 1);
   const start: Start = {
     format: 1,
-    attempt,
+    attempt: readAttempts(run, label).length + 1,
+    trial,
     started_at: new Date().toISOString(),
     scratch,
     workspace_dir: workspace.dir,
@@ -77,140 +50,100 @@ export async function makeAttempt(
     budget_usd: budgetUsd,
     cutoff: null,
   };
-  recordRun(run);
-  writeJson(startPath(context, label, attempt), start);
-
-  const api = plan.rehearsal
-    ? await startScriptedApi(scriptedModel(plan, trial, task, workspace.dir))
-    : undefined;
-  const raw = openRawFiles(run, label);
-  const staging = {
-    clientPath: client.path,
-    arm: context.arm(trial.arm),
+  const activity = {
+    kind: 'activity',
+    text: `run ${arm} (pair ${pair}, ${trial.task})`,
+    since_ms: Date.now(),
+  } as const;
+  const ended = await agent.launch({
+    client,
+    arm: context.arm(arm),
+    expected: context.expected(arm),
     sandbox,
     scratch,
     workspace,
-  };
-  let session;
-  try {
-    const invocation = stageClient({
-      ...staging,
-      maxTurns: plan.limits.max_turns,
-      scriptedUrl: api?.url ?? null,
-    });
-    session = await runSession(
-      plan.rehearsal ? invocation : { ...invocation, command: keepingAwake(invocation.command) },
-      {
-        maxCostUsd: budgetUsd,
-        messages: trial.messages ?? [task.prompt],
-        timeoutMs: plan.limits.timeout_seconds * 1000 * (trial.messages?.length ?? 1),
-        idleMs: plan.limits.idle_seconds * 1000,
-        signal,
-        approve: (answers) => handshakeCauses(answers, expectationOf(context, trial)),
-        record: raw.record,
-        onEvent: followEvents(context, trial),
-        onCutoff: (cutoff) => writeJson(startPath(context, label, attempt), { ...start, cutoff }),
-      },
-    );
-  } finally {
-    raw.close();
-    await api?.close();
-  }
-  return settle(context, trial, start, session, session.wallClockMs);
+    messages: trial.messages ?? [task.prompt],
+    limits: plan.limits,
+    maxCostUsd: budgetUsd,
+    script: plan.rehearsal ? scriptOf(context, trial, task) : null,
+    outputPrefix: rawPrefix(run, label),
+    signal,
+    onStart() {
+      shelveRawFiles(run, label, start.attempt - 1);
+      recordRun(run);
+      writeStart(run, label, start);
+      mkdirSync(run.path('raw'), { recursive: true });
+      run.tell(activity);
+    },
+    onTurn: (turns) => run.tell({ ...activity, detail: `${plural(turns, 'turn')} so far` }),
+    onCutoff: (cutoff) => writeStart(run, label, { ...start, cutoff }),
+    onOverage: () => spending.forbid(),
+  });
+  return settle(context, trial, start, ended);
 }
 
-/** A Mac that is left alone goes to sleep, and drops the connection of a paid trial. */
-export function keepingAwake(command: string[], platform = process.platform): string[] {
-  return platform === 'darwin' ? ['/usr/bin/caffeinate', '-i', ...command] : command;
+/** The scripted model makes the reference repair, or says what the rule scripts. Each later arm uses fewer tokens. */
+function scriptOf({ plan, rule }: RunContext, trial: TrialSpec, task: FrozenTask): Job['script'] {
+  const rank = armsOf(plan).findIndex(({ name }) => name === trial.arm);
+  return {
+    act: trial.messages ? (rule.rehearse?.(plan, trial) ?? ['A scripted reply.']) : task.referenceRepair(),
+    scale: 0.65 ** rank * (0.9 + 0.2 * seededRandom('rehearsal', trial.label).uniform()),
+  };
 }
 
 /** Records an attempt whose worker died. If its client had finished, the result stands and is not paid for again. */
 export async function settleOrphan(context: RunContext, trial: TrialSpec): Promise<void> {
   const { run } = context;
-  const start = readJsonIfPresent(
-    startPath(context, trial.label, readAttempts(run, trial.label).length + 1),
-    Start,
-  );
+  const start = readStart(run, trial.label, readAttempts(run, trial.label).length + 1);
   if (!start) return;
-  const observer = replayStream(run, trial.label);
-  const messageCount = trial.messages?.length ?? 1;
-  // A restart may have emptied the temporary folder, and a success cannot be graded without its workspace.
-  const lost = observer.results.at(-1)?.is_error === false && !existsSync(start.workspace_dir);
-  const cutoff =
-    standingCutoff(start.cutoff, observer, messageCount) ??
-    (isComplete(observer, messageCount) && !lost ? null : 'crash');
-  const lastOutputMs = statSync(streamPath(run, trial.label), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  const session: Session = { observer, cutoff, refusals: [], stderr: '', messageCount };
-  await settle(context, trial, start, session, Math.max(0, lastOutputMs - Date.parse(start.started_at)));
+  const outputPrefix = rawPrefix(run, trial.label);
+  const lastOutputMs = statSync(`${outputPrefix}.stream.jsonl`, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  const ended = agent.read({
+    outputPrefix,
+    expected: context.expected(trial.arm),
+    messageCount: trial.messages?.length ?? 1,
+    orphan: {
+      cutoff: start.cutoff,
+      hasWorkspace: existsSync(start.workspace_dir),
+      wallClockMs: Math.max(0, lastOutputMs - Date.parse(start.started_at)),
+    },
+  });
+  await settle(context, trial, start, ended);
 }
 
-async function settle(
-  context: RunContext,
-  trial: TrialSpec,
-  start: Start,
-  session: Session,
-  wallClockMs: number,
-): Promise<Attempt> {
+async function settle(context: RunContext, trial: TrialSpec, start: Start, ended: Ended): Promise<Attempt> {
   const { run, plan } = context;
   const { label } = trial;
-  let ending: Ending = classifyEnding(session, expectationOf(context, trial));
+  const { usage, resultLine } = ended;
+  const capUsd = plan.limits.max_trial_cost_usd;
+  let { ending } = ended;
   // Whether the last reply outran the question about its cost must make no difference.
-  const costUsd = session.observer.results.at(-1)?.total_cost_usd ?? 0;
-  if (ending.outcome === 'succeeded' && costUsd >= plan.limits.max_trial_cost_usd) ending = COST_CAP;
-  else if (ending === COST_CAP && start.budget_usd < plan.limits.max_trial_cost_usd) {
+  if (ending.outcome === 'succeeded' && (usage.cost_estimate_usd ?? 0) >= capUsd) ending = COST_CAP;
+  else if (ending === COST_CAP && start.budget_usd < capUsd)
     ending = { outcome: 'void', reason: "What was left of the run's own cap ran out." };
-  }
+
+  const causes = ending.outcome === 'parked' ? ending.causes : [];
   const attempt: Attempt = {
     format: 1,
     attempt: start.attempt,
     started_at: start.started_at,
     outcome: ending.outcome,
-    reason:
-      'causes' in ending
-        ? ending.causes.map(({ problem }) => problem).join(' ')
-        : 'reason' in ending
-          ? ending.reason
-          : '',
-    causes: 'causes' in ending ? ending.causes : [],
-    resets_at_ms: 'resetsAtMs' in ending ? ending.resetsAtMs : null,
-    timed_out: session.cutoff === 'time',
+    reason: 'reason' in ending ? ending.reason : causes.map(({ problem }) => problem).join(' '),
+    causes,
+    resets_at_ms: ending.outcome === 'waiting' ? ending.resetsAtMs : null,
+    timed_out: ended.cutoff === 'time',
+    ...(ending.outcome === 'failed' && ending.limit && { limit_reached: ending.limit }),
     workspace_hash: start.workspace_hash,
-    usage: session.observer.usage(wallClockMs),
+    usage,
   };
-  const lastResultLine = withoutAccount(session.observer.lastResultLine, session.observer.answers);
-  writeAtomic(run.path('raw', `${label}.stdout.json`), lastResultLine && `${lastResultLine}\n`);
+  run.write(`raw/${label}.stdout.json`, resultLine && `${resultLine}\n`);
   if (counts(attempt)) {
     const task = await context.task(trial.task);
-    writeAtomic(
-      diffPath(run, label),
-      await task.captureEdits(start.workspace_dir, trialPath(run, label, 'edits')),
-    );
+    run.write(diffFile(label), await task.captureEdits(start.workspace_dir, trialPath(run, label, 'edits')));
   }
   writeAttempt(run, label, attempt);
+  context.spending.note(label, attempt);
   if (!counts(attempt)) shelveRawFiles(run, label, attempt.attempt);
   await removeUntrusted(start.scratch);
   return attempt;
-}
-
-function expectationOf(context: RunContext, { arm }: TrialSpec): Expectation {
-  const { model, effort } = context.preflight().applied[arm] ?? context.arm(arm);
-  return { arm, model, effort, version: context.plan.client_version, rehearsal: context.plan.rehearsal };
-}
-
-function followEvents(
-  { run, plan }: RunContext,
-  { arm, pair, task }: TrialSpec,
-): NonNullable<SessionOptions['onEvent']> {
-  const activity = {
-    kind: 'activity' as const,
-    text: `run ${arm} (pair ${pair}, ${task})`,
-    since_ms: Date.now(),
-  };
-  let shown = 0;
-  run.tell(activity);
-  return (event, { modelCalls }) => {
-    if (event.type === 'rate_limit_event' && !plan.rehearsal) recordRateLimit(event.rate_limit_info);
-    if (modelCalls > shown)
-      run.tell({ ...activity, detail: `${plural((shown = modelCalls), 'turn')} so far` });
-  };
 }

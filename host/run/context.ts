@@ -1,18 +1,18 @@
-import { existsSync } from 'node:fs';
 import * as z from 'zod';
-import { versionChanged } from '../../core/claude/handshake.ts';
+import type { Expectation } from '../../core/claude/handshake.ts';
 import { ExplainedError } from '../../core/errors.ts';
 import { Preflight } from '../../core/evidence/results.ts';
 import { armsOf, type Arm, type Plan } from '../../core/experiment/plan.ts';
 import { bindRule } from '../../core/rules/index.ts';
 import type { Rule } from '../../core/rules/rule.ts';
-import { identifyClient, isPinned, locateClient, pinClient, type Client } from '../claude/executable.ts';
-import { readJson, readJsonIfPresent, writeJson } from '../system/files.ts';
+import type { Client } from '../claude/agent.ts';
+import { readJson, readJsonIfPresent } from '../system/files.ts';
 import { openSandbox, type Sandbox } from '../system/sandbox/folders.ts';
 import { openFrozenTask } from '../tasks/frozen.ts';
 import type { FrozenTask } from '../tasks/task.ts';
 import { answersTo, loadExperiment, type LoadedExperiment } from './experiments.ts';
 import type { Run } from './run.ts';
+import { Spending } from './spending.ts';
 
 const ClientFile = z.object({
   format: z.literal(1),
@@ -26,6 +26,7 @@ const ClientFile = z.object({
 export class RunContext {
   readonly run: Run;
   readonly signal: AbortSignal | undefined;
+  readonly spending: Spending;
   private bound: { rule: Rule; plan: Plan } | undefined;
   private opened: Promise<Sandbox> | undefined;
   private readonly tasks = new Map<string, Promise<FrozenTask>>();
@@ -33,6 +34,7 @@ export class RunContext {
   constructor(run: Run, signal?: AbortSignal) {
     this.run = run;
     this.signal = signal;
+    this.spending = new Spending(run);
   }
 
   get plan(): Plan {
@@ -62,6 +64,12 @@ export class RunContext {
       );
     this.tasks.set(name, task);
     return task;
+  }
+
+  /** What the client must say of itself before a trial of this arm gets its prompt. */
+  expected(arm: string): Expectation {
+    const { model, effort } = this.preflight().applied[arm] ?? this.arm(arm);
+    return { arm, model, effort, version: this.plan.client_version, rehearsal: this.plan.rehearsal };
   }
 
   preflight(): Preflight {
@@ -100,22 +108,5 @@ export function clientOf(run: Run): Client | undefined {
 }
 
 export function storeClient(run: Run, { versionOutput, ...client }: Client): void {
-  writeJson(run.path('client.json'), { format: 1, ...client, version_output: versionOutput });
-}
-
-/** The client that the run began on: its own copy, else the user's while that is still the same version. */
-export async function sameClient({ run, plan }: RunContext): Promise<Client> {
-  const stored = clientOf(run);
-  const present = stored && existsSync(stored.path) ? stored : undefined;
-  if (present && isPinned(present)) return present;
-
-  const found = present
-    ? await identifyClient(present.path)
-    : await locateClient({ rehearsal: plan.rehearsal });
-  if (found.version !== plan.client_version)
-    throw new ExplainedError(versionChanged(plan.client_version, found.version));
-  if (present || plan.rehearsal) return found;
-  const pinned = await pinClient(found);
-  storeClient(run, pinned);
-  return pinned;
+  run.writeJson('client.json', { format: 1, ...client, version_output: versionOutput });
 }

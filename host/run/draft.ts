@@ -5,7 +5,7 @@ import type { ArmSpec } from '../../core/experiment/experiment.ts';
 import { armsOf, PlannedTask, type Arm, type Plan } from '../../core/experiment/plan.ts';
 import { hashValue } from '../../core/hash.ts';
 import { ruleNamed } from '../../core/rules/index.ts';
-import { loadClaudeMd, nameSource } from '../claude/claude-md.ts';
+import { agent } from '../claude/agent.ts';
 import { pastRuns } from './list.ts';
 import type { RunOptions } from './open.ts';
 import { Run } from './run.ts';
@@ -22,15 +22,12 @@ export function draftPlan(
 ): Plan {
   const { experiment, tasks, files } = loaded;
   const cited = cites ? (new Run(projectDir, cites).results() ?? null) : null;
-  const readArm = ({ claude_md, ...arm }: ArmSpec): Arm => {
-    if (!claude_md) return { ...arm, claude_md };
-    const spec = { ...claude_md, source: nameSource(claude_md.source, projectDir) };
-    // A run that builds on another keeps its CLAUDE.md: the user may have edited theirs, even on its advice.
-    const { text, ...earlier } =
-      (cited && armsOf(cited.plan).find(({ name }) => name === arm.name)?.claude_md) ?? {};
-    const kept = hashValue(earlier) === hashValue(spec) ? text : undefined;
-    return { ...arm, claude_md: { ...spec, text: kept ?? loadClaudeMd(claude_md, projectDir) } };
-  };
+  const readArm = (spec: ArmSpec) =>
+    agent.readArm(
+      spec,
+      projectDir,
+      cited ? armsOf(cited.plan).find(({ name }) => name === spec.name) : undefined,
+    );
   const [first, ...others] = experiment.candidates;
   const draft: Omit<Plan, 'terms'> = {
     format: 1,

@@ -1,9 +1,10 @@
-import { readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { globSync } from 'tinyglobby';
 import * as z from 'zod';
+import { ExplainedError } from '../../core/errors.ts';
 import { sha256 } from '../../core/hash.ts';
-import { readJsonIfPresent, writeJson } from '../system/files.ts';
+import { readJsonIfPresent } from '../system/files.ts';
 import { isWithin } from '../system/paths.ts';
 import type { Run } from './run.ts';
 
@@ -45,7 +46,7 @@ export function writeRegistry(run: Run, originals: Registry['originals']): Regis
     snapshots: hashFiles(run, ['pre-artifacts/**', 'preflight.json']),
     originals: Object.fromEntries(Object.entries(originals).map(([path, hash]) => [portable(path), hash])),
   };
-  writeJson(run.path('registered.json'), registry);
+  run.writeJson('registered.json', registry);
   return registry;
 }
 
@@ -61,4 +62,15 @@ export function changedEvidence(run: Run): string[] {
     ...changedFiles(run, readRegistry(run)?.snapshots ?? {}),
     ...[...registeredOriginals(run)].filter(([path, hash]) => hashFile(path) !== hash).map(([path]) => path),
   ];
+}
+
+/** Whether a registered file has been edited. One that is only missing is no finding yet, so that parks the run. */
+export function hasChangedEvidence(run: Run): boolean {
+  const changed = changedEvidence(run);
+  const missing = changed.filter((file) => !existsSync(resolve(run.path(), file)));
+  if (missing.length === 0) return changed.length > 0;
+  throw new ExplainedError({
+    problem: `${missing.slice(0, 3).join(', ')} is missing, and this run registered it.`,
+    remedy: 'Put it back and run again: the finished trials are kept. `calibrate cancel` gives the run up.',
+  });
 }

@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { InputError } from '../../core/errors.ts';
 import { bindRule } from '../../core/rules/index.ts';
@@ -21,8 +20,8 @@ export interface ListedRun {
 export function listRuns(projectDir: string): ListedRun[] {
   return listFolder(join(projectDir, 'results'))
     .map((id) => new Run(projectDir, id))
-    .filter((run) => run.id !== PREPARED && existsSync(run.path('run.json')))
-    .flatMap((run) => readOrWarn(() => run.status() && { run, record: run.record() }) ?? [])
+    .filter((run) => run.id !== PREPARED && run.exists())
+    .flatMap((run) => readOrWarn(() => ({ run, record: run.record() })) ?? [])
     .filter(({ run, record }) => run.id === record.run_id) // A copied folder is not another run.
     .sort((a, b) => a.record.created_at.localeCompare(b.record.created_at));
 }

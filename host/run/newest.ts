@@ -1,14 +1,18 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
+import { hostname } from 'node:os';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { describeCause, type Cause } from '../../core/errors.ts';
+import { distinctCauses, type Cause } from '../../core/errors.ts';
 import { decideFile } from '../../core/evidence/decide-file.ts';
 import { sha256 } from '../../core/hash.ts';
+import { slug } from '../../core/names.ts';
 import { renderMarkdown } from '../../core/report/markdown.ts';
 import { parkedReport } from '../../core/report/parked.ts';
+import type { Owner } from '../../core/run/life.ts';
 import type { RunRecord } from '../../core/run/run.ts';
 import { readCached, writeAtomic, writeJson } from '../system/files.ts';
-import { machineName, projectName } from './projects.ts';
+import { appendEvent } from './control.ts';
+import { projectName } from './projects.ts';
 import { Run } from './run.ts';
 
 /** The top of `results/` mirrors the newest real run, where the script's users look for it. */
@@ -40,17 +44,18 @@ export function mirror(run: Run, name: (typeof MIRRORED)[number]): void {
 }
 
 export function parkRun(run: Run, causes: Cause[]): void {
-  const distinct = [...new Map(causes.map((cause) => [describeCause(cause), cause])).values()];
-  run.setStatus('parked', { causes: distinct });
-  writeAtomic(run.path('PARKED.md'), renderMarkdown(parkedReport(run.record(), distinct, run.hasAttempts())));
+  const distinct = distinctCauses(causes);
+  run.write('PARKED.md', renderMarkdown(parkedReport(run.record(), distinct, run.hasAttempts())));
   mirror(run, 'PARKED.md');
+  run.send({ type: 'park', causes: distinct });
 }
 
-/** Takes down whatever a stopped or parked run left, so that none of it stands in for the run under way. */
-export function reopenRun(run: Run): void {
+/** Gives a run to `owner`, and takes down what it left when it parked or stopped. The caller holds its lock. */
+export function reopenRun(run: Run, type: 'assign' | 'start', owner: Owner): void {
+  if (!run.isUnfinished()) return;
+  run.send({ type, owner });
   if (!run.record().rehearsal) clearNewest(run.projectDir);
-  for (const name of [...MIRRORED, 'report.html', '.pause']) rmSync(run.path(name), { force: true });
-  run.setStatus('open');
+  for (const name of [...MIRRORED, 'report.html']) rmSync(run.path(name), { force: true });
 }
 
 /** Moves what `benchmark.py` left at the top into a past run. */
@@ -76,7 +81,7 @@ function keepScriptResults(projectDir: string): void {
     experiment: 'quick',
     experiment_hash: sha256('script'),
     rule: 'quick',
-    machine: machineName(),
+    machine: slug(hostname().split('.')[0] ?? '', 'machine'),
     rehearsal: false,
     origin: 'script',
     cites: null,
@@ -85,7 +90,7 @@ function keepScriptResults(projectDir: string): void {
     credits_enabled: false,
     reserve_percent: null,
   };
-  run.setStatus('finished');
+  appendEvent(run.path(), { type: 'finish', summary: null });
   writeJson(run.path('run.json'), record);
 }
 

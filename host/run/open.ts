@@ -7,14 +7,14 @@ import { DAY_MS } from '../../core/input/date.ts';
 import { slug } from '../../core/names.ts';
 import type { RunRecord } from '../../core/run/run.ts';
 import { writeAtomic, writeJson } from '../system/files.ts';
-import { withLock } from '../system/lock.ts';
+import { withUserLock } from '../system/lock.ts';
 import { answersTo, type LoadedExperiment } from './experiments.ts';
 import { changedEvidence } from './hashes.ts';
 import { overtakenBy, unfinishedRun } from './list.ts';
 import { projectName, rememberProject } from './projects.ts';
 import { Run } from './run.ts';
 
-export interface RunOptions extends Pick<RunRecord, 'machine' | 'rehearsal' | 'origin'> {
+export interface RunOptions extends Pick<RunRecord, 'machine' | 'rehearsal' | 'origin' | 'fresh' | 'client'> {
   projectDir: string;
   loaded: LoadedExperiment;
   /** Another rule than the experiment's own, as for a canary. */
@@ -68,10 +68,10 @@ function hasLapsed(run: Run): boolean {
 export function openRun(runOptions: RunOptions): Promise<Run> {
   const { projectDir, loaded, rehearsal } = runOptions;
   prepareResultsFolder(projectDir);
-  return withLock(join(projectDir, 'results', '.lock'), () => {
+  return withUserLock(() => {
     const resumable = resumableRun(runOptions);
     if (resumable) return resumable;
-    unfinishedRun(projectDir, loaded.name, rehearsal)?.cancel();
+    unfinishedRun(projectDir, loaded.name, rehearsal)?.send({ type: 'cancel' });
     return createRun(newRunId(loaded.name, rehearsal), runOptions);
   });
 }
@@ -103,8 +103,7 @@ export function createRun(id: string, { projectDir, loaded, rule, cites, ...runO
     credits_enabled: false,
     reserve_percent: null,
   };
-  run.setStatus('open');
-  writeJson(run.path('run.json'), record); // Last, since it is what makes the folder a run.
+  writeJson(run.path('run.json'), record);
   return run;
 }
 

@@ -1,14 +1,11 @@
 import { existsSync, readdirSync } from 'node:fs';
-import { hostname } from 'node:os';
 import { basename } from 'node:path';
 import * as z from 'zod';
 import { errorCode } from '../../core/errors.ts';
 import { sha256 } from '../../core/hash.ts';
 import { slug } from '../../core/names.ts';
-import { readWorkerFile } from '../machine/worker.ts';
 import { listFolder, readCached, readJson, readOrWarn, writeJson } from '../system/files.ts';
 import { dataPath } from '../system/paths.ts';
-import { readUserSettings } from '../system/settings.ts';
 
 const Project = z.object({ format: z.literal(1), dir: z.string() });
 
@@ -41,10 +38,4 @@ export function isForbidden(dir: string): boolean {
 
 export function projectName(dir: string): string {
   return slug(basename(dir), 'project');
-}
-
-/** A name given to the worker sticks, so that commands here use it too. */
-export function machineName(given?: string): string {
-  const name = given ?? readUserSettings().machine ?? readWorkerFile()?.machine ?? hostname().split('.')[0];
-  return slug(name ?? '', 'machine');
 }

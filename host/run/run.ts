@@ -1,18 +1,28 @@
-import { appendFileSync, existsSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ExplainedError } from '../../core/errors.ts';
 import { Results } from '../../core/evidence/results.ts';
 import { Plan } from '../../core/experiment/plan.ts';
-import { ProgressEvent, RunRecord, RunStatus } from '../../core/run/run.ts';
-import { listFolder, readJson, readJsonIfPresent, writeJson } from '../system/files.ts';
-import { forEachLine } from '../system/lines.ts';
-import { isLocked } from '../system/lock.ts';
+import { isLive, isOver, RunEvent, shownState, type RunStatus } from '../../core/run/life.ts';
+import { ProgressEvent, RunRecord } from '../../core/run/run.ts';
+import {
+  listFolder,
+  parseJsonLines,
+  readJson,
+  readJsonIfPresent,
+  writeAtomic,
+  writeJson,
+} from '../system/files.ts';
+import { isLocked, tryLock, type Lock } from '../system/lock.ts';
+import { appendEvent, controlPath, foldStatus } from './control.ts';
 
-export type RunState = Exclude<RunStatus['state'], 'open'> | 'running' | 'paused';
-
-/** One run's folder under `results/`, which holds all that is known about it. */
+/** One run's folder under `results/`. Every command and worker reads and changes a run's state through this. */
 export class Run {
   readonly projectDir: string;
   readonly id: string;
+  private stored: RunRecord | undefined;
+  private folded: { size: number; status: RunStatus } | undefined;
 
   constructor(projectDir: string, id: string) {
     this.projectDir = projectDir;
@@ -23,54 +33,63 @@ export class Run {
     return join(this.projectDir, 'results', this.id, ...parts);
   }
 
-  /** Held by the process that works on the run. */
-  get lockPath(): string {
-    return this.path('.lock');
+  exists(): boolean {
+    return existsSync(this.path('run.json'));
   }
 
+  /** Call before writing to the folder, which must not be made again where it no longer is. */
+  requireFolder(): void {
+    if (this.exists()) return;
+    throw new ExplainedError({
+      problem: `The folder of ${this.id} is no longer in ${join(this.projectDir, 'results')}.`,
+      remedy: 'If you moved the project, repeat the command in its new place: the run goes on from there.',
+    });
+  }
+
+  write(file: string, content: string | Buffer): void {
+    this.requireFolder();
+    writeAtomic(this.path(file), content);
+  }
+
+  writeJson(file: string, value: unknown): void {
+    this.requireFolder();
+    writeJson(this.path(file), value);
+  }
+
+  /** What the run is, with what the user last asked of it. */
   record(): RunRecord {
-    return readJson(this.path('run.json'), RunRecord);
+    return { ...this.firstRecord(), ...this.logged().asked } as RunRecord;
   }
 
-  amend(changes: Partial<RunRecord>): void {
-    writeJson(this.path('run.json'), { ...this.record(), ...changes });
-  }
-
+  /** A live state is true only while its owner holds the lock, which the kernel frees however the owner ends. */
   status(): RunStatus {
-    const stored = readJson(this.path('status.json'), RunStatus);
-    return stored.state !== 'finished' && this.isCancelled() ? { ...stored, state: 'cancelled' } : stored;
+    const status = this.logged();
+    return isLive(status.state) && !this.isOwned() ? { ...status, state: 'paused' } : status;
   }
 
-  setStatus(state: RunStatus['state'], details: Partial<Pick<RunStatus, 'causes' | 'summary'>> = {}): void {
-    writeJson(this.path('status.json'), { format: 1, state, at: new Date().toISOString(), ...details });
-  }
-
-  state(): RunState {
-    const { state } = this.status();
-    if (state !== 'open') return state;
-    return isLocked(this.lockPath) ? 'running' : 'paused';
+  /** The state as commands print it. */
+  state() {
+    return shownState(this.status().state);
   }
 
   isUnfinished(): boolean {
-    return !['finished', 'cancelled'].includes(this.status().state);
+    return !isOver(this.logged().state);
   }
 
-  /** A file of its own, so that the working process cannot overwrite the request. */
-  cancel(): void {
-    writeJson(this.path('cancelled.json'), { format: 1, at: new Date().toISOString() });
+  send(event: RunEvent): void {
+    this.requireFolder();
+    appendEvent(this.path(), event);
   }
 
-  isCancelled(): boolean {
-    return existsSync(this.path('cancelled.json'));
+  /** Takes the run's lock, unless another process has it. */
+  async own(): Promise<Lock | undefined> {
+    this.requireFolder();
+    // Asking whether a run is owned takes its lock for an instant, so one refusal proves nothing.
+    return tryLock(this.path('.lock')) ?? sleep(100).then(() => tryLock(this.path('.lock')));
   }
 
-  /** Asks whichever process works on the run to stop, and to leave it for a later `run`. */
-  requestPause(): void {
-    writeFileSync(this.path('.pause'), '');
-  }
-
-  shouldStop(): boolean {
-    return this.isCancelled() || existsSync(this.path('.pause'));
+  async untilUnowned(signal?: AbortSignal): Promise<void> {
+    while (this.isOwned()) await sleep(50, undefined, { signal });
   }
 
   plan(): Plan | undefined {
@@ -81,36 +100,44 @@ export class Run {
     return readJsonIfPresent(this.path('results.json'), Results);
   }
 
-  /** Whether a client was ever started on a trial. */
-  hasAttempts(): boolean {
-    return listFolder(this.path('trials')).some((name) => !name.startsWith('.'));
+  /** The labels of the trials that were begun. */
+  trialLabels(): string[] {
+    return listFolder(this.path('trials')).filter((name) => !name.startsWith('.'));
   }
 
+  hasAttempts(): boolean {
+    return this.trialLabels().length > 0;
+  }
+
+  /** Progress is only for show, so a folder that has moved must not stop the paid trial that reports it. */
   tell(event: ProgressEvent): void {
-    appendFileSync(this.path('progress.jsonl'), `${JSON.stringify(event)}\n`);
+    if (this.exists()) appendFileSync(this.path('progress.jsonl'), `${JSON.stringify(event)}\n`);
   }
 
   announce(text: string): void {
     this.tell({ kind: 'activity', text, since_ms: Date.now() });
   }
-}
 
-/** A crash can leave half a line. */
-export function parseProgress(line: string): ProgressEvent | undefined {
-  try {
-    return ProgressEvent.parse(JSON.parse(line));
-  } catch {
-    return undefined;
+  latestActivity(): string | undefined {
+    const path = this.path('progress.jsonl');
+    const events = parseJsonLines(existsSync(path) ? readFileSync(path, 'utf8') : '', ProgressEvent);
+    const latest = events.findLast(({ kind }) => kind === 'activity');
+    return latest && [latest.text, latest.detail].filter(Boolean).join(', ');
   }
-}
 
-export function latestActivity(run: Run): string | undefined {
-  const path = run.path('progress.jsonl');
-  let latest: string | undefined;
-  if (!existsSync(path)) return latest;
-  forEachLine(path, (line) => {
-    const event = parseProgress(line);
-    if (event?.kind === 'activity') latest = [event.text, event.detail].filter(Boolean).join(', ');
-  });
-  return latest;
+  private isOwned(): boolean {
+    return existsSync(this.path('.lock')) && isLocked(this.path('.lock'));
+  }
+
+  private firstRecord(): RunRecord {
+    return (this.stored ??= readJson(this.path('run.json'), RunRecord));
+  }
+
+  /** The last that was read stands in once the folder has gone. */
+  private logged(): RunStatus {
+    const size = statSync(controlPath(this.path()), { throwIfNoEntry: false })?.size ?? 0;
+    if (!this.folded || size > this.folded.size)
+      this.folded = { size, status: foldStatus(this.path(), this.firstRecord().created_at) };
+    return this.folded.status;
+  }
 }

@@ -1,25 +1,34 @@
-// What every real run has spent and found is also kept per user. However a run ends, and whatever becomes of its
-// folder, it still counts as an attempt at its question, and its losses and its verdict still count too.
-import { appendFileSync, existsSync, readFileSync } from 'node:fs';
+// The one store of trials, kept per user. All that counts trials across runs reads it: a question's retries, the
+// canary, forecasts, the weekly cap and kept baselines. How a run ended, and what became of its folder, makes no difference.
+import { appendFileSync, existsSync, readFileSync, statSync } from 'node:fs';
 import * as z from 'zod';
 import { Plan } from '../../core/experiment/plan.ts';
 import { RunSummary } from '../../core/run/run.ts';
 import { TrialResult } from '../../core/run/trial.ts';
-import { listFolder, readJson, readOrWarn, writeAtomic } from '../system/files.ts';
+import {
+  jsonLine,
+  listFolder,
+  parseJsonLines,
+  readJson,
+  readJsonIfPresent,
+  readOrWarn,
+  writeAtomic,
+} from '../system/files.ts';
 import { dataPath } from '../system/paths.ts';
 import type { Run } from './run.ts';
 
 const Entry = z.object({
   trial: TrialResult.optional(),
+  /** With a trial: when it ran, and a hash of all that another trial must share for this one to stand in for it. */
+  started_at: z.string().optional(),
+  conditions: z.string().optional(),
+  scheduled_ms: z.number().optional(),
   verdict: z.object({ project_dir: z.string(), at: z.string(), summary: RunSummary }).optional(),
 });
 type Entry = z.infer<typeof Entry>;
 
 const planPath = (runId: string) => dataPath('attempts', `${runId}.json`);
 const entriesPath = (runId: string) => dataPath('attempts', `${runId}.jsonl`);
-/** A line break comes first, in case a crash left half a line. */
-const lineOf = (entry: Entry) => `\n${JSON.stringify(entry)}`;
-
 export const isRecorded = (runId: string) => existsSync(planPath(runId));
 
 /** Enters a run that is about to spend, or one that spent under a release which kept its trials only in its folder. */
@@ -27,7 +36,8 @@ export function recordRun(run: Run): void {
   if (existsSync(entriesPath(run.id))) return;
   const plan = run.plan();
   if (!plan || plan.rehearsal) return;
-  const trials = listFolder(run.path('trials'))
+  const trials = run
+    .trialLabels()
     .map((label) => run.path('trials', label, 'result.json'))
     .flatMap((path) => (existsSync(path) && readOrWarn(() => readJson(path, TrialResult))) || []);
   const { summary, at } = run.status();
@@ -35,7 +45,7 @@ export function recordRun(run: Run): void {
   writeAtomic(planPath(run.id), JSON.stringify(plan), 0o600);
   writeAtomic(
     entriesPath(run.id),
-    [...trials.map((trial) => ({ trial })), ...verdicts].map(lineOf).join(''),
+    [...trials.map((trial) => ({ trial })), ...verdicts].map(jsonLine).join(''),
     0o600,
   );
 }
@@ -43,10 +53,16 @@ export function recordRun(run: Run): void {
 function append(run: Run, entry: Entry): void {
   if (run.record().rehearsal || !run.hasAttempts()) return;
   recordRun(run);
-  appendFileSync(entriesPath(run.id), lineOf(entry), { flush: true });
+  appendFileSync(entriesPath(run.id), jsonLine(entry), { flush: true });
 }
 
-export const recordTrial = (run: Run, trial: TrialResult) => append(run, { trial });
+export function recordTrial(
+  run: Run,
+  trial: TrialResult,
+  more: Pick<Entry, 'started_at' | 'conditions'> = {},
+): void {
+  append(run, { trial, ...more });
+}
 
 export function recordVerdict(run: Run, summary: RunSummary): void {
   append(run, { verdict: { project_dir: run.projectDir, at: new Date().toISOString(), summary } });
@@ -58,20 +74,40 @@ export function recordedPlans(): Plan[] {
     .flatMap((name) => readOrWarn(() => readJson(dataPath('attempts', name), Plan)) ?? []);
 }
 
-export function recordOf(runId: string): { trials: TrialResult[]; verdict: Entry['verdict'] } {
-  const text = existsSync(entriesPath(runId)) ? readFileSync(entriesPath(runId), 'utf8') : '';
-  const entries = text.split('\n').flatMap(parseEntry);
-  const trials = new Map(entries.flatMap(({ trial }) => (trial ? [[trial.number, trial] as const] : [])));
+const entriesOf = (runId: string) =>
+  parseJsonLines(existsSync(entriesPath(runId)) ? readFileSync(entriesPath(runId), 'utf8') : '', Entry);
+
+/** A run's graded trials in the order that they were asked for, and its latest verdict. */
+export function recordOf(runId: string) {
+  const entries = entriesOf(runId);
+  const graded = entries.flatMap(({ trial, ...more }) =>
+    trial ? [[trial.label, { trial, ...more }] as const] : [],
+  );
+  const distinct = [...new Map(graded).values()].sort((a, b) => a.trial.number - b.trial.number);
   return {
-    trials: [...trials.values()].sort((a, b) => a.number - b.number),
+    graded: distinct,
+    trials: distinct.map(({ trial }) => trial),
     verdict: entries.findLast(({ verdict }) => verdict)?.verdict,
   };
 }
 
-function parseEntry(line: string): Entry[] {
-  try {
-    return [Entry.parse(JSON.parse(line))];
-  } catch {
-    return [];
-  }
+/** Entered before the attempt starts, so that void ones count against the weekly cap too. */
+export function recordScheduledAttempt(run: Run): void {
+  recordRun(run);
+  appendFileSync(entriesPath(run.id), jsonLine({ scheduled_ms: Date.now() }), { flush: true });
+}
+
+/** When the attempts of scheduled runs began, at least since `sinceMs`. */
+export function scheduledAttempts(sinceMs: number): number[] {
+  const format1 = readJsonIfPresent(
+    dataPath('scheduled-trials.json'),
+    z.object({ started_ms: z.array(z.number()) }),
+  );
+  const recent = listFolder(dataPath('attempts'))
+    .flatMap((name) => /^(.+)\.jsonl$/.exec(name)?.[1] ?? [])
+    .filter((runId) => statSync(entriesPath(runId)).mtimeMs >= sinceMs);
+  return [
+    ...(format1?.started_ms ?? []),
+    ...recent.flatMap(entriesOf).flatMap(({ scheduled_ms }) => scheduled_ms ?? []),
+  ];
 }

@@ -1,15 +1,28 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync } from 'node:fs';
 import * as z from 'zod';
-import { StreamObserver } from '../../core/claude/observer.ts';
+import { Cutoff } from '../../core/claude/ending.ts';
 import type { TrialOutput } from '../../core/rules/rule.ts';
 import { CauseSchema } from '../../core/run/run.ts';
-import { TrialResult, Usage, type SetAsideAttempt } from '../../core/run/trial.ts';
-import { readJsonIfPresent, writeJson } from '../system/files.ts';
-import { forEachLine } from '../system/lines.ts';
-import type { RunContext } from './context.ts';
+import { TrialResult, TrialSpec, Usage, type SetAsideAttempt } from '../../core/run/trial.ts';
+import { agent } from '../claude/agent.ts';
+import { readJsonIfPresent } from '../system/files.ts';
 import type { Run } from './run.ts';
-import type { Spending, StoredStep } from './steps.ts';
 import { recordTrial } from './store.ts';
+
+/** Written before a client starts, so that whoever comes after a crash can tell what became of it. */
+const Start = z.object({
+  format: z.literal(1),
+  attempt: z.number(),
+  /** Absent from format 1, in which every trial belongs to a stored step. */
+  trial: TrialSpec.optional(),
+  started_at: z.iso.datetime(),
+  scratch: z.string(),
+  workspace_dir: z.string(),
+  workspace_hash: z.string(),
+  budget_usd: z.number(),
+  cutoff: Cutoff.nullable(),
+});
+export type Start = z.infer<typeof Start>;
 
 /** How one client process ended. It is on disk before anything else hears of it. */
 const Attempt = z.object({
@@ -21,6 +34,7 @@ const Attempt = z.object({
   causes: z.array(CauseSchema),
   resets_at_ms: z.number().nullable(),
   timed_out: z.boolean(),
+  limit_reached: TrialResult.shape.limit_reached,
   workspace_hash: z.string(),
   usage: Usage,
 });
@@ -30,8 +44,18 @@ export const trialPath = (run: Run, label: string, name: string) => run.path('tr
 
 export const counts = ({ outcome }: Attempt) => outcome === 'succeeded' || outcome === 'failed';
 
+export const readStart = (run: Run, label: string, attempt: number) =>
+  readJsonIfPresent(trialPath(run, label, `start-${attempt}.json`), Start);
+
+export function writeStart(run: Run, label: string, start: Start): void {
+  run.writeJson(`trials/${label}/start-${start.attempt}.json`, start);
+}
+
+/** Whether the trial was copied from another run, which paid for it. */
+export const isKept = (run: Run, label: string) => existsSync(trialPath(run, label, 'kept.json'));
+
 export function writeAttempt(run: Run, label: string, attempt: Attempt): void {
-  writeJson(trialPath(run, label, `attempt-${attempt.attempt}.json`), attempt);
+  run.writeJson(`trials/${label}/attempt-${attempt.attempt}.json`, attempt);
 }
 
 export function readAttempts(run: Run, label: string): Attempt[] {
@@ -52,43 +76,44 @@ export function setAside(attempts: Attempt[]): SetAsideAttempt[] {
 export const readTrialResult = (run: Run, label: string) =>
   readJsonIfPresent(trialPath(run, label, 'result.json'), TrialResult);
 
-export function writeTrialResult(run: Run, result: TrialResult): void {
-  recordTrial(run, result);
-  writeJson(trialPath(run, result.label, 'result.json'), { format: 1, ...result });
-}
-
-/** What counts against the cap. An attempt that died before reporting is charged as the dearest yet, else at its own cap. */
-export function spendingAfter({ run, plan }: RunContext, step: StoredStep): Spending {
-  const usages = step.trials.flatMap(({ label }) => readAttempts(run, label)).map(({ usage }) => usage);
-  return usages.reduce(({ total_usd, dearest_usd }, { cost_estimate_usd, model_calls }) => {
-    const unreported = model_calls === 0 ? 0 : dearest_usd || plan.limits.max_trial_cost_usd;
-    return {
-      total_usd: total_usd + (cost_estimate_usd ?? unreported),
-      dearest_usd: Math.max(dearest_usd, cost_estimate_usd ?? 0),
-    };
-  }, step.spent_before);
+export function writeTrialResult(
+  run: Run,
+  result: TrialResult,
+  more?: Parameters<typeof recordTrial>[2],
+): void {
+  recordTrial(run, result, more);
+  run.writeJson(`trials/${result.label}/result.json`, { format: 1, ...result });
 }
 
 const MAX_DIFF_CHARACTERS = 40_000;
+export const RAW_SUFFIXES = ['stream.jsonl', 'stdout.json', 'stderr.txt'];
 
-export const streamPath = (run: Run, label: string) => run.path('raw', `${label}.stream.jsonl`);
-export const diffPath = (run: Run, label: string) => run.path('diffs', `${label}.diff`);
+export const rawPrefix = (run: Run, label: string) => run.path('raw', label);
+export const diffFile = (label: string) => `diffs/${label}.diff`;
 
-export function replayStream(run: Run, label: string, options: { keepText?: boolean } = {}): StreamObserver {
-  const observer = new StreamObserver(options);
-  const path = streamPath(run, label);
-  if (existsSync(path)) forEachLine(path, (line) => observer.observe(line));
-  return observer;
+/** Keeps the output of an attempt that does not count, and frees the label's names for the next. */
+export function shelveRawFiles(run: Run, label: string, attempt: number): void {
+  for (const suffix of RAW_SUFFIXES) {
+    const path = `${rawPrefix(run, label)}.${suffix}`;
+    if (existsSync(path)) renameSync(path, `${rawPrefix(run, label)}.attempt-${attempt}.${suffix}`);
+  }
 }
 
 export function trialOutputOf(run: Run): TrialOutput {
+  const unchecked = { expected: { model: '', version: '' }, messageCount: 1 };
   return {
-    exchanges: (label) => replayStream(run, label, { keepText: true }).exchanges,
+    exchanges: (label) => agent.read({ ...unchecked, outputPrefix: rawPrefix(run, label) }).exchanges,
     diff(label) {
-      const diff = existsSync(diffPath(run, label)) ? readFileSync(diffPath(run, label), 'utf8') : '';
+      const path = run.path(diffFile(label));
+      const diff = existsSync(path) ? readFileSync(path, 'utf8') : '';
       return diff.length > MAX_DIFF_CHARACTERS
-        ? `${diff.slice(0, MAX_DIFF_CHARACTERS)}\n… the rest is in diffs/${label}.diff`
+        ? `${diff.slice(0, MAX_DIFF_CHARACTERS)}\n… the rest is in ${diffFile(label)}`
         : diff;
     },
   };
+}
+
+/** Every trial for which a client was started, whether or not the rule came to ask for it. */
+export function begunTrials(run: Run): TrialSpec[] {
+  return run.trialLabels().flatMap((label) => readStart(run, label, 1)?.trial ?? []);
 }

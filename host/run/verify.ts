@@ -1,18 +1,17 @@
 import { readFileSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
-import { classifyEnding } from '../../core/claude/ending.ts';
 import { describeCause, ExplainedError } from '../../core/errors.ts';
 import { rejudge, type Decision } from '../../core/evidence/decide-file.ts';
 import { withoutEvidence } from '../../core/evidence/judge.ts';
 import type { Results } from '../../core/evidence/results.ts';
 import type { TrialResult } from '../../core/run/trial.ts';
-import { listFolder } from '../system/files.ts';
+import { agent } from '../claude/agent.ts';
 import { RunContext } from './context.ts';
 import { assessTrial } from './gates/grade.ts';
 import { changedFiles } from './hashes.ts';
 import type { Run } from './run.ts';
-import { findTrial } from './steps.ts';
-import { readTrialResult, replayStream } from './trial-files.ts';
+import { allSteps, findTrial } from './steps.ts';
+import { rawPrefix, readTrialResult } from './trial-files.ts';
 
 export interface Verification extends Decision {
   /** Empty when the evidence is intact and gives the stored decision. */
@@ -31,7 +30,7 @@ export async function verifyRun(
   if (faults.length === 0 && !isDeepStrictEqual(run.plan(), results.plan))
     faults.push('results.json has another plan than pre-artifacts/plan.json.');
   const listed = new Set(results.trials.map(({ label }) => label));
-  for (const label of listFolder(run.path('trials'))) {
+  for (const { label } of faults.length === 0 ? allSteps(run).flatMap((step) => step.trials) : []) {
     if (!listed.has(label) && `trials/${label}/result.json` in results.files)
       faults.push(`results.json leaves out the trial ${label}.`);
   }
@@ -66,21 +65,13 @@ async function trialFaults(
 ): Promise<string[]> {
   const { run } = context;
   const { label } = trial;
-  const spec = findTrial(run, trial.number).trial;
-  const observer = replayStream(run, label);
-  const { wall_clock_minutes: _, ...usage } = observer.usage(null);
-  const session = {
-    observer,
-    cutoff: null,
-    refusals: [],
-    stderr: '',
+  const spec = findTrial(run, plan, trial.number);
+  const { ending, usage: measured } = agent.read({
+    outputPrefix: rawPrefix(run, label),
+    expected: { model: preflight.applied[trial.arm]?.model ?? '', version: plan.client_version },
     messageCount: spec.messages?.length ?? 1,
-  };
-  const ending = classifyEnding(session, {
-    model: preflight.applied[trial.arm]?.model ?? '',
-    version: plan.client_version,
   });
-
+  const { wall_clock_minutes: _, ...usage } = measured;
   const disagreements = (source: string, found: object = {}) =>
     Object.entries(found)
       .filter(([key, value]) => !isDeepStrictEqual(value, trial[key as keyof TrialResult]))

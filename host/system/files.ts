@@ -86,3 +86,17 @@ export function readOrWarn<Value>(read: () => Value): Value | undefined {
     return undefined;
   }
 }
+
+/** A record for a file that is only appended to. A line break comes first too, in case a crash left half a line. */
+export const jsonLine = (value: unknown) => `\n${JSON.stringify(value)}\n`;
+
+/** Passes over the half line that a crash can leave. */
+export function parseJsonLines<Schema extends z.ZodType>(text: string, schema: Schema): z.output<Schema>[] {
+  return text.split('\n').flatMap((line) => {
+    try {
+      return line ? [schema.parse(JSON.parse(line))] : [];
+    } catch {
+      return [];
+    }
+  });
+}

@@ -2,6 +2,7 @@ import { closeSync, mkdirSync, openSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { tryLock as tryLockDescriptor } from 'fs-native-extensions';
+import { dataPath } from './paths.ts';
 
 /** The kernel holds these locks, so one ends with its process and never goes stale during sleep. */
 export interface Lock {
@@ -44,4 +45,9 @@ export function isLocked(path: string): boolean {
   const lock = tryLock(path, { shared: true });
   lock?.release();
   return lock === undefined;
+}
+
+/** For the brief changes that one user's commands must not make at once: opening a run, applying, installing. */
+export function withUserLock<Result>(work: () => Result | Promise<Result>): Promise<Result> {
+  return withLock(dataPath('locks', 'user.lock'), work);
 }

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import * as z from 'zod';
 import { FORMAT } from '../../core/input/format.ts';
 import { openYaml } from '../../core/input/yaml-file.ts';
+import { MAX_JOBS } from '../../core/run/run.ts';
 import { readUserText } from './files.ts';
 import { configPath } from './paths.ts';
 
@@ -11,6 +12,8 @@ const UserSettings = z.strictObject({
   attestation_days: z.int().min(1).max(366).default(30),
   /** What scheduled runs may spend on this machine in any seven days. */
   scheduled_trials_per_week: z.int().min(0).default(20),
+  /** Paid trials at a time, over all of this user's runs. */
+  jobs: z.int().min(1).max(MAX_JOBS).default(1),
   /** A shell command. It finds the notification in its environment. */
   notify_command: z.string().trim().min(1).optional(),
   /** This machine's name, when no `--machine` gives one. */

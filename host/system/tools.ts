@@ -5,7 +5,7 @@ import which from 'which';
 import { ExplainedError, messageOf } from '../../core/errors.ts';
 import { lastWords } from '../../core/tasks/judge.ts';
 import { writeAtomic } from './files.ts';
-import { withLock } from './lock.ts';
+import { withUserLock } from './lock.ts';
 import { cachePath } from './paths.ts';
 
 const TOOLS = {
@@ -53,10 +53,7 @@ export async function ensureCached(
   tool: Tool,
   download?: (destination: string) => Promise<void>,
 ): Promise<string> {
-  return (
-    findCached(tool) ??
-    withLock(cachePath('tools', 'install.lock'), () => findCached(tool) ?? install(tool, download))
-  );
+  return findCached(tool) ?? withUserLock(() => findCached(tool) ?? install(tool, download));
 }
 
 /** The sandbox's programs: the folders to put on PATH, and those to leave readable inside the sandbox. */

@@ -31,7 +31,7 @@ export function storeRun(
     writeTrialResult(run, trial);
   }
   if (cancelAfter !== undefined) {
-    run.cancel();
+    run.send({ type: 'cancel' });
     return run;
   }
   const { experiment, client_version } = plan;
@@ -46,6 +46,6 @@ export function storeRun(
   };
   writeJson(run.path('results.json'), results);
   recordVerdict(run, summary);
-  run.setStatus('finished', { summary });
+  run.send({ type: 'finish', summary });
   return run;
 }

@@ -1,15 +1,18 @@
 import { once } from 'node:events';
+import { unwatchFile, watchFile } from 'node:fs';
 import { createMachineActivities, presenceActivities } from '../../activities/machine/activities.ts';
 import { ExplainedError } from '../../core/errors.ts';
 import { machineQueue } from '../../core/names.ts';
 import type { Machine } from '../../host/machine/requests.ts';
 import { instanceId } from '../../host/machine/survey.ts';
+import { workerFilePath } from '../../host/machine/worker.ts';
 import type { Temporal } from '../connection.ts';
 import { createAdopter } from '../run/adopt.ts';
 import { createWorker, whileWorking } from '../runtime.ts';
 import { announcePresence, isRecent, lastReport } from './machines.ts';
 
-const SCAN_MS = 500;
+/** For a project that was out of reach, as on a disk that was unplugged. */
+const SCAN_MS = 60_000;
 const PRESENCE_CHECK_MS = 5 * 60_000;
 
 export interface Serving {
@@ -43,9 +46,12 @@ export async function serveMachine(temporal: Temporal, machine: Machine, serving
       setInterval(() => adopter.scan(), SCAN_MS),
       setInterval(() => void keepPresent().catch(() => {}), PRESENCE_CHECK_MS),
     ];
+    watchFile(workerFilePath(), { interval: 200 }, adopter.scan);
     serving.onReady();
+    adopter.scan();
     if (!signal.aborted) await once(signal, 'abort');
     timers.forEach(clearInterval);
+    unwatchFile(workerFilePath());
     await adopter.settled();
   });
 }

@@ -1,24 +1,28 @@
+import { fstatSync } from 'node:fs';
 import { ActivityFailure, CancelledFailure } from '@temporalio/common';
 import { createRunActivities } from '../../activities/run/gates.ts';
-import { ExplainedError, type Cause } from '../../core/errors.ts';
+import type { Hosting } from '../../activities/run/wrapper.ts';
+import { ExplainedError } from '../../core/errors.ts';
 import { runQueue } from '../../core/names.ts';
 import { RunContext } from '../../host/run/context.ts';
 import { parkRun } from '../../host/run/newest.ts';
-import type { Run } from '../../host/run/run.ts';
+import { Run } from '../../host/run/run.ts';
 import type { Temporal } from '../connection.ts';
 import { awaitWorkflow, startWorkflow, takeOver, workflowIdOf } from '../executions.ts';
-import { createWorker, whileWorking } from '../runtime.ts';
+import { createWorker, temporalLogPath, whileWorking } from '../runtime.ts';
+import type { Lock } from '../../host/system/lock.ts';
 
-const CANCEL_POLL_MS = 250;
+const CONTROL_POLL_MS = 250;
 
 /**
- * Serves one run's queue until its workflow closes, the run is cancelled or `signal` pauses it. The caller
+ * Serves one run's queue until its workflow closes, the run is paused or cancelled, or `signal` aborts. The caller
  * holds the run's lock, and reads the outcome from its folder. With `mayStart` false, it only follows a
  * workflow that someone else has started.
  */
 export async function hostRun(
   temporal: Temporal,
   run: Run,
+  lock: Lock,
   signal: AbortSignal,
   { mayStart = true } = {},
 ): Promise<void> {
@@ -26,49 +30,65 @@ export async function hostRun(
   const workflowId = workflowIdOf(record);
   const pausing = new AbortController();
   const stopped = AbortSignal.any([signal, pausing.signal]);
-  const inFlight = new Map<string, Promise<unknown>>();
-  let parked: Cause[] = [];
-  const activities = createRunActivities({
+  const hosting: Hosting = {
     context: new RunContext(run, stopped),
-    inFlight,
+    inFlight: new Map(),
     pause: () => pausing.abort(),
-    onPark: (causes) => (parked = causes),
-  });
-
+    faults: new Map(),
+  };
   const open = async () => {
     if (!mayStart || (await startWorkflow(temporal, record)) === 'open')
       await takeOver(temporal, workflowId).catch(() => {});
   };
   const [worker] = await Promise.all([
-    createWorker(temporal, { taskQueue: runQueue(run.id), activities }),
+    createWorker(temporal, { taskQueue: runQueue(run.id), activities: createRunActivities(hosting) }),
     open(),
   ]);
-  // The file, not the server, carries a cancellation, so that it works while the server is away.
-  const cancelWatch = setInterval(() => run.shouldStop() && pausing.abort(), CANCEL_POLL_MS);
+
+  // The control file, not the server, carries what the user asks, so that it works while the server is away.
+  let askedAt = record.asked_at;
+  const watch = setInterval(() => {
+    // A folder that has only moved still gets the output of the trial under way, so that trial goes on.
+    if (fstatSync(lock.fd).nlink === 0) pausing.abort();
+    if (!run.exists()) return;
+    if (['paused', 'cancelled'].includes(run.status().state)) pausing.abort();
+    if (askedAt === run.record().asked_at) return;
+    askedAt = run.record().asked_at;
+    temporal.client.workflow
+      .getHandle(workflowId)
+      .signal('resumed')
+      .catch(() => {});
+  }, CONTROL_POLL_MS);
+
   await whileWorking(worker, async () => {
     try {
       let end;
       while ((end = await awaitWorkflow(temporal, workflowId, stopped)) === 'gone' && mayStart) await open();
-      if (typeof end === 'object' && 'failure' in end && parked.length === 0) parkIfGivenUp(run, end.failure);
+      run.requireFolder();
+      if (typeof end === 'object' && 'failure' in end) parkAfter(run, end.failure, hosting);
     } finally {
-      clearInterval(cancelWatch);
+      clearInterval(watch);
       pausing.abort();
-      await Promise.allSettled(inFlight.values());
+      await Promise.allSettled(hosting.inFlight.values());
     }
   });
-  if (parked.length > 0 && run.status().state !== 'parked') throw new ExplainedError(...parked);
 }
 
-/** A gate that ran out of attempts never got to park the run, which would otherwise look merely paused. */
-function parkIfGivenUp(run: Run, failure: Error | undefined): void {
-  if (
-    !(failure instanceof ActivityFailure) ||
-    failure.cause instanceof CancelledFailure ||
-    run.status().state !== 'open'
-  )
-    return;
-  const problem = `The gate ${failure.activityType} failed on every attempt (${failure.cause?.message}).`;
-  parkRun(run, [
-    { problem, remedy: 'Run again to resume; with CALIBRATE_DEBUG=1 the command prints each failure.' },
-  ]);
+function parkAfter(run: Run, failure: Error | undefined, { faults }: Hosting): void {
+  if (!(failure instanceof ActivityFailure) || failure.cause instanceof CancelledFailure) return;
+  const known = [...faults.values()].flat();
+  const causes =
+    known.length > 0
+      ? known
+      : [
+          {
+            problem: `The gate ${failure.activityType} failed on every attempt (${failure.cause?.message}).`,
+            remedy: `Run again to resume. Temporal's own log is ${temporalLogPath()}.`,
+          },
+        ];
+  try {
+    parkRun(run, causes);
+  } catch {
+    throw new ExplainedError(...causes); // A full disk has no room for PARKED.md, and the causes must still be told.
+  }
 }

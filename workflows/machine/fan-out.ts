@@ -37,6 +37,6 @@ export async function fanOut(input: z.infer<typeof FanOut>) {
   });
   const combined = await combineAnswers({ id, answers: Object.fromEntries(await Promise.all(answers)) });
   index('verdict', ask.rehearsal ? `REHEARSAL_${combined.decision}` : combined.decision);
-  story.show('Decision', combined.decision);
+  story.end('Decision', combined.decision);
   return combined;
 }

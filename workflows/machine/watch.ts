@@ -38,6 +38,6 @@ export async function watchTick(input: z.infer<typeof Tick>): Promise<string> {
   const outcome =
     answer.state === 'finished' && !answer.summary.rehearsal ? answer.summary.decision : 'PARKED';
   index('verdict', outcome);
-  story.show('Outcome', outcome);
+  story.end('Outcome', outcome);
   return `${finding} ${outcome}`;
 }

@@ -1,26 +1,38 @@
-import { proxyActivities, type ActivityOptions } from '@temporalio/workflow';
+import { ActivityFailure, ApplicationFailure, proxyActivities, TimeoutFailure } from '@temporalio/workflow';
 import type { RunActivities } from '../../activities/run/gates.ts';
 
-/** A gate that finds a fault parks the run at once. These retries are for workers and servers that die. */
-const POLICIES: Record<keyof RunActivities, ActivityOptions> = {
-  attest: { startToCloseTimeout: '20m', retry: { maximumAttempts: 10 } },
-  preregister: { startToCloseTimeout: '10m', retry: { maximumAttempts: 10 } },
-  makeFixture: { startToCloseTimeout: '12h', retry: { maximumAttempts: 20 } },
-  prepare: { startToCloseTimeout: '30m', retry: { maximumAttempts: 10 } },
+const TIME_LIMITS = {
+  attest: '20m',
+  preregister: '10m',
+  makeFixture: '12h',
+  prepare: '30m',
   // The worker enforces a trial's own time limit, and counts void attempts on disk.
-  runArm: { startToCloseTimeout: '48h', retry: { maximumInterval: '5s' } },
-  // Paid trials wait on these two, so they are never given up.
-  grade: { startToCloseTimeout: '4h', retry: { maximumInterval: '10s' } },
-  decide: { startToCloseTimeout: '20m', retry: { maximumInterval: '10s' } },
-};
+  runArm: '48h',
+  grade: '4h',
+  decide: '4h',
+} as const satisfies Record<keyof RunActivities, string>;
+
+/** A fault that may pass gets this many attempts, over about 8 seconds, before the run parks. */
+export const ATTEMPTS = 5;
 
 /** A gate with its policy, and the words under which the Temporal UI shows it. */
 export function gate<Name extends keyof RunActivities>(name: Name, summary: string): RunActivities[Name] {
-  const { retry, ...timeouts } = POLICIES[name];
-  return proxyActivities<RunActivities>({
-    ...timeouts,
+  const call = proxyActivities<Record<string, (input: unknown) => Promise<unknown>>>({
+    startToCloseTimeout: TIME_LIMITS[name],
     heartbeatTimeout: '30s',
-    retry: { initialInterval: '200ms', ...retry },
+    retry: { initialInterval: '500ms', maximumAttempts: ATTEMPTS },
     summary,
   })[name];
+  const persist = (input: unknown): Promise<unknown> | undefined =>
+    call?.(input).catch((error: unknown) => (wasInterrupted(error) ? persist(input) : Promise.reject(error)));
+  return persist as RunActivities[Name];
+}
+
+/** Pauses, sleep and dead workers use attempts up too, and are no reason to park. */
+function wasInterrupted(error: unknown): boolean {
+  const cause = error instanceof ActivityFailure ? error.cause : undefined;
+  return (
+    (cause instanceof ApplicationFailure && cause.type === 'Interrupted') ||
+    (cause instanceof TimeoutFailure && cause.timeoutType === 'HEARTBEAT')
+  );
 }

@@ -2,28 +2,21 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { EXIT, ExplainedError } from '../../../core/errors.ts';
 import { runWorkflowId } from '../../../core/names.ts';
 import type { WorkerFile } from '../../../core/run/machines.ts';
-import { handOver, takeBack } from '../../../host/machine/handovers.ts';
 import { workflowUrl } from '../../../host/machine/server-address.ts';
-import { liveWorker } from '../../../host/machine/worker.ts';
-import { RunContext } from '../../../host/run/context.ts';
-import { beginAttest } from '../../../host/run/gates/attest.ts';
+import { liveWorker, wakeWorker } from '../../../host/machine/worker.ts';
 import { reopenRun } from '../../../host/run/newest.ts';
 import type { Run } from '../../../host/run/run.ts';
-import { tryLock, waitForLock } from '../../../host/system/lock.ts';
 import { withTemporal } from '../../../worker/temporal.ts';
 import { note, print, printJson } from '../../terminal/output.ts';
 
 /** Works on a run in this process, so that ending the process ends the spending. If another has it, this one watches. */
 export async function runHere(run: Run, signal: AbortSignal, onClaim: () => void): Promise<void> {
-  // Asking whether a run is live takes its lock for an instant, so one refusal proves nothing.
-  const lock = tryLock(run.lockPath) ?? (await sleep(100).then(() => tryLock(run.lockPath)));
+  const lock = await run.own();
   if (!lock) return watchOther(run, signal);
   try {
     if (!run.isUnfinished()) return;
-    takeBack(run);
     onClaim();
-    reopenRun(run);
-    await beginAttest(new RunContext(run, signal));
+    reopenRun(run, 'start', { kind: 'command' });
     await withTemporal(async (temporal) => {
       const [{ hostRun }, { workflowLink }, { workflowIdOf }] = await Promise.all([
         import('../../../worker/run/host-run.ts'),
@@ -33,7 +26,7 @@ export async function runHere(run: Run, signal: AbortSignal, onClaim: () => void
       const link = workflowLink(temporal, workflowIdOf(run.record()));
       const fleeting = temporal.server.embedded && !liveWorker();
       if (link) note(`Temporal UI: ${link}${fleeting ? ' (later, `calibrate serve` opens it again)' : ''}`);
-      await hostRun(temporal, run, signal);
+      await hostRun(temporal, run, lock, signal);
     });
   } finally {
     lock.release();
@@ -42,12 +35,11 @@ export async function runHere(run: Run, signal: AbortSignal, onClaim: () => void
 
 async function watchOther(run: Run, signal: AbortSignal): Promise<void> {
   note(`Attached to ${run.id}, which another process is running.`);
-  const free = async (options = {}) =>
-    (await waitForLock(run.lockPath, { shared: true, ...options })).release();
-  await free({ signal }).catch(async () => {
-    run.requestPause();
-    await free();
+  await run.untilUnowned(signal).catch(() => {
+    run.send({ type: 'pause' });
+    return run.untilUnowned();
   });
+  run.requireFolder();
 }
 
 export function requireWorker(): WorkerFile {
@@ -62,12 +54,12 @@ export function requireWorker(): WorkerFile {
 /** Leaves a run to this machine's worker. */
 export async function detach(run: Run, onClaim: () => void, asJson: boolean): Promise<number> {
   const { ui_url } = requireWorker();
-  const lock = tryLock(run.lockPath);
+  const lock = await run.own();
   if (lock) {
     onClaim();
-    reopenRun(run);
-    handOver(run);
+    reopenRun(run, 'assign', { kind: 'worker', asker: null });
     lock.release();
+    wakeWorker();
   }
   for (let tries = 0; tries < 100 && run.state() === 'paused'; tries++) await sleep(50);
   return showDetached(run.id, workflowUrl(ui_url, runWorkflowId(run.record().machine, run.id)), asJson);

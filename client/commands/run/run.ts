@@ -9,12 +9,13 @@ import { ruleNamed } from '../../../core/rules/index.ts';
 import { whatChanged } from '../../../features/upgrade/history.ts';
 import { summariseChanges } from '../../../features/upgrade/report.ts';
 import { attestationPath, forgetCreditsSeen } from '../../../host/claude/subscription.ts';
+import { machineName } from '../../../host/machine/worker.ts';
 import { clientOf } from '../../../host/run/context.ts';
 import { draftPlan } from '../../../host/run/draft.ts';
 import { DEFAULT_EXPERIMENT, loadExperiment } from '../../../host/run/experiments.ts';
 import { pastRuns } from '../../../host/run/list.ts';
 import { openRun, resumableRun, type RunOptions } from '../../../host/run/open.ts';
-import { machineName, rememberProject } from '../../../host/run/projects.ts';
+import { rememberProject } from '../../../host/run/projects.ts';
 import type { Run } from '../../../host/run/run.ts';
 import { openSandbox } from '../../../host/system/sandbox/folders.ts';
 import { action, type Invocation } from '../../action.ts';
@@ -62,6 +63,7 @@ const Options = z.object({
   creditsEnabled: z.boolean().default(false),
   creditsOff: z.boolean().default(false),
   reserve: z.number().optional(),
+  jobs: z.number().optional(),
   on: z.array(z.string()).optional(),
   wait: z.number(),
   study: z.string().optional(),
@@ -103,15 +105,19 @@ async function run({ projectDir, args, options: typed }: Invocation): Promise<nu
   const signal = interruption();
   // Nothing was asked about a resumed run, so if it has ended meanwhile no new one may take its place.
   const opened = resumed ?? (await openRun(runOptions));
+  const { creditsEnabled, creditsOff, reserve, jobs } = options;
+  opened.send({
+    type: 'ask',
+    asked: {
+      ...((creditsEnabled || creditsOff) && { credits_enabled: creditsEnabled }),
+      ...(reserve && { reserve_percent: reserve }),
+      ...(jobs && { jobs }),
+    },
+  });
   const onClaim = () => {
     note(`${resumed ? 'Resuming' : 'Starting'} ${opened.id}`);
-    const { credits_enabled, reserve_percent } = opened.record();
-    opened.amend({
-      origin: 'command',
-      asked_at: new Date().toISOString(),
-      credits_enabled: options.creditsEnabled || credits_enabled,
-      reserve_percent: options.reserve ?? reserve_percent,
-    });
+    // A run that was scheduled becomes the user's own, and no longer counts against the weekly cap.
+    if (opened.record().origin !== 'command') opened.send({ type: 'ask', asked: { origin: 'command' } });
   };
   if (options.detach) return detach(opened, onClaim, options.json);
   await following(opened, options.json, () => runHere(opened, signal, onClaim));

@@ -1,41 +1,47 @@
 import { join } from 'node:path';
-import { armsOf, type Plan } from '../../../core/experiment/plan.ts';
-import { seededRandom } from '../../../core/random.ts';
-import { bindRule } from '../../../core/rules/index.ts';
-import type { TrialSpec } from '../../../core/run/trial.ts';
-import type { FrozenTask } from '../../tasks/task.ts';
+import { shellQuote } from '../../../core/text.ts';
 import { inOrder, type Reply, type Script } from './scripted-api.ts';
 
-/** A model that makes the reference repair, or says what the rule scripts. Each later arm uses fewer tokens. */
-export function scriptedModel(
-  stored: Plan,
-  trial: TrialSpec,
-  task: FrozenTask,
-  workspaceDir: string,
-): Script {
-  const { rule, plan } = bindRule(stored);
-  const rank = armsOf(plan).findIndex(({ name }) => name === trial.arm);
-  const scale = 0.65 ** rank * (0.9 + 0.2 * seededRandom('rehearsal', trial.label).uniform());
+export interface Repair {
+  /** The shell command that runs the visible tests. */
+  check: string;
+  edits: { file: string; from: string; to: string }[];
+  writes?: { file: string; content: string }[];
+  deletes?: string[];
+}
+
+/** What a rehearsal's model does: a repair, or a reply to each message. `scale` multiplies its tokens. */
+export interface ModelScript {
+  act: Repair | string[];
+  scale: number;
+}
+
+export function scriptedModel({ act, scale }: ModelScript, workspaceDir: string): Script {
   const usage = { input_tokens: Math.round(100 * scale), output_tokens: Math.round(400 * scale) };
-  const replies = trial.messages
-    ? (rule.rehearse?.(plan, trial) ?? ['A scripted reply.']).map((text) => ({ text }))
-    : repair(task, workspaceDir);
+  const replies = Array.isArray(act) ? act.map((text) => ({ text })) : repairReplies(act, workspaceDir);
   return inOrder(replies.map((reply) => ({ ...reply, usage })));
 }
 
-export function repair(task: Pick<FrozenTask, 'referenceRepair'>, workspaceDir: string): Reply[] {
-  const { check, edits } = task.referenceRepair();
-  const runCheck = { name: 'Bash', input: { command: check } };
-  const files = new Set(edits.map(({ file }) => join(workspaceDir, file)));
+export function repairReplies(
+  { check, edits, writes = [], deletes = [] }: Repair,
+  workspaceDir: string,
+): Reply[] {
+  const bash = (command: string) => ({ name: 'Bash', input: { command } });
+  const onFile = (name: string, file: string, input = {}) => ({
+    name,
+    input: { file_path: join(workspaceDir, file), ...input },
+  });
+  const edited = new Set(edits.map(({ file }) => file));
   return [
-    { tools: [runCheck, ...[...files].map((file_path) => ({ name: 'Read', input: { file_path } }))] },
+    { tools: [bash(check), ...[...edited].map((file) => onFile('Read', file))] },
     {
-      tools: edits.map(({ file, from, to }) => ({
-        name: 'Edit',
-        input: { file_path: join(workspaceDir, file), old_string: from, new_string: to },
-      })),
+      tools: [
+        ...deletes.map((file) => bash(`rm -- ${shellQuote(file)}`)),
+        ...edits.map(({ file, from, to }) => onFile('Edit', file, { old_string: from, new_string: to })),
+        ...writes.map(({ file, content }) => onFile('Write', file, { content })),
+      ],
     },
-    { tools: [runCheck] },
+    { tools: [bash(check)] },
     { text: 'The check passes.' },
   ];
 }

@@ -1,64 +1,39 @@
-import { existsSync } from 'node:fs';
 import { ExplainedError } from '../../../core/errors.ts';
-import type { Preflight } from '../../../core/evidence/results.ts';
+import { Preflight } from '../../../core/evidence/results.ts';
 import { ruleNamed } from '../../../core/rules/index.ts';
-import { dropOldClients } from '../../../features/clean/leftovers.ts';
-import { examineMachine, type Examination } from '../../claude/examine.ts';
-import { isPinned, pinClient, type Client } from '../../claude/executable.ts';
-import { writeJson } from '../../system/files.ts';
-import { clientOf, storeClient, type RunContext } from '../context.ts';
+import { agent } from '../../claude/agent.ts';
+import { checkInterpreters } from '../../tasks/interpreters.ts';
+import { clientOf, RunContext, storeClient } from '../context.ts';
 import { readRegistry } from '../hashes.ts';
 import { Run } from '../run.ts';
 
-const examinations = new WeakMap<Run, Promise<Examination>>();
-
 /** Checks this machine and records what it found. A resumed run has its snapshots, and checks before each trial. */
 export async function attest(context: RunContext): Promise<Preflight> {
-  const { run } = context;
+  const { run, signal } = context;
   if (readRegistry(run)) return context.preflight();
 
-  const examination = examinations.get(run) ?? examine(context);
-  examinations.delete(run);
-  const { causes, client, preflight } = await examination;
+  const { rehearsal, credits_enabled } = run.record();
+  const { experiment, tasks } = await context.liveExperiment();
+  const { causes, client, preflight } = await agent.check({
+    projectDir: run.projectDir,
+    arms: [experiment.baseline, ...experiment.candidates],
+    checkTasks: (sandbox, shell) => checkInterpreters(tasks, sandbox, shell),
+    rehearsal,
+    creditsEnabled: credits_enabled,
+    client: clientToUse(run),
+    signal,
+  });
   if (!client || !preflight) throw new ExplainedError(...causes);
-  storeClient(run, run.record().rehearsal ? client : await pinClient(client));
-  await dropOldClients(run.projectDir);
-  writeJson(run.path('preflight.json'), { format: 1, ...preflight });
+
+  storeClient(run, rehearsal ? client : await agent.pin(client));
+  run.writeJson('preflight.json', { format: 1, ...preflight });
   return preflight;
 }
 
-/**
- * Starts the gate's probes ahead of it, to run while the Temporal SDK loads. It returns once they are
- * under way, and any fault is left for the gate to report.
- */
-export async function beginAttest(context: RunContext): Promise<void> {
-  if (readRegistry(context.run)) return;
-  await new Promise<void>((onUnderWay) => {
-    const examination = examine(context, onUnderWay);
-    examinations.set(context.run, examination);
-    examination.then(() => onUnderWay(), onUnderWay);
-  });
-}
-
-async function examine(context: RunContext, onUnderWay?: () => void): Promise<Examination> {
-  const { run, signal } = context;
-  const { rehearsal, credits_enabled } = run.record();
-  const { experiment, tasks } = await context.liveExperiment();
-  return examineMachine({
-    projectDir: run.projectDir,
-    arms: [experiment.baseline, ...experiment.candidates],
-    tasks,
-    rehearsal,
-    creditsEnabled: credits_enabled,
-    client: clientToGoOnWith(context),
-    signal,
-    onUnderWay,
-  });
-}
-
 /** An extension must not change client, and the user's has probably been upgraded since. */
-function clientToGoOnWith({ run }: RunContext): Client | undefined {
-  const { rule, cites } = run.record();
-  const client = cites && ruleNamed(rule).extensible ? clientOf(new Run(run.projectDir, cites)) : undefined;
-  return client && isPinned(client) && existsSync(client.path) ? client : undefined;
+function clientToUse(run: Run) {
+  const { rule, cites, client } = run.record();
+  if (client) return { version: client, orPresent: false };
+  const earlier = cites && ruleNamed(rule).extensible ? clientOf(new Run(run.projectDir, cites)) : undefined;
+  return earlier && { version: earlier.version, orPresent: true };
 }

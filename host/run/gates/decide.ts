@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { measureControls, unchangedControl } from '../../../core/evidence/controls.ts';
 import { judge, withoutEvidence } from '../../../core/evidence/judge.ts';
 import type { Results } from '../../../core/evidence/results.ts';
@@ -6,34 +7,53 @@ import { renderMarkdown } from '../../../core/report/markdown.ts';
 import { runReport } from '../../../core/report/run-report.ts';
 import { MAX_VOIDS, type Halt, type RunSummary } from '../../../core/run/run.ts';
 import { dollars } from '../../../core/text.ts';
-import { raiseAlarm } from '../../../features/apply/alarm.ts';
-import { writeAtomic, writeJson } from '../../system/files.ts';
+import { settleOrphan } from '../attempt.ts';
 import type { RunContext } from '../context.ts';
-import { changedEvidence, hashFiles, readRegistry } from '../hashes.ts';
+import { changedEvidence, hasChangedEvidence, hashFiles, readRegistry } from '../hashes.ts';
 import { mirror } from '../newest.ts';
-import { allSteps, readStep, stepIfPresent, writeStep, type StoredStep } from '../steps.ts';
+import { aheadOf, allSteps, readStep, stepIfPresent, writeStep, type StoredStep } from '../steps.ts';
 import { recordVerdict } from '../store.ts';
-import { readAttempts, readTrialResult, setAside, spendingAfter, trialOutputOf } from '../trial-files.ts';
+import {
+  begunTrials,
+  isKept,
+  readAttempts,
+  readTrialResult,
+  setAside,
+  trialOutputOf,
+} from '../trial-files.ts';
+import { grade } from './grade.ts';
 import { readPreRunEvidence } from './prepare.ts';
 
-/** Gives a step's results to the rule, and stores the next step or the verdict. */
+export interface Deciding {
+  step: number;
+  halt: Halt | null;
+  /** Whether trials of later steps are under way. */
+  busy?: boolean | undefined;
+}
+
+/**
+ * Gives a step's results to the rule, and stores the next step or the verdict. If the trials under way are no longer
+ * the ones wanted, it asks to be called again once they have ended. `onVerdict` is told before the run is.
+ */
 export async function decide(
   context: RunContext,
-  stepNumber: number,
-  halt: Halt | null,
-): Promise<StoredStep | RunSummary> {
+  { step: stepNumber, halt, busy }: Deciding,
+  onVerdict: (summary: RunSummary) => Promise<void>,
+): Promise<StoredStep | RunSummary | 'wait'> {
   const { run, plan, rule } = context;
   const { state, summary } = run.status();
   const decided = stepIfPresent(run, stepNumber + 1) ?? (state === 'finished' ? summary : null);
   if (decided) return decided;
+  const conclude = (why: Halt | null) => (busy ? 'wait' : concludeRun(context, why, onVerdict));
+  if (hasChangedEvidence(run) || halt) return conclude(halt ?? 'changed_evidence');
 
   const step = readStep(run, stepNumber);
-  if (halt || changedEvidence(run).length > 0) return concludeRun(context, halt ?? 'changed_evidence');
-  const results = step.trials.flatMap(({ label }) => readTrialResult(run, label) ?? []);
-  const next = rule.advance(plan, rule.state.parse(step.state), results);
-  if ('verdict' in next) return concludeRun(context, null);
+  // A snapshot that was altered while these were graded may have been put back since.
+  const next = rule.advance(plan, rule.state.parse(step.state), await grade(context, step.trials));
+  if ('verdict' in next) return conclude(null);
+  if (busy && !isDeepStrictEqual(next.trials, aheadOf(plan, step, next.trials.length))) return 'wait';
   run.tell({ kind: 'note', text: next.progress });
-  return writeStep(run, { number: stepNumber + 1, ...next, spent_before: spendingAfter(context, step) });
+  return writeStep(run, { number: stepNumber + 1, ...next });
 }
 
 const EVIDENCE = [
@@ -49,17 +69,24 @@ const EVIDENCE = [
 ];
 
 /** Judges the whole run from its stored trials, and writes its results and reports. */
-export async function concludeRun(context: RunContext, halt: Halt | null): Promise<RunSummary> {
+async function concludeRun(
+  context: RunContext,
+  halt: Halt | null,
+  onVerdict: (summary: RunSummary) => Promise<void>,
+): Promise<RunSummary> {
   const { run, plan, rule } = context;
+  const begun = begunTrials(run);
+  for (const trial of begun) await settleOrphan(context, trial);
+  await grade(context, begun);
   const results = gatherResults(context, halt);
   const published = rule.publish?.(results);
-  for (const [name, content] of Object.entries(published?.files ?? {})) writeJson(run.path(name), content);
+  for (const [name, content] of Object.entries(published?.files ?? {})) run.writeJson(name, content);
   results.files = hashFiles(run, [...EVIDENCE, ...Object.keys(published?.files ?? {})]);
-  writeJson(run.path('results.json'), { format: results.format, ...published?.keys, ...(results as object) });
+  run.writeJson('results.json', { format: results.format, ...published?.keys, ...(results as object) });
 
   const report = runReport(results, trialOutputOf(run));
-  writeAtomic(run.path('report.md'), renderMarkdown(report));
-  writeAtomic(run.path('report.html'), await renderHtml(report));
+  run.write('report.md', renderMarkdown(report));
+  run.write('report.html', await renderHtml(report));
   mirror(run, 'results.json');
   mirror(run, 'report.md');
 
@@ -74,8 +101,8 @@ export async function concludeRun(context: RunContext, halt: Halt | null): Promi
     cost_estimate_usd,
   };
   recordVerdict(run, summary);
-  await raiseAlarm(run, summary);
-  run.setStatus(halt === 'voids' ? 'stopped' : 'finished', { summary });
+  await onVerdict(summary);
+  run.send({ type: halt === 'voids' || halt === 'changed_evidence' ? 'stop' : 'finish', summary });
   return summary;
 }
 
@@ -84,11 +111,16 @@ function gatherResults({ run, plan, rule }: RunContext, halt: Halt | null): Resu
   const { format: _, preflight, ...pre_run } = readPreRunEvidence(run);
   const labels = allSteps(run).flatMap((step) => step.trials.map(({ label }) => label));
   const trials = labels.flatMap((label) => readTrialResult(run, label) ?? []);
-  const counted = new Set(trials.map(({ label }) => label));
-  const unfinished = labels
+  const later = run.trialLabels().filter((label) => !labels.includes(label));
+  const surplus = later.flatMap(
+    (label) => (isKept(run, label) ? undefined : readTrialResult(run, label)) ?? [],
+  );
+  const counted = new Set([...trials, ...surplus].map(({ label }) => label));
+  const paid = [...labels, ...later].filter((label) => !isKept(run, label));
+  const unfinished = paid
     .filter((label) => !counted.has(label))
     .flatMap((label) => setAside(readAttempts(run, label)).map((attempt) => ({ label, ...attempt })));
-  const costs = labels
+  const costs = paid
     .flatMap((label) => readAttempts(run, label))
     .map(({ usage }) => usage.cost_estimate_usd ?? 0);
 
@@ -97,7 +129,7 @@ function gatherResults({ run, plan, rule }: RunContext, halt: Halt | null): Resu
     unchangedControl(changedEvidence(run), Object.keys({ ...snapshots, ...originals }).length),
     ...measureControls({ plan, preflight, pre_run, trials }),
   ];
-  const last = unfinished.at(-1);
+  const last = unfinished.findLast(({ label }) => labels.includes(label));
   const goFurther = rule.extensible
     ? `\`calibrate run ${plan.experiment} --extend\` keeps these trials and may spend as much again.`
     : 'Raise limits.max_cost_usd to go further; the next run starts from its first trial.';
@@ -109,6 +141,11 @@ function gatherResults({ run, plan, rule }: RunContext, halt: Halt | null): Resu
   let verdict = judge(plan, trials, controls);
   if (whyHalted && verdict.valid) verdict.reasons.push(whyHalted);
   else if (whyHalted) verdict = withoutEvidence(plan, [whyHalted], trials);
+  if (halt === 'changed_evidence')
+    run.tell({
+      kind: 'note',
+      text: 'Undo the change and run again to resume, or give the run up with `calibrate cancel`.',
+    });
   if (!verdict.valid && rule.unreadDetails) verdict.details = rule.unreadDetails(plan, trials);
   return {
     format: 1,
@@ -123,6 +160,7 @@ function gatherResults({ run, plan, rule }: RunContext, halt: Halt | null): Resu
     controls,
     trials,
     unfinished,
+    ...(surplus.length > 0 && { surplus }),
     cost_estimate_usd: Number(costs.reduce((total, cost) => total + cost, 0).toFixed(6)),
     files: {},
     verdict,

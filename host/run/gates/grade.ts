@@ -7,7 +7,6 @@ import {
 } from '../../../core/run/trial.ts';
 import type { RunContext } from '../context.ts';
 import { changedFiles, readRegistry } from '../hashes.ts';
-import { readStep } from '../steps.ts';
 import {
   counts,
   readAttempts,
@@ -18,8 +17,8 @@ import {
   writeTrialResult,
 } from '../trial-files.ts';
 
-/** Grades those of a step's trials that have ended and have no grade yet. */
-export async function grade(context: RunContext, stepNumber: number): Promise<TrialResult[]> {
+/** Grades those of these trials that have ended and have no grade yet. */
+export async function grade(context: RunContext, trials: TrialSpec[]): Promise<TrialResult[]> {
   const { run } = context;
   // Altered snapshots cannot grade anything. The decide gate names them.
   const snapshots = Object.entries(readRegistry(run)?.snapshots ?? {}).filter(([file]) =>
@@ -39,7 +38,7 @@ export async function grade(context: RunContext, stepNumber: number): Promise<Tr
     }
     return result ?? [];
   };
-  return (await Promise.all(readStep(run, stepNumber).trials.map(gradeOnce))).flat();
+  return (await Promise.all(trials.map(gradeOnce))).flat();
 }
 
 /** A trial's result, from its attempts and its edits. Undefined while no attempt counts. */
@@ -66,6 +65,7 @@ export async function assessTrial(
     ...(messages && { message_count: messages.length }),
     cli_success: succeeded,
     timed_out: attempt.timed_out,
+    ...(attempt.limit_reached && { limit_reached: attempt.limit_reached }),
     workspace_hash: attempt.workspace_hash,
     set_aside: setAside(attempts),
     measures: rule.measure?.(trialOutputOf(run).exchanges(trial.label), context.plan) ?? {},

@@ -4,7 +4,7 @@ import { renderMarkdown } from '../../../core/report/markdown.ts';
 import { unnamedBreaks } from '../../../core/report/preregistration.ts';
 import type { TrialSpec } from '../../../core/run/trial.ts';
 import { plural } from '../../../core/text.ts';
-import { readJson, writeJson } from '../../system/files.ts';
+import { readJson } from '../../system/files.ts';
 import { withScratch } from '../../system/sandbox/folders.ts';
 import type { RunContext } from '../context.ts';
 import type { Run } from '../run.ts';
@@ -39,8 +39,8 @@ export async function prepare(context: RunContext): Promise<StoredStep> {
   if (countSteps(run) === 0) {
     const first = rule.start(plan);
     if ('verdict' in first) throw new Error(`The ${plan.rule} rule asked for no trial.`);
-    writeJson(run.path(EVIDENCE_FILE), await measureStart(context, first.trials));
-    writeStep(run, { number: 1, ...first, spent_before: { total_usd: 0, dearest_usd: 0 } });
+    run.writeJson(EVIDENCE_FILE, await measureStart(context, first.trials));
+    writeStep(run, { number: 1, ...first });
   }
   const { preflight, starting_workspace_hashes } = readPreRunEvidence(run);
   const markers = [
@@ -50,6 +50,7 @@ export async function prepare(context: RunContext): Promise<StoredStep> {
     'PREPARE OK',
   ];
   for (const text of markers) run.tell({ kind: 'marker', text });
+  run.send({ type: 'work' });
   return readStep(run, countSteps(run));
 }
 

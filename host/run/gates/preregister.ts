@@ -6,8 +6,8 @@ import type { Plan } from '../../../core/experiment/plan.ts';
 import { sha256 } from '../../../core/hash.ts';
 import { renderMarkdown } from '../../../core/report/markdown.ts';
 import { preregistration, unnamedBreaks } from '../../../core/report/preregistration.ts';
-import { ATTESTATION_FILE, attestationPath, readAttestation } from '../../claude/subscription.ts';
-import { readUserText, writeAtomic, writeJson } from '../../system/files.ts';
+import { agent } from '../../claude/agent.ts';
+import { readUserText } from '../../system/files.ts';
 import { freezeTask } from '../../tasks/frozen.ts';
 import { clientOf, type RunContext } from '../context.ts';
 import { draftPlan } from '../draft.ts';
@@ -21,7 +21,7 @@ export const PREREGISTRATION_FILE = 'preregistered_failures.md';
 export async function preregister(context: RunContext) {
   const { snapshots } = readRegistry(context.run) ?? (await freeze(context));
   return {
-    attestation_sha256: snapshots[`pre-artifacts/${ATTESTATION_FILE}`] ?? null,
+    attestation_sha256: snapshots[`pre-artifacts/${agent.attestation.name}`] ?? null,
     preregistration_sha256: snapshots[`pre-artifacts/${PREREGISTRATION_FILE}`] ?? '',
     plan_sha256: snapshots['pre-artifacts/plan.json'] ?? '',
   };
@@ -47,19 +47,19 @@ async function freeze(context: RunContext): Promise<Registry> {
   const originals: Registry['originals'] = {};
   const snapshot = (original: string, name: string) => {
     const content = readFileSync(original);
-    writeAtomic(run.path('pre-artifacts', name), content);
+    run.write(`pre-artifacts/${name}`, content);
     originals[original] = sha256(content);
   };
   if (!rehearsal) {
-    snapshot(attestationPath(projectDir), ATTESTATION_FILE);
+    snapshot(agent.attestation.locate(projectDir), agent.attestation.name);
     if (
       !isDeepStrictEqual(
-        readAttestation(run.path('pre-artifacts', ATTESTATION_FILE)),
+        agent.attestation.read(run.path('pre-artifacts', agent.attestation.name)),
         context.preflight().attestation,
       )
     ) {
       throw new ExplainedError({
-        problem: `${ATTESTATION_FILE} changed as the run began.`,
+        problem: `${agent.attestation.name} changed as the run began.`,
         remedy: 'Run it again.',
       });
     }
@@ -74,8 +74,8 @@ async function freeze(context: RunContext): Promise<Registry> {
   const sandbox = await context.sandbox();
   for (const task of loaded.tasks)
     await freezeTask(task, run.path('pre-artifacts', 'tasks', task.name), sandbox);
-  writeAtomic(run.path('pre-artifacts', PREREGISTRATION_FILE), renderMarkdown(preregistration(plan)));
-  writeJson(run.path('pre-artifacts', 'plan.json'), plan);
+  run.write(`pre-artifacts/${PREREGISTRATION_FILE}`, renderMarkdown(preregistration(plan)));
+  run.writeJson('pre-artifacts/plan.json', plan);
   return writeRegistry(run, originals);
 }
 

@@ -1,18 +1,18 @@
-import { reserveWait } from '../../../core/claude/allowance.ts';
 import { ExplainedError } from '../../../core/errors.ts';
 import { MAX_VOIDS, type ArmOutcome } from '../../../core/run/run.ts';
-import type { TrialSpec } from '../../../core/run/trial.ts';
-import { openRoutes } from '../../claude/login.ts';
-import { creditsCauses, readAllowance } from '../../claude/subscription.ts';
-import { tryLock, waitForLock, type Lock } from '../../system/lock.ts';
-import { dataPath } from '../../system/paths.ts';
+import { TrialSpec } from '../../../core/run/trial.ts';
+import { agent } from '../../claude/agent.ts';
 import { makeAttempt, settleOrphan } from '../attempt.ts';
-import type { RunContext } from '../context.ts';
-import { changedEvidence } from '../hashes.ts';
+import { RunContext } from '../context.ts';
+import { hasChangedEvidence } from '../hashes.ts';
 import { overtakenBy } from '../list.ts';
-import { findTrial, type StoredStep } from '../steps.ts';
-import { counts, readAttempts, spendingAfter, type Attempt } from '../trial-files.ts';
-import { enterScheduledTrial, weeklyCapWait } from '../weekly-cap.ts';
+import { Run } from '../run.ts';
+import { jobsOf, takePlace } from '../spending.ts';
+import { findTrial } from '../steps.ts';
+import { recordScheduledAttempt } from '../store.ts';
+import { begunTrials, counts, readAttempts, type Attempt } from '../trial-files.ts';
+import { weeklyCapWait } from '../weekly-cap.ts';
+import type { Lock } from '../../system/lock.ts';
 
 const VOID_BACKOFF_MS = [2000, 8000];
 const UNKNOWN_RESET_MS = 15 * 60_000;
@@ -27,44 +27,62 @@ export async function runArm(
   trialNumber: number,
   stillWanted: () => Promise<void>,
 ): Promise<ArmOutcome> {
-  const { run, plan } = context;
-  const { step, trial } = findTrial(run, trialNumber);
+  const { run, plan, spending, signal } = context;
+  const trial = findTrial(run, plan, trialNumber);
+  await settleOrphans(context);
   await settleOrphan(context, trial);
   const last = readAttempts(run, trial.label).at(-1);
   if (last && counts(last)) return outcomeOf(context, trial, last);
+  if (voidsSinceAsked(run, trial) >= MAX_VOIDS) return { outcome: 'halted', halt: 'voids' };
+  if (hasChangedEvidence(run)) return { outcome: 'halted', halt: 'changed_evidence' };
+  await (await context.task(trial.task)).prove(signal);
 
-  const lock = plan.rehearsal ? undefined : await takeTurn(context);
+  const budgetUsd = await spending.hold(trial.label, plan.limits, signal);
+  if (budgetUsd === null) return { outcome: 'halted', halt: 'cost_cap' };
+  let place: Lock | undefined;
   try {
-    const obstacle = obstacleTo(context, step, trial);
-    if (obstacle) return announce(context, obstacle);
-    const remainingUsd = plan.limits.max_cost_usd - spendingAfter(context, step).total_usd;
+    if (!plan.rehearsal) {
+      place = await takePlace(
+        jobsOf(run),
+        () => run.announce("waiting for another run's trial to end"),
+        signal,
+      );
+      const wait = guardSpending(context);
+      if (wait) return announce(run, { outcome: 'waiting', ...wait });
+    }
     await stillWanted();
-    if (lock && run.record().origin === 'schedule') enterScheduledTrial();
-    const attempt = await makeAttempt(context, trial, Math.min(plan.limits.max_trial_cost_usd, remainingUsd));
-    context.signal?.throwIfAborted();
-    return announce(context, outcomeOf(context, trial, attempt));
+    if (place && run.record().origin === 'schedule') {
+      const wait = weeklyCapWait(1);
+      if (wait) return announce(run, { outcome: 'waiting', ...wait });
+      recordScheduledAttempt(run);
+    }
+    if (run.status().state !== 'running') run.send({ type: 'work' });
+    const attempt = await makeAttempt(context, trial, budgetUsd);
+    signal?.throwIfAborted();
+    return announce(run, outcomeOf(context, trial, attempt));
   } finally {
-    lock?.release();
+    spending.release(trial.label);
+    place?.release();
   }
 }
 
-/** One paid trial at a time for each user. */
-function takeTurn({ run, signal }: RunContext): Lock | Promise<Lock> {
-  const path = dataPath('locks', 'paid-trial.lock');
-  const lock = tryLock(path);
-  if (!lock) run.announce("waiting for another run's trial to end");
-  return lock ?? waitForLock(path, signal ? { signal } : {});
+const orphansSettled = new WeakMap<RunContext, Promise<unknown>>();
+
+/** What a dead worker's trials cost has to count before anything more is spent. */
+function settleOrphans(context: RunContext): Promise<unknown> {
+  const settle = async () => {
+    for (const trial of begunTrials(context.run)) await settleOrphan(context, trial);
+  };
+  const settled = orphansSettled.get(context) ?? settle();
+  orphansSettled.set(context, settled);
+  return settled.catch((error: unknown) => {
+    orphansSettled.delete(context);
+    throw error;
+  });
 }
 
-function obstacleTo(context: RunContext, step: StoredStep, trial: TrialSpec): ArmOutcome | undefined {
-  const { run, plan } = context;
-  if (changedEvidence(run).length > 0) return { outcome: 'halted', halt: 'changed_evidence' };
-  if (voidsSinceAsked(context, trial) >= MAX_VOIDS) return { outcome: 'halted', halt: 'voids' };
-  const { total_usd, dearest_usd } = spendingAfter(context, step);
-  const { max_cost_usd } = plan.limits;
-  if (total_usd + dearest_usd > max_cost_usd || total_usd >= max_cost_usd)
-    return { outcome: 'halted', halt: 'cost_cap' };
-  if (plan.rehearsal) return undefined;
+/** Throws if a call could cost money or spoil the evidence, and gives any wait that comes first. */
+function guardSpending({ run, plan, spending }: RunContext): { reason: string; untilMs: number } | undefined {
   const rival = overtakenBy(run);
   if (rival) {
     throw new ExplainedError({
@@ -72,37 +90,30 @@ function obstacleTo(context: RunContext, step: StoredStep, trial: TrialSpec): Ar
       remedy: 'Wait for that run, or repeat the command to register again with it counted.',
     });
   }
-
-  const { credits_enabled, reserve_percent, origin } = run.record();
-  const causes = [...openRoutes(), ...creditsCauses(credits_enabled)];
-  if (causes.length > 0) throw new ExplainedError(...causes);
-  const resetsAtMs = readAttempts(run, trial.label).at(-1)?.resets_at_ms ?? 0;
-  const limit =
-    resetsAtMs > Date.now() && reserve_percent !== 100
-      ? { reason: 'The plan limit is reached.', untilMs: resetsAtMs }
-      : undefined;
-  const wait =
-    limit ??
-    reserveWait(readAllowance(), reserve_percent ?? plan.limits.reserve_percent, Date.now()) ??
-    (origin === 'schedule' ? weeklyCapWait(1) : undefined);
-  return wait && { outcome: 'waiting', ...wait };
+  const { credits_enabled: creditsEnabled, reserve_percent } = run.record();
+  const reserve = agent.guardSpending({
+    creditsEnabled,
+    reservePercent: reserve_percent ?? plan.limits.reserve_percent,
+  });
+  const untilMs = spending.limitResetsAtMs();
+  if (untilMs > Date.now() && reserve_percent !== 100)
+    return { reason: 'The plan limit is reached.', untilMs };
+  return reserve;
 }
 
-function outcomeOf(context: RunContext, trial: TrialSpec, attempt: Attempt): ArmOutcome {
+function outcomeOf({ run, plan, spending }: RunContext, trial: TrialSpec, attempt: Attempt): ArmOutcome {
   const { outcome, reason, usage } = attempt;
   if (outcome === 'parked') throw new ExplainedError(...attempt.causes);
   if (outcome === 'waiting') {
     const untilMs = attempt.resets_at_ms ?? Date.now() + UNKNOWN_RESET_MS;
     return { outcome, reason, untilMs: Math.max(untilMs, Date.now() + SHORTEST_WAIT_MS) };
   }
-  if (outcome === 'void')
-    return {
-      outcome,
-      reason,
-      untilMs: Date.now() + (VOID_BACKOFF_MS[voidsSinceAsked(context, trial) - 1] ?? 0),
-    };
-  const causes = context.plan.rehearsal ? [] : creditsCauses(context.run.record().credits_enabled);
-  if (causes.length > 0) throw new ExplainedError(...causes);
+  if (outcome === 'void' && !spending.forbidden.aborted)
+    return { outcome, reason, untilMs: Date.now() + (VOID_BACKOFF_MS[voidsSinceAsked(run, trial) - 1] ?? 0) };
+  // A trial that saw credits turned on is kept, and the run then parks.
+  if (!plan.rehearsal)
+    agent.guardSpending({ creditsEnabled: run.record().credits_enabled, reservePercent: 100 });
+  if (outcome === 'void') return { outcome, reason, untilMs: Date.now() };
   return {
     outcome: 'counted',
     turns: usage.turns,
@@ -111,19 +122,21 @@ function outcomeOf(context: RunContext, trial: TrialSpec, attempt: Attempt): Arm
   };
 }
 
-function voidsSinceAsked({ run }: RunContext, { label }: TrialSpec): number {
+function voidsSinceAsked(run: Run, { label }: TrialSpec): number {
   const { asked_at } = run.record();
   return readAttempts(run, label).filter(
     ({ outcome, started_at }) => outcome === 'void' && started_at >= asked_at,
   ).length;
 }
 
-function announce({ run }: RunContext, result: ArmOutcome): ArmOutcome {
+function announce(run: Run, result: ArmOutcome): ArmOutcome {
   if (result.outcome === 'void')
     run.tell({ kind: 'note', text: `void: ${result.reason} The attempt counts for neither arm.` });
-  if (result.outcome === 'waiting')
+  if (result.outcome === 'waiting') {
+    if (run.status().state !== 'waiting') run.send({ type: 'wait' });
     run.announce(
       `waiting until ${new Date(result.untilMs).toLocaleString()}: ${result.reason} Ctrl-C loses nothing.`,
     );
+  }
   return result;
 }

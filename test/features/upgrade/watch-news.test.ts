@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { DAY_MS } from '../../../core/input/date.ts';
-import { isThirdKeepAfterUse, whenTrialsFit } from '../../../features/upgrade/watch-news.ts';
+import { isThirdKeepAfterUse } from '../../../features/upgrade/watch-news.ts';
 import { whatDiffers } from '../../../host/machine/freshness.ts';
+import { whenTrialsFit } from '../../../host/run/weekly-cap.ts';
 
 test.each([
   ['UK', false],

@@ -5,8 +5,8 @@ import { expect, test, vi } from 'vitest';
 import { classifyEnding } from '../../../core/claude/ending.ts';
 import { StreamObserver } from '../../../core/claude/observer.ts';
 import { MAX_OUTPUT_BYTES, runSession, type SessionOptions } from '../../../host/claude/session.ts';
+import { keepingAwake } from '../../../host/claude/trial.ts';
 import { startWatchdog } from '../../../host/claude/watchdog.ts';
-import { keepingAwake } from '../../../host/run/attempt.ts';
 import { makeFolder } from '../../support/folders.ts';
 
 vi.mock('node:fs', { spy: true });

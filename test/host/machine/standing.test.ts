@@ -59,7 +59,7 @@ test('deleting a later study that kept the baseline does not bring an approval b
   expect(approvingStudy(dir, 'study')).toBeUndefined();
 });
 
-test.each(['results.json', 'run.json', 'status.json', 'pre-artifacts/plan.json'])(
+test.each(['results.json', 'run.json', 'pre-artifacts/plan.json'])(
   'a cut %s in another project is a warning, and its run still counts against the question',
   (file) => {
     const written = vi.spyOn(process.stderr, 'write').mockReturnValue(true);

@@ -1,0 +1,56 @@
+// All that a run needs of Claude Code. Another coding agent would be another folder that offers the same.
+import { reserveWait } from '../../core/claude/allowance.ts';
+import { ExplainedError } from '../../core/errors.ts';
+import type { ArmSpec } from '../../core/experiment/experiment.ts';
+import type { Arm } from '../../core/experiment/plan.ts';
+import type { Exchange } from '../../core/run/trial.ts';
+import { readArm } from './claude-md.ts';
+import { examineMachine } from './examine.ts';
+import { pinClient, type Client } from './executable.ts';
+import { openRoutes } from './login.ts';
+import {
+  ATTESTATION_FILE,
+  attestationPath,
+  creditsCauses,
+  readAllowance,
+  readAttestation,
+} from './subscription.ts';
+import { launchTrial, readTrial, type Ended, type Job, type StoredOutput } from './trial.ts';
+
+export type { Client };
+
+export interface Agent {
+  /** Everything that must hold before a model is called. It goes on past a fault, so as to name them all. */
+  check: typeof examineMachine;
+  /** The user's own statement that their plan covers the calls, which a run freezes. */
+  attestation: { name: string; locate(projectDir: string): string; read(path: string): unknown };
+  /** Reads the files that an arm names. `earlier` is the same arm in a run that this one builds on. */
+  readArm(spec: ArmSpec, projectDir: string, earlier?: Arm): Arm;
+  /** The executable for a new run: a copy that no upgrade touches, where one can be made. */
+  pin(client: Client): Promise<Client>;
+  /** Asked before each paid trial. Throws if the call could cost money, and gives any wait that keeps the reserve. */
+  guardSpending(asked: {
+    creditsEnabled: boolean;
+    reservePercent: number;
+  }): { reason: string; untilMs: number } | undefined;
+  /** Runs one session to its end. */
+  launch(job: Job): Promise<Ended>;
+  /** How a session ended, from its stored output alone. */
+  read(output: StoredOutput): Ended & { exchanges: Exchange[] };
+}
+
+export const agent: Agent = {
+  check: examineMachine,
+  attestation: { name: ATTESTATION_FILE, locate: attestationPath, read: readAttestation },
+  readArm,
+  pin: pinClient,
+  guardSpending({ creditsEnabled, reservePercent }) {
+    const causes = [...openRoutes(), ...creditsCauses(creditsEnabled)];
+    if (causes.length > 0) throw new ExplainedError(...causes);
+    return reserveWait(readAllowance(), reservePercent, Date.now());
+  },
+  launch: launchTrial,
+  read: readTrial,
+};
+
+export type { Ended, Job, StoredOutput };

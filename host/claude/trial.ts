@@ -1,0 +1,164 @@
+import { appendFileSync, closeSync, existsSync, fsyncSync, openSync } from 'node:fs';
+import * as z from 'zod';
+import { classifyEnding, Cutoff, isComplete, type Ending, type Session } from '../../core/claude/ending.ts';
+import { handshakeCauses, type Expectation } from '../../core/claude/handshake.ts';
+import { StreamObserver } from '../../core/claude/observer.ts';
+import { Arm, Limits } from '../../core/experiment/plan.ts';
+import { Usage } from '../../core/run/trial.ts';
+import { forEachLine, lineSplitter } from '../system/lines.ts';
+import type { Sandbox, Workspace } from '../system/sandbox/folders.ts';
+import { sameClient, type Client } from './executable.ts';
+import { stageClient } from './launch.ts';
+import { startScriptedApi } from './rehearsal/scripted-api.ts';
+import { scriptedModel, type ModelScript } from './rehearsal/scripted-model.ts';
+import { runSession, standingCutoff } from './session.ts';
+import { recordRateLimit } from './subscription.ts';
+
+/** One session of a trial. */
+export interface Job {
+  client: Client;
+  arm: Arm;
+  expected: Expectation;
+  sandbox: Sandbox;
+  scratch: string;
+  workspace: Workspace;
+  messages: string[];
+  limits: Limits;
+  maxCostUsd: number;
+  /** In a rehearsal, what the scripted model does. */
+  script: ModelScript | null;
+  /** The client's output goes to files whose paths begin with this. */
+  outputPrefix: string;
+  /** Told when the client is known to be the run's own, just before it starts. */
+  onStart(): void;
+  onTurn(modelCalls: number): void;
+  /** Told before the client is interrupted. */
+  onCutoff(cutoff: Cutoff): void;
+  /** Told at once that paid credit has taken over. */
+  onOverage(): void;
+  signal: AbortSignal | undefined;
+}
+
+export interface StoredOutput {
+  outputPrefix: string;
+  expected: Pick<Expectation, 'model' | 'version'>;
+  messageCount: number;
+  /** Given for a session whose worker died: what it had recorded, and whether the work is still there. */
+  orphan?: { cutoff: Cutoff | null; hasWorkspace: boolean; wallClockMs: number };
+}
+
+export interface Ended {
+  ending: Ending;
+  cutoff: Cutoff | null;
+  usage: Usage;
+  /** The client's result event, as it wrote it. */
+  resultLine: string;
+}
+
+export async function launchTrial(job: Job): Promise<Ended> {
+  const { arm, expected, sandbox, scratch, workspace, messages, limits, script } = job;
+  const client = await sameClient(job.client, expected.rehearsal);
+  job.onStart();
+  const api = script && (await startScriptedApi(scriptedModel(script, workspace.dir)));
+  const raw = openRawFiles(job.outputPrefix);
+  try {
+    const staging = { clientPath: client.path, arm, sandbox, scratch, workspace, maxTurns: limits.max_turns };
+    const invocation = stageClient({ ...staging, scriptedUrl: api?.url ?? null });
+    let turns = 0;
+    const session = await runSession(
+      script ? invocation : { ...invocation, command: keepingAwake(invocation.command) },
+      {
+        messages,
+        maxCostUsd: job.maxCostUsd,
+        timeoutMs: limits.timeout_seconds * 1000 * messages.length,
+        idleMs: limits.idle_seconds * 1000,
+        signal: job.signal,
+        approve: (answers) => handshakeCauses(answers, expected),
+        record: raw.record,
+        onCutoff: (cutoff) => job.onCutoff(cutoff),
+        onEvent(event, { modelCalls, usedOverage }) {
+          if (event.type === 'rate_limit_event' && !script) recordRateLimit(event.rate_limit_info);
+          if (usedOverage) job.onOverage();
+          if (modelCalls > turns) job.onTurn((turns = modelCalls));
+        },
+      },
+    );
+    return endedBy(session, expected, session.wallClockMs);
+  } finally {
+    raw.close();
+    await api?.close();
+  }
+}
+
+export function readTrial({ outputPrefix, expected, messageCount, orphan }: StoredOutput) {
+  const observer = new StreamObserver({ keepText: true });
+  const path = `${outputPrefix}.stream.jsonl`;
+  if (existsSync(path)) forEachLine(path, (line) => observer.observe(line));
+  let cutoff: Cutoff | null = null;
+  if (orphan) {
+    // A restart may have emptied the temporary folder, and a success cannot be graded without its workspace.
+    const isLost = observer.results.at(-1)?.is_error === false && !orphan.hasWorkspace;
+    const isWhole = isComplete(observer, messageCount) && !isLost;
+    cutoff =
+      (isLost ? null : standingCutoff(orphan.cutoff, observer, messageCount)) ?? (isWhole ? null : 'crash');
+  }
+  const session = { observer, cutoff, refusals: [], stderr: '', messageCount };
+  return { ...endedBy(session, expected, orphan?.wallClockMs ?? null), exchanges: observer.exchanges };
+}
+
+function endedBy(session: Session, expected: StoredOutput['expected'], wallClockMs: number | null): Ended {
+  const { observer, cutoff } = session;
+  return {
+    ending: classifyEnding(session, expected),
+    cutoff,
+    usage: observer.usage(wallClockMs),
+    resultLine: withoutAccount(observer.lastResultLine, observer.answers),
+  };
+}
+
+/** A Mac that is left alone goes to sleep, and drops the connection of a paid trial. */
+export function keepingAwake(command: string[], platform = process.platform): string[] {
+  return platform === 'darwin' ? ['/usr/bin/caffeinate', '-i', ...command] : command;
+}
+
+const Greeting = z.object({
+  initialize: z.object({
+    account: z.object({ email: z.string().nullish(), organization: z.string().nullish() }),
+  }),
+});
+
+/** People share a run's folder. The client names the account in its first answer, and tells the model its address. */
+function withoutAccount(line: string, answers: Record<string, unknown>): string {
+  const { email, organization } = Greeting.safeParse(answers).data?.initialize.account ?? {};
+  const unnamed = organization
+    ? line.replace(`"organization":${JSON.stringify(organization)}`, '"organization":"(left out)"')
+    : line;
+  return email ? unnamed.replaceAll(email, '(an address)') : unnamed;
+}
+
+/** Streams a client's output to disk, line by line as it arrives. */
+export function openRawFiles(prefix: string) {
+  const greeting = new StreamObserver();
+  const open = (path: string) => {
+    const fd = openSync(path, 'w');
+    const lines = lineSplitter((line) => {
+      if (!('initialize' in greeting.answers)) greeting.observe(line);
+      appendFileSync(fd, `${withoutAccount(line, greeting.answers)}\n`);
+    });
+    return { fd, lines };
+  };
+  const files = {
+    stdout: open(`${prefix}.stream.jsonl`),
+    stderr: open(`${prefix}.stderr.txt`),
+  };
+  return {
+    record: (stream: keyof typeof files, chunk: Buffer) => files[stream].lines.push(chunk),
+    close() {
+      for (const { fd, lines } of Object.values(files)) {
+        lines.end();
+        fsyncSync(fd);
+        closeSync(fd);
+      }
+    },
+  };
+}
