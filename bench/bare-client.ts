@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { userMessage } from '../core/claude/events.ts';
 import { clientArguments } from '../core/claude/launch.ts';
-import { DEFAULT_MODEL } from '../core/experiment/experiment.ts';
+import { DEFAULT_MODEL } from '../core/experiment/parts/model.ts';
 import { SANDBOX_TOOLS, toolVariable } from '../host/system/tools.ts';
 import { findPython } from '../test/support/machine-env.ts';
 import type { User } from '../test/support/user.ts';
@@ -37,7 +37,7 @@ export function bareRepairs(
         writable: [],
         secrets: [],
       };
-      const arm = { model: DEFAULT_MODEL, effort: 'high' as const, settings: null };
+      const arm = { model: DEFAULT_MODEL, effort: 'high' as const, settings: null, claude_md: null };
       const args = clientArguments({ arm, maxTurns: 8, confinement, notesDir: null });
       if (!sandboxed) args.splice(args.indexOf('--settings'), 2);
       const { stdout } = await execa(join(user.bin, 'claude'), args, {

@@ -35,3 +35,10 @@ export const MACHINE = [
 ] as const;
 
 export const RUN = ['[run]', 'a run id, or a unique part of one (default: the newest)'] as const;
+
+export function wholeNumberUpTo(limit: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= limit) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from 1 to ${limit}.`);
+  };
+}

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { sameModel } from '../../core/claude/model.ts';
 import { EXIT, ExplainedError } from '../../core/errors.ts';
 import { warningsAbout } from '../../core/evidence/judge.ts';
-import { hookCommands } from '../../core/experiment/settings.ts';
+import { hookCommands } from '../../core/experiment/parts/settings.ts';
 import { uncovered } from '../../core/rules/study/describe.ts';
 import { StudyTerms } from '../../core/rules/study/terms.ts';
 import * as applications from '../../features/apply/applications.ts';

@@ -1,6 +1,8 @@
-import type { Arm } from '../experiment/plan.ts';
+import { launchOf, type ArmSetting } from '../experiment/arm.ts';
 
-const TOOLS = 'Bash,Edit,Read';
+const REPAIR_TOOLS = 'Bash,Edit,Read';
+/** Those of an everyday session, less the ones that reach the web, a schedule or another session. */
+const EVERYDAY_TOOLS = 'Agent,Bash,Edit,Read,Skill,ToolSearch,Write';
 
 export interface Confinement {
   hidden: string[];
@@ -14,21 +16,23 @@ export interface Confinement {
 }
 
 export interface Launch {
-  arm: Pick<Arm, 'model' | 'effort' | 'settings'>;
+  arm: ArmSetting;
+  everydayTools?: boolean | undefined;
   maxTurns: number;
   confinement: Confinement;
   /** The folder that holds the arm's CLAUDE.md, if it has one. */
   notesDir: string | null;
 }
 
-export function clientArguments({ arm, maxTurns, confinement, notesDir }: Launch): string[] {
+export function clientArguments({ arm, maxTurns, confinement, notesDir, everydayTools }: Launch): string[] {
+  const { flags, settings } = launchOf(arm);
+  const tools = everydayTools ? EVERYDAY_TOOLS : REPAIR_TOOLS;
   return [
-    ['--restricted', '--model', arm.model],
-    arm.effort ? ['--effort', arm.effort] : [],
-    ['--tools', TOOLS, '--allowedTools', TOOLS, '--disallowedTools', 'mcp__*', '--strict-mcp-config'],
+    ['--restricted', ...flags],
+    ['--tools', tools, '--allowedTools', tools, '--disallowedTools', 'mcp__*', '--strict-mcp-config'],
     ['--permission-mode', 'dontAsk', '--no-session-persistence'],
     ['--max-turns', String(maxTurns)],
-    ['--settings', JSON.stringify({ ...arm.settings, ...strictSettings(confinement) })],
+    ['--settings', JSON.stringify({ ...settings, ...strictSettings(confinement) })],
     notesDir ? ['--add-dir', notesDir] : [],
     // Partial messages tell long thinking from a dead connection.
     [

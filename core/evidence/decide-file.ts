@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { InputError } from '../errors.ts';
-import type { Arm } from '../experiment/plan.ts';
+import type { Arm } from '../experiment/arm.ts';
 import { refuseNewerFormat } from '../input/format.ts';
 import { isMapping } from '../input/tidy.ts';
 import { ruleNamed } from '../rules/index.ts';

@@ -1,7 +1,8 @@
 import type { Expectations, PastRun } from '../rules/rule.ts';
 import { isRealWork, type TaskOutcome } from '../rules/suite.ts';
 import type { TrialResult } from '../run/trial.ts';
-import { armsOf, type Arm, type Plan, type PlannedTask } from './plan.ts';
+import type { Arm } from './arm.ts';
+import { armsOf, type Plan, type PlannedTask } from './plan.ts';
 
 /** What other people's runs of real work show. docs/method.md names the sources. */
 export const PUBLISHED = { lowUsd: 1, highUsd: 19, saving: 0.25, disagreement: 0.25 };

@@ -3,43 +3,18 @@ import { InputError } from '../errors.ts';
 import { openYaml, type YamlFile } from '../input/yaml-file.ts';
 import { EXPERIMENT_RULES, ruleNamed } from '../rules/index.ts';
 import { useDecision } from '../run/verdict.ts';
-import { EFFORTS, Limits, type Arm } from './plan.ts';
-import { ArmSettings } from './settings.ts';
+import { plainArm, WrittenArm, type ArmSpec } from './arm.ts';
+import { DEFAULT_MODEL, model as modelPart } from './parts/model.ts';
+import { Limits } from './plan.ts';
 
-export const DEFAULT_MODEL = 'claude-fable-5-1';
-
-const Model = z
-  .string()
-  .trim()
-  .toLowerCase()
-  .regex(/^[a-z0-9][\w.:@[\]-]{0,99}$/, `Give a model's name, such as ${DEFAULT_MODEL}`);
 const Text = z.string().trim().min(1);
-const None = z.enum(['none']);
-
-const WrittenArm = z.strictObject({
-  name: z
-    .string()
-    .trim()
-    .toLowerCase()
-    .regex(/^[a-z0-9][a-z0-9_.-]{0,31}$/, 'Use up to 32 letters, digits, dots, dashes and underscores'),
-  model: Model.optional(),
-  effort: z.enum([...EFFORTS, 'none']).optional(),
-  claude_md: z
-    .union(
-      [z.strictObject({ source: Text, drop: z.array(Text).default([]) }), None, z.null()],
-      'Write { source: FILE }, or none',
-    )
-    .optional(),
-  settings: ArmSettings.nullable().optional(),
-});
-type WrittenArm = z.infer<typeof WrittenArm>;
 
 const NEWEST_FORMAT = 2;
 
 const Written = z.strictObject({
   format: z.literal([1, NEWEST_FORMAT]).default(1),
   rule: z.enum(EXPERIMENT_RULES).default('quick'),
-  model: Model.default(DEFAULT_MODEL),
+  model: modelPart.written.default(DEFAULT_MODEL),
   baseline: WrittenArm,
   candidates: z.array(WrittenArm).min(1, 'Name at least one candidate').max(8, 'Name at most 8 candidates'),
   tasks: z.array(Text).default([]),
@@ -47,9 +22,6 @@ const Written = z.strictObject({
   /** Allows identical arms, to see how often chance alone makes a difference. */
   aa_check: z.boolean().default(false),
 });
-
-/** An arm whose CLAUDE.md is named but not yet read: its content is per machine. */
-export type ArmSpec = Omit<Arm, 'claude_md'> & { claude_md: { source: string; drop: string[] } | null };
 
 export interface Experiment {
   rule: string;
@@ -75,13 +47,7 @@ export function parseExperiment(text: string, file: string, asFormat?: 1): Exper
   const { rule, model, tasks, limits, aa_check, ...written } = all as z.infer<typeof Written>;
   refuseRepeatedNames([written.baseline, ...written.candidates], yaml);
 
-  const baseline = inherit(written.baseline, {
-    name: '',
-    model,
-    effort: null,
-    claude_md: null,
-    settings: null,
-  });
+  const baseline = inherit(written.baseline, { name: '', ...plainArm(model) });
   const candidates = written.candidates.map((candidate) =>
     inherit(candidate, baseline),
   ) as Experiment['candidates'];
@@ -107,22 +73,7 @@ function limitsWith(maxPairs: number | undefined) {
   return Limits.extend({ max_pairs: Limits.shape.max_pairs.unwrap().default(maxPairs) }).prefault({});
 }
 
-function inherit(written: WrittenArm, parent: ArmSpec): ArmSpec {
-  const {
-    name,
-    model = parent.model,
-    effort = parent.effort,
-    claude_md = parent.claude_md,
-    settings = parent.settings,
-  } = written;
-  return {
-    name,
-    model,
-    effort: effort === 'none' ? null : effort,
-    claude_md: claude_md === 'none' ? null : claude_md,
-    settings: settings && Object.keys(settings).length > 0 ? settings : null,
-  };
-}
+const inherit = (written: WrittenArm, parent: ArmSpec) => ({ ...parent, ...written }) as ArmSpec;
 
 function refuseOtherRulesKeys(written: { rule: string }, yaml: YamlFile): void {
   const takes = (rule: string, key: string) => Object.hasOwn(ruleNamed(rule).options.shape, key);

@@ -1,7 +1,8 @@
 import { stringify } from 'yaml';
 import { InputError } from '../errors.ts';
+import type { Arm } from './arm.ts';
 import { parseExperiment, readWritten } from './experiment.ts';
-import { EFFORTS, type Arm } from './plan.ts';
+import { EFFORTS } from './parts/effort.ts';
 
 // A ladder and a study are written from each other, so that a baseline trial of one can be kept for the other.
 

@@ -1,8 +1,5 @@
 import * as z from 'zod';
-
-export const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'] as const;
-export const Effort = z.enum(EFFORTS);
-export type Effort = z.infer<typeof Effort>;
+import { Arm } from './arm.ts';
 
 export const Limits = z.strictObject({
   max_turns: z.number().int().min(1).max(500).default(8),
@@ -16,18 +13,6 @@ export const Limits = z.strictObject({
   reserve_percent: z.number().min(1).max(100).default(80),
 });
 export type Limits = z.infer<typeof Limits>;
-
-/** A setting under test, with nothing left to inherit. */
-export const Arm = z.object({
-  name: z.string(),
-  model: z.string(),
-  /** Null for a model that has no effort levels. */
-  effort: Effort.nullable(),
-  /** `text` is what the model is given: imports expanded, dropped sections gone. */
-  claude_md: z.object({ source: z.string(), drop: z.array(z.string()), text: z.string() }).nullable(),
-  settings: z.record(z.string(), z.unknown()).nullable(),
-});
-export type Arm = z.infer<typeof Arm>;
 
 /** Where a task's prompt came from. `written` is by the task's author. */
 export const PromptKind = z.enum(['session', 'commit-message', 'failing-tests', 'written']);
@@ -83,13 +68,4 @@ export type Plan<Terms = unknown> = Omit<z.infer<typeof Plan>, 'terms'> & { term
 
 export function armsOf({ baseline, candidates }: Pick<Plan, 'baseline' | 'candidates'>): Arm[] {
   return [baseline, ...candidates];
-}
-
-export function describeArm({ model, effort, claude_md, settings }: Arm): string {
-  const dropped = claude_md?.drop.length ? ` less ${claude_md.drop.join(', ')}` : '';
-  return [
-    effort ? `${model} at ${effort} effort` : model,
-    ...(claude_md ? [`CLAUDE.md from ${claude_md.source}${dropped}`] : []),
-    ...(settings ? [`settings ${Object.keys(settings).join(', ')}`] : []),
-  ].join(', ');
 }

@@ -1,4 +1,5 @@
-import { armsOf, describeArm, type Plan, type PlannedTask } from '../experiment/plan.ts';
+import { describeArm } from '../experiment/arm.ts';
+import { armsOf, type Plan, type PlannedTask } from '../experiment/plan.ts';
 import { sha256 } from '../hash.ts';
 import { ruleNamed } from '../rules/index.ts';
 import { localPortsNotices } from '../tasks/local-ports.ts';

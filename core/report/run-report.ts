@@ -1,7 +1,8 @@
 import { warningsAbout } from '../evidence/judge.ts';
 import { subjectOf } from '../rules/suite.ts';
 import type { Results } from '../evidence/results.ts';
-import { armsOf, describeArm } from '../experiment/plan.ts';
+import { describeArm } from '../experiment/arm.ts';
+import { armsOf } from '../experiment/plan.ts';
 import { bindRule } from '../rules/index.ts';
 import type { TrialOutput } from '../rules/rule.ts';
 import { describeOutcome, type SetAsideAttempt, type TrialResult } from '../run/trial.ts';

@@ -3,6 +3,7 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { ExplainedError } from '../../core/errors.ts';
+import type { Settings } from '../../core/experiment/parts/part.ts';
 import { sha256 } from '../../core/hash.ts';
 import { readJsonIfPresent, writeAtomic, writeJson } from '../../host/system/files.ts';
 import { withUserLock } from '../../host/system/lock.ts';
@@ -17,7 +18,6 @@ import {
   parseSettings,
   reversalsOf,
   reversed,
-  type Settings,
 } from './settings-file.ts';
 import type { TextEdit } from './text-edit.ts';
 

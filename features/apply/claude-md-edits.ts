@@ -1,13 +1,13 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { ExplainedError, InputError } from '../../core/errors.ts';
 import {
   composeClaudeMd,
   composedFiles,
   withoutSections,
   type MemoryFile,
-} from '../../core/experiment/claude-md.ts';
-import type { Arm } from '../../core/experiment/plan.ts';
+} from '../../core/claude/claude-md.ts';
+import { ExplainedError, InputError } from '../../core/errors.ts';
+import type { Arm } from '../../core/experiment/arm.ts';
 import { openImport } from '../../host/claude/claude-md.ts';
 import { claudeConfigDir, resolveUserPath } from '../../host/system/paths.ts';
 import { exactText } from './documents.ts';

@@ -2,6 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { applyEdits, modify, parse, printParseErrorCode, type ParseError } from 'jsonc-parser';
 import * as z from 'zod';
 import { InputError } from '../../core/errors.ts';
+import { valueAt, type Settings } from '../../core/experiment/parts/part.ts';
+import { swapItems } from '../../core/experiment/parts/settings.ts';
 import { isMapping } from '../../core/input/tidy.ts';
 import { splitBom } from './text-edit.ts';
 
@@ -12,8 +14,6 @@ export const Change = z.object({
   after: z.unknown().optional(),
 });
 export type Change = z.infer<typeof Change>;
-
-export type Settings = Record<string, unknown>;
 
 /** Strict JSON, as for the client, which ignores a whole file for one comment. */
 export function parseSettings(text: string, file: string): Settings {
@@ -31,21 +31,9 @@ export function parseSettings(text: string, file: string): Settings {
   });
 }
 
-export function valueAt(settings: Settings, path: string[]): unknown {
-  return path.reduce<unknown>((value, key) => (isMapping(value) ? value[key] : undefined), settings);
-}
-
 export function isInForce(settings: Settings, { path, after }: Change): boolean {
   return isDeepStrictEqual(valueAt(settings, path), after);
 }
-
-/** `present` with what `to` lacks of `from` taken out, and what it adds put in. */
-export function swapItems(present: unknown[], from: unknown[], to: unknown[]): unknown[] {
-  return [...less(present, less(from, to)), ...less(less(to, from), present)];
-}
-
-const less = (items: unknown[], others: unknown[]) =>
-  items.filter((item) => !others.some((other) => isDeepStrictEqual(item, other)));
 
 export const reversed = ({ path, before, after }: Change): Change => ({ path, before: after, after: before });
 

@@ -1,7 +1,7 @@
 import { sameModel } from '../../core/claude/model.ts';
 import { ExplainedError, InputError } from '../../core/errors.ts';
 import type { Results } from '../../core/evidence/results.ts';
-import type { Arm } from '../../core/experiment/plan.ts';
+import type { Arm } from '../../core/experiment/arm.ts';
 import { useDecision } from '../../core/run/verdict.ts';
 import { locateClient } from '../../host/claude/executable.ts';
 import { everydaySetting, type EverydaySetting } from '../../host/claude/inspect.ts';

@@ -1,4 +1,4 @@
-import { scanImports, sectionsOf, visibleText } from '../../core/experiment/claude-md.ts';
+import { scanImports, sectionsOf, visibleText } from '../../core/claude/claude-md.ts';
 import { estimateTokens, largestFirst, type LoadedFile } from './context.ts';
 
 /** Parsing Markdown takes minutes at a megabyte, so a longer file is counted whole and has no sections. */

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { Results } from '../../core/evidence/results.ts';
-import { armsOf, describeArm } from '../../core/experiment/plan.ts';
+import { describeArm } from '../../core/experiment/arm.ts';
+import { armsOf } from '../../core/experiment/plan.ts';
 import { sha256 } from '../../core/hash.ts';
 import { Counts, countsOf, perCounter, type Counter } from '../../core/rules/style/counters.ts';
 import { finishedPairs } from '../../core/rules/style/schedule.ts';

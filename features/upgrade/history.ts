@@ -1,6 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { ExplainedError } from '../../core/errors.ts';
+import { plainArm } from '../../core/experiment/arm.ts';
 import { slug } from '../../core/names.ts';
 import { clientCopies, compareVersions, identifyClient, type Client } from '../../host/claude/executable.ts';
 import { stageClient } from '../../host/claude/launch.ts';
@@ -104,7 +105,7 @@ function firstRequest(
     mkdirSync(workspace.dir);
     const api = await startScriptedApi(inOrder([{ text: 'Ready.' }]));
     try {
-      const arm = { model, effort: null, settings: null, claude_md: null };
+      const arm = plainArm(model);
       const staging = { clientPath: client.path, arm, sandbox, scratch, workspace, maxTurns: 1 };
       await runSession(stageClient({ ...staging, scriptedUrl: api.url }), {
         messages: ['Are you ready?'],

@@ -1,8 +1,7 @@
 // All that a run needs of Claude Code. Another coding agent would be another folder that offers the same.
 import { reserveWait } from '../../core/claude/allowance.ts';
 import { ExplainedError } from '../../core/errors.ts';
-import type { ArmSpec } from '../../core/experiment/experiment.ts';
-import type { Arm } from '../../core/experiment/plan.ts';
+import type { Arm, ArmSpec } from '../../core/experiment/arm.ts';
 import type { Exchange } from '../../core/run/trial.ts';
 import { readArm } from './claude-md.ts';
 import { examineMachine } from './examine.ts';

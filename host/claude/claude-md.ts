@@ -1,10 +1,9 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
+import { composeClaudeMd, visibleText, type MemoryFile } from '../../core/claude/claude-md.ts';
 import { InputError } from '../../core/errors.ts';
-import { composeClaudeMd, visibleText, type MemoryFile } from '../../core/experiment/claude-md.ts';
-import type { ArmSpec } from '../../core/experiment/experiment.ts';
-import { Arm } from '../../core/experiment/plan.ts';
+import { Arm, type ArmSpec } from '../../core/experiment/arm.ts';
 import { hashValue } from '../../core/hash.ts';
 import { MEGABYTE, readUserText } from '../system/files.ts';
 import { claudeConfigDir, isWithin, resolveUserPath } from '../system/paths.ts';

@@ -12,8 +12,8 @@ import {
 import { StreamObserver } from '../../core/claude/observer.ts';
 import { ExplainedError } from '../../core/errors.ts';
 import type { Preflight } from '../../core/evidence/results.ts';
-import type { ArmSpec } from '../../core/experiment/experiment.ts';
-import { Effort } from '../../core/experiment/plan.ts';
+import type { ArmSpec } from '../../core/experiment/arm.ts';
+import { Effort } from '../../core/experiment/parts/effort.ts';
 import { runBounded } from '../system/process.ts';
 import { withScratch, type Sandbox } from '../system/sandbox/folders.ts';
 import { locateClient, type Client } from './executable.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { clientArguments, type Launch } from '../../core/claude/launch.ts';
 import { PASSED_THROUGH } from '../../core/claude/routes.ts';
 import { ExplainedError } from '../../core/errors.ts';
-import type { Arm } from '../../core/experiment/plan.ts';
+import { launchOf, type ArmSetting } from '../../core/experiment/arm.ts';
 import { shellQuote } from '../../core/text.ts';
 import { configPath } from '../system/paths.ts';
 import { clientTmpOf, type Sandbox, type Workspace } from '../system/sandbox/folders.ts';
@@ -74,7 +74,7 @@ export interface Invocation {
 
 export interface Staging extends Pick<Launch, 'maxTurns'> {
   clientPath: string;
-  arm: Omit<Arm, 'name'>;
+  arm: ArmSetting;
   sandbox: Sandbox;
   /** A folder of this attempt's own, beside the workspace or around it. */
   scratch: string;
@@ -97,8 +97,9 @@ export function stageClient({
     mkdirSync(join(scratch, name), { recursive: true });
     return join(scratch, name);
   };
-  const notesDir = arm.claude_md ? folder('notes') : null;
-  if (notesDir) writeFileSync(join(notesDir, 'CLAUDE.md'), arm.claude_md?.text ?? '');
+  const { instructions } = launchOf(arm);
+  const notesDir = instructions === null ? null : folder('notes');
+  if (notesDir) writeFileSync(join(notesDir, 'CLAUDE.md'), instructions ?? '');
   // By default all clients share one writable temporary folder, where one arm could find another's work.
   const tmpDir = clientTmpOf(scratch);
   mkdirSync(tmpDir, { recursive: true, mode: 0o700 });
@@ -119,7 +120,10 @@ export function stageClient({
     secrets: SECRET_VARIABLES.filter((name) => name in env),
   };
   return {
-    command: [clientPath, ...clientArguments({ arm, maxTurns, confinement, notesDir })],
+    command: [
+      clientPath,
+      ...clientArguments({ arm, maxTurns, confinement, notesDir, everydayTools: workspace.everydayTools }),
+    ],
     cwd: workspace.dir,
     env,
   };

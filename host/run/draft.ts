@@ -1,9 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { InputError } from '../../core/errors.ts';
 import type { Preflight } from '../../core/evidence/results.ts';
-import type { ArmSpec } from '../../core/experiment/experiment.ts';
-import { armsOf, PlannedTask, type Arm, type Plan } from '../../core/experiment/plan.ts';
-import { hashValue } from '../../core/hash.ts';
+import { substanceOf, type Arm, type ArmSpec } from '../../core/experiment/arm.ts';
+import { armsOf, PlannedTask, type Plan } from '../../core/experiment/plan.ts';
 import { ruleNamed } from '../../core/rules/index.ts';
 import { agent } from '../claude/agent.ts';
 import { pastRuns } from './list.ts';
@@ -58,8 +57,9 @@ export function draftPlan(
 
 function refuseIdenticalArms(arms: Arm[]): void {
   const seen = new Map<string, string>();
-  for (const { name, model, effort, claude_md, settings } of arms) {
-    const setting = hashValue([model, effort, claude_md?.text.trim() ?? '', settings]);
+  for (const arm of arms) {
+    const { name } = arm;
+    const setting = substanceOf(arm);
     const twin = seen.get(setting);
     seen.set(setting, name);
     if (twin === undefined) continue;

@@ -8,6 +8,7 @@ import { slug } from '../../core/names.ts';
 import type { RunRecord } from '../../core/run/run.ts';
 import { writeAtomic, writeJson } from '../system/files.ts';
 import { withUserLock } from '../system/lock.ts';
+import { clientOf } from './context.ts';
 import { answersTo, type LoadedExperiment } from './experiments.ts';
 import { changedEvidence } from './hashes.ts';
 import { overtakenBy, unfinishedRun } from './list.ts';
@@ -23,15 +24,24 @@ export interface RunOptions extends Pick<RunRecord, 'machine' | 'rehearsal' | 'o
 }
 
 /** The unfinished run that a request would resume. Throws if the experiment has been edited under paid trials. */
-export function resumableRun({ projectDir, loaded, rehearsal, cites }: RunOptions): Run | undefined {
+export function resumableRun({
+  projectDir,
+  loaded,
+  rehearsal,
+  cites,
+  fresh,
+  client,
+}: RunOptions): Run | undefined {
   const run = unfinishedRun(projectDir, loaded.name, rehearsal);
   if (!run) return undefined;
   const edited = !answersTo(loaded, run.record().experiment_hash);
   const nothingToLose = run.state() !== 'running' && (rehearsal || !run.hasAttempts());
   const askedOtherwise = run.record().cites !== (cites ?? null);
-  if (nothingToLose && (edited || askedOtherwise || hasLapsed(run))) return undefined;
+  const registeredOtherwise =
+    (fresh && !run.record().fresh) || (client && client !== (clientOf(run)?.version ?? run.record().client));
+  if (nothingToLose && (edited || askedOtherwise || registeredOtherwise || hasLapsed(run))) return undefined;
   // A run is resumed without a question, and asking for a short canary is no consent to the rest of a study.
-  if (cites && askedOtherwise) {
+  if ((cites && askedOtherwise) || registeredOtherwise) {
     throw new InputError({
       problem: `${run.id} is unfinished, and it is not the run that you asked for.`,
       remedy: `Resume it with \`calibrate run ${loaded.name}\`, or give it up with \`calibrate cancel ${run.id}\`.`,

@@ -89,6 +89,7 @@ const MAX_DIFF_CHARACTERS = 40_000;
 export const RAW_SUFFIXES = ['stream.jsonl', 'stdout.json', 'stderr.txt'];
 
 export const rawPrefix = (run: Run, label: string) => run.path('raw', label);
+export const failedTestsFile = (label: string) => `trials/${label}/failed-tests.json`;
 export const diffFile = (label: string) => `diffs/${label}.diff`;
 
 /** Keeps the output of an attempt that does not count, and frees the label's names for the next. */

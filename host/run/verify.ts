@@ -79,7 +79,7 @@ async function trialFaults(
   const fromStream = { ...usage, ...(trial.cli_success && { cli_success: ending.outcome === 'succeeded' }) };
   const stored = readTrialResult(run, label);
   const remeasure = regrade && !context.rule.measureChanged?.(context.plan);
-  const regraded = regrade && stored ? await assessTrial(context, spec) : undefined;
+  const regraded = regrade && stored ? (await assessTrial(context, spec))?.result : undefined;
   return [
     ...(stored ? [] : [`trials/${label}/result.json is missing.`]),
     ...disagreements(`raw/${label}.stream.jsonl`, fromStream),

@@ -1,5 +1,6 @@
 import type { Preflight, Results } from '../../core/evidence/results.ts';
-import { armsOf, Limits, type Arm, type Plan } from '../../core/experiment/plan.ts';
+import type { Arm } from '../../core/experiment/arm.ts';
+import { armsOf, Limits, type Plan } from '../../core/experiment/plan.ts';
 import type { PastRun, Rule } from '../../core/rules/rule.ts';
 import { study } from '../../core/rules/study/rule.ts';
 import { DEFAULTS, StudyOptions, type StudyPlan } from '../../core/rules/study/terms.ts';

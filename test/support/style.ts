@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Results } from '../../core/evidence/results.ts';
-import { Limits, type Arm, type Plan } from '../../core/experiment/plan.ts';
+import type { Arm } from '../../core/experiment/arm.ts';
+import { Limits, type Plan } from '../../core/experiment/plan.ts';
 import { measureKey, type Counts } from '../../core/rules/style/counters.ts';
 import { style } from '../../core/rules/style/rule.ts';
 import { pairsOf, type Pair } from '../../core/rules/style/schedule.ts';

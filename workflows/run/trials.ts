@@ -30,7 +30,6 @@ export class Trials {
   constructor(request: RunRequest, story: Story) {
     this.request = request;
     this.story = story;
-    setHandler(resumed, () => void this.resumptions++);
   }
 
   isWaiting(): boolean {
@@ -127,6 +126,8 @@ export class Trials {
 
       show(`${result.outcome} until ${new Date(result.untilMs).toISOString()}. ${result.reason}`);
       const before = this.resumptions;
+      // Here and no earlier: in stored histories a signal that came before the first wait ends that wait.
+      setHandler(resumed, () => void this.resumptions++);
       this.sleeping++;
       const waitMs = Math.max(1, result.untilMs - Date.now());
       await condition(() => this.resumptions > before || isUnwanted(), waitMs, { summary: result.reason });

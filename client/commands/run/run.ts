@@ -6,8 +6,10 @@ import { forecastLines, forecastRun } from '../../../core/experiment/forecast.ts
 import type { Plan } from '../../../core/experiment/plan.ts';
 import { REHEARSAL_NOTICE } from '../../../core/report/run-report.ts';
 import { ruleNamed } from '../../../core/rules/index.ts';
+import { MAX_JOBS } from '../../../core/run/run.ts';
 import { whatChanged } from '../../../features/upgrade/history.ts';
 import { summariseChanges } from '../../../features/upgrade/report.ts';
+import { keptClient } from '../../../host/claude/executable.ts';
 import { attestationPath, forgetCreditsSeen } from '../../../host/claude/subscription.ts';
 import { machineName } from '../../../host/machine/worker.ts';
 import { clientOf } from '../../../host/run/context.ts';
@@ -19,7 +21,7 @@ import { rememberProject } from '../../../host/run/projects.ts';
 import type { Run } from '../../../host/run/run.ts';
 import { openSandbox } from '../../../host/system/sandbox/folders.ts';
 import { action, type Invocation } from '../../action.ts';
-import { EXPERIMENT, JSON_FLAG, machineList, milliseconds, percent } from '../../flags.ts';
+import { EXPERIMENT, JSON_FLAG, machineList, milliseconds, percent, wholeNumberUpTo } from '../../flags.ts';
 import { following } from '../../terminal/follow.ts';
 import { showOutcome } from '../../terminal/outcome.ts';
 import { note, print, printJson } from '../../terminal/output.ts';
@@ -36,7 +38,16 @@ export function declare(command: Command): void {
     .addOption(
       new Option('--on <machines>', 'ask these machines, such as imac,macbook')
         .argParser(machineList)
-        .conflicts(['extend', 'canary', 'reserve', 'creditsEnabled', 'creditsOff']),
+        .conflicts([
+          'extend',
+          'canary',
+          'reserve',
+          'jobs',
+          'fresh',
+          'client',
+          'creditsEnabled',
+          'creditsOff',
+        ]),
     )
     .addOption(
       new Option('--wait <time>', 'with --on: how long a machine may stay silent')
@@ -45,6 +56,13 @@ export function declare(command: Command): void {
     )
     .option('--study <setting>', "study one of a ladder's settings against its baseline")
     .option('--detach', "leave the run to this machine's worker")
+    .option(
+      '--jobs <n>',
+      'paid trials at a time, over all your runs (default: `jobs` in your settings, else 1)',
+      wholeNumberUpTo(MAX_JOBS),
+    )
+    .option('--fresh', 'pay for every baseline trial, and use none that was kept from an earlier run')
+    .option('--client <version>', 'run on a kept copy of that client version')
     .option('--reserve <percent>', 'start no trial while a plan window is fuller than this', percent)
     .addOption(
       new Option('--credits-enabled', 'go on though usage credits are on; this is recorded').conflicts(
@@ -64,6 +82,8 @@ const Options = z.object({
   creditsOff: z.boolean().default(false),
   reserve: z.number().optional(),
   jobs: z.number().optional(),
+  fresh: z.boolean().optional(),
+  client: z.string().optional(),
   on: z.array(z.string()).optional(),
   wait: z.number(),
   study: z.string().optional(),
@@ -81,6 +101,8 @@ async function run({ projectDir, args, options: typed }: Invocation): Promise<nu
     machine: machineName(),
     rehearsal: options.rehearse,
     origin: 'command',
+    ...(options.fresh && { fresh: true }),
+    ...(options.client && { client: (await keptClient(options.client)).version }),
   };
   const runOptions = withFollowUp(asked, typed);
 

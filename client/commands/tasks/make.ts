@@ -1,4 +1,4 @@
-import { InvalidArgumentError, Option, type Command } from 'commander';
+import { Option, type Command } from 'commander';
 import * as z from 'zod';
 import { describeCause, EXIT } from '../../../core/errors.ts';
 import { RUNNER_NAMES } from '../../../core/tasks/runner-names.ts';
@@ -8,7 +8,7 @@ import { minedCommits } from '../../../host/tasks/making/mine.ts';
 import { mutants } from '../../../host/tasks/making/mutate.ts';
 import { openProject, RunnerChoice } from '../../../host/tasks/making/project.ts';
 import { action, type Invocation } from '../../action.ts';
-import { JSON_FLAG } from '../../flags.ts';
+import { JSON_FLAG, wholeNumberUpTo } from '../../flags.ts';
 import { note, print, printJson } from '../../terminal/output.ts';
 import { createStatusLine, interruption } from '../../terminal/prompts.ts';
 
@@ -117,11 +117,4 @@ export function withRunnerChoice(command: Command): Command {
       '--command <shell>',
       'a command that runs the test files "$@" and writes JUnit XML to "$JUNIT_XML"',
     );
-}
-
-function wholeNumberUpTo(limit: number): (text: string) => number {
-  return (text) => {
-    if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= limit) return Number(text);
-    throw new InvalidArgumentError(`Give a whole number from 1 to ${limit}.`);
-  };
 }

@@ -1,5 +1,6 @@
-import type { Preflight, Results } from '../../evidence/results.ts';
-import { armsOf, type Arm, type Plan } from '../../experiment/plan.ts';
+import type { Results } from '../../evidence/results.ts';
+import { substanceOf, type Arm } from '../../experiment/arm.ts';
+import { armsOf, type Plan } from '../../experiment/plan.ts';
 import { hashValue } from '../../hash.ts';
 import type { PastRun, Registration } from '../rule.ts';
 import { StudyOptions, StudyTerms, type StudyPlan } from './terms.ts';
@@ -81,13 +82,6 @@ export function differences(study: Results, { draft, applied, options }: Registr
   return changed.length === 0 && remapped
     ? ['the models or efforts that the client gives the arms']
     : changed;
-}
-
-/** What an arm gives the model. Its name, an alias, a file's path and the spacing of a text are no part of that. */
-function substanceOf(arm: Arm, applied: Preflight['applied'] = {}): string {
-  const { model, effort } = applied[arm.name] ?? arm;
-  const text = arm.claude_md?.text.replace(/\s+/g, ' ').trim() ?? '';
-  return hashValue({ model, effort, text, settings: arm.settings ?? {} });
 }
 
 /** A candidate is let off only where the results show that the study never reached it. */

@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
 import { InputError } from '../../errors.ts';
 import { STUDY_CAP_USD } from '../../experiment/ladder.ts';
-import { EFFORTS, type Effort } from '../../experiment/plan.ts';
+import { EFFORTS, type Effort } from '../../experiment/parts/effort.ts';
 
 export interface Baseline {
   model: string;

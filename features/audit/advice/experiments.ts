@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Document, visit } from 'yaml';
-import { EFFORTS, Effort } from '../../../core/experiment/plan.ts';
+import { Effort, EFFORTS } from '../../../core/experiment/parts/effort.ts';
 import { plural } from '../../../core/text.ts';
 import { fromHome, type Audit } from '../audit.ts';
 import type { Scope } from '../hooks.ts';

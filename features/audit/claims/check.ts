@@ -1,5 +1,5 @@
 import { closest } from 'fastest-levenshtein';
-import { HOOK_EVENTS } from '../../../core/experiment/settings.ts';
+import { HOOK_EVENTS } from '../../../core/experiment/parts/settings.ts';
 import { fold } from '../../../core/input/tidy.ts';
 import type { Audit } from '../audit.ts';
 import { describePeriod } from '../days.ts';

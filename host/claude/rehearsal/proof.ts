@@ -9,7 +9,7 @@ import * as z from 'zod';
 import { classifyEnding } from '../../../core/claude/ending.ts';
 import { clientArguments } from '../../../core/claude/launch.ts';
 import { ExplainedError } from '../../../core/errors.ts';
-import type { Arm } from '../../../core/experiment/plan.ts';
+import { plainArm, type Arm } from '../../../core/experiment/arm.ts';
 import { shellQuote } from '../../../core/text.ts';
 import { readCached, writeJson } from '../../system/files.ts';
 import { cachePath } from '../../system/paths.ts';
@@ -41,7 +41,7 @@ export async function proveClient(
   sandbox: Sandbox,
   signal?: AbortSignal,
 ): Promise<ClientProof> {
-  const arm = { model, effort, settings: null, claude_md: null };
+  const arm = { ...plainArm(model), effort };
   const confinement = { hidden: [], readable: [], writable: [], readOnly: [], secrets: [] };
   const flags = clientArguments({ arm, maxTurns: 0, confinement, notesDir: null });
   const path = cachePath('proofs', client.build, `${proofKey(sandbox, flags)}.json`);
@@ -137,7 +137,7 @@ async function tryToEscape(
 }
 
 export function trialShell(client: Client, model: string, sandbox: Sandbox, signal?: AbortSignal) {
-  const arm = { model, effort: null, settings: null, claude_md: null };
+  const arm = plainArm(model);
   return {
     build: client.build,
     failureOf: (command: string, scratch: string, workspace: Stage['workspace']) =>

@@ -2,12 +2,12 @@ import { join } from 'node:path';
 import { shellQuote } from '../../../core/text.ts';
 import { inOrder, type Reply, type Script } from './scripted-api.ts';
 
-export interface Repair {
+interface Repair {
   /** The shell command that runs the visible tests. */
   check: string;
   edits: { file: string; from: string; to: string }[];
-  writes?: { file: string; content: string }[];
-  deletes?: string[];
+  writes: { file: string; content: string }[];
+  deletes: string[];
 }
 
 /** What a rehearsal's model does: a repair, or a reply to each message. `scale` multiplies its tokens. */
@@ -22,10 +22,7 @@ export function scriptedModel({ act, scale }: ModelScript, workspaceDir: string)
   return inOrder(replies.map((reply) => ({ ...reply, usage })));
 }
 
-export function repairReplies(
-  { check, edits, writes = [], deletes = [] }: Repair,
-  workspaceDir: string,
-): Reply[] {
+export function repairReplies({ check, edits, writes, deletes }: Repair, workspaceDir: string): Reply[] {
   const bash = (command: string) => ({ name: 'Bash', input: { command } });
   const onFile = (name: string, file: string, input = {}) => ({
     name,

@@ -78,7 +78,7 @@ async function concludeRun(
   const begun = begunTrials(run);
   for (const trial of begun) await settleOrphan(context, trial);
   await grade(context, begun);
-  const results = gatherResults(context, halt);
+  const results = await gatherResults(context, halt);
   const published = rule.publish?.(results);
   for (const [name, content] of Object.entries(published?.files ?? {})) run.writeJson(name, content);
   results.files = hashFiles(run, [...EVIDENCE, ...Object.keys(published?.files ?? {})]);
@@ -106,11 +106,14 @@ async function concludeRun(
   return summary;
 }
 
-function gatherResults({ run, plan, rule }: RunContext, halt: Halt | null): Results {
+async function gatherResults(context: RunContext, halt: Halt | null): Promise<Results> {
+  const { run, plan, rule } = context;
   const { machine, credits_enabled } = run.record();
   const { format: _, preflight, ...pre_run } = readPreRunEvidence(run);
   const labels = allSteps(run).flatMap((step) => step.trials.map(({ label }) => label));
   const trials = labels.flatMap((label) => readTrialResult(run, label) ?? []);
+  for (const { task } of trials)
+    pre_run.task_workspace_hashes[task] ??= (await (await context.task(task)).prove()).workspaceHash;
   const later = run.trialLabels().filter((label) => !labels.includes(label));
   const surplus = later.flatMap(
     (label) => (isKept(run, label) ? undefined : readTrialResult(run, label)) ?? [],

@@ -7,8 +7,11 @@ import {
 } from '../../../core/run/trial.ts';
 import type { RunContext } from '../context.ts';
 import { changedFiles, readRegistry } from '../hashes.ts';
+import { conditionsOf } from '../kept.ts';
 import {
   counts,
+  failedTestsFile,
+  isKept,
   readAttempts,
   readTrialResult,
   setAside,
@@ -28,35 +31,34 @@ export async function grade(context: RunContext, trials: TrialSpec[]): Promise<T
 
   const gradeOnce = async (trial: TrialSpec) => {
     const stored = readTrialResult(run, trial.label);
-    const result = stored ?? (await assessTrial(context, trial));
-    if (result && !stored) {
-      writeTrialResult(run, result);
-      run.tell({
-        kind: 'note',
-        text: `${describeOutcome(result)}${result.passed ? '' : `. ${result.reason}`}`,
-      });
-    }
-    return result ?? [];
+    const assessed = stored || isKept(run, trial.label) ? undefined : await assessTrial(context, trial);
+    if (!assessed) return stored ?? [];
+    const { result, failedTests, startedAt } = assessed;
+    if (failedTests.length > 0)
+      run.writeJson(failedTestsFile(trial.label), { format: 1, tests: failedTests });
+    writeTrialResult(run, result, { started_at: startedAt, conditions: await conditionsOf(context, trial) });
+    run.tell({
+      kind: 'note',
+      text: `${describeOutcome(result)}${result.passed ? '' : `. ${result.reason}`}`,
+    });
+    return result;
   };
   return (await Promise.all(trials.map(gradeOnce))).flat();
 }
 
 /** A trial's result, from its attempts and its edits. Undefined while no attempt counts. */
-export async function assessTrial(
-  context: RunContext,
-  { messages, ...trial }: TrialSpec,
-): Promise<TrialResult | undefined> {
+export async function assessTrial(context: RunContext, { messages, ...trial }: TrialSpec) {
   const { run, rule, signal } = context;
   const attempts = readAttempts(run, trial.label);
   const attempt = attempts.find(counts);
   if (!attempt) return undefined;
 
   const task = await context.task(trial.task);
-  const finding = messages
-    ? gradeConversation(attempt.usage)
+  const { failedTests, ...finding } = messages
+    ? { ...gradeConversation(attempt.usage), failedTests: [] }
     : await task.grade(trialPath(run, trial.label, 'edits'), signal);
   const succeeded = attempt.outcome === 'succeeded';
-  return {
+  const result: TrialResult = {
     ...trial,
     ...attempt.usage,
     ...finding,
@@ -70,6 +72,7 @@ export async function assessTrial(
     set_aside: setAside(attempts),
     measures: rule.measure?.(trialOutputOf(run).exchanges(trial.label), context.plan) ?? {},
   };
+  return { result, failedTests, startedAt: attempt.started_at };
 }
 
 /** The client reports success for an empty reply too. As a pass it would fail a control, and void the whole run. */

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { PreRunEvidence } from '../../../core/evidence/results.ts';
+import { PlannedTask } from '../../../core/experiment/plan.ts';
 import { renderMarkdown } from '../../../core/report/markdown.ts';
 import { unnamedBreaks } from '../../../core/report/preregistration.ts';
 import type { TrialSpec } from '../../../core/run/trial.ts';
@@ -11,15 +12,25 @@ import type { Run } from '../run.ts';
 import { countSteps, readStep, writeStep, type StoredStep } from '../steps.ts';
 import { preregister, PREREGISTRATION_FILE } from './preregister.ts';
 
+const MOST_PROVED_FIRST = 30;
+
+/** A small suite is proved whole before anything is spent. A larger one would hold up the first trial, so each task waits its turn. */
+function provedFirst({ plan, rule }: RunContext): PlannedTask[] {
+  const first = rule.start(plan);
+  if (plan.tasks.length <= MOST_PROVED_FIRST || 'verdict' in first) return plan.tasks;
+  return plan.tasks.filter(({ name }) => first.trials.some(({ task }) => task === name));
+}
+
 /** Breaks each task, and proves that its control passes and that it fails exactly the named tests. */
 export async function makeFixture(context: RunContext): Promise<{ tasks: number; failures: number }> {
   const { run, plan, signal } = context;
   let failures = 0;
-  for (const { name } of plan.tasks) {
+  const tasks = provedFirst(context);
+  for (const { name } of tasks) {
     if (plan.tasks.length > 1) run.announce(`make fixture: ${name}`);
     failures += (await (await context.task(name)).prove(signal)).failing.length;
   }
-  const broken = plan.tasks.filter(({ graded }) => graded).length;
+  const broken = tasks.filter(({ graded }) => graded).length;
   const across = broken > 1 ? ` in ${plural(broken, 'task')}` : '';
   if (broken > 0)
     run.tell({
@@ -59,7 +70,7 @@ async function measureStart(context: RunContext, trials: TrialSpec[]): Promise<P
   const sandbox = await context.sandbox();
   const taskHashes: Record<string, string> = {};
   let checksFailed = true;
-  for (const { name, graded } of plan.tasks) {
+  for (const { name, graded } of provedFirst(context)) {
     const { workspaceHash, failing } = await (await context.task(name)).prove(signal);
     taskHashes[name] = workspaceHash;
     checksFailed &&= !graded || failing.length > 0;

@@ -9,9 +9,10 @@ import { preregistration, unnamedBreaks } from '../../../core/report/preregistra
 import { agent } from '../../claude/agent.ts';
 import { readUserText } from '../../system/files.ts';
 import { freezeTask } from '../../tasks/frozen.ts';
-import { clientOf, type RunContext } from '../context.ts';
+import { clientOf, RunContext } from '../context.ts';
 import { draftPlan } from '../draft.ts';
 import { readRegistry, writeRegistry, type Registry } from '../hashes.ts';
+import { freezeKeptTrials } from '../kept.ts';
 import { Run } from '../run.ts';
 import { requireIntact } from '../verify.ts';
 
@@ -76,6 +77,7 @@ async function freeze(context: RunContext): Promise<Registry> {
     await freezeTask(task, run.path('pre-artifacts', 'tasks', task.name), sandbox);
   run.write(`pre-artifacts/${PREREGISTRATION_FILE}`, renderMarkdown(preregistration(plan)));
   run.writeJson('pre-artifacts/plan.json', plan);
+  await freezeKeptTrials(new RunContext(run));
   return writeRegistry(run, originals);
 }
 

@@ -2,17 +2,18 @@ import { ExplainedError } from '../../../core/errors.ts';
 import { MAX_VOIDS, type ArmOutcome } from '../../../core/run/run.ts';
 import { TrialSpec } from '../../../core/run/trial.ts';
 import { agent } from '../../claude/agent.ts';
+import type { Lock } from '../../system/lock.ts';
 import { makeAttempt, settleOrphan } from '../attempt.ts';
 import { RunContext } from '../context.ts';
 import { hasChangedEvidence } from '../hashes.ts';
+import { borrowTrial } from '../kept.ts';
 import { overtakenBy } from '../list.ts';
 import { Run } from '../run.ts';
 import { jobsOf, takePlace } from '../spending.ts';
 import { findTrial } from '../steps.ts';
 import { recordScheduledAttempt } from '../store.ts';
-import { begunTrials, counts, readAttempts, type Attempt } from '../trial-files.ts';
+import { begunTrials, counts, isKept, readAttempts, readTrialResult, type Attempt } from '../trial-files.ts';
 import { weeklyCapWait } from '../weekly-cap.ts';
-import type { Lock } from '../../system/lock.ts';
 
 const VOID_BACKOFF_MS = [2000, 8000];
 const UNKNOWN_RESET_MS = 15 * 60_000;
@@ -32,9 +33,11 @@ export async function runArm(
   await settleOrphans(context);
   await settleOrphan(context, trial);
   const last = readAttempts(run, trial.label).at(-1);
-  if (last && counts(last)) return outcomeOf(context, trial, last);
+  if (last && counts(last) && !isKept(run, trial.label)) return outcomeOf(context, trial, last);
   if (voidsSinceAsked(run, trial) >= MAX_VOIDS) return { outcome: 'halted', halt: 'voids' };
   if (hasChangedEvidence(run)) return { outcome: 'halted', halt: 'changed_evidence' };
+  const kept = readTrialResult(run, trial.label) ?? borrowTrial(context, trial);
+  if (kept) return { outcome: 'counted', turns: kept.turns, totalTokens: kept.total_tokens, costUsd: 0 };
   await (await context.task(trial.task)).prove(signal);
 
   const budgetUsd = await spending.hold(trial.label, plan.limits, signal);

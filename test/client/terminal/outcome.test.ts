@@ -1,13 +1,14 @@
-import { mkdirSync } from 'node:fs';
 import { afterEach, expect, test, vi } from 'vitest';
 import { following } from '../../../client/terminal/follow.ts';
 import { showOutcome } from '../../../client/terminal/outcome.ts';
 import { printJson, reportFailure } from '../../../client/terminal/output.ts';
 import { ExplainedError } from '../../../core/errors.ts';
+import { newStatus } from '../../../core/run/life.ts';
 import type { RunRecord, RunSummary } from '../../../core/run/run.ts';
 import { someOf } from '../../../core/tasks/outcomes.ts';
 import { Run } from '../../../host/run/run.ts';
 import { makeHome } from '../../support/audits.ts';
+import { writeFiles } from '../../support/folders.ts';
 
 const NAME = 'a\nDECISION: FORGED\u001B[2J\u009B';
 const FORGED = /^DECISION: FORGED|[^\P{Cc}\n]/mu;
@@ -17,7 +18,7 @@ afterEach(() => vi.restoreAllMocks());
 
 function makeRun(): Run {
   const run = new Run(makeHome({}).project, 'one');
-  mkdirSync(run.path(), { recursive: true });
+  writeFiles(run.path(), { 'run.json': '' });
   vi.spyOn(run, 'record').mockReturnValue({ rehearsal: false } as RunRecord);
   return run;
 }
@@ -36,14 +37,14 @@ test.each<[string, (run: Run) => unknown]>([
     'a stored verdict',
     (run) => {
       const summary = { decision: 'KEEP_HIGH', summary: 'Kept.', reasons: [NAME] } as RunSummary;
-      vi.spyOn(run, 'status').mockReturnValue({ format: 1, state: 'finished', at: '', causes: [], summary });
+      vi.spyOn(run, 'status').mockReturnValue({ ...newStatus(''), state: 'finished', summary });
       showOutcome(run, false);
     },
   ],
   [
     'a park',
     (run) => {
-      run.setStatus('parked', { causes: [cause] });
+      vi.spyOn(run, 'status').mockReturnValue({ ...newStatus(''), state: 'parked', causes: [cause] });
       showOutcome(run, false);
     },
   ],

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { scanImports } from '../../../core/experiment/claude-md.ts';
+import { scanImports } from '../../../core/claude/claude-md.ts';
 
 it('finds the mentions that the client follows', () => {
   const markdown = [

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import * as z from 'zod';
-import { ArmSettings, hookCommands } from '../../../core/experiment/settings.ts';
+import { ArmSettings, hookCommands } from '../../../core/experiment/parts/settings.ts';
 import { openYaml } from '../../../core/input/yaml-file.ts';
 
 const read = (yaml: string) => openYaml(yaml, 'mine.yaml').read(z.object({ settings: ArmSettings })).settings;

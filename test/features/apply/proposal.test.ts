@@ -1,7 +1,8 @@
 import { expect, it } from 'vitest';
-import type { Arm } from '../../../core/experiment/plan.ts';
+import type { Arm } from '../../../core/experiment/arm.ts';
+import type { Settings } from '../../../core/experiment/parts/part.ts';
 import { changesFor, leftInPlace, stepsByHand, type Scope } from '../../../features/apply/proposal.ts';
-import { editSettings, type Settings } from '../../../features/apply/settings-file.ts';
+import { editSettings } from '../../../features/apply/settings-file.ts';
 import { armAt } from '../../support/studies.ts';
 
 const MODEL = 'claude-fable-5-1';

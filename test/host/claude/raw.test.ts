@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { openRawFiles } from '../../../host/claude/trial.ts';
 import { makeFolder } from '../../support/folders.ts';

@@ -2,9 +2,11 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { remember } from '../../../features/upgrade/watch-memory.ts';
+import { claimRecalibration } from '../../../features/upgrade/watch.ts';
 import { acceptRequest } from '../../../host/machine/requests.ts';
 import { loadExperiment } from '../../../host/run/experiments.ts';
 import { mirror } from '../../../host/run/newest.ts';
+import { openRun } from '../../../host/run/open.ts';
 import { projectName } from '../../../host/run/projects.ts';
 import { writeAtomic } from '../../../host/system/files.ts';
 import { makeFolder } from '../../support/folders.ts';
@@ -13,7 +15,13 @@ async function setUp(origin: 'remote' | 'schedule') {
   const projectDir = makeFolder();
   const { hash } = await loadExperiment(projectDir, 'quick');
   const ref = { project: projectName(projectDir), experiment: 'quick', hash };
-  const ask = () => acceptRequest({ name: 'imac', projectDir }, { ...ref, rehearsal: false, origin });
+  const ask = () =>
+    acceptRequest(
+      { name: 'imac', projectDir },
+      { ...ref, rehearsal: false, origin },
+      'asker',
+      origin === 'schedule' ? claimRecalibration : openRun,
+    );
   return { projectDir, ref, ask };
 }
 
@@ -22,7 +30,7 @@ test('an earlier verdict does not stand in for the run that a request opens', as
   const earlier = await ask();
   writeAtomic(earlier.path('results.json'), '{}');
   mirror(earlier, 'results.json');
-  earlier.setStatus('finished');
+  earlier.send({ type: 'finish', summary: null });
 
   await ask();
   expect(existsSync(join(projectDir, 'results', 'results.json'))).toBe(false);
@@ -32,9 +40,9 @@ test('an earlier verdict does not stand in for the run that a request opens', as
 test('a request resumes a run that Ctrl-C paused under the worker', async () => {
   const { ask } = await setUp('remote');
   const paused = await ask();
-  paused.requestPause();
+  paused.send({ type: 'pause' });
   expect((await ask()).id).toBe(paused.id);
-  expect(paused.shouldStop()).toBe(false);
+  expect(paused.status()).toMatchObject({ pausedByUser: false, owner: { kind: 'worker', asker: 'asker' } });
 });
 
 test('a change that has had its recalibration gets no second one', async () => {
@@ -42,6 +50,6 @@ test('a change that has had its recalibration gets no second one', async () => {
   remember(ref, { due: 'an upgrade' });
   const run = await ask();
   expect((await ask()).id).toBe(run.id);
-  run.setStatus('finished');
+  run.send({ type: 'finish', summary: null });
   await expect(ask()).rejects.toThrow('No recalibration is due');
 });

@@ -1,0 +1,68 @@
+import * as z from 'zod';
+import { hashValue } from '../hash.ts';
+import { claudeMd } from './parts/claude-md.ts';
+import { effort } from './parts/effort.ts';
+import { model } from './parts/model.ts';
+import type { ArmPart, Target, Wanted } from './parts/part.ts';
+import { settings } from './parts/settings.ts';
+
+/** By its key in an experiment file. Hashing, describing, launching and applying all go through this list. */
+const PARTS = { model, effort, claude_md: claudeMd, settings };
+
+type Parts = typeof PARTS;
+const parts = Object.entries(PARTS) as [keyof Parts, ArmPart<unknown>][];
+const schemas = <Kind extends 'written' | 'stored'>(kind: Kind) =>
+  Object.fromEntries(parts.map(([key, part]) => [key, part[kind]])) as {
+    [Key in keyof Parts]: Parts[Key][Kind];
+  };
+
+/** A setting under test, with nothing left to inherit. */
+export const Arm = z.object({ name: z.string(), ...schemas('stored') });
+export type Arm = z.infer<typeof Arm>;
+export type ArmSetting = Omit<Arm, 'name'>;
+
+const Spec = z.strictObject(schemas('written'));
+/** An arm whose files are named but not yet read: their content is per machine. */
+export type ArmSpec = z.infer<typeof Spec> & { name: string };
+
+export const WrittenArm = z.strictObject({
+  name: z
+    .string()
+    .trim()
+    .toLowerCase()
+    .regex(/^[a-z0-9][a-z0-9_.-]{0,31}$/, 'Use up to 32 letters, digits, dots, dashes and underscores'),
+  ...Spec.partial().shape,
+});
+export type WrittenArm = z.infer<typeof WrittenArm>;
+
+/** A model with nothing else set. */
+export const plainArm = (name: string) => ({ model: name, effort: null, claude_md: null, settings: null });
+
+/** Equal for arms that give the model the same. `applied` is what the client made of an alias or a default. */
+export function substanceOf(
+  arm: Arm,
+  applied: Record<string, { model: string; effort: string | null }> = {},
+): string {
+  const given = { ...arm, ...applied[arm.name] };
+  return hashValue(Object.fromEntries(parts.map(([key, part]) => [key, part.substance(given[key])])));
+}
+
+export function describeArm(arm: Arm): string {
+  return parts.map(([key, part]) => part.describe(arm[key])).join('');
+}
+
+export function launchOf(arm: ArmSetting) {
+  const shares = parts.map(([key, part]) => part.launch(arm[key]));
+  const instructions = shares.flatMap((share) => share.instructions ?? []);
+  return {
+    flags: shares.flatMap((share) => share.flags ?? []),
+    settings: Object.fromEntries(shares.flatMap((share) => Object.entries(share.settings ?? {}))),
+    instructions: instructions.length > 0 ? instructions.join('\n') : null,
+  };
+}
+
+/** The keys of a settings file that turn one arm into another. */
+export function keysToApply(from: Arm, to: Arm, file: Omit<Target, 'model'>): Wanted[] {
+  const target = { ...file, model: { from: from.model, to: to.model } };
+  return parts.flatMap(([key, part]) => part.apply(from[key], to[key], target));
+}

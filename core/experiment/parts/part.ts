@@ -1,0 +1,38 @@
+import type * as z from 'zod';
+import { isMapping } from '../../input/tidy.ts';
+
+export type Settings = Record<string, unknown>;
+
+/** A value that `apply` is to put at a path of a Claude Code settings file. Undefined removes the key. */
+export interface Wanted {
+  path: string[];
+  after?: unknown;
+}
+
+/** The settings file that `apply` is about to change. */
+export interface Target {
+  settings: Settings;
+  scope: 'project' | 'user';
+  /** As the client resolved them, since some keys are kept for each model. */
+  model: { from: string; to: string };
+}
+
+/** One way in which arms can differ. A new one is a file beside this, and a line in `../arm.ts`. */
+export interface ArmPart<Value, Written = Value> {
+  /** Its value in an experiment file. An arm that leaves it out inherits the baseline's. */
+  written: z.ZodType<Written>;
+  /** Its value in a plan. Make a new part's optional, so that older plans still open. */
+  stored: z.ZodType<Value>;
+  /** What the model is given, less all that makes no difference to it. This is what is hashed. */
+  substance(value: Value): unknown;
+  /** Its share of the arm's description, with the separator that goes before it. */
+  describe(value: Value): string;
+  /** What the client is started with. */
+  launch(value: Value): { flags?: string[]; settings?: Settings; instructions?: string };
+  /** The keys that turn the baseline's value into the candidate's. */
+  apply(from: Value, to: Value, target: Target): Wanted[];
+}
+
+export function valueAt(settings: Settings, path: string[]): unknown {
+  return path.reduce<unknown>((value, key) => (isMapping(value) ? value[key] : undefined), settings);
+}

@@ -1,0 +1,194 @@
+// A baseline trial that the user has already paid for stands in for a new one. docs/method.md says why that is fair.
+import { cpSync, existsSync, rmSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
+import * as z from 'zod';
+import { ExplainedError } from '../../core/errors.ts';
+import { Preflight } from '../../core/evidence/results.ts';
+import { Arm, substanceOf } from '../../core/experiment/arm.ts';
+import { armsOf, Plan } from '../../core/experiment/plan.ts';
+import { hashValue } from '../../core/hash.ts';
+import { DAY_MS } from '../../core/input/date.ts';
+import { lineageOf } from '../../core/rules/study/question.ts';
+import { MAX_JOBS } from '../../core/run/run.ts';
+import { describeOutcome, TrialResult, TrialSpec } from '../../core/run/trial.ts';
+import { readJsonIfPresent, readOrWarn } from '../system/files.ts';
+import { RunContext } from './context.ts';
+import { pastRuns } from './list.ts';
+import { visibleProjects } from './projects.ts';
+import { Run } from './run.ts';
+import { aheadOf, allSteps, trialsAhead } from './steps.ts';
+import { recordOf } from './store.ts';
+import {
+  diffFile,
+  isKept,
+  RAW_SUFFIXES,
+  rawPrefix,
+  readTrialResult,
+  trialPath,
+  writeTrialResult,
+} from './trial-files.ts';
+
+const MAX_AGE_MS = 30 * DAY_MS;
+const LIST_FILE = 'pre-artifacts/kept.json';
+
+const KeptTrial = z.object({
+  run_id: z.string(),
+  label: z.string(),
+  /** Its task's name in the borrowing run. */
+  task: z.string(),
+  conditions: z.string(),
+});
+export type KeptTrial = z.infer<typeof KeptTrial>;
+
+/** All that two trials must share for one to stand in for the other. A conversation has none. */
+export async function conditionsOf(
+  context: RunContext,
+  { arm, task, messages }: Pick<TrialSpec, 'arm' | 'task' | 'messages'>,
+): Promise<string | undefined> {
+  const { plan } = context;
+  if (messages || plan.rehearsal) return undefined;
+  const { applied, fable_access: route } = context.preflight();
+  return hashValue({
+    ...settingOf(plan, context.arm(arm), applied),
+    machine: context.run.record().machine,
+    route,
+    task: plan.tasks.find(({ name }) => name === task)?.hash,
+    dependencies: await (await context.task(task)).dependenciesKey(),
+  });
+}
+
+function settingOf({ client_version, limits }: Plan, arm: Arm, applied?: Preflight['applied']) {
+  const { max_turns, timeout_seconds, max_trial_cost_usd } = limits;
+  return {
+    client_version,
+    arm: substanceOf(arm, applied),
+    limits: [max_turns, timeout_seconds, max_trial_cost_usd],
+  };
+}
+
+/**
+ * The earlier trials that may serve as this plan's baseline, oldest first, as far as plans alone can tell.
+ * No trial is picked by its outcome: a run lends all that fit, or nothing.
+ */
+export function lendableTrials(plan: Plan, projectDir: string): KeptTrial[] {
+  if (plan.rehearsal || !['study', 'compare'].includes(plan.rule)) return [];
+  const past = pastRuns(projectDir);
+  const lineage = lineageOf(plan, past);
+  const used = new Set(
+    past
+      .filter((run) => lineage.includes(run.plan.run_id))
+      .flatMap(({ trials }) => trials.map(({ session_id }) => session_id)),
+  );
+  const taskNamed = new Map(plan.tasks.map(({ name, hash }) => [hash, name]));
+  const wanted = hashValue(settingOf(plan, plan.baseline));
+
+  return (
+    past
+      .filter((run) => !lineage.includes(run.plan.run_id))
+      // Dropping some of a run's tasks may have been a choice by outcome, which would select its luck.
+      .filter((run) => run.plan.tasks.every(({ hash }) => taskNamed.has(hash)))
+      .flatMap(({ plan: lender }) => {
+        const arms = armsOf(lender).filter((arm) => hashValue(settingOf(lender, arm)) === wanted);
+        const run = arms.length > 0 ? findLender(lender.run_id, projectDir) : undefined;
+        const fitting = (run ? recordOf(run.id).graded : []).flatMap(({ trial, started_at, conditions }) => {
+          const task = taskNamed.get(lender.tasks.find(({ name }) => name === trial.task)?.hash ?? '');
+          const isFit =
+            arms.some(({ name }) => name === trial.arm) &&
+            !trial.kept_from &&
+            !(trial.session_id && used.has(trial.session_id));
+          if (
+            !isFit ||
+            !task ||
+            !conditions ||
+            !started_at ||
+            Date.now() - Date.parse(started_at) >= MAX_AGE_MS
+          )
+            return [];
+          return [
+            { trial, started_at, kept: { run_id: lender.run_id, label: trial.label, task, conditions } },
+          ];
+        });
+        return run && isSound(run) && fitting.every(({ trial }) => isWhole(run, trial)) ? fitting : [];
+      })
+      .sort((a, b) => a.started_at.localeCompare(b.started_at))
+      .map(({ kept }) => kept)
+  );
+}
+
+/** Fixes, at registration, which trials the run may use. */
+export async function freezeKeptTrials(context: RunContext): Promise<void> {
+  const { run, plan } = context;
+  const lendable = run.record().fresh ? [] : lendableTrials(plan, run.projectDir);
+  const trials: KeptTrial[] = [];
+  for (const kept of lendable)
+    if (kept.conditions === (await conditionsOf(context, { arm: plan.baseline.name, task: kept.task })))
+      trials.push(kept);
+  if (trials.length > 0) run.writeJson(LIST_FILE, { format: 1, trials });
+}
+
+/** Copies in the kept trial that is this trial's turn, if there is one. The nth baseline trial of a task takes the nth. */
+export function borrowTrial({ run, plan }: RunContext, trial: TrialSpec): TrialResult | undefined {
+  const isAlike = ({ arm, task }: TrialSpec) => arm === plan.baseline.name && task === trial.task;
+  if (!isAlike(trial) || (existsSync(trialPath(run, trial.label, '')) && !isKept(run, trial.label)))
+    return undefined;
+  const list = readJsonIfPresent(run.path(LIST_FILE), z.object({ trials: z.array(KeptTrial) }))?.trials ?? [];
+  const forTask = list.filter(({ task }) => task === trial.task);
+  if (forTask.length === 0) return undefined;
+  const steps = allSteps(run);
+  const asked = [
+    ...steps.flatMap((step) => step.trials),
+    ...steps.slice(-1).flatMap((step) => aheadOf(plan, step, trialsAhead(MAX_JOBS))),
+  ];
+  const kept = forTask[asked.filter((other) => isAlike(other) && other.number < trial.number).length];
+  const lender = kept && findLender(kept.run_id, run.projectDir);
+  if (!kept || !lender) {
+    rmSync(trialPath(run, trial.label, ''), { recursive: true, force: true }); // What an interrupted copy left.
+    return undefined;
+  }
+
+  const original = recordOf(lender.id).trials.find(({ label }) => label === kept.label);
+  if (!original || !isWhole(lender, original)) {
+    throw new ExplainedError({
+      problem: `The trial ${kept.label} of ${lender.id}, which this run registered to use, has been altered or removed.`,
+      remedy: `Restore it, or delete the whole of ${lender.path()}: this run then pays for new trials in its place.`,
+    });
+  }
+  run.writeJson(`trials/${trial.label}/kept.json`, { format: 1, run_id: lender.id, label: kept.label });
+  cpSync(trialPath(lender, kept.label, ''), trialPath(run, trial.label, ''), {
+    recursive: true,
+    filter: (path) =>
+      path !== trialPath(lender, kept.label, 'result.json') &&
+      !/\/trials\/[^/]+\/start-\d+\.json$/.test(path),
+  });
+  cpSync(lender.path(diffFile(kept.label)), run.path(diffFile(trial.label)));
+  for (const suffix of RAW_SUFFIXES)
+    cpSync(`${rawPrefix(lender, kept.label)}.${suffix}`, `${rawPrefix(run, trial.label)}.${suffix}`);
+  const result = { ...original, ...trial, kept_from: lender.id };
+  writeTrialResult(run, result);
+  run.tell({ kind: 'note', text: `${describeOutcome(result)}, kept from ${lender.id} at no cost` });
+  return result;
+}
+
+function findLender(runId: string, projectDir: string): Run | undefined {
+  return [projectDir, ...visibleProjects()].map((dir) => new Run(dir, runId)).find((run) => run.exists());
+}
+
+/** A run whose evidence was found wanting lends nothing. */
+function isSound(run: Run): boolean {
+  return readOrWarn(() => run.results()?.controls.every(({ holds }) => holds) ?? true) === true;
+}
+
+function isWhole(run: Run, trial: TrialResult): boolean {
+  const files = [
+    run.path(diffFile(trial.label)),
+    trialPath(run, trial.label, 'edits'),
+    ...RAW_SUFFIXES.map((suffix) => `${rawPrefix(run, trial.label)}.${suffix}`),
+  ];
+  return (
+    files.every((file) => existsSync(file)) &&
+    isDeepStrictEqual(
+      readOrWarn(() => readTrialResult(run, trial.label)),
+      trial,
+    )
+  );
+}
