@@ -51,7 +51,11 @@ export function mayBeMachineFault(run: SuiteRun, standard: Standard): boolean {
   if (run.limitReached) return run.limitReached === 'time';
   if (run.planted.includes('passed')) return false;
   const hasFailure = standard.passing.some((id) => run.outcomes.get(id) === 'failed');
-  return !hasFailure || foundDiskFull(run) || STARVED.test(run.output);
+  return !hasFailure || looksStarved(run);
+}
+
+export function looksStarved(run: SuiteRun): boolean {
+  return foundDiskFull(run) || STARVED.test(run.output);
 }
 
 export function foundDiskFull({ output }: SuiteRun): boolean {

@@ -65,7 +65,7 @@ export function withoutProjectFiles(paths: string[], directory: string): string[
 
 /** Files that decide which tests run and how, whatever the runner. */
 const RUNNER_CONFIGURATION =
-  /(^|\/)(package\.json|\.(mocharc|babelrc|swcrc|npmrc)[^/]*|(jest|babel)\.config\.json|tsconfig[^/]*\.json|\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml|(site|user)customize\.py|go\.(mod|sum|work)|Cargo\.(toml|lock)|rust-toolchain[^/]*|tests\.rs)$|(^|\/)(\.cargo|node_modules|[^/]*\.(dist|egg)-info)\//i;
+  /(^|\/)(package\.json|\.(mocharc|babelrc|swcrc|npmrc)[^/]*|(jest|babel)\.config\.json|tsconfig[^/]*\.json|\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml|((site|user)customize|conftest)\.py|go\.(mod|sum|work)|Cargo\.(toml|lock)|rust-toolchain[^/]*|tests\.rs)$|(^|\/)(\.cargo|node_modules|[^/]*\.(dist|egg)-info)\//i;
 
 /** Picks test files by patterns that start at `directory`. A pattern that starts with ! leaves files out. */
 export function suiteMatcher(patterns: string[], directory: string): (path: string) => boolean {

@@ -20,6 +20,6 @@ export async function openChecker(dir: string, sandbox: Sandbox): Promise<Checke
   const definition = await readDefinition(dir);
   const { task, spec } = definition;
   return (
-    spec && createChecker(task.name, spec, await gatherMaterials(definition, sandbox.projectDir), sandbox)
+    spec && createChecker(task, spec, await gatherMaterials(definition, sandbox.projectDir), sandbox)
   );
 }

@@ -28,20 +28,27 @@ export interface Baseline {
   tree: Tree;
   manifest: Manifest;
   tests: string[];
-  dependencies: string[];
+  /** Dependencies and build output, which are not looked through. */
+  isUntracked: (path: string, isFolder: boolean) => boolean;
+  /** For ordinary work: the tests and configuration that grading puts back. */
+  putBack?: string[];
   isEditable: (path: string) => boolean;
 }
 
 /** Keeps all that grading needs of a workspace in `editsDir`, and gives the diff of every change. */
 export async function captureEdits(start: Baseline, workspaceDir: string, editsDir: string): Promise<string> {
   const edits: Edits = { format: 1, written: [], deleted: [], tests_changed: [], refused: [], ignored: [] };
-  const found = inspectWorkspace(workspaceDir, start.manifest, start.dependencies);
+  const found = inspectWorkspace(workspaceDir, start.manifest, start.isUntracked);
   if (typeof found === 'string') edits.refused.push(`The workspace cannot be graded: ${oneLine(found)}.`);
   const changes = typeof found === 'string' ? new Map<string, Change>() : found;
-  const fits = fitsInto(start.manifest);
+  const isGone = (path: string) => isDeletion(changes.get(path)) && start.isEditable(path);
+  const staying = [...start.manifest.keys()].filter((path) => !start.putBack || !isGone(path));
+  const fits = fitsInto([...staying, ...(start.putBack ?? [])]);
   for (const [path, change] of changes) {
     if (start.tests.includes(path)) edits.tests_changed.push(path);
-    else if (!start.isEditable(path) || !fits(path)) edits.ignored.push(path);
+    else if (!start.isEditable(path) || !(start.manifest.has(path) || fits(path))) edits.ignored.push(path);
+    // Such as a program that was built along the way.
+    else if ('unusable' in change && start.putBack && !start.manifest.has(path)) edits.ignored.push(path);
     else if ('unusable' in change) edits.refused.push(oneLine(`${path} ${change.unusable}.`));
     else if (change.content === null) edits.deleted.push(path);
     else {
@@ -60,12 +67,13 @@ export function readEdits(editsDir: string): Edits & { contents: Map<string, Buf
   return { ...edits, contents };
 }
 
+const isDeletion = (change?: Change) => change !== undefined && 'content' in change && change.content === null;
+
 /** A new file must not take the place of a folder or another file, even where names ignore case. */
-function fitsInto(start: Manifest): (path: string) => boolean {
-  const files = new Set([...start.keys()].map(foldPath));
+function fitsInto(paths: string[]): (path: string) => boolean {
+  const files = new Set(paths.map(foldPath));
   const folders = foldersOf(files);
   return (path) => {
-    if (start.has(path)) return true;
     const folded = foldPath(path);
     return !folders.has(folded) && ![folded, ...foldersOf([folded])].some((part) => files.has(part));
   };

@@ -14,13 +14,13 @@ const MAX_BYTES = 20 * MEGABYTE;
 /** Everything under `dir` but its folders. No link is followed. */
 export function* walk(
   dir: string,
-  skip: (path: string, name: string) => boolean,
+  skip: (path: string, name: string, isFolder: boolean) => boolean,
   folder = '',
 ): Generator<[string, Stats]> {
   for (const name of readdirSync(join(dir, folder)).sort()) {
     const path = join(folder, name);
-    if (skip(path, name)) continue;
     const stats = lstatSync(join(dir, path));
+    if (skip(path, name, stats.isDirectory())) continue;
     if (stats.isDirectory()) yield* walk(dir, skip, path);
     else yield [path, stats];
   }

@@ -2,7 +2,6 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { ExplainedError } from '../../core/errors.ts';
-import { Standard } from '../../core/tasks/judge.ts';
 import { isEditorLitter } from '../../core/tasks/paths.ts';
 import { replacementsBetween } from '../../core/tasks/repair.ts';
 import type { TaskSpec } from '../../core/tasks/task-file.ts';
@@ -10,25 +9,24 @@ import { readJsonIfPresent, writeJson } from '../system/files.ts';
 import type { Sandbox } from '../system/sandbox/folders.ts';
 import { createChecker } from './checker.ts';
 import { readDefinition } from './definition.ts';
-import { attachDependencies, dependenciesKey, findDependencies } from './dependencies/index.ts';
-import { captureEdits } from './edits.ts';
+import { prepareTree } from './dependencies/build-cache.ts';
+import { BUILD_FOLDER } from './dependencies/compilers.ts';
+import { attachDependencies, dependenciesKey } from './dependencies/index.ts';
+import { captureEdits, type Baseline } from './edits.ts';
 import { exactTree } from './folder-tree.ts';
 import { gradeEdits } from './grading.ts';
+import { foldersOf, ignoredByGit } from './inspect.ts';
 import { gatherMaterials, type Materials } from './materials.ts';
-import { proveBreak } from './proof.ts';
+import { Findings, proveBreak } from './proof.ts';
 import { createFolder, exposedOrigin } from './snapshot.ts';
 import { checkCommand } from './suite.ts';
 import type { FrozenTask, Repair } from './task.ts';
 import { hashTree, manifestOf, readTexts, writeTree } from './tree.ts';
+import { commitWorkspace } from './workspace-git.ts';
 
 export { freezeTask } from './snapshot.ts';
 
-const Proof = z.object({
-  format: z.literal(1),
-  workspace_hash: z.string(),
-  failing: z.array(z.string()),
-  standard: Standard,
-});
+const Proof = z.object({ format: z.literal(1), workspace_hash: z.string(), ...Findings.shape });
 type Proof = z.infer<typeof Proof>;
 
 const NOTHING_TO_PROVE = { failing: [], standard: { passing: [], planted_failures: 0 } };
@@ -42,10 +40,13 @@ export async function openFrozenTask(
   const definition = await readDefinition(snapshotDir);
   const { task, spec } = definition;
   const materials = await gatherMaterials(definition, sandbox.projectDir);
-  const { broken, isEditable } = materials;
-  const checker = spec && createChecker(task.name, spec, materials, sandbox);
+  const { clean, broken, fixed, isEditable } = materials;
+  const checker = spec && createChecker(task, spec, materials, sandbox);
   const [proofFile, brokenDir] = [join(workDir, 'proof.json'), join(workDir, 'broken')];
-  const tests = spec?.tests ?? [];
+  const isOrdinaryWork = spec?.format === 2;
+  // In ordinary work tests may be edited, and are put back for grading.
+  const tests = isOrdinaryWork ? [] : (spec?.tests ?? []);
+  const untracked = [...(spec?.dependencies ?? []), BUILD_FOLDER];
   const repair = await repairOf(materials, spec);
 
   async function proved(signal?: AbortSignal): Promise<Proof> {
@@ -81,8 +82,10 @@ export async function openFrozenTask(
       await writeTree(broken, dir);
       const hash = await hashTree(exactTree(dir));
       refuseIfAltered(proof, hash, snapshotDir);
-      const dependencies = spec ? await findDependencies(spec, [...broken.files.keys()], sandbox) : [];
-      const { env, readable, hidden } = attachDependencies(dependencies, sandbox, dir);
+      if (isOrdinaryWork) await commitWorkspace(dir, untracked);
+      const { env, readable, hidden } = spec
+        ? await prepareTree(spec, broken, sandbox, { dir })
+        : attachDependencies([], sandbox, dir);
       const readOnly = tests.map((test) => join(dir, test));
       const localPorts = spec?.allow_local_ports ?? false;
       return {
@@ -92,12 +95,27 @@ export async function openFrozenTask(
         readable,
         readOnly,
         localPorts,
+        ...(isOrdinaryWork && { everydayTools: true }),
         hidden: [...hidden, ...exposedOrigin(snapshotDir)],
       };
     },
     async captureEdits(workspaceDir, editsDir) {
-      const dependencies = spec?.dependencies ?? [];
-      const start = { tree: broken, manifest: await manifestOf(broken), tests, dependencies, isEditable };
+      const delivered = new Set([...fixed, ...foldersOf(fixed)]);
+      const isUntracked = isOrdinaryWork ? await ignoredByGit(broken) : () => false;
+      const start: Baseline = {
+        tree: broken,
+        manifest: await manifestOf(broken),
+        tests,
+        isEditable,
+        // A file that the fix adds counts even if git was told to ignore it.
+        isUntracked: (path, isFolder) =>
+          untracked.includes(path) || (!delivered.has(path) && isUntracked(path, isFolder)),
+        ...(isOrdinaryWork && {
+          putBack: [...clean.files.keys(), ...materials.hidden.files.keys()].filter(
+            (path) => !isEditable(path),
+          ),
+        }),
+      };
       return captureEdits(start, workspaceDir, editsDir);
     },
     async grade(editsDir, signal) {
@@ -111,9 +129,9 @@ export async function openFrozenTask(
         };
       const proof = await proved(signal);
       refuseIfAltered(proof, await hashTree(broken), snapshotDir);
-      return gradeEdits(checker, proof.standard, editsDir, signal);
+      return gradeEdits(checker, proof, editsDir, signal);
     },
-    dependenciesKey: () => dependenciesKey(spec, [...broken.files.keys()], sandbox),
+    dependenciesKey: () => dependenciesKey(spec, [...clean.files.keys()], sandbox),
     referenceRepair: () => repair,
   };
 }

@@ -1,49 +1,56 @@
-import { ExplainedError } from '../../core/errors.ts';
 import type { Grade } from '../../core/run/trial.ts';
-import {
-  foundDiskFull,
-  lastWords,
-  mayBeMachineFault,
-  notPassed,
-  shortfall,
-  type Standard,
-} from '../../core/tasks/judge.ts';
+import { mayBeMachineFault, notPassed, shortfall, type Standard } from '../../core/tasks/judge.ts';
 import { someOf, type SuiteRun } from '../../core/tasks/outcomes.ts';
-import type { Checker } from './checker.ts';
+import { brokenControl, SLOWNESS_ALLOWED, type Checker } from './checker.ts';
 import { readEdits } from './edits.ts';
+import { Findings } from './proof.ts';
+import { review, type Failure } from './review.ts';
 import type { FailedTest } from './task.ts';
 import { withContents, type Tree } from './tree.ts';
 
 const CONTROL_TRIES = 3;
-/** Graded again, a repair has at least this many times as long as the control has just needed. */
-const SLOWNESS_ALLOWED = 3;
 
-/** Lays a trial's editable files over the broken start, adds the hidden tests and holds them to the standard. */
+/** Lays a trial's files over the start, puts the tests back and holds the result to what the control did. */
 export async function gradeEdits(
   checker: Checker,
-  proved: Standard,
+  proof: Findings,
   editsDir: string,
   signal?: AbortSignal,
 ): Promise<Grade & { failedTests: FailedTest[] }> {
   const { contents, tests_changed, refused, ignored } = readEdits(editsDir);
   const tests_unchanged = tests_changed.length === 0;
-  const failure = (reason: string, checker_returncode: number | null, failedTests: FailedTest[] = []) => ({
-    failedTests,
+  const leftOut = checker.spec.format === 2 ? 'Left out of grading:' : 'Only editable files are graded, not';
+  const fail = (reason: string, failure?: Failure) => ({
     passed: false,
-    reason: reason + (ignored.length > 0 ? ` Only editable files are graded, not ${someOf(ignored)}.` : ''),
+    reason: reason + (ignored.length > 0 ? ` ${leftOut} ${someOf(ignored)}.` : ''),
     tests_unchanged,
-    checker_returncode,
+    checker_returncode: failure?.run.exitCode ?? null,
+    failedTests: failure ? failedTests(failure) : [],
   });
-  if (!tests_unchanged) return failure(`The checker was changed or deleted: ${someOf(tests_changed)}.`, null);
-  if (refused.length > 0) return failure(refused.slice(0, 3).join(' '), null);
+  if (!tests_unchanged) return fail(`The checker was changed or deleted: ${someOf(tests_changed)}.`);
+  if (refused.length > 0) return fail(refused.slice(0, 3).join(' '));
 
-  const standard = await withoutUnrunTests(checker, proved, signal);
-  const run = await runFairly(checker, withContents(checker.broken, contents), standard, signal);
-  const reason = shortfall(run, standard, checker.hiddenTests);
+  const tree = withContents(checker.broken, contents);
+  const failure =
+    checker.spec.format === 2
+      ? await review(checker, proof, tree, [...contents.keys()], signal)
+      : await runOwnTests(checker, proof.standard, tree, signal);
+  if (failure) return fail(failure.reason, failure);
   // The runner's own status counts the planted and the ignored tests, which may fail in a run that passes.
-  if (reason === null)
-    return { passed: true, reason, tests_unchanged, checker_returncode: 0, failedTests: [] };
-  return failure(reason, run.exitCode, failedTests(run, standard.passing));
+  return { passed: true, reason: null, tests_unchanged, checker_returncode: 0, failedTests: [] };
+}
+
+/** How a task of format 1 is graded. */
+async function runOwnTests(
+  checker: Checker,
+  proved: Standard,
+  tree: Tree,
+  signal?: AbortSignal,
+): Promise<Failure | undefined> {
+  const standard = await withoutUnrunTests(checker, proved, signal);
+  const run = await runFairly(checker, tree, standard, signal);
+  const reason = shortfall(run, standard, checker.hiddenTests);
+  return reason === null ? undefined : { reason, run, tests: standard.passing };
 }
 
 /** An older proof may ask for JUnit cases that never ran, and that not even the control can pass. */
@@ -89,26 +96,16 @@ async function confirmControl(
     const reason = shortfall(control, standard, checker.hiddenTests);
     if (reason === null) return { control, tries };
     if (tries < maxTries && mayBeMachineFault(control, standard)) continue;
-    throw new ExplainedError({
-      problem: `The clean control of the task ${checker.name} no longer passes, so nothing can be graded. ${reason}${lastWords(control)}`,
-      remedy: remedyFor(control),
-    });
+    throw brokenControl(checker, control, reason);
   }
-}
-
-function remedyFor(control: SuiteRun): string {
-  if (foundDiskFull(control)) return 'Free some space on the temporary disk, then run again.';
-  if (control.limitReached === 'time')
-    return 'Run again when this machine is less busy. The trials are kept.';
-  return 'Put the interpreter and the dependencies back as they were when the run began, then run again.';
 }
 
 const MAX_FAILURES_KEPT = 20;
 const MAX_FAILURE_CHARACTERS = 2000;
 
 /** Where a test has no words of its own, as when its file does not load, the end of the run's output stands in. */
-function failedTests(run: SuiteRun, wanted: string[]): FailedTest[] {
-  const unmet = notPassed(run, wanted);
+function failedTests({ run, tests }: Failure): FailedTest[] {
+  const unmet = notPassed(run, tests);
   const failed = unmet.filter((id) => run.outcomes.get(id) === 'failed');
   return (failed.length > 0 ? failed : unmet.slice(0, 1)).slice(0, MAX_FAILURES_KEPT).map((test) => ({
     test,

@@ -1,10 +1,11 @@
 import type { Stats } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
+import ignore from 'ignore';
 import { errorCode } from '../../core/errors.ts';
 import { isEditorLitter } from '../../core/tasks/paths.ts';
 import { MEGABYTE } from '../system/files.ts';
 import { kindOf, readEntry, walk } from './folder-tree.ts';
-import { fingerprint, type Manifest } from './tree.ts';
+import { fingerprint, readTexts, type Manifest, type Tree } from './tree.ts';
 
 const MAX_NEW_FILES = 20_000;
 const MAX_FILE_BYTES = 2 * MEGABYTE;
@@ -20,17 +21,17 @@ export type Change = { content: Buffer | null } | { unusable: string };
 
 /**
  * Every difference between a workspace and its start, or why the workspace cannot be looked through.
- * `linked` are the paths at which it was given dependencies.
+ * What `isUntracked` picks is passed over, unless the start has it.
  */
 export function inspectWorkspace(
   dir: string,
   start: Manifest,
-  linked: string[],
+  isUntracked: (path: string, isFolder: boolean) => boolean,
 ): Map<string, Change> | string {
   const folders = foldersOf(start.keys());
   const changes = new Map<string, Change>([...start.keys()].map((path) => [path, { content: null }]));
-  const skip = (path: string, name: string) =>
-    (isEditorLitter(name) || linked.includes(path)) && !start.has(path) && !folders.has(path);
+  const skip = (path: string, name: string, isFolder: boolean) =>
+    !start.has(path) && !folders.has(path) && (isEditorLitter(name) || isUntracked(path, isFolder));
   let added = 0;
   let kept = 0;
   try {
@@ -73,4 +74,20 @@ function compare(path: string, stats: Stats, before: string | undefined, room: n
   return content.length > room
     ? { unusable: `is past the limit of ${MAX_KEPT_BYTES / MEGABYTE} MB for all changes` }
     : { content };
+}
+
+/** By the start's own .gitignore files. What a build or a coverage run leaves is no part of the work. */
+export async function ignoredByGit(start: Tree): Promise<(path: string, isFolder: boolean) => boolean> {
+  const files = [...start.files.keys()].filter((path) => basename(path) === '.gitignore');
+  const lists = [...(await readTexts(start, files))].map(([file, text]) => ({
+    prefix: file.slice(0, -'.gitignore'.length),
+    rules: ignore({ ignorecase: false, allowRelativePaths: true }).add(text ?? ''),
+  }));
+  // The deepest file that has a word on a path decides.
+  lists.sort((a, b) => b.prefix.length - a.prefix.length);
+  return (path, isFolder) =>
+    lists
+      .filter(({ prefix }) => path.startsWith(prefix))
+      .map(({ prefix, rules }) => rules.test(path.slice(prefix.length) + (isFolder ? '/' : '')))
+      .find(({ ignored, unignored }) => ignored || unignored)?.ignored ?? false;
 }

@@ -1,27 +1,41 @@
+import * as z from 'zod';
 import { InputError, type Cause } from '../../core/errors.ts';
+import { hashValue } from '../../core/hash.ts';
 import {
   breakFault,
   controlFault,
   flakyTests,
   notPassed,
   shortfall,
+  Standard,
   standardOf,
-  type Standard,
 } from '../../core/tasks/judge.ts';
 import { fileOf, isNamedExactly, someOf, testOf, without, type SuiteRun } from '../../core/tasks/outcomes.ts';
 import { namedFailures } from '../../core/tasks/task-file.ts';
+import { readCached, writeJson } from '../system/files.ts';
+import { cachePath } from '../system/paths.ts';
 import type { Checker } from './checker.ts';
-import { withFix } from './materials.ts';
-import { refuseTwinNames } from './tree.ts';
+import { withFix, withTestsPutBack } from './materials.ts';
+import { SuiteControl, suiteControl } from './other-tests.ts';
+import { hashTree, refuseTwinNames } from './tree.ts';
 
-export interface Findings {
-  standard: Standard;
-  /** The visible tests that the break failed, by the names that the task gives them. */
-  failing: string[];
-}
+export const Findings = z.object({
+  standard: Standard,
+  /** The tests that the start failed, by the names that the task gives them. In format 1, the visible ones. */
+  failing: z.array(z.string()),
+  /** Format 2 only: the same tests by their ids, and the control of the rest of the suite. */
+  targets: z.array(z.string()).optional(),
+  suite: SuiteControl.optional(),
+});
+export type Findings = z.infer<typeof Findings>;
 
-/** The control passes, and the break fails exactly the named tests. A run asks this much. */
+/**
+ * The control passes, and the break fails exactly the named tests. A run asks this much, unless the task has
+ * been proved before with the same dependencies. Grading runs the control afresh before any failure counts.
+ */
 export async function proveBreak(checker: Checker, signal?: AbortSignal): Promise<Findings> {
+  const remembered = readCached(await recordOf(checker), Findings);
+  if (remembered) return remembered;
   refuseUnportable(checker);
   const [control, broken] = await both(checker.runAll(checker.clean, signal), runBroken(checker, signal));
   // A case that seems to fail may only have new parameters in each run, and then no repair could pass.
@@ -29,7 +43,7 @@ export async function proveBreak(checker: Checker, signal?: AbortSignal): Promis
   const unreported = [...control.outcomes.keys()].filter((id) => !broken.outcomes.has(id));
   if (without(unreported, checker.spec.ignore).some((id) => reported.has(testOf(id))))
     refuseFlaky(checker, control, await checker.runAll(checker.clean, signal));
-  return judgeBreak(checker, control, broken);
+  return finish(checker, judgeBreak(checker, control, broken), signal);
 }
 
 /**
@@ -45,9 +59,14 @@ export async function proveFully(
   const [control, again] =
     controls ?? (await both(checker.runAll(checker.clean, signal), checker.runAll(checker.clean, signal)));
   refuseFlaky(checker, control, again);
+  const fixedTree = withFix(checker.broken, checker);
+  // In format 2 the fix and the tests that are put back nearly always make up the clean tree itself.
+  const isClean =
+    checker.spec.format === 2 &&
+    (await hashTree(await withTestsPutBack(fixedTree, checker))) === (await hashTree(checker.clean));
   const [broken, repaired] = await both(
     runBroken(checker, signal),
-    checker.runAll(withFix(checker.broken, checker), signal),
+    isClean ? Promise.resolve(again) : checker.runAll(fixedTree, signal),
   );
   const findings = judgeBreak(checker, control, broken);
   const reason = shortfall(repaired, findings.standard, checker.hiddenTests);
@@ -57,7 +76,19 @@ export async function proveFully(
       remedy: 'Make every file that the repair needs editable.',
     });
   }
-  return findings;
+  return finish(checker, findings, signal);
+}
+
+/** Adds the control of the rest of the suite, and remembers the proof for this user. */
+async function finish(checker: Checker, findings: Findings, signal?: AbortSignal): Promise<Findings> {
+  const suite = await suiteControl(checker, [], signal);
+  const whole = { ...findings, ...(suite && { suite }) };
+  writeJson(await recordOf(checker), whole);
+  return whole;
+}
+
+async function recordOf(checker: Checker): Promise<string> {
+  return cachePath('proofs', 'tasks', `${hashValue([checker.hash, await checker.dependenciesKey()])}.json`);
 }
 
 /** Asked at the proof and not on reading, so that a stored run of such a task can still be verified. */
@@ -97,7 +128,7 @@ function judgeBreak(checker: Checker, control: SuiteRun, broken: SuiteRun): Find
   const failing = failed.map(
     (id) => named.find((name) => name !== fileOf(id) && isNamedExactly(id, name)) ?? id,
   );
-  return { standard, failing };
+  return { standard, failing, ...(spec.format === 2 && { targets: failed }) };
 }
 
 function refuse({ name }: Checker, fault: Cause | undefined): void {

@@ -4,12 +4,18 @@ import { openRepository, type Repository } from '../../system/git.ts';
 import { isWithin } from '../../system/paths.ts';
 import { refusePatterns, type Sandbox } from '../../system/sandbox/folders.ts';
 import { RUNNERS } from '../runners/index.ts';
+import { goDependencies, rustDependencies } from './compilers.ts';
 import { declaredDependencies } from './declared.ts';
 import type { Dependency, Search, Setup } from './dependency.ts';
 import { nodeDependencies } from './node.ts';
 import { pythonDependencies } from './python.ts';
 
-const LANGUAGES = { python: pythonDependencies, node: nodeDependencies };
+const LANGUAGES = {
+  python: pythonDependencies,
+  node: nodeDependencies,
+  go: goDependencies,
+  rust: rustDependencies,
+};
 
 /** All that a tree with these files needs from this machine to run its tests. */
 export async function findDependencies(
@@ -44,8 +50,11 @@ export async function dependenciesKey(
   sandbox: Sandbox,
 ): Promise<string> {
   const dependencies = setup ? await findDependencies(setup, paths, sandbox) : [];
-  const versions = dependencies.flatMap((dependency) => (dependency.version ? [dependency.version()] : []));
-  return hashValue([GRADER_VERSION, process.platform, process.arch, versions]);
+  return hashValue([GRADER_VERSION, process.platform, process.arch, versionsOf(dependencies)]);
+}
+
+export function versionsOf(dependencies: Dependency[]): unknown[] {
+  return dependencies.flatMap((dependency) => (dependency.version ? [dependency.version()] : []));
 }
 
 /** Makes a tree on disk ready to run its tests. The model's sandbox and the grader's are both set up from this. */

@@ -1,102 +1,115 @@
-import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { join } from 'node:path';
-import which from 'which';
-import { InputError } from '../../../core/errors.ts';
+import { join, posix } from 'node:path';
+import { parse } from 'yaml';
+import * as z from 'zod';
 import { layoutOf } from '../../../core/tasks/making/layout.ts';
 import { SetupFile } from '../../../core/tasks/making/setup-file.ts';
 import { ancestry } from '../../../core/tasks/paths.ts';
 import type { RunnerName } from '../../../core/tasks/runner-names.ts';
+import { readTestScript, type TestScript } from '../../../core/tasks/test-script.ts';
 import type { Repository } from '../../system/git.ts';
+import { foldersOf } from '../inspect.ts';
 import { RUNNERS } from '../runners/index.ts';
 import { readTexts, type Tree } from '../tree.ts';
 
-const JEST =
-  'JEST_JUNIT_OUTPUT_FILE="$JUNIT_XML" JEST_JUNIT_CLASSNAME="{filepath}" JEST_JUNIT_TITLE="{classname} {title}" ' +
-  'JEST_JUNIT_REPORT_TEST_SUITE_ERRORS=true ' +
-  'jest --ci --coverage=false --watchman=false --reporters=default --reporters=jest-junit --runTestsByPath "$@"';
-const MOCHA = 'mocha --reporter xunit --reporter-option output="$JUNIT_XML" "$@"; cat "$JUNIT_XML"';
-const GO =
-  'GOCACHE="$TMPDIR/go" gotestsum --junitfile "$JUNIT_XML" --raw-command -- go test -json $(for file; do dirname "./$file"; done | sort -u)';
-
-const MANIFESTS = ['package.json', 'go.mod', 'pyproject.toml', 'setup.cfg', 'tox.ini', 'pytest.ini'];
+const MANIFESTS = ['package.json', 'Cargo.toml', 'pyproject.toml', 'setup.cfg', 'tox.ini', 'pytest.ini'];
+const MOCHA_FILES = ['.mocharc.json', '.mocharc.yml', '.mocharc.yaml', '.mocharc.js', '.mocharc.cjs'];
 const SAMPLED_TESTS = 20;
 
 interface Framework {
   runner: RunnerName;
-  /** Which of the runner's usual test files can be this framework's. */
-  extension: RegExp;
-  /** Looked for in those files and in the manifests. */
+  language: string;
+  /** Looked for in the test files and in the manifests. */
   sign: RegExp;
-  command?: string;
-  /** A program that it needs for writing JUnit XML, and how to install that. */
-  reporter?: [name: string, install: string];
 }
 
-const JAVASCRIPT = /\.[cm]?[jt]sx?$/;
 /** Within a language the first that fits is taken: pytest also runs unittest's files. */
 const FRAMEWORKS: Framework[] = [
-  { runner: 'vitest', extension: JAVASCRIPT, sign: /["']vitest["']/ },
-  { runner: 'node-test', extension: JAVASCRIPT, sign: /["']node:test["']|node --test/ },
-  {
-    runner: 'junit',
-    extension: JAVASCRIPT,
-    sign: /["'](jest|@jest\/globals)["']/,
-    command: JEST,
-    reporter: ['jest-junit', 'npm install --save-dev jest-junit'],
-  },
-  { runner: 'junit', extension: JAVASCRIPT, sign: /"mocha"/, command: MOCHA },
-  {
-    runner: 'junit',
-    extension: /\.go$/,
-    sign: /"testing"/,
-    command: GO,
-    reporter: ['gotestsum', 'go install gotest.tools/gotestsum@latest'],
-  },
-  { runner: 'pytest', extension: /\.py$/, sign: /\bpytest\b|^(async )?def test|^class Test\w*:/m },
-  { runner: 'unittest', extension: /\.py$/, sign: /\bunittest\b/ },
+  { runner: 'vitest', language: 'JavaScript', sign: /["']vitest["']/ },
+  { runner: 'node-test', language: 'JavaScript', sign: /["']node:test["']|node --test/ },
+  { runner: 'jest', language: 'JavaScript', sign: /["'](jest|@jest\/globals)["']/ },
+  { runner: 'mocha', language: 'JavaScript', sign: /"mocha"/ },
+  { runner: 'go', language: 'Go', sign: /"testing"/ },
+  { runner: 'cargo', language: 'Rust', sign: /^\[(package|workspace)\]/m },
+  { runner: 'pytest', language: 'Python', sign: /\bpytest\b|^(async )?def test|^class Test\w*:/m },
+  { runner: 'unittest', language: 'Python', sign: /\bunittest\b/ },
 ];
 
-/** The framework that runs the most test files of the project folder. */
-export async function detectSetup(repository: Repository, tree: Tree): Promise<SetupFile | undefined> {
-  const { directory } = repository;
+const List = z.union([z.string().transform((one) => [one]), z.array(z.string())]);
+const MochaConfig = z.object({ spec: List.optional(), recursive: z.boolean().optional() });
+const Package = z.object({
+  scripts: z.record(z.string(), z.string()).catch({}),
+  jest: z.object({ testMatch: List.optional() }).catch({}),
+  mocha: MochaConfig.catch({}),
+});
+
+/** The framework that runs the most test files of the project folder, with the flags of its test script. */
+export async function detectSetup({ directory }: Repository, tree: Tree): Promise<SetupFile | undefined> {
   const paths = [...tree.files.keys()];
   const manifests = await joinedText(
     tree,
     ancestry(directory).flatMap((folder) => MANIFESTS.map((name) => join(folder, name))),
   );
-  const found: { framework: Framework; count: number }[] = [];
-  for (const framework of FRAMEWORKS) {
-    const { runner, extension, sign } = framework;
-    const tests = layoutOf(paths, directory, RUNNERS[runner].usualTests).tests.filter((path) =>
-      extension.test(path),
-    );
+  const own = (names: string[]) => joinedText(tree, names.map((name) => join(directory, name)));
+  const manifest = Package.parse(readLoosely(await own(['package.json'])));
+  const folders = foldersOf(paths);
+  const isFolder = (path: string) => folders.has(join(directory, path));
+  const script = readTestScript(manifest.scripts, (path) => isFolder(path) || tree.files.has(join(directory, path)));
+  const mocha = { ...manifest.mocha, ...readMochaConfig(await own(MOCHA_FILES)) };
+
+  const best = new Map<string, { setup: SetupFile; count: number }>();
+  for (const { runner, language, sign } of FRAMEWORKS) {
+    const scripted = script?.runner === runner ? script : undefined;
+    if (best.has(language) && !scripted) continue;
+    const patterns =
+      runner === 'mocha'
+        ? mochaPatterns(mocha, scripted, isFolder)
+        : runner === 'jest'
+          ? manifest.jest.testMatch?.map((pattern) => pattern.replace('<rootDir>/', ''))
+          : runner === 'node-test' && scripted?.targets.length
+            ? patternsOf(scripted.targets, '**/*.{js,mjs,cjs}', isFolder)
+            : undefined;
+    const { tests } = layoutOf(paths, directory, patterns ?? RUNNERS[runner].usualTests);
     if (tests.length === 0) continue;
-    const text = manifests + (await joinedText(tree, tests.slice(0, SAMPLED_TESTS)));
-    if (sign.test(text)) found.push({ framework, count: tests.length });
+    if (!scripted && !sign.test(manifests + (await joinedText(tree, tests.slice(0, SAMPLED_TESTS))))) continue;
+    const setup = SetupFile.parse({
+      runner,
+      ...(patterns && { tests: patterns }),
+      ...(scripted?.options.length && { options: scripted.options }),
+      ...(scripted && Object.keys(scripted.env).length > 0 && { env: scripted.env }),
+    });
+    best.set(language, { setup, count: tests.length });
   }
-  const firstOfLanguage = found.filter(
-    ({ framework }, index) =>
-      found.findIndex((other) => other.framework.extension.source === framework.extension.source) === index,
-  );
-  const chosen = firstOfLanguage.sort((a, b) => b.count - a.count)[0]?.framework;
-  if (!chosen) return undefined;
-  requireReporter(chosen, repository);
-  const modules = chosen.command === GO && existsSync(join(homedir(), 'go/pkg/mod')) ? ['~/go/pkg/mod'] : [];
-  return SetupFile.parse({ runner: chosen.runner, command: chosen.command, dependencies: modules });
+  return [...best.values()].sort((a, b) => b.count - a.count)[0]?.setup;
 }
 
-function requireReporter({ reporter }: Framework, { root, directory }: Repository): void {
-  if (!reporter) return;
-  const [name, install] = reporter;
-  const isPackage = ancestry(directory).some((folder) =>
-    existsSync(join(root, folder, 'node_modules', name)),
-  );
-  if (isPackage || which.sync(name, { nothrow: true })) return;
-  throw new InputError({
-    problem: `These tests need ${name} to report as JUnit XML, and it is not installed.`,
-    remedy: `Run \`${install}\`, or give a command of your own with --command.`,
-  });
+function mochaPatterns(
+  { spec = [], recursive }: z.infer<typeof MochaConfig>,
+  script: TestScript | undefined,
+  isFolder: (path: string) => boolean,
+): string[] | undefined {
+  const isDeep = recursive || script?.options.includes('--recursive');
+  const targets = [...(script?.targets ?? []), ...spec];
+  if (targets.length === 0 && !isDeep) return undefined;
+  return patternsOf(targets.length > 0 ? targets : ['test'], `${isDeep ? '**/' : ''}*.{js,cjs,mjs,ts}`, isFolder);
+}
+
+function patternsOf(targets: string[], inFolder: string, isFolder: (path: string) => boolean): string[] {
+  const paths = targets.map((target) => posix.normalize(target).replace(/\/$/, ''));
+  return [...new Set(paths.map((path) => (isFolder(path) ? `${path}/${inFolder}` : path)))];
+}
+
+/** A configuration in JavaScript is not run, but one that only exports an object reads as YAML. */
+function readMochaConfig(text: string): z.infer<typeof MochaConfig> {
+  const data = text.replace(/^[^]*module\.exports\s*=|^\s*\/\/.*|;\s*$/gm, '');
+  return MochaConfig.catch({}).parse(readLoosely(data));
+}
+
+function readLoosely(text: string): object {
+  try {
+    return z.looseObject({}).parse(parse(text.replaceAll('\t', ' '), { logLevel: 'error', uniqueKeys: false }));
+  } catch {
+    return {};
+  }
 }
 
 async function joinedText(tree: Tree, paths: string[]): Promise<string> {

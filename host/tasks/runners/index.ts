@@ -1,9 +1,9 @@
 import type { RunnerName } from '../../../core/tasks/runner-names.ts';
+import { cargo } from './cargo.ts';
+import { go } from './go.ts';
+import { jest, mocha, nodeTest, vitest } from './javascript.ts';
 import { junit } from './junit.ts';
-import { nodeTest } from './node-test.ts';
-import { pytest } from './pytest.ts';
+import { pytest, unittest } from './python.ts';
 import type { Runner } from './runner.ts';
-import { unittest } from './unittest.ts';
-import { vitest } from './vitest.ts';
 
-export const RUNNERS: Record<RunnerName, Runner> = { unittest, 'node-test': nodeTest, pytest, vitest, junit };
+export const RUNNERS: Record<RunnerName, Runner> = { unittest, 'node-test': nodeTest, pytest, vitest, jest, mocha, go, cargo, junit };

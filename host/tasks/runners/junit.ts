@@ -1,7 +1,6 @@
 import { looksLikeTest } from '../../../core/tasks/paths.ts';
 import { shellQuote } from '../../../core/text.ts';
-import { words } from './driver.ts';
-import type { Runner, Selection } from './runner.ts';
+import { words, type Runner, type Selection } from './runner.ts';
 
 /** Any command that writes JUnit XML to "$JUNIT_XML". It gets the test files as "$@". No test can be planted. */
 export const junit: Runner = {
@@ -16,9 +15,11 @@ export const junit: Runner = {
   ],
   canRun: looksLikeTest,
   check: (selection) => `JUNIT_XML="\${TMPDIR:-/tmp}/junit.xml" ${invocation(selection)}`,
-  prepare: (job) => `JUNIT_XML=${shellQuote(job.reportFile)} ${invocation(job)} </dev/null`,
-  // The XML parser is slow to load, and no other runner needs it.
-  parse: async (report) => (await import('../../../core/tasks/junit-xml.ts')).parseJunit(report),
+  prepare: (job) => ({
+    command: `JUNIT_XML=${shellQuote(job.reportFile)} ${invocation(job)} </dev/null`,
+    // The XML parser is slow to load, and no other runner needs it.
+    parse: async (report) => (await import('../../../core/tasks/junit-xml.ts')).parseJunit(report),
+  }),
 };
 
 function invocation({ command = '', tests }: Selection): string {

@@ -43,7 +43,7 @@ it.each([
   ['unittest', { 'test_a.py': 'import unittest' }],
   ['vitest', { 'a.spec.ts': '', 'package.json': '{"devDependencies": {"vitest": "*"}}' }],
   ['node-test', { 'test/a.js': "import test from 'node:test';" }],
-  ['junit', { 'test/a.js': '', 'package.json': '{"devDependencies": {"mocha": "*"}}' }],
+  ['mocha', { 'test/a.js': '', 'package.json': '{"devDependencies": {"mocha": "*"}}' }],
   ['vitest', { 'a.test.ts': "from 'vitest'", 'b.test.ts': '', 'tools/test_a.py': 'import pytest' }],
 ])('finds the runner %s', async (runner, files) => {
   expect((await openProject(makeRepository(files), {})).setup.runner).toBe(runner);

@@ -33,7 +33,7 @@ async function grade(repairs: SuiteRun[], controls = [PASS], standard: Standard 
   const checker = { name: 'one', spec, clean, broken: clean, hiddenTests: [], runAll } as unknown as Checker;
   const edits = { format: 1, written: [], deleted: [], tests_changed: [], refused: [], ignored: [] };
   const editsDir = makeFolder({ 'edits.json': JSON.stringify(edits) });
-  return { ...(await gradeEdits(checker, standard, editsDir)), limits };
+  return { ...(await gradeEdits(checker, { standard, failing: [] }, editsDir)), limits };
 }
 
 it.each([

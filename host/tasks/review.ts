@@ -1,0 +1,111 @@
+// Grades a task of format 2 as a reviewer would: by its own tests, then by the rest of the suite.
+import { relative } from 'node:path';
+import { notPassed, shortfall, type Standard } from '../../core/tasks/judge.ts';
+import { fileOf, without, type SuiteRun } from '../../core/tasks/outcomes.ts';
+import { findingOf, STEADY_ROUNDS, UNSTEADY_ROUNDS, type Repeats } from '../../core/tasks/repeats.ts';
+import { brokenControl, SLOWNESS_ALLOWED, type Checker } from './checker.ts';
+import { suiteControl } from './other-tests.ts';
+import type { Findings } from './proof.ts';
+import type { Tree } from './tree.ts';
+
+/** Once the repeats have taken this long, two rounds are enough for a steady failure. */
+const PATIENCE_SECONDS = 600;
+
+/** The tests that a trial is held to have failed, and a run that shows it. */
+export interface Failure {
+  reason: string;
+  run: SuiteRun;
+  tests: string[];
+}
+
+/** Some test files, and what must pass when they are run. */
+interface Stage {
+  files: string[];
+  standard: Standard;
+  targets: Set<string>;
+}
+
+export async function review(
+  checker: Checker,
+  proof: Findings,
+  tree: Tree,
+  changed: string[],
+  signal?: AbortSignal,
+): Promise<Failure | undefined> {
+  const { spec, ownTests } = checker;
+  const own = { files: ownTests, standard: proof.standard, targets: new Set(proof.targets) };
+  const suite = await suiteControl(checker, changed, signal, proof.suite);
+  const run = (files: string[], seconds = 0) =>
+    checker.runFiles(files, tree, signal, Math.max(spec.timeout_seconds, SLOWNESS_ALLOWED * seconds));
+  const settle = async (stage: Stage, first: SuiteRun) => {
+    const outcome = await repeat(checker, tree, stage, first, signal);
+    if (outcome instanceof Error) throw outcome;
+    return outcome;
+  };
+  if (!suite) return settle(own, await run(ownTests));
+
+  // One run serves both, unless some of the task's own tests pass only when they are run apart.
+  const together = await run(suite.files, suite.seconds);
+  const passesTogether = new Set(suite.standard.passing);
+  const serves = own.standard.passing.every((id) => passesTogether.has(id));
+  const failure = await settle(own, serves ? together : await run(ownTests));
+  if (failure) return failure;
+
+  const isOwn = new Set(own.standard.passing);
+  const passing = without(suite.standard.passing.filter((id) => !isOwn.has(id)), spec.ignore);
+  const rest = { files: suite.files, standard: { ...suite.standard, passing }, targets: new Set<string>() };
+  // Repeating only the files that failed is the quick way to a failure. It cannot clear a trial, whose harm
+  // may show only when the files are run together.
+  const unmet = notPassed(together, passing);
+  const failed = new Set(unmet.map(fileOf));
+  const files = suite.files.filter((file) => failed.has(relative(spec.directory, file)));
+  const few = { ...rest, files, standard: { passing: unmet, planted_failures: 0 } };
+  const isFewer = files.length > 0 && files.length === failed.size && files.length < suite.files.length;
+  const quick = isFewer ? await repeat(checker, tree, few, together, signal) : undefined;
+  const other = quick && !(quick instanceof Error) ? quick : await settle(rest, together);
+  return other && { ...other, reason: `The task's own tests pass, but not the rest of the suite. ${other.reason}` };
+}
+
+/** Runs the control and the trial's tree in turn until each test that `first` did not pass is cleared or stands. */
+async function repeat(
+  checker: Checker,
+  tree: Tree,
+  { files, standard, targets }: Stage,
+  first: SuiteRun,
+  signal?: AbortSignal,
+): Promise<Failure | Error | undefined> {
+  const repeats: Repeats = { targets, plantedFailures: standard.planted_failures, trials: [first], controls: [] };
+  const { trials, controls } = repeats;
+  let suspects = standard.passing;
+  const narrow = () => (suspects = suspects.filter((id) => findingOf(id, repeats) !== 'cleared')).length;
+  const having = (finding: string) => suspects.filter((id) => findingOf(id, repeats) === finding);
+  const { timeout_seconds } = checker.spec;
+
+  while (narrow() > 0) {
+    const limit = Math.max(timeout_seconds, SLOWNESS_ALLOWED * (first.limitReached ? 0 : first.seconds));
+    const control = await checker.runFiles(files, checker.clean, signal, Math.max(limit, first.seconds));
+    controls.push(control);
+    if (narrow() === 0) break;
+    // The control comes last, so that every failure of the trial's tree is followed by one.
+    const spent = [...trials, ...controls].reduce((sum, { seconds }) => sum + seconds, 0);
+    const isSlow = spent > PATIENCE_SECONDS || trials.every(({ limitReached }) => limitReached);
+    const rounds = having('failing').length > 0 || having('unsteady').length === 0 ? STEADY_ROUNDS : UNSTEADY_ROUNDS;
+    if (controls.length >= (isSlow ? rounds / 2 : rounds)) {
+      const isControlSound = !control.planted.includes('passed') && control.planted.length >= standard.planted_failures;
+      const tests = [...having('failing'), ...having('unsteady')].filter((id) => control.outcomes.get(id) === 'passed');
+      if (isControlSound && tests.length > 0) return failureOf(checker, trials, { ...standard, passing: tests });
+      if (isSlow || having('unsteady').length === 0 || controls.length >= 2 * UNSTEADY_ROUNDS)
+        return brokenControl(checker, control, shortfall(control, { ...standard, passing: suspects }, []) ?? '');
+    }
+    trials.push(await checker.runFiles(files, tree, signal, Math.max(timeout_seconds, SLOWNESS_ALLOWED * control.seconds)));
+  }
+  return undefined;
+}
+
+function failureOf({ hiddenTests }: Checker, trials: SuiteRun[], standard: Standard): Failure {
+  for (const run of trials.toReversed()) {
+    const reason = shortfall(run, standard, hiddenTests);
+    if (reason) return { reason, run, tests: standard.passing };
+  }
+  throw new Error('A test that stands as failed has a run that failed it');
+}

@@ -1,0 +1,119 @@
+import { appendFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { shellQuote } from '../../../core/text.ts';
+import { installDriver, sealed, words, type Job, type Prepared, type Runner } from './runner.ts';
+
+const SCRIPT = '{js,jsx,mjs,cjs,ts,tsx,mts,cts}';
+const isScript = (path: string) => /\.[cm]?[jt]sx?$/.test(path);
+const isNamedAsTest = (path: string) => /\.(test|spec)\.[cm]?[jt]sx?$/.test(path);
+
+export const nodeTest: Runner = {
+  languages: () => ['node'],
+  needsPackages: false,
+  usualTests: ['**/{*.test,*-test,*_test,test-*,test}.{js,mjs,cjs,ts}', 'test/*.{js,mjs,cjs}'],
+  canRun: (path) => /\.[cm]?[jt]s$/.test(path),
+  check: ({ tests, options }) => words(['node', ...options, '--test', ...tests]),
+  prepare(job) {
+    // It fails only if node-assertions.mjs finds the assertions as they were when the process began.
+    plantInEachFile(
+      job,
+      `;process.getBuiltinModule('node:test').test('${job.plant}', () => {
+  if (globalThis['${job.plant}']()) throw new Error('planted');
+});`,
+    );
+    const url = (name: string) => pathToFileURL(installDriver(job, name)).href;
+    const command = [
+      'node',
+      `--import=${url('node-assertions.mjs')}?${job.plant}`,
+      ...job.options,
+      '--test',
+      `--test-reporter=${url('node-reporter.mjs')}`,
+      `--test-reporter-destination=${job.reportFile}`,
+    ];
+    return sealed(job, words([...command, ...job.tests]));
+  },
+};
+
+export const vitest: Runner = {
+  languages: () => ['node'],
+  needsPackages: true,
+  usualTests: [`**/*.{test,spec}.${SCRIPT}`],
+  canRun: isNamedAsTest,
+  check: ({ tests, options }) => words(['vitest', 'run', ...options, ...tests]),
+  prepare(job) {
+    const { plant } = job;
+    const body = refusing([...FALSE_CLAIMS, 'expect([1]).toStrictEqual([2])', 'assert.equal(1, 2)']);
+    plantInEachFile(
+      job,
+      `;import * as ${plant} from 'vitest';
+${plant}.test('${plant}', () => { const { assert, expect } = ${plant}; ${body} });`,
+    );
+    const ours = [`--reporter=${installDriver(job, 'vitest-reporter.mjs')}`, '--bail=0', '--coverage.enabled=false'];
+    // Outside CI a snapshot that is missing would be written, and its test would pass.
+    return withReporter(job, `CI=1 vitest run ${words([...job.options, ...ours, ...job.tests])}`);
+  },
+};
+
+export const jest: Runner = {
+  languages: () => ['node'],
+  needsPackages: true,
+  usualTests: [`**/*.{test,spec}.${SCRIPT}`, `**/__tests__/**/*.${SCRIPT}`],
+  canRun: (path) => isNamedAsTest(path) || (isScript(path) && path.includes('__tests__/')),
+  // A project's coverage threshold would fail any run of a few files.
+  check: ({ tests, options }) => words(['jest', ...options, '--coverage=false', '--watchman=false', ...tests]),
+  prepare(job) {
+    // On one line, so that one comment keeps ts-jest's type check off it.
+    const declare = `(typeof test === 'function' ? test : it)`;
+    plantInEachFile(job, `// @ts-ignore\n;${declare}('${job.plant}', () => { ${refusing(FALSE_CLAIMS)} });`);
+    const reporter = installDriver(job, 'jest-reporter.cjs');
+    const preload = `CALIBRATE_NODE_OPTIONS="$NODE_OPTIONS" NODE_OPTIONS=${shellQuote(`--require ${JSON.stringify(reporter)}`)}" $NODE_OPTIONS"`;
+    const ours = [`--reporters=${reporter}`, '--ci', '--no-bail', '--coverage=false', '--watchman=false'];
+    const args = [...job.options, ...ours, '--forceExit', '--runTestsByPath', ...job.tests];
+    return withReporter(job, `${preload} jest ${words(args)}`);
+  },
+};
+
+export const mocha: Runner = {
+  languages: () => ['node'],
+  needsPackages: true,
+  usualTests: [`test/*.${SCRIPT}`, `**/*.{test,spec}.${SCRIPT}`],
+  canRun: isScript,
+  check({ tests, options }, suite) {
+    const all = suite.flatMap((pattern) => (pattern.startsWith('!') ? ['--ignore', pattern.slice(1)] : pattern));
+    return words(['mocha', ...options, ...(tests.length > 0 ? tests : all)]);
+  },
+  prepare(job) {
+    const { plant, tests, options } = job;
+    writeFileSync(join(job.driverDir, 'job.json'), JSON.stringify({ plant, tests }));
+    const reporter = installDriver(job, 'mocha-reporter.cjs');
+    const ours = ['--reporter', reporter, '--no-bail', '--no-parallel', '--exit'];
+    return withReporter(job, words(['mocha', '--require', reporter, ...options, ...ours, ...tests]));
+  },
+};
+
+const FALSE_CLAIMS = [
+  'expect(1).toBe(2)',
+  'expect([1]).toEqual([2])',
+  'expect({ a: 1 }).toMatchObject({ a: 2 })',
+  'expect(0).toBeTruthy()',
+  'expect([1]).toContain(2)',
+  "expect('a').toMatch(/b/)",
+  'expect(() => {}).toThrow()',
+];
+
+/** The body of a test that fails only if every claim is refused. */
+function refusing(claims: string[]): string {
+  const refused = '(claim) => { try { claim(); return false; } catch (error) { return true; } }';
+  return `if ([${claims.map((claim) => `() => ${claim}`).join(', ')}].every(${refused})) throw new Error('planted');`;
+}
+
+/** Each file runs apart from the others, so each needs its own planted test. */
+function plantInEachFile({ cwd, tests }: Job, code: string): void {
+  for (const test of tests) appendFileSync(join(cwd, test), `\n${code}\n`);
+}
+
+function withReporter(job: Job, command: string): Prepared {
+  const seal = installDriver(job, 'seal.cjs');
+  return sealed(job, `CALIBRATE_SEAL=${shellQuote(seal)} CALIBRATE_REPORT=${shellQuote(job.reportFile)} ${command}`);
+}

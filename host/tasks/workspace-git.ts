@@ -1,0 +1,33 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { ExplainedError } from '../../core/errors.ts';
+
+/** The client's sandbox mounts a placeholder on each of these, and `git add` would stumble over them. */
+const PLACEHOLDERS =
+  '.bash_profile .bashrc .claude .gitconfig .gitmodules .idea .mcp.json .profile .ripgreprc .vscode .zprofile .zshrc';
+
+const DATE = '2000-01-01T00:00:00Z';
+/** None of the user's settings, hooks or templates apply, and the commit is the same every time. */
+const ENV = { GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1', GIT_AUTHOR_DATE: DATE, GIT_COMMITTER_DATE: DATE };
+
+/**
+ * Makes a fresh workspace a repository with one commit. After this its `.git` is the model's, which can put
+ * commands in it, so git is never run there again outside the sandbox. `untracked` are paths that are added later.
+ */
+export async function commitWorkspace(dir: string, untracked: string[]): Promise<void> {
+  const script = `git init --quiet --template= && git symbolic-ref HEAD refs/heads/main &&
+printf '[user]\\nname = Developer\\nemail = developer@example.invalid\\n[gc]\\nauto = 0\\n[maintenance]\\nauto = false\\n' >>.git/config &&
+git -c core.looseCompression=1 add --all --force && git commit --quiet --allow-empty --message 'Initial commit'`;
+  const env = { ...ENV, PATH: process.env['PATH'] ?? '' };
+  const { failed, stderr } = await execa('/bin/sh', ['-c', script], { cwd: dir, env, extendEnv: false, reject: false });
+  if (failed) {
+    throw new ExplainedError({
+      problem: `git could not make a repository of a trial's workspace (${stderr.trim().split('\n').at(-1)}).`,
+      remedy: 'Check that git is installed and that the temporary disk has room.',
+    });
+  }
+  const anchored = [...PLACEHOLDERS.split(' '), ...untracked].map((path) => `/${path}`);
+  mkdirSync(join(dir, '.git/info'), { recursive: true });
+  writeFileSync(join(dir, '.git/info/exclude'), ['node_modules', ...anchored, ''].join('\n'));
+}
