@@ -24,7 +24,9 @@ export function layoutOf(paths: string[], directory: string, testPatterns: strin
     .filter((path) => path.startsWith(prefix))
     .map((path) => path.slice(prefix.length))
     .filter((path) => !PERIPHERY.test(path));
-  const sources = inner.filter((path) => isCode(path) && !isTest(path) && !belongsToTests(prefix + path));
+  // A Rust source file holds its own tests, and so is both.
+  const isOnlyTest = (path: string) => isTest(path) && !/(?<!(^|\/)tests)\.rs$/.test(path);
+  const sources = inner.filter((path) => isCode(path) && !isOnlyTest(path) && !belongsToTests(prefix + path));
   const patterns = sources.map((path) => {
     const folder = path.includes('/') ? `${path.split('/', 1).join('')}/` : '';
     return `${literally(prefix + folder)}${folder && '**/'}*${posix.extname(path)}`;

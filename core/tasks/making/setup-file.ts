@@ -20,14 +20,14 @@ export function parseSetupFile(text: string, file: string): SetupFile {
 }
 
 export function renderSetupFile(
-  { runner, command, dependencies, allow_local_ports }: SetupFile,
+  { runner, command, options, env, dependencies, allow_local_ports }: SetupFile,
   tests: string[],
 ): string {
   const line = (key: string, value: unknown) => stringify({ [key]: value }, { lineWidth: 0 });
   return [
     "# How `calibrate tasks mine` and `calibrate tasks mutate` run this repository's tests.\n",
     line('format', 1),
-    '\n# pytest, unittest, vitest, node-test, or junit with a command.\n',
+    '\n# pytest, unittest, vitest, jest, mocha, node-test, go, cargo, or junit with a command.\n',
     line('runner', runner),
     ...(command
       ? [
@@ -35,6 +35,8 @@ export function renderSetupFile(
           line('command', command),
         ]
       : []),
+    ...(options ? ['# The flags of your test script.\n', line('options', options)] : []),
+    ...(env ? ['# The variables that it sets.\n', line('env', env)] : []),
     '\n# The test files, from this project folder. A pattern that starts with ! leaves files out.\n',
     line('tests', tests),
     "\n# What the tests need that git does not hold, by its path from the repository's top or from ~.\n",
