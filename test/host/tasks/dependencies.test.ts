@@ -1,8 +1,9 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
-import { makeScratchFolder } from '../../../host/system/sandbox/folders.ts';
+import { PACKAGE_DIR } from '../../../host/system/paths.ts';
+import { makeScratchFolder, type Workspace } from '../../../host/system/sandbox/folders.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 import { addPytestEnvironment } from '../../support/pytest.ts';
 import { git, makeRepository } from '../../support/repositories.ts';
