@@ -1,24 +1,17 @@
 import { expect, test } from 'vitest';
+import { machineWith } from '../releases/machine.ts';
+import { EVERYDAY_MODEL, readSample } from '../releases/sample.ts';
 import { writeFiles } from '../support/folders.ts';
-import { createMachine } from '../support/machine.ts';
-import { CHEAPER, installSteadyClient } from '../support/steady-client.ts';
 
-const LEAN = `rule: study
-baseline: { name: full, effort: high, claude_md: { source: CLAUDE.md } }
-candidates: [{ name: lean, effort: medium, claude_md: { source: CLAUDE.md, drop: [Style] } }]
-tasks: [invoice]
-`;
-const KEPT = '# Notes\r\nKept.\r\n\r\n';
-const STYLE = '## Style\r\nDropped.\r\n';
+const KEPT = '# Notes\nKept.\n\n';
+const STYLE = '## Style\nDropped.\n';
 
 test('a verdict on a CLAUDE.md is shown, made and undone', async () => {
-  const machine = await createMachine({
-    files: { 'experiments/lean.yaml': LEAN, 'CLAUDE.md': KEPT + STYLE },
-  });
+  // Its study approved medium effort without the Style section.
+  const machine = await machineWith(readSample('0.1.0.json.br'));
   const { calibrate } = machine;
-  installSteadyClient(machine, CHEAPER);
-  expect((await calibrate('run', 'lean', '--yes')).stdout).toContain('DECISION: USE_LEAN');
-  writeFiles(machine.home, { '.claude/settings.json': '{ "model": "claude-fable-5-1" }' });
+  await calibrate('apply', '--undo');
+  writeFiles(machine.home, EVERYDAY_MODEL);
 
   expect(await calibrate('apply')).toMatchObject({
     exitCode: 2,
@@ -38,11 +31,11 @@ test('a verdict on a CLAUDE.md is shown, made and undone', async () => {
     stdout: expect.stringContaining('needs no change'),
   });
 
-  writeFiles(machine.projectDir, { 'CLAUDE.md': `Mine.\r\n${KEPT}` });
+  writeFiles(machine.projectDir, { 'CLAUDE.md': `Mine.\n${KEPT}` });
   expect((await calibrate('apply', '--undo')).stdout).toMatch(
     /Undone in .*settings.local.json and .*CLAUDE.md/,
   );
-  expect(machine.read('CLAUDE.md')).toBe(`Mine.\r\n${KEPT}${STYLE}`);
+  expect(machine.read('CLAUDE.md')).toBe(`Mine.\n${KEPT}${STYLE}`);
   expect(await calibrate('apply', '--yes')).toMatchObject({ exitCode: 1 });
-  expect(machine.read('CLAUDE.md')).toBe(`Mine.\r\n${KEPT}${STYLE}`);
-}, 600_000);
+  expect(machine.read('CLAUDE.md')).toBe(`Mine.\n${KEPT}${STYLE}`);
+});

@@ -3,13 +3,14 @@ import type { CombinedAudit } from '../../features/audit/combine.ts';
 import type { Checks } from '../../features/audit/report/checks.ts';
 import { commandHook, stopHooks } from '../support/audits.ts';
 import { writeFiles } from '../support/folders.ts';
+import { LIGHT_CLIENT } from '../support/light-client.ts';
 import { createMachine } from '../support/machine.ts';
 import { historyText, temporalClient } from '../support/temporal.ts';
 import { feedback, jsonl, reply, user } from '../support/transcripts.ts';
 import { startWorker, uniqueName } from '../support/workers.ts';
 
 async function machineWith(name: string, ...rows: object[]) {
-  const machine = await createMachine();
+  const machine = await createMachine({ client: LIGHT_CLIENT });
   writeFiles(machine.home, {
     '.claude/projects/-code-shop/one.jsonl': jsonl(user('10:00', 'A private prompt'), ...rows),
     '.claude/settings.json': JSON.stringify(stopHooks(commandHook('~/private.sh'))),

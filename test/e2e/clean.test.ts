@@ -1,16 +1,12 @@
 import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
-import envPaths from 'env-paths';
 import { expect, test } from 'vitest';
 import { writeFiles } from '../support/folders.ts';
+import { LIGHT_CLIENT } from '../support/light-client.ts';
 import { createMachine, until } from '../support/machine.ts';
 import { atMedium, repairs, silence } from '../support/scripts.ts';
-import type { User } from '../support/user.ts';
-
-const OURS = envPaths('effort-calibrator', { suffix: '' });
-const folderOf = ({ home }: User, kind: 'data' | 'cache') =>
-  OURS[kind].replace(process.env['HOME'] ?? '', home);
+import { CACHE_FOLDER, DATA_FOLDER, type User } from '../support/user.ts';
 
 async function clean(machine: User, ...args: string[]) {
   const { stdout } = await machine.calibrate('clean', '--json', ...args);
@@ -19,12 +15,12 @@ async function clean(machine: User, ...args: string[]) {
 }
 
 test('clean spares what a live or resumable run needs, and evidence until it is named', async () => {
-  const machine = await createMachine({ script: atMedium(silence) });
-  const clients = writeFiles(join(folderOf(machine, 'data'), 'clients'), {
+  const machine = await createMachine({ client: LIGHT_CLIENT, script: atMedium(silence) });
+  const clients = writeFiles(join(machine.home, DATA_FOLDER, 'clients'), {
     '1.0.0-a/claude': '',
     '1.0.1-b/claude': '',
   });
-  writeFiles(folderOf(machine, 'cache'), { 'tools/rg/installed': '' });
+  writeFiles(join(machine.home, CACHE_FOLDER), { 'tools/rg/installed': '' });
   const command = machine.start(['run']);
   await until(() => machine.sessions().length === 2);
   const run = machine.runs()[0]!;
@@ -63,9 +59,9 @@ test('clean spares what a live or resumable run needs, and evidence until it is 
 });
 
 test('copies of old clients go by themselves, unless a project is out of reach', async () => {
-  const machine = await createMachine();
+  const machine = await createMachine({ client: LIGHT_CLIENT });
   const copies = Object.fromEntries([8, 9, 10, 11].map((patch) => [`1.0.${patch}-a/claude`, '']));
-  const clients = writeFiles(join(folderOf(machine, 'data'), 'clients'), copies);
+  const clients = writeFiles(join(machine.home, DATA_FOLDER, 'clients'), copies);
   const drive = join(machine.root, 'drive');
   const project = writeFiles(join(drive, 'project'), {
     'access-attestation.json': machine.read('access-attestation.json'),

@@ -3,8 +3,9 @@ import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { writeFiles } from '../support/folders.ts';
+import { LIGHT_CLIENT } from '../support/light-client.ts';
 import { createMachine } from '../support/machine.ts';
-import { CURRENT_CLIENT } from '../support/user.ts';
+import { CURRENT_CLIENT, DATA_FOLDER } from '../support/user.ts';
 
 test("doctor's JSON names the versions, and nothing of the user", async () => {
   const machine = await createMachine();
@@ -29,11 +30,10 @@ echo "error: unknown option for ${username}: ${secrets.join(' ')}" >&2; exit 1`,
 });
 
 test('status shows a notice that may have been missed, once', async () => {
-  const machine = await createMachine({ embedded: true });
-  const data = process.platform === 'darwin' ? 'Library/Application Support' : '.local/share';
+  const machine = await createMachine({ embedded: true, client: LIGHT_CLIENT });
   const notice = { at: '2026-01-02T03:04:05.000Z', kind: 'parked', title: 'Parked', message: 'Sign in.' };
   const line = JSON.stringify({ format: 1, ...notice, desktop: 'unconfirmed', command: 'none' });
-  writeFiles(machine.home, { [`${data}/effort-calibrator/notifications.jsonl`]: `${line}\n{"cut` });
+  writeFiles(machine.home, { [`${DATA_FOLDER}/notifications.jsonl`]: `${line}\n{"cut` });
   const unread = async () => JSON.parse((await machine.calibrate('status', '--json')).stdout).unread_notices;
   expect(await unread()).toEqual([notice]);
   expect((await machine.calibrate('status')).stdout).toContain('Parked\n  Sign in.');

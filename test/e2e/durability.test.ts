@@ -2,10 +2,11 @@ import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { LIGHT_CLIENT } from '../support/light-client.ts';
 import { createLink } from '../support/link.ts';
 import { createMachine, until } from '../support/machine.ts';
 import { atMedium, bash, effortOf, repairs, silence } from '../support/scripts.ts';
-import type { User } from '../support/user.ts';
+import { DATA_FOLDER, type User } from '../support/user.ts';
 
 const serversOf = async (machine: User) =>
   (await machine.processes()).filter((line) => /^\s*\d+ \S*temporal server start-dev/.test(line));
@@ -20,9 +21,9 @@ test('kill -9 leaves no process, and the run resumes even on an empty database',
   killed.kill('SIGKILL');
   await until(async () => (await machine.processes()).length === 0);
 
-  const data = process.platform === 'darwin' ? 'Library/Application Support' : '.local/share';
-  rmSync(join(machine.home, data, 'effort-calibrator', 'server'), { recursive: true });
+  rmSync(join(machine.home, DATA_FOLDER, 'server'), { recursive: true });
   machine.setScript(repairs);
+  machine.installClient(LIGHT_CLIENT);
   expect((await machine.calibrate('run')).stdout).toContain('DECISION: USE_MEDIUM');
   expect(machine.sessions()).toEqual(['high', 'medium', 'medium']);
   expect(machine.runs()[0]?.results()?.trials[1]?.set_aside).toMatchObject([
@@ -35,7 +36,7 @@ test('two commands at once share one server and one run, through the death of th
     .on('error', () => {})
     .listen(7233, '127.0.0.1');
   onTestFinished(() => void squatter.close());
-  const machine = await createMachine({ embedded: true });
+  const machine = await createMachine({ client: LIGHT_CLIENT, embedded: true });
   let servers: string[] = [];
   machine.setScript(async (request) => {
     if (effortOf(request) === 'high' && request.index === 3) {
@@ -53,7 +54,7 @@ test('two commands at once share one server and one run, through the death of th
 });
 
 test('a trial that ended but could not be recorded is taken from disk, not paid for again', async () => {
-  const machine = await createMachine();
+  const machine = await createMachine({ client: LIGHT_CLIENT });
   const obstacle = () => machine.runs()[0]!.path('diffs');
   machine.setScript((request) => {
     writeFileSync(obstacle(), '');
@@ -67,7 +68,7 @@ test('a trial that ended but could not be recorded is taken from disk, not paid 
 });
 
 test('a machine that sleeps in mid-trial voids the attempt', async () => {
-  const machine = await createMachine();
+  const machine = await createMachine({ client: LIGHT_CLIENT });
   const command = machine.calibrate('run');
   machine.setScript((request) => {
     if (machine.sessions().length > 1) return repairs(request);
@@ -84,7 +85,7 @@ test('a machine that sleeps in mid-trial voids the attempt', async () => {
 
 test('with the server away, a trial ends on disk, Ctrl-C still works, and the result is used later', async () => {
   const link = await createLink();
-  const machine = await createMachine({ env: { TEMPORAL_ADDRESS: link.address } });
+  const machine = await createMachine({ client: LIGHT_CLIENT, env: { TEMPORAL_ADDRESS: link.address } });
   machine.setScript((request) => {
     link.cut();
     return repairs(request);

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { machineQueue } from '../../core/names.ts';
 import { listAsked } from '../../host/machine/combined.ts';
 import { loadExperiment } from '../../host/run/experiments.ts';
+import { LIGHT_CLIENT, PREVIOUS_LIGHT_CLIENT } from '../support/light-client.ts';
 import { createLink } from '../support/link.ts';
 import { createMachine, until } from '../support/machine.ts';
 import { PREVIOUS_CLIENT, PREVIOUS_CLIENT_VERSION } from '../support/previous-client.ts';
@@ -12,7 +13,7 @@ import { attestation } from '../support/user.ts';
 import { startWorker, uniqueName } from '../support/workers.ts';
 
 test('two machines that share only the server each give a verdict, and both must agree', async () => {
-  const imac = await createMachine({ embedded: true });
+  const imac = await createMachine({ client: LIGHT_CLIENT, embedded: true });
   const { address } = await startWorker(imac, 'imac', 'serve');
   const macbook = await createMachine({
     client: PREVIOUS_CLIENT,
@@ -56,14 +57,14 @@ test('two machines that share only the server each give a verdict, and both must
   const { config } = await client.workflowService.describeNamespace({ namespace: 'default' });
   expect(Number(config?.workflowExecutionRetentionTtl?.seconds)).toBe(365 * 86_400);
 
-  const status = (await imac.calibrate('status')).stdout;
-  expect(status).toMatch(
-    new RegExp(
-      `macbook: client ${PREVIOUS_CLIENT_VERSION}, online.*\\n  elsewhere/quick: USE_MEDIUM of .*, current`,
-    ),
-  );
+  // A busy machine that misses the survey is shown as it last reported.
+  const shown = `macbook: client ${PREVIOUS_CLIENT_VERSION}, online.*\\n  elsewhere/quick: USE_MEDIUM of .*, current`;
+  await expect
+    .poll(async () => (await imac.calibrate('status')).stdout, { timeout: 60_000 })
+    .toMatch(new RegExp(shown));
 
   macbook.setScript(atMedium(() => DONE));
+  macbook.installClient(PREVIOUS_LIGHT_CLIENT);
   expect(await imac.calibrate('run', '--on', 'imac,macbook')).toMatchObject({
     exitCode: 0,
     stdout: expect.stringContaining('imac: USE_MEDIUM\nmacbook: KEEP_HIGH\nDECISION: KEEP_HIGH'),
@@ -73,9 +74,10 @@ test('two machines that share only the server each give a verdict, and both must
 test('a parked machine says why, and one that sleeps is unverified and spends nothing when it wakes', async () => {
   const [parkedName, asleepName] = [uniqueName('imac'), uniqueName('macbook')];
   const parked = await createMachine({
+    client: LIGHT_CLIENT,
     files: { 'access-attestation.json': attestation({ plan_tier: 'Pro' }) },
   });
-  const asleep = await createMachine();
+  const asleep = await createMachine({ client: LIGHT_CLIENT });
   const [, sleeper] = await Promise.all([startWorker(parked, parkedName), startWorker(asleep, asleepName)]);
   sleeper.process.kill('SIGSTOP');
 
@@ -109,7 +111,7 @@ test('a parked machine says why, and one that sleeps is unverified and spends no
 
 test('a machine that accepts after its asker was killed waits for the same command', async () => {
   const name = uniqueName('macbook');
-  const [machine, client] = await Promise.all([createMachine(), temporalClient()]);
+  const [machine, client] = await Promise.all([createMachine({ client: LIGHT_CLIENT }), temporalClient()]);
   const killed = machine.calibrate('run', '--on', name, '--wait', '10m');
   const { question } = await until(() => listAsked(machine.projectDir)[0]);
   const asking = client.workflow.getHandle(`${question.run_id}:${name}`);
@@ -125,7 +127,7 @@ test('a machine that accepts after its asker was killed waits for the same comma
 
 test('a workflow started by hand with a path, a command or a wrong hash runs nothing', async () => {
   const name = uniqueName('imac');
-  const machine = await createMachine();
+  const machine = await createMachine({ client: LIGHT_CLIENT });
   await startWorker(machine, name);
   const client = await temporalClient();
   const ref = {
@@ -159,7 +161,7 @@ test('a workflow started by hand with a path, a command or a wrong hash runs not
 
 test('a detached run outlives its worker, is paused by Ctrl-C and ends with cancel', async () => {
   const name = uniqueName('imac');
-  const machine = await createMachine({ script: atMedium(silence) });
+  const machine = await createMachine({ client: LIGHT_CLIENT, script: atMedium(silence) });
   const noClient = () =>
     until(async () => !(await machine.processes()).some((line) => line.includes('--restricted')));
   expect(await machine.calibrate('run', '--detach')).toMatchObject({
@@ -199,8 +201,8 @@ test('a detached run outlives its worker, is paused by Ctrl-C and ends with canc
 
 test('a machine that goes silent in mid-run is unverified, and starts no further trial when it is back', async () => {
   const [name, link] = [uniqueName('macbook'), await createLink()];
-  const asker = await createMachine();
-  const macbook = await createMachine({ env: { TEMPORAL_ADDRESS: link.address } });
+  const asker = await createMachine({ client: LIGHT_CLIENT });
+  const macbook = await createMachine({ client: LIGHT_CLIENT, env: { TEMPORAL_ADDRESS: link.address } });
   const worker = await startWorker(macbook, name);
   macbook.setScript((request) => {
     link.cut();

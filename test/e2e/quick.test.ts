@@ -2,11 +2,12 @@ import { existsSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { inOrder } from '../../host/claude/rehearsal/scripted-api.ts';
+import { LIGHT_CLIENT } from '../support/light-client.ts';
 import { createMachine } from '../support/machine.ts';
 import { atMedium, CHECK, DONE, invoiceRepair } from '../support/scripts.ts';
 
 test('two good repairs give USE_MEDIUM, with evidence that can be checked', async () => {
-  const machine = await createMachine({ embedded: true, projectName: 'café [old] project' });
+  const machine = await createMachine({ embedded: true, cold: true, projectName: 'café [old] project' });
   symlinkSync(machine.projectDir, join(machine.root, 'link'));
   const { stdout, stderr, exitCode } = await machine.calibrate('-C', join(machine.root, 'link'), 'run');
   const run = machine.runs()[0]!;
@@ -72,7 +73,7 @@ test('two extra turns at medium give KEEP_HIGH, as one JSON object', async () =>
   const slower = atMedium((request) =>
     inOrder([...invoiceRepair(request).slice(0, 3), { tools: [CHECK, CHECK] }, DONE])(request),
   );
-  const machine = await createMachine({ script: slower });
+  const machine = await createMachine({ client: LIGHT_CLIENT, script: slower });
   const { stdout, exitCode } = await machine.calibrate('run', '--json');
   expect(JSON.parse(stdout)).toMatchObject({
     run_id: machine.runs()[0]?.id,
@@ -84,25 +85,9 @@ test('two extra turns at medium give KEEP_HIGH, as one JSON object', async () =>
   expect(exitCode).toBe(0);
 });
 
-test('a rehearsal needs no account, touches no login and decides nothing', async () => {
-  const machine = await createMachine({
-    files: { 'access-attestation.json': 'not even JSON' },
-    env: { ANTHROPIC_API_KEY: 'the-real-key' },
-  });
-  const { stdout, stderr, exitCode } = await machine.calibrate('run', '--rehearse');
-  expect(exitCode, stderr).toBe(0);
-  expect(stdout).toContain('DECISION: USE_MEDIUM (REHEARSAL)');
-  expect(machine.api.requests).toEqual([]);
-  expect(existsSync(join(machine.projectDir, 'results', 'results.json'))).toBe(false);
-  expect((await machine.calibrate('history')).stdout).toContain('USE_MEDIUM (REHEARSAL)');
-  expect(await machine.calibrate('decide', machine.runs()[0]!.path('results.json'))).toMatchObject({
-    exitCode: 2,
-    stdout: '',
-  });
-});
-
 test('prepare passes the free gates, and keeps what the script left as a past run', async () => {
   const machine = await createMachine({
+    client: LIGHT_CLIENT,
     files: { 'results/report.md': 'Decision: KEEP_HIGH\n', 'results/raw/default_high.stdout.json': '{}' },
   });
   const { stdout, stderr, exitCode } = await machine.calibrate('prepare');

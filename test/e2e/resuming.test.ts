@@ -1,11 +1,12 @@
 import { mkdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { LIGHT_CLIENT } from '../support/light-client.ts';
 import { createMachine, until } from '../support/machine.ts';
 import { atMedium, CHECK, repairs, silence } from '../support/scripts.ts';
 
 test('a paused run keeps its paid trial when the project folder is moved', async () => {
-  const machine = await createMachine({ script: atMedium(silence) });
+  const machine = await createMachine({ client: LIGHT_CLIENT, script: atMedium(silence) });
   const paused = machine.calibrate('run');
   await until(() => machine.sessions().length === 2);
   paused.kill('SIGINT');
@@ -26,6 +27,7 @@ candidates: [{ name: medium, effort: medium }]
 tasks: [invoice]
 limits: { max_cost_usd: 5 }`;
   const machine = await createMachine({
+    client: LIGHT_CLIENT,
     files: { 'experiments/quick.yaml': experiment },
     script: ({ index }) => (index === 0 ? { tools: [CHECK] } : silence()),
   });

@@ -3,17 +3,17 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { DAY_MS, localDate } from '../../core/input/date.ts';
 import { writeFiles } from '../support/folders.ts';
+import { LIGHT_CLIENT, PREVIOUS_LIGHT_CLIENT } from '../support/light-client.ts';
 import { createMachine, until } from '../support/machine.ts';
-import { PREVIOUS_CLIENT } from '../support/previous-client.ts';
 import { temporalClient } from '../support/temporal.ts';
-import { attestation, CURRENT_CLIENT, SETTINGS_FILE } from '../support/user.ts';
+import { attestation, SETTINGS_FILE } from '../support/user.ts';
 import { startWorker, uniqueName } from '../support/workers.ts';
 
 test('an upgrade is rehearsed and recalibrated exactly once, within the weekly cap', async () => {
   const name = uniqueName('macbook');
   const checked_at = localDate(new Date(Date.now() - 25 * DAY_MS));
   const machine = await createMachine({
-    client: PREVIOUS_CLIENT,
+    client: PREVIOUS_LIGHT_CLIENT,
     files: { 'access-attestation.json': attestation({ checked_at }) },
   });
   const log = join(machine.root, 'news.txt');
@@ -40,7 +40,7 @@ test('an upgrade is rehearsed and recalibrated exactly once, within the weekly c
   expect(news()).toEqual([expect.stringMatching(/^expiry/)]);
 
   worker.process.kill('SIGSTOP');
-  machine.installClient(CURRENT_CLIENT);
+  machine.installClient(LIGHT_CLIENT);
   expect((await machine.calibrate('status')).stdout).toContain('stale: the client was 2.1.288 and is now');
   await until(async () => (await schedule.describe()).info.numActionsSkippedOverlap >= 2);
   worker.process.kill('SIGCONT');
@@ -56,7 +56,7 @@ test('an upgrade is rehearsed and recalibrated exactly once, within the weekly c
     /USE_MEDIUM of .*, current\n +last results: USE_MEDIUM USE_MEDIUM/,
   );
 
-  machine.installClient(PREVIOUS_CLIENT);
+  machine.installClient(PREVIOUS_LIGHT_CLIENT);
   await until(() => news().length === 2);
   expect(news()[1]).toContain('parked Scheduled runs may spend 3 trials a week');
   expect((await machine.calibrate('watch', '--stop')).stdout).toContain('Stopped');
@@ -65,7 +65,7 @@ test('an upgrade is rehearsed and recalibrated exactly once, within the weekly c
 });
 
 test("a user's unfinished run holds up the watch, and they are told", async () => {
-  const machine = await createMachine();
+  const machine = await createMachine({ client: LIGHT_CLIENT });
   const log = join(machine.root, 'news.txt');
   writeFiles(machine.home, { [SETTINGS_FILE]: `notify_command: echo "$CALIBRATE_MESSAGE" >> ${log}\n` });
   await startWorker(machine, uniqueName('imac'));
@@ -78,7 +78,11 @@ test("a user's unfinished run holds up the watch, and they are told", async () =
 });
 
 test('stopping a watch withdraws the tick that waits for a sleeping machine', async () => {
-  const [machine, name, client] = [await createMachine(), uniqueName('asleep'), await temporalClient()];
+  const [machine, name, client] = [
+    await createMachine({ client: LIGHT_CLIENT }),
+    uniqueName('asleep'),
+    await temporalClient(),
+  ];
   const id = `watch:${name}:project:quick`;
   const describe = () => client.schedule.getHandle(id).describe();
   await machine.calibrate('watch', '--yes', '--on', name);
