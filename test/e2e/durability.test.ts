@@ -1,11 +1,12 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { LIGHT_CLIENT } from '../support/light-client.ts';
 import { createLink } from '../support/link.ts';
 import { createMachine, until } from '../support/machine.ts';
-import { atMedium, bash, effortOf, repairs, silence } from '../support/scripts.ts';
+import { atMedium, bash, effortOf, repairs } from '../support/scripts.ts';
 import { DATA_FOLDER, type User } from '../support/user.ts';
 
 const serversOf = async (machine: User) =>
@@ -67,20 +68,20 @@ test('a trial that ended but could not be recorded is taken from disk, not paid 
   expect(machine.sessions()).toEqual(['high', 'medium']);
 });
 
-test('a machine that sleeps in mid-trial voids the attempt', async () => {
+test('a machine that sleeps in mid-trial goes on with it, and pays once', async () => {
   const machine = await createMachine({ client: LIGHT_CLIENT });
   const command = machine.calibrate('run');
-  machine.setScript((request) => {
-    if (machine.sessions().length > 1) return repairs(request);
-    command.kill('SIGSTOP');
-    setTimeout(() => command.kill('SIGCONT'), 11_000);
-    return silence();
+  machine.setScript(async (request) => {
+    if (machine.api.requests.length === 1) {
+      command.kill('SIGSTOP');
+      await sleep(11_000);
+      command.kill('SIGCONT');
+    }
+    return repairs(request);
   });
-  expect(await command).toMatchObject({
-    stdout: expect.stringContaining('DECISION: USE_MEDIUM'),
-    stderr: expect.stringContaining('void: The machine slept.'),
-  });
-  expect(machine.sessions()).toEqual(['high', 'high', 'medium']);
+  const { stdout, stderr } = await command;
+  expect(stdout, stderr).toContain('DECISION: USE_MEDIUM');
+  expect(machine.sessions()).toEqual(['high', 'medium']);
 });
 
 test('with the server away, a trial ends on disk, Ctrl-C still works, and the result is used later', async () => {
