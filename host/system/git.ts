@@ -63,27 +63,6 @@ export async function resolveCommit({ root }: Repository, name: string): Promise
   return /^(\w+) commit /.exec(await git(root, ['cat-file', '--batch-check'], `${name}\n`))?.[1];
 }
 
-export interface Commit {
-  id: string;
-  /** The paths that it added, changed or deleted. */
-  paths: string[];
-}
-
-/** The newest commits before and including `head` that touch the project folder. Merges are left out. */
-export async function readHistory(repository: Repository, head: string, limit: number): Promise<Commit[]> {
-  const { root, directory } = repository;
-  const ids = await git(root, ['rev-list', '--no-merges', `--max-count=${limit}`, head, '--', directory]);
-  const changes = await git(root, ['diff-tree', '--stdin', '-r', '-z', '--raw', '--no-renames'], `${ids}\n`);
-  const commits: Commit[] = [];
-  const fields = changes.split('\0');
-  for (let index = 0; index < fields.length - 1; index++) {
-    const field = fields[index] ?? '';
-    if (field.startsWith(':')) commits.at(-1)?.paths.push(fields[++index] ?? '');
-    else commits.push({ id: field, paths: [] });
-  }
-  return commits;
-}
-
 const NEWLINE = 10;
 
 /** The stored bytes of each blob, in order. No filter or line-ending setting of this machine applies. */

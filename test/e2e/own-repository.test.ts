@@ -1,9 +1,10 @@
-import { existsSync, readFileSync, symlinkSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parseExperiment } from '../../core/experiment/experiment.ts';
-import { inOrder } from '../../host/claude/rehearsal/scripted-api.ts';
+import { inOrder, type Reply } from '../../host/claude/rehearsal/scripted-api.ts';
 import { listFolder } from '../../host/system/files.ts';
+import { everydayUser } from '../support/everyday.ts';
 import { makeFolder, writeFiles } from '../support/folders.ts';
 import { createMachine, until } from '../support/machine.ts';
 import { commit, git, makeRepository, makeShop, SHOP_CLAIMS, shopTests } from '../support/repositories.ts';
@@ -51,13 +52,20 @@ test('init, tasks mine and run make a study of a repository, and leave it as it 
   const mined = await calibrate('tasks', 'mine', '--json');
   expect(JSON.parse(mined.stdout)).toMatchObject({
     made: [feature, fix],
+    from_sessions: [],
     dropped: { 'no test fails with the break': 1 },
   });
-  expect(read(`tasks/${fix}/task.yaml`)).toContain('- tests/test_shop.py::Shop::test_threshold');
-  expect(read(`tasks/${fix}/task.yaml`)).not.toMatch(/>=|shipping|prices/);
-  expect(read(`tasks/${fix}/break.patch`)).toContain('-Use >= in shipping.');
-  expect((await calibrate('tasks', 'check', 'tasks/*')).stdout).toContain('2 of 2 tasks proved');
-  expect((await calibrate('tasks', 'list')).stdout).toMatch(new RegExp(`${fix} +commit \\w+ +unittest`));
+  const shown = JSON.parse((await calibrate('tasks', 'show', `${fix}`, '--json')).stdout);
+  expect(shown).toMatchObject({
+    prompt_kind: 'failing-tests',
+    undone: ['src/shop/prices.py', 'CHANGELOG.md'],
+  });
+  expect(shown.prompt).toContain('- tests/test_shop.py::Shop::test_threshold');
+  expect(shown.prompt).not.toMatch(/>=|shipping|prices/);
+  expect((await calibrate('tasks', 'check')).stdout).toContain('2 of 2 tasks proved');
+  expect((await calibrate('tasks', 'list')).stdout).toMatch(
+    new RegExp(`${fix} +commit \\w+ +unittest +failing-tests +1 file, 2 lines +Use >= in shipping`),
+  );
 
   writeFiles(shop, {
     'experiments/mine.yaml': read('experiments/mine.yaml').replace('max_pairs: 200', 'max_pairs: 2'),
@@ -71,6 +79,88 @@ test('init, tasks mine and run make a study of a repository, and leave it as it 
   expect(machine.api.requests).toEqual([]);
   expect(state()).toEqual(before);
   expect(git(shop, 'status', '--porcelain')).toBe(' M src/shop/stock.py\n?? experiments/\n?? tasks/');
+});
+
+test('a prompt is what the user typed to the real client, unless it holds a secret or sessions are left unread', async () => {
+  const replies: Reply[] = [];
+  const { project, claude, calibrate } = await everydayUser(
+    {
+      '.gitconfig': '[user]\nname = Test\nemail = test@example.invalid\n',
+      '.claude/commands/build.md': 'Build this with great care: $ARGUMENTS',
+      'shop/shop/__init__.py': '',
+      'shop/shop/prices.py': '',
+      'shop/shop/stock.py': 'HELD = 5\n',
+      'shop/test_shop.py': shopTests({ held: 'stock.HELD == 5' }),
+    },
+    () => replies.shift() ?? DONE,
+  );
+  git(project, 'init', '--quiet');
+  commit(project, {});
+  const say = (text: string, ...script: Reply[]) => {
+    replies.push(...script);
+    return claude(text, '--allowedTools', 'Write', '--continue');
+  };
+  const write = (path: string, content: string) => ({
+    name: 'Write',
+    input: { file_path: join(project, path), content },
+  });
+  const newest = () => `commit-${git(project, 'rev-parse', 'HEAD').slice(0, 10)}`;
+
+  const request = 'Orders need a tax of a fifth, rounded down';
+  await say('Explain how stock levels are kept');
+  await say(`/build ${request}`, { text: 'Shall I put it in prices?' });
+  await say(
+    'Yes, do it and commit',
+    {
+      tools: [
+        {
+          name: 'Agent',
+          input: { description: 'Tax', prompt: 'Write the levy function', run_in_background: false },
+        },
+      ],
+    },
+    { tools: [write('shop/tax.py', 'def tax(total):\n    return total // 5\n')] },
+    DONE,
+    {
+      tools: [
+        write(
+          'test_tax.py',
+          shopTests({ tax: 'tax(11) == 2' }).replace('shop import prices, stock', 'shop.tax import tax'),
+        ),
+      ],
+    },
+    { tools: [bash('git add --all && git commit --message "Charge a fifth as tax on each order"')] },
+  );
+  const typed = newest();
+  await say('Add a flat handling fee of three. The staging password is hunter22', {
+    tools: [write('shop/fees.py', 'def fee(total):\n    return total + 3\n')],
+  });
+  const feeTest = shopTests({ fee: 'fee(1) == 4' }).replace(
+    'shop import prices, stock',
+    'shop.fees import fee',
+  );
+  commit(project, { 'test_fee.py': feeTest }, 'Charge a flat handling fee of three');
+  const secret = newest();
+
+  const mined = await calibrate(['tasks', 'mine', '--json']);
+  expect(JSON.parse(mined.stdout), mined.stderr).toMatchObject({ from_sessions: [typed] });
+  expect(mined.stderr).toContain(`What you typed for ${secret} seems to hold a secret`);
+  const show = async (name: string) =>
+    JSON.parse((await calibrate(['tasks', 'show', name, '--json'])).stdout);
+  const shown = await show(typed);
+  expect(shown).toMatchObject({ prompt_kind: 'session', hidden_tests: ['test_tax.py'], visible_tests: [] });
+  expect(shown.prompt.split('\n\n---\n')[0]).toBe(request);
+  expect(shown.prompt).toContain('`def tax(total)` (in shop/tax.py)');
+  expect((await show(secret)).prompt).toMatch(/^Charge a flat handling fee of three\n/);
+
+  for (const [flags, prompt_kind] of [
+    [['--no-sessions'], 'commit-message'],
+    [['--prompt', 'failing-tests'], 'failing-tests'],
+  ] as const) {
+    rmSync(join(project, 'tasks', typed), { recursive: true });
+    await calibrate(['tasks', 'mine', ...flags]);
+    expect(await show(typed)).toMatchObject({ prompt_kind });
+  }
 });
 
 test('the model uses node_modules, and can neither change it nor reach the checkout', async () => {
@@ -182,6 +272,10 @@ describe('a repository that yields no tasks gets its next step', () => {
   };
   const offline = `import socket, unittest\nraise socket.gaierror(-3, "Temporary failure in name resolution")`;
   const jest = { 'package.json': '{ "devDependencies": { "jest": "*" } }', 'a.test.js': '' };
+  const unusable: Record<string, string>[] = [
+    { 'test_a.py': 'import unittest\nclass A(unittest.TestCase):\n  def test_a(self): pass' },
+    { 'a.py': 'A = 1' },
+  ];
   test.each([
     ['not a repository', () => makeFolder(), 2, /is not a git repository. Run this inside a clone/],
     ['no commits', () => makeRepository(), 2, /has no commits.*Commit your source/],
@@ -200,6 +294,7 @@ describe('a repository that yields no tasks gets its next step', () => {
       1,
       /'absent'.*Install the dependencies/s,
     ],
+    ['no usable commit', () => makeRepository(...unusable), 1, /no more usable commits.*tasks mutate/],
     ['a suite that needs the network', () => withTests(offline), 1, /need the network.*skip themselves/s],
   ])('%s', async (_, make, exitCode, message) => {
     const dir = make();

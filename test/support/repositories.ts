@@ -1,4 +1,5 @@
 import { execaSync } from 'execa';
+import type { Candidate } from '../../host/tasks/making/candidate.ts';
 import { makeFolder, writeFiles } from './folders.ts';
 
 export function git(dir: string, ...args: string[]): string {
@@ -65,4 +66,10 @@ export function makeShop(): string {
     'tests/test_shop.py': `${shopTests(WITH_FEATURE)}\n`,
   });
   return writeFiles(dir, { '.env': 'SECRET=1\n' });
+}
+
+/** A fault that may become a task, with none of its tests held back. */
+export function candidateOf(keys: Pick<Candidate, 'name' | 'commit' | 'tests' | 'breaks'>): Candidate {
+  const size = { files: 1, lines: 2 };
+  return { origin: 'Made.', subject: 'A fault', size, revert: [], hidden: [], holdBack: () => [], ...keys };
 }

@@ -1,11 +1,13 @@
-import { basename } from 'node:path';
+import { existsSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import type { Command } from 'commander';
 import * as z from 'zod';
 import { describeCause, EXIT, InputError, type Cause } from '../../../core/errors.ts';
 import { plural } from '../../../core/text.ts';
 import { openSandbox } from '../../../host/system/sandbox/folders.ts';
 import { checkTask } from '../../../host/tasks/check.ts';
-import { knownTaskFolders, taskFoldersNamed } from '../../../host/tasks/find.ts';
+import { BUILT_IN_TASKS_DIR, taskFoldersIn, taskFoldersNamed } from '../../../host/tasks/find.ts';
+import { SETUP_FILE } from '../../../host/tasks/making/project.ts';
 import { action, type Invocation } from '../../action.ts';
 import { JSON_FLAG } from '../../flags.ts';
 import { print, printJson } from '../../terminal/output.ts';
@@ -15,16 +17,30 @@ export function declareCheck(tasks: Command): void {
   tasks
     .command('check')
     .description('prove that each task passes without its break and fails exactly the named tests with it')
-    .argument('[name...]', 'tasks by name, folder or pattern (default: all that `tasks list` shows)')
+    .argument(
+      '[name...]',
+      "tasks by name, folder or pattern (default: the project's own, or else the built-in ones)",
+    )
     .option(...JSON_FLAG)
     .action(action(checkTasks));
 }
 
 const Options = z.object({ json: z.boolean().default(false) });
 
+/** In a repository the built-in tasks are not the user's concern, even before it has tasks of its own. */
+function ownOrBuiltIn(projectDir: string): string[] {
+  const own = taskFoldersIn(join(projectDir, 'tasks'));
+  if (own.length > 0) return own;
+  if (!existsSync(join(projectDir, SETUP_FILE))) return taskFoldersIn(BUILT_IN_TASKS_DIR);
+  throw new InputError({
+    problem: 'This project has no tasks yet.',
+    remedy: 'Make some with `calibrate tasks mine`.',
+  });
+}
+
 async function checkTasks({ projectDir, args, options }: Invocation): Promise<number> {
   const { json } = Options.parse(options);
-  const dirs = args.length > 0 ? await taskFoldersNamed(args, projectDir) : knownTaskFolders(projectDir);
+  const dirs = args.length > 0 ? await taskFoldersNamed(args, projectDir) : ownOrBuiltIn(projectDir);
   const sandbox = await openSandbox(projectDir);
   const signal = interruption();
   const status = createStatusLine();

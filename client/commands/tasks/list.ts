@@ -7,6 +7,7 @@ import { knownTaskFolders, loadTask } from '../../../host/tasks/find.ts';
 import { action, type Invocation } from '../../action.ts';
 import { JSON_FLAG } from '../../flags.ts';
 import { note, printJson, printTable } from '../../terminal/output.ts';
+import { describeTask, sizeInWords } from './show.ts';
 
 export function declareList(tasks: Command): void {
   tasks
@@ -33,6 +34,7 @@ async function listTasks({ projectDir, options }: Invocation): Promise<number> {
         commit: spec.commit ?? null,
         breaks: spec.breaks.length,
         hash: task.hash,
+        ...describeTask(spec),
       });
     } catch (error) {
       faults.push(...explain(error).causes);
@@ -42,13 +44,14 @@ async function listTasks({ projectDir, options }: Invocation): Promise<number> {
   if (Options.parse(options).json) printJson({ tasks, faults });
   else {
     printTable(
-      ['TASK', 'FROM', 'RUNNER', 'BREAKS', 'HASH'],
-      tasks.map(({ name, built_in, commit, runner, breaks, hash }) => [
+      ['TASK', 'FROM', 'RUNNER', 'PROMPT', 'SIZE', 'SUBJECT'],
+      tasks.map(({ name, built_in, commit, runner, prompt_kind, size, subject }) => [
         name,
         built_in ? 'built in' : commit ? `commit ${commit.slice(0, 8)}` : 'folder',
         runner,
-        String(breaks),
-        hash.slice(0, 12),
+        prompt_kind,
+        size ? sizeInWords(size) : '',
+        subject ?? '',
       ]),
     );
   }

@@ -2,8 +2,9 @@ import { Option, type Command } from 'commander';
 import * as z from 'zod';
 import { describeCause, EXIT } from '../../../core/errors.ts';
 import { RUNNER_NAMES } from '../../../core/tasks/runner-names.ts';
-import { duration, hanging, plural } from '../../../core/text.ts';
-import { harvestTasks, type Harvest, type Source } from '../../../host/tasks/making/harvest.ts';
+import { duration, hanging, oneLine, plural } from '../../../core/text.ts';
+import { findRequests } from '../../../host/claude/transcripts/requests.ts';
+import { makeTasks, type Source, type Tally } from '../../../host/tasks/making/make.ts';
 import { minedCommits } from '../../../host/tasks/making/mine.ts';
 import { mutants } from '../../../host/tasks/making/mutate.ts';
 import { openProject, RunnerChoice } from '../../../host/tasks/making/project.ts';
@@ -12,14 +13,30 @@ import { JSON_FLAG, wholeNumberUpTo } from '../../flags.ts';
 import { note, print, printJson } from '../../terminal/output.ts';
 import { createStatusLine, interruption } from '../../terminal/prompts.ts';
 
+const MineOptions = z.object({ prompt: z.enum(['request', 'failing-tests']), sessions: z.boolean() });
+
 export function declareMine(tasks: Command): void {
   withMakingFlags(tasks.command('mine'))
     .description('make tasks from commits that changed both source and tests')
+    .addOption(
+      new Option(
+        '--prompt <kind>',
+        'request: what you typed, else the commit message, else the failing tests',
+      )
+        .choices(MineOptions.shape.prompt.options)
+        .default('request'),
+    )
+    .option('--no-sessions', 'leave your Claude Code transcripts unread')
     .action(action(mineTasks));
 }
 
 function mineTasks(invocation: Invocation): Promise<number> {
-  return makeTasks(minedCommits, invocation);
+  const { prompt, sessions } = MineOptions.parse(invocation.options);
+  const source = minedCommits({
+    onlyFailingTests: prompt === 'failing-tests',
+    ...(sessions && { findRequests }),
+  });
+  return makeAndReport(source, invocation);
 }
 
 export function declareMutate(tasks: Command): void {
@@ -34,13 +51,13 @@ const MutateOptions = z.object({ seed: z.string(), combine: z.number() });
 
 function mutateTasks(invocation: Invocation): Promise<number> {
   const { seed, combine } = MutateOptions.parse(invocation.options);
-  return makeTasks(mutants(seed, combine), invocation);
+  return makeAndReport(mutants(seed, combine), invocation);
 }
 
 const MakeOptions = RunnerChoice.extend({ count: z.number(), json: z.boolean().default(false) });
 
 /** All that `tasks mine` and `tasks mutate` do, given where their candidates come from. */
-export async function makeTasks(source: Source, { projectDir, options }: Invocation): Promise<number> {
+async function makeAndReport(source: Source, { projectDir, options }: Invocation): Promise<number> {
   const { count, json, ...choice } = MakeOptions.parse(options);
   const project = await openProject(projectDir, choice);
   source.check(project);
@@ -49,8 +66,7 @@ export async function makeTasks(source: Source, { projectDir, options }: Invocat
   const status = createStatusLine();
   const files = plural(project.layout.tests.length, `${project.setup.runner} test file`);
   status.show(`Running ${files} of commit ${project.head.slice(0, 8)} in the sandbox`);
-  let printed = 0;
-  const harvest = await harvestTasks(
+  const tally = await makeTasks(
     source,
     project,
     { projectDir, count, signal: interruption() },
@@ -59,45 +75,50 @@ export async function makeTasks(source: Source, { projectDir, options }: Invocat
         status.clear();
         note(hanging(describeCause(cause)));
       },
-      progress(sofar) {
+      made(name, subject) {
         status.clear();
-        for (const name of json ? [] : sofar.made.slice(printed)) print(`tasks/${name}`);
-        printed = sofar.made.length;
+        if (!json) print(`tasks/${name}  ${oneLine(subject)}`);
+      },
+      progress(sofar) {
         status.show(`${kept(sofar)} of ${plural(count, 'task')} proved`, `${droppedCount(sofar)} dropped`);
       },
     },
   ).finally(() => status.clear());
 
   const seconds = Math.round((performance.now() - began) / 1000);
-  if (json) printJson({ ...harvest, seconds });
-  else for (const line of summary(harvest, seconds)) print(line);
-  if (harvest.interrupted) {
+  if (json) printJson({ ...tally, seconds });
+  else for (const line of summary(tally, seconds)) print(line);
+  if (tally.from_sessions.length > 0)
+    note(
+      `These prompts are what you typed to Claude Code, so read them before you commit tasks/: ${tally.from_sessions.join(', ')}`,
+    );
+  if (tally.interrupted) {
     note('Interrupted. The proved tasks are kept, and the same command goes on from them.');
     return EXIT.interrupted;
   }
-  if (kept(harvest) < count) note(source.whenExhausted);
-  if (kept(harvest) === 0) return EXIT.failed;
+  if (kept(tally) < count) note(source.whenExhausted);
+  if (kept(tally) === 0) return EXIT.failed;
   note(
     'Next: `calibrate run mine --rehearse` tries them at no cost, once `calibrate init` has written the study.',
   );
   return EXIT.ok;
 }
 
-function summary(harvest: Harvest, seconds: number): string[] {
-  const { made, existing, dropped, flaky } = harvest;
+function summary(tally: Tally, seconds: number): string[] {
+  const { made, existing, dropped, flaky } = tally;
   const earlier = existing.length > 0 ? `, beside ${existing.length} made earlier` : '';
   const reasons = Object.entries(dropped).sort(([, a], [, b]) => b - a);
   return [
     `Proved ${plural(made.length, 'task')} in ${duration(seconds)}${earlier}.`,
-    ...(reasons.length > 0 ? [`Dropped ${plural(droppedCount(harvest), 'candidate')}:`] : []),
+    ...(reasons.length > 0 ? [`Dropped ${plural(droppedCount(tally), 'candidate')}:`] : []),
     ...reasons.map(([reason, count]) => `${String(count).padStart(5)}  ${reason}`),
     ...(flaky.length > 0 ? [`Left out ${plural(flaky.length, 'flaky test')}:`] : []),
     ...flaky.map((id) => `       ${id}`),
   ];
 }
 
-const kept = ({ made, existing }: Harvest) => made.length + existing.length;
-const droppedCount = ({ dropped }: Harvest) => Object.values(dropped).reduce((sum, count) => sum + count, 0);
+const kept = ({ made, existing }: Tally) => made.length + existing.length;
+const droppedCount = ({ dropped }: Tally) => Object.values(dropped).reduce((sum, count) => sum + count, 0);
 
 function withMakingFlags(command: Command): Command {
   return withRunnerChoice(command)

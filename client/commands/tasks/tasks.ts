@@ -2,9 +2,11 @@ import type { Command } from 'commander';
 import { declareCheck } from './check.ts';
 import { declareList } from './list.ts';
 import { declareMine, declareMutate } from './make.ts';
+import { declareShow } from './show.ts';
 
 export function declare(tasks: Command): void {
   declareList(tasks);
+  declareShow(tasks);
   declareCheck(tasks);
   declareMine(tasks);
   declareMutate(tasks);

@@ -1,4 +1,3 @@
-import { posix } from 'node:path';
 import picomatch from 'picomatch';
 import { belongsToTests, isCode } from '../paths.ts';
 
@@ -10,8 +9,6 @@ const PERIPHERY =
 export interface Layout {
   tests: string[];
   sources: string[];
-  /** Patterns that cover all of the source, and so do not tell where a fault is. */
-  editable: string[];
 }
 
 export function layoutOf(paths: string[], directory: string, testPatterns: string[]): Layout {
@@ -27,17 +24,8 @@ export function layoutOf(paths: string[], directory: string, testPatterns: strin
   // A Rust source file holds its own tests, and so is both.
   const isOnlyTest = (path: string) => isTest(path) && !/(?<!(^|\/)tests)\.rs$/.test(path);
   const sources = inner.filter((path) => isCode(path) && !isOnlyTest(path) && !belongsToTests(prefix + path));
-  const patterns = sources.map((path) => {
-    const folder = path.includes('/') ? `${path.split('/', 1).join('')}/` : '';
-    return `${literally(prefix + folder)}${folder && '**/'}*${posix.extname(path)}`;
-  });
   return {
     tests: inner.filter((path) => isTest(path)).map((path) => prefix + path),
     sources: sources.map((path) => prefix + path),
-    editable: [...new Set(patterns)].sort(),
   };
-}
-
-function literally(path: string): string {
-  return path.replace(/[()[\]{}*?!]/g, String.raw`\$&`);
 }

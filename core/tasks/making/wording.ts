@@ -1,6 +1,7 @@
 import { fileOf, someOf } from '../outcomes.ts';
 
 const MAX_SHOWN = 12;
+const SURROUNDINGS = 'The dependencies are installed. There is no network, and nobody to answer a question.';
 
 /** Names for failing tests: their ids, or one file's path when many tests fail there and none is spared. */
 export function nameFailures(failing: string[], passing: string[]): string[] {
@@ -12,8 +13,8 @@ export function nameFailures(failing: string[], passing: string[]): string[] {
   return [...new Set(failing.map((id) => (isWhole(fileOf(id)) ? fileOf(id) : id)))].sort();
 }
 
-/** Made from the tests and the layout alone, so that it can give away nothing of the fix. */
-export function writePrompt(failing: string[], check: string, editable: string[], ignore: string[]): string {
+/** Made from the tests alone, so that it can give away nothing of the fix. */
+export function failingTestsPrompt(failing: string[], check: string, ignore: string[]): string {
   const rest = failing.length - MAX_SHOWN;
   return [
     'These tests fail:',
@@ -25,13 +26,33 @@ export function writePrompt(failing: string[], check: string, editable: string[]
     '',
     `    ${check}`,
     '',
-    'Change the source so that they pass and no other test starts to fail.',
+    'Change the source so that they pass, and so that it is right for other inputs too. No other test may start to fail.',
     ...(ignore.length > 0
       ? [`These may fail whatever you do, and do not count: ${someOf(ignore, MAX_SHOWN)}`]
       : []),
-    `Only changes to these files count: ${editable.join(', ')}`,
-    'The tests are right: leave them and their configuration alone.',
-    'The dependencies are installed, and there is no network. Stop when the tests pass.',
+    'The tests are right: changes to them or to their configuration do not count.',
+    SURROUNDINGS,
+    '',
+  ].join('\n');
+}
+
+/** The request as it was made, then what its maker knew and a stranger would not. */
+export function requestPrompt({ text, given }: { text: string; given: string[] }, check: string): string {
+  return [
+    text,
+    '',
+    '---',
+    'Make this change in the repository. It will be checked by tests that you cannot see, and by the existing ones.',
+    ...(given.length > 0
+      ? [
+          'Those tests rely on the following, so keep to it exactly:',
+          '',
+          ...given.map((each) => `- ${each}`),
+          '',
+        ]
+      : []),
+    `Run the tests with \`${check}\`.`,
+    SURROUNDINGS,
     '',
   ].join('\n');
 }

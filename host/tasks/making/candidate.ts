@@ -1,23 +1,41 @@
 import { join } from 'node:path';
 import { Document } from 'yaml';
-import type { TaskSpecInput } from '../../../core/tasks/task-file.ts';
+import type { HeldBack } from '../../../core/tasks/making/held-back.ts';
+import type { Request } from '../../../core/tasks/making/request.ts';
+import { runnerKeysOf, type TaskSpecInput } from '../../../core/tasks/task-file.ts';
+import { unifiedDiff } from '../../../core/tasks/unified-diff.ts';
 import { writeAtomic } from '../../system/files.ts';
 import { TASK_FILE } from '../definition.ts';
 import type { Project } from './project.ts';
 
-export const PATCH_FILE = 'break.patch';
+const PATCH_FILE = 'held-back.patch';
 /** For a grader, whose machine may be much slower or busier than the one that made the task. */
 const TIMEOUT_SECONDS = 300;
 
-/** A break that may become a task. */
+/** A commit or a fault that may become a task. Most of its keys are those of task.yaml. */
 export interface Candidate {
   name: string;
   /** For the comment at the top of its task.yaml. */
   origin: string;
+  subject: string;
+  size: { files: number; lines: number };
   commit: string;
+  parent?: string;
   tests: string[];
-  editable: string[];
-  breaks: { file: string; from: string; to: string }[] | { patch: string };
+  revert: string[];
+  hidden: string[];
+  breaks: { file: string; from: string; to: string }[];
+  /** With the names and literals that the hidden tests need. Without a request, the prompt lists failing tests. */
+  request?: Request & { given: string[] };
+  /** Why what the user typed for it is not its prompt. */
+  whyNotTyped?: string;
+  /** Chooses the failing tests to leave out of such a list. */
+  holdBack(failing: string[]): HeldBack[] | Promise<HeldBack[]>;
+}
+
+/** Why a candidate became no task, worded to follow a count. */
+export interface Dropped {
+  dropped: string;
 }
 
 /** What running the tests showed. */
@@ -25,6 +43,8 @@ export interface Measured {
   prompt: string;
   fails: string[];
   ignore: string[];
+  heldBack: HeldBack[];
+  isSuiteSlow: boolean;
 }
 
 export function writeCandidate(
@@ -33,29 +53,34 @@ export function writeCandidate(
   measured: Measured,
   project: Project,
 ): void {
-  const { origin, commit, tests, editable, breaks } = candidate;
-  const { prompt, fails, ignore } = measured;
-  const { runner, command, dependencies, allow_local_ports } = project.setup;
+  const { origin, subject, size, commit, parent, tests, revert, request } = candidate;
+  const { prompt, fails, ignore, heldBack, isSuiteSlow } = measured;
   const { directory } = project.repository;
-  const changes = Array.isArray(breaks) ? breaks : [{ patch: PATCH_FILE }];
+  const hidden = [...candidate.hidden, ...heldBack.map(({ file }) => file.path)];
+  const patch = heldBack.map(({ file, shownText }) => unifiedDiff(file.path, file.text, shownText)).join('');
+  const breaks = [...candidate.breaks, ...(patch ? [{ patch: PATCH_FILE }] : [])];
   const spec: TaskSpecInput = {
-    format: 1,
+    format: 2,
+    subject,
+    prompt_kind: request?.kind ?? 'failing-tests',
+    size,
     prompt,
     commit,
+    ...(parent && { parent }),
     ...(directory !== '.' && { directory }),
-    runner,
-    ...(command && { command }),
-    ...(dependencies.length > 0 && { dependencies }),
-    ...(allow_local_ports && { allow_local_ports }),
+    ...runnerKeysOf(project.setup),
     timeout_seconds: TIMEOUT_SECONDS,
+    suite: project.testPatterns,
+    ...(isSuiteSlow && { other_tests: 'related' }),
     tests,
+    ...(revert.length > 0 && { revert }),
+    ...(hidden.length > 0 && { hidden }),
+    ...(breaks.length > 0 && { breaks }),
+    fails,
     ...(ignore.length > 0 && { ignore }),
-    editable,
-    // Faults can mask one another, so the tests are named for all of them together.
-    breaks: changes.map((change, index) => (index === changes.length - 1 ? { ...change, fails } : change)),
   };
-  const document = new Document(spec);
+  const document = new Document(spec, { aliasDuplicateObjects: false });
   document.commentBefore = ` ${origin}`;
   writeAtomic(join(dir, TASK_FILE), document.toString({ lineWidth: 0 }));
-  if (!Array.isArray(breaks)) writeAtomic(join(dir, PATCH_FILE), breaks.patch);
+  if (patch) writeAtomic(join(dir, PATCH_FILE), patch);
 }

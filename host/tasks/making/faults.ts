@@ -1,20 +1,5 @@
-import { extname } from 'node:path';
-import python from '@ast-grep/lang-python';
-import { parse, registerDynamicLanguage, type SgNode } from '@ast-grep/napi';
-
-registerDynamicLanguage({ python });
-
-const LANGUAGES: Record<string, string> = {
-  '.py': 'python',
-  '.js': 'JavaScript',
-  '.jsx': 'JavaScript',
-  '.mjs': 'JavaScript',
-  '.cjs': 'JavaScript',
-  '.ts': 'TypeScript',
-  '.mts': 'TypeScript',
-  '.cts': 'TypeScript',
-  '.tsx': 'Tsx',
-};
+import type { SgNode } from '@ast-grep/napi';
+import { syntaxTree } from './syntax.ts';
 
 export type Family = 'boundary' | 'condition' | 'operator' | 'swap' | 'drop';
 
@@ -47,7 +32,7 @@ const INERT =
   /^(type|type_\w+|literal_type|decorator|string|raise_statement|throw_statement|assert_statement)$/;
 
 export function canMutate(path: string): boolean {
-  return extname(path) in LANGUAGES;
+  return /\.(py|[cm]?[jt]s|[jt]sx)$/.test(path);
 }
 
 /** Every fault that can be made inside the functions of a file, in the order of its text. */
@@ -65,7 +50,8 @@ export function findFaults(path: string, source: string): Fault[] {
     for (const child of node.children())
       if (child.isNamed()) visit(child, name ? [...within, name] : within, inFunction || FUNCTION.test(kind));
   };
-  visit(parse(LANGUAGES[extname(path)] ?? '', source).root(), [], false);
+  const root = syntaxTree(path, source);
+  if (root) visit(root, [], false);
   return faults;
 }
 

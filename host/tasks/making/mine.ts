@@ -1,84 +1,153 @@
+import type { SoughtCommit } from '../../../core/claude/transcripts/commit-requests.ts';
 import { InputError } from '../../../core/errors.ts';
+import {
+  faultOfSubject,
+  MAX_FILES,
+  MAX_LINES,
+  spreadOut,
+  TOO_LARGE,
+  type Traits,
+} from '../../../core/tasks/making/choice.ts';
 import { layoutOf } from '../../../core/tasks/making/layout.ts';
-import { belongsToTests } from '../../../core/tasks/paths.ts';
-import { unifiedDiff } from '../../../core/tasks/unified-diff.ts';
-import { readHistory, resolveCommit, type Commit } from '../../system/git.ts';
-import { commitTree } from '../commit-tree.ts';
-import { readTexts, type Tree } from '../tree.ts';
-import type { Candidate } from './candidate.ts';
-import type { Source } from './harvest.ts';
-import { lookAhead } from './look-ahead.ts';
-import { regularFiles, type Project } from './project.ts';
-import type { Dropped } from './workshop.ts';
+import { describesChange } from '../../../core/tasks/making/request.ts';
+import { candidateOfCommit, taskNameOf } from './commit-candidate.ts';
+import { countLines, readAddedLines, readHistory, type Commit } from './history.ts';
+import { lookAhead, type Source } from './make.ts';
+import type { Project } from './project.ts';
 
 const MAX_COMMITS = 2000;
-/** A larger change is seldom pinned down by its tests, and would not fit in a trial. */
-const MAX_FILES = 6;
-const MAX_LINES = 200;
+/** Git prints the changes of so many commits at a time, which bounds the memory and the length of its command. */
+const BATCH = 100;
 
-/** Notes that a commit changes describe its fix, so they are taken back with it. */
-const NOTES = /\.(md|mdx|rst|adoc)$|(^|\/)(CHANGE|NEWS|HISTORY|RELEASE)[^/]*(\/|$)/i;
+export interface MiningOptions {
+  /** Whether every prompt is to be a list of failing tests. */
+  onlyFailingTests: boolean;
+  /** Gives what the user typed for each commit that a session made. Without it no transcript is read. */
+  findRequests?: (
+    commits: SoughtCommit[],
+    root: string,
+    signal: AbortSignal,
+  ) => Promise<Map<string, string[]>>;
+}
 
-/** Commits that changed both source and tests, newest first, each with its source change undone. */
-export const minedCommits: Source = {
-  check({ repository }) {
-    if (!repository.shallow) return;
-    throw new InputError({
-      problem: `${repository.root} is a shallow clone, so its history is not here to be mined.`,
-      remedy: 'Run `git fetch --unshallow`, or use `calibrate tasks mutate`, which needs no history.',
-    });
-  },
-  async *screen(workshop) {
-    const { project } = workshop;
-    const history = await readHistory(project.repository, project.head, MAX_COMMITS);
-    const screen = async (commit: Commit) => {
-      const candidate = await candidateOf(commit, project);
-      return 'dropped' in candidate ? candidate : workshop.screen(candidate);
-    };
-    const promising = history.filter(({ paths }) => {
-      const { tests, sources } = layoutOf(paths, project.repository.directory, project.testPatterns);
-      return tests.length > 0 && sources.length > 0;
-    });
-    yield* lookAhead(promising, screen, () => workshop.stop());
-  },
-  whenExhausted:
-    'No more commits changed both source and tests; `calibrate tasks mutate` makes tasks without history.',
-};
-
-async function candidateOf({ id, paths }: Commit, project: Project): Promise<Candidate | Dropped> {
-  const { repository, testPatterns } = project;
-  const { directory } = repository;
-  const changed = layoutOf(paths, directory, testPatterns);
-  const tooLarge = { dropped: `the source change is over ${MAX_FILES} files or ${MAX_LINES} lines` };
-  if (changed.sources.length > MAX_FILES) return tooLarge;
-  const parent = (await resolveCommit(repository, `${id}^`)) ?? id;
-  const after = await commitTree(repository, id, directory);
-  const before = await commitTree(repository, parent, directory);
-
-  const undo = await patchBetween(after, before, changed.sources);
-  if ((undo.match(/^[-+](?![-+]{2} )/gm)?.length ?? 0) > MAX_LINES) return tooLarge;
-  const notes = paths.filter(
-    (path) => NOTES.test(path) && !belongsToTests(path) && !changed.sources.includes(path),
-  );
-  const layout = layoutOf(regularFiles(after), directory, testPatterns);
-  const tests = changed.tests.filter((path) => layout.tests.includes(path));
-  if (tests.length === 0) return { dropped: 'the commit only deletes tests' };
+/** Commits that changed both source and tests, each with its change undone. */
+export function minedCommits({ onlyFailingTests, findRequests }: MiningOptions): Source {
   return {
-    name: `commit-${id.slice(0, 10)}`,
-    origin: 'Made by `calibrate tasks mine`: the commit below, with its source change undone.',
-    commit: id,
-    tests,
-    editable: layout.editable,
-    breaks: { patch: undo + (await patchBetween(after, before, notes)) },
+    check({ repository }) {
+      if (!repository.shallow) return;
+      throw new InputError({
+        problem: `${repository.root} is a shallow clone, so its history is not here to be mined.`,
+        remedy: 'Run `git fetch --unshallow`, or use `calibrate tasks mutate`, which needs no history.',
+      });
+    },
+    async *screen(prover) {
+      const { project, signal } = prover;
+      const history = await readHistory(project.repository, project.head, MAX_COMMITS);
+      // A task of an earlier release counts, whatever would be made of its commit today.
+      const isMade = (commit: Commit) => prover.hasTask(taskNameOf(commit));
+      const { promising, passedOver } = await sortOut(history, project, isMade);
+      const typed =
+        findRequests && !onlyFailingTests
+          ? await findRequests(
+              await soughtCommits(promising, history, project),
+              project.repository.root,
+              signal,
+            )
+          : new Map<string, string[]>();
+
+      const choices = promising.map(({ commit, sources, tests, lines }): Traits & { commit: Commit } => {
+        const hasMessage = onlyFailingTests || describesChange(commit.message);
+        const prompt = typed.has(commit.id) ? 'session' : hasMessage ? 'message' : 'tests';
+        return {
+          commit,
+          paths: [...sources, ...tests],
+          author: commit.author,
+          lines,
+          prompt,
+          isMade: isMade(commit),
+        };
+      });
+      const screen = async ({ commit }: { commit: Commit }) => {
+        if (isMade(commit)) return { existing: taskNameOf(commit) };
+        const candidate = await candidateOfCommit(commit, project, {
+          onlyFailingTests,
+          typed: typed.get(commit.id),
+        });
+        return 'dropped' in candidate ? candidate : prover.screen(candidate);
+      };
+      yield* lookAhead(spreadOut(choices), screen, () => prover.stop());
+      // Only a user who wanted more than there was needs to know why the rest would not do.
+      for (const dropped of passedOver) yield { dropped };
+    },
+    whenExhausted:
+      'The history has no more usable commits. A usable one changes source together with a test that needs the change. ' +
+      '`calibrate tasks mutate` makes tasks without history, in Python, JavaScript and TypeScript.',
   };
 }
 
-/** With LF endings, as it will be read back on any machine. */
-async function patchBetween(from: Tree, to: Tree, paths: string[]): Promise<string> {
-  const [old, fresh] = [await readTexts(from, paths), await readTexts(to, paths)];
-  const lf = (text: string | null | undefined) => text?.replaceAll('\r\n', '\n') ?? null;
-  return paths
-    .filter((path) => (lf(old.get(path)) ?? '') !== (lf(fresh.get(path)) ?? ''))
-    .map((path) => unifiedDiff(path, lf(old.get(path)), lf(fresh.get(path))))
-    .join('');
+interface Promising {
+  commit: Commit;
+  sources: string[];
+  tests: string[];
+  lines: number;
+}
+
+/** By what is known without reading a file. */
+async function sortOut(history: Commit[], project: Project, isMade: (commit: Commit) => boolean) {
+  const passedOver: string[] = [];
+  const keep = (commit: Commit, fault: string | undefined) => {
+    if (!fault || isMade(commit)) return true;
+    passedOver.push(fault);
+    return false;
+  };
+  const isRust = (path: string) => path.endsWith('.rs');
+  const likely = history
+    .map((commit) => ({
+      commit,
+      ...layoutOf(commit.paths, project.repository.directory, project.testPatterns),
+    }))
+    .filter(({ commit, sources, tests }) => {
+      if (sources.length === 0) return keep(commit, 'the commit changes no source');
+      // Rust's tests are mostly in its source files.
+      if (tests.length === 0 && !sources.some(isRust)) return keep(commit, 'the commit changes no test');
+      return keep(commit, sources.length > MAX_FILES ? TOO_LARGE : faultOfSubject(commit.subject));
+    });
+  const counts = await countLines(
+    project.repository,
+    likely.map(({ commit }) => commit),
+  );
+  const promising: Promising[] = likely
+    .map((each) => ({
+      ...each,
+      lines: each.sources.reduce((sum, path) => sum + (counts.get(each.commit.id)?.get(path) ?? 0), 0),
+    }))
+    .filter(({ commit, sources, lines }) =>
+      keep(commit, lines > MAX_LINES * (sources.some(isRust) ? 3 : 1) ? TOO_LARGE : undefined),
+    );
+  return { promising, passedOver };
+}
+
+async function soughtCommits(
+  promising: Promising[],
+  history: Commit[],
+  { repository }: Project,
+): Promise<SoughtCommit[]> {
+  const authoredAt = new Map(history.map((commit) => [commit.id, commit.authoredAt]));
+  const sought: SoughtCommit[] = [];
+  for (let start = 0; start < promising.length; start += BATCH) {
+    const batch = promising.slice(start, start + BATCH);
+    const paths = [...new Set(batch.flatMap(({ sources }) => sources))];
+    const added = await readAddedLines(
+      repository,
+      batch.map(({ commit }) => commit),
+      paths,
+    );
+    for (const { commit, sources } of batch)
+      sought.push({
+        ...commit,
+        parentAuthoredAt: authoredAt.get(commit.parent) ?? 0,
+        added: new Map(sources.map((path) => [path, added.get(commit.id)?.get(path) ?? []])),
+      });
+  }
+  return sought;
 }

@@ -2,16 +2,18 @@ import { parse } from 'node:path';
 import { InputError } from '../../../core/errors.ts';
 import { hashValue } from '../../../core/hash.ts';
 import { seededRandom } from '../../../core/random.ts';
+import { holdBack } from '../../../core/tasks/making/held-back.ts';
+import { changedLines } from '../../../core/tasks/making/outline.ts';
 import { relatedTests } from '../../../core/tasks/making/related-tests.ts';
 import { idsWith } from '../../../core/tasks/outcomes.ts';
 import { replacementsBetween } from '../../../core/tasks/repair.ts';
-import { readTexts } from '../tree.ts';
+import { EMPTY_TREE, readTexts } from '../tree.ts';
 import type { Candidate } from './candidate.ts';
+import { readChanges } from './commit-candidate.ts';
 import { applyFault, canMutate, findFaults, type Fault } from './faults.ts';
-import type { Source } from './harvest.ts';
-import { lookAhead } from './look-ahead.ts';
+import { lookAhead, type Source } from './make.ts';
 import type { Project } from './project.ts';
-import type { Caught, Dropped, Workshop } from './workshop.ts';
+import type { Prover, Screened } from './prover.ts';
 
 const MAX_SOURCE_CHARACTERS = 300_000;
 /** A file whose faults go unnoticed this often in a row is taken to have no tests. */
@@ -19,6 +21,8 @@ const MAX_MISSES = 5;
 
 interface Mutant {
   file: string;
+  /** The file, and the function in it. */
+  place: string;
   tests: string[];
   breaks: { file: string; from: string; to: string }[];
 }
@@ -33,21 +37,21 @@ export function mutants(seed: string, combine: number): Source {
         remedy: 'Use `calibrate tasks mine`, which works in any language.',
       });
     },
-    async *screen(workshop) {
-      const { project } = workshop;
+    async *screen(prover) {
+      const { project } = prover;
       const misses = new Map<string, number>();
       const isTested = (file: string) => (misses.get(file) ?? 0) < MAX_MISSES;
       const screenOne = async (mutant: Mutant) => ({
         mutant,
-        result: await screen([mutant], workshop, seed),
+        result: await screen([mutant], prover, seed),
       });
       let group: Mutant[] = [];
-      const singles = lookAhead(spread(project, seed, isTested), screenOne, () => workshop.stop());
+      const singles = lookAhead(spread(project, seed, isTested), screenOne, () => prover.stop());
       for await (const { mutant, result } of singles) {
         misses.set(mutant.file, 'dropped' in result ? (misses.get(mutant.file) ?? 0) + 1 : 0);
         if ('dropped' in result || combine === 1) yield result;
         else if (group.push(mutant) === combine) {
-          yield await screen(group, workshop, seed);
+          yield await screen(group, prover, seed);
           group = [];
         }
       }
@@ -56,26 +60,43 @@ export function mutants(seed: string, combine: number): Source {
   };
 }
 
-async function screen(group: Mutant[], workshop: Workshop, seed: string): Promise<Caught | Dropped> {
-  const { head, layout } = workshop.project;
+async function screen(group: Mutant[], prover: Prover, seed: string): Promise<Screened> {
+  const { head, tree, repository } = prover.project;
   const breaks = group.flatMap((mutant) => mutant.breaks);
-  const subject = group.length > 1 ? `x${group.length}` : parse(group[0]?.file ?? '').name;
+  const files = [...new Set(group.map(({ file }) => file))];
+  const tests = [...new Set(group.flatMap((mutant) => mutant.tests))].sort();
+  const stem = group.length > 1 ? `x${group.length}` : parse(group[0]?.file ?? '').name;
   const candidate: Candidate = {
-    name: `mutant-${subject
+    name: `mutant-${stem
       .toLowerCase()
       .replace(/[^a-z0-9]+/g, '')
       .slice(0, 24)}-${hashValue(breaks).slice(0, 8)}`,
     origin: `Made by \`calibrate tasks mutate\` with the seed ${JSON.stringify(seed)}.`,
+    subject: `${group.length > 1 ? `${group.length} faults` : 'A fault'} in ${group.map(({ place }) => place).join(', ')}`,
+    size: {
+      files: files.length,
+      lines: breaks.reduce((sum, { from, to }) => sum + linesChanged(from, to), 0),
+    },
     commit: head,
-    tests: [...new Set(group.flatMap(({ tests }) => tests))].sort(),
-    editable: layout.editable,
+    tests,
+    revert: [],
+    hidden: [],
     breaks,
+    async holdBack(failing) {
+      const whole = await readChanges(EMPTY_TREE, tree, tests);
+      return holdBack(whole, failing, { directory: repository.directory, alikeOnly: false });
+    },
   };
-  const result = await workshop.screen(candidate);
-  if ('dropped' in result || !result.runs) return result;
-  const { control, broken } = result.runs;
+  const result = await prover.screen(candidate);
+  if (!('candidate' in result)) return result;
+  const { control, broken } = result;
   const isFailedTest = (id: string) => control.outcomes.get(id) === 'passed';
   return idsWith(broken, 'failed').some(isFailedTest) ? result : { dropped: 'the code no longer loads' };
+}
+
+function linesChanged(from: string, to: string): number {
+  const { added, removed } = changedLines(`${from}\n`, `${to}\n`);
+  return added.size + removed.size;
 }
 
 /** One fault from each file in turn. A file is parsed when its first turn comes. */
@@ -91,7 +112,8 @@ async function* spread({ tree, layout }: Project, seed: string, isTested: (file:
         file,
         ...edit,
       }));
-      yield { file, breaks, tests: relatedTests(tests, file, fault.within) };
+      const place = fault.within.length > 0 ? `${file} (${fault.within.join('.')})` : file;
+      yield { file, place, breaks, tests: relatedTests(tests, file, fault.within) };
     }
   }
   const queue = seededRandom(seed, 'files').shuffle(layout.sources.filter(canMutate)).map(mutantsOf);

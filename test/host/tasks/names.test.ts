@@ -4,12 +4,12 @@ import { openSandbox } from '../../../host/system/sandbox/folders.ts';
 import { checkTask } from '../../../host/tasks/check.ts';
 import { loadTask } from '../../../host/tasks/find.ts';
 import { openProject } from '../../../host/tasks/making/project.ts';
+import { Prover } from '../../../host/tasks/making/prover.ts';
 import { surveySuite } from '../../../host/tasks/making/survey.ts';
-import { Workshop } from '../../../host/tasks/making/workshop.ts';
 import { refuseTwinNames } from '../../../host/tasks/tree.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 import { addPytestEnvironment } from '../../support/pytest.ts';
-import { git, makeRepository } from '../../support/repositories.ts';
+import { candidateOf, git, makeRepository } from '../../support/repositories.ts';
 import { clampTask, freeze, oneTask, repair, rewrite } from './trials.ts';
 
 describe('names that are one on a Mac', () => {
@@ -94,18 +94,10 @@ def test_any(key): assert ${claim}
     const { project: dir, commit } = makeProject('key');
     const [project, sandbox] = [await openProject(dir, {}), await openSandbox(dir)];
     const { signal } = new AbortController();
-    const workshop = new Workshop(
-      project,
-      sandbox,
-      (await surveySuite(project, sandbox, signal)).run,
-      signal,
-    );
-    const caught = await workshop.screen({ name: 'made', origin: 'Made.', commit, breaks, ...names });
-    expect('dropped' in caught ? caught : await workshop.finish(caught)).toEqual({
-      name: 'made',
-      isNew: true,
-    });
-    expect([...workshop.flaky]).toEqual(['test_m.py::test_any']);
+    const prover = new Prover(project, sandbox, (await surveySuite(project, sandbox, signal)).run, signal);
+    const caught = await prover.screen(candidateOf({ name: 'made', commit, breaks, tests: names.tests }));
+    expect('candidate' in caught ? await prover.finish(caught) : caught).toMatchObject({ name: 'made' });
+    expect([...prover.flaky]).toEqual(['test_m.py::test_any']);
   });
 });
 

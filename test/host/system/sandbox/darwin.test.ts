@@ -17,7 +17,7 @@ import { writeCandidate } from '../../../../host/tasks/making/candidate.ts';
 import { openProject } from '../../../../host/tasks/making/project.ts';
 import { surveySuite } from '../../../../host/tasks/making/survey.ts';
 import { makeFolder } from '../../../support/folders.ts';
-import { makeRepository } from '../../../support/repositories.ts';
+import { candidateOf, makeRepository } from '../../../support/repositories.ts';
 import { clampTask, freeze } from '../../tasks/trials.ts';
 
 vi.mock('../../../../host/system/sandbox/command.ts', () => ({ confine: vi.fn<typeof confine>() }));
@@ -112,15 +112,13 @@ test('serves', () => { throw new Error('listen EPERM: operation not permitted 12
   });
   const project = await openProject(chosen, {});
   const breaks = [{ file: 'a.mjs', from: '1', to: '2' }];
-  const candidate = {
-    name: 'a',
-    origin: '',
-    commit: project.head,
-    tests: ['a.test.mjs'],
-    editable: ['a.mjs'],
-    breaks,
-  };
+  const candidate = candidateOf({ name: 'a', commit: project.head, tests: ['a.test.mjs'], breaks });
   const folder = makeFolder();
-  writeCandidate(folder, candidate, { prompt: 'Mend it.', fails: ['serves'], ignore: [] }, project);
+  writeCandidate(
+    folder,
+    candidate,
+    { prompt: 'Mend it.', fails: ['serves'], ignore: [], heldBack: [], isSuiteSlow: false },
+    project,
+  );
   expect(await loadTask(folder)).toMatchObject({ allow_local_ports: true });
 });

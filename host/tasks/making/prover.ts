@@ -2,35 +2,41 @@ import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { InputError } from '../../../core/errors.ts';
 import { flakyTests, notPassed, standardOf, wantsNetwork } from '../../../core/tasks/judge.ts';
-import { nameFailures, writePrompt } from '../../../core/tasks/making/wording.ts';
+import { failingTestsPrompt, nameFailures, requestPrompt } from '../../../core/tasks/making/wording.ts';
 import { fileOf, idsWith, isNamedBy, testOf, type SuiteRun } from '../../../core/tasks/outcomes.ts';
 import { withScratch, type Sandbox } from '../../system/sandbox/folders.ts';
 import { openChecker } from '../check.ts';
 import type { Checker } from '../checker.ts';
 import { proveFully } from '../proof.ts';
 import { createFolder } from '../snapshot.ts';
-import { checkCommand, runSuite } from '../suite.ts';
-import { writeCandidate, type Candidate, type Measured } from './candidate.ts';
+import { checkCommand } from '../suite.ts';
+import { writeCandidate, type Candidate, type Dropped, type Measured } from './candidate.ts';
 import type { Project } from './project.ts';
 
-const UNMEASURED: Measured = { prompt: 'unknown', fails: ['unknown'], ignore: [] };
-const MAX_NAMES = 100;
+const UNMEASURED: Measured = {
+  prompt: 'unknown',
+  fails: ['unknown'],
+  ignore: [],
+  heldBack: [],
+  isSuiteSlow: false,
+};
+const MAX_NAMES = 300;
 
-/** Why a candidate became no task, worded to follow a count. */
-export interface Dropped {
-  dropped: string;
-}
-
-/** A candidate that the tests catch. It has no runs if its task is already in the project. */
+/** A candidate that the tests catch. */
 export interface Caught {
   candidate: Candidate;
-  runs?: { checker: Checker; control: SuiteRun; broken: SuiteRun };
+  checker: Checker;
+  control: SuiteRun;
+  broken: SuiteRun;
 }
 
-/** Where candidates are tried, first cheaply and then in full. */
-export class Workshop {
+/** `existing` names a task that is already in the project. */
+export type Screened = Caught | Dropped | { existing: string };
+
+/** Tries candidates, first cheaply and then in full. */
+export class Prover {
   readonly flaky = new Set<string>();
-  private readonly signal: AbortSignal;
+  readonly signal: AbortSignal;
   readonly #stopper = new AbortController();
   readonly #controls = new Map<string, Promise<SuiteRun>>();
 
@@ -48,10 +54,14 @@ export class Workshop {
     this.#stopper.abort();
   }
 
+  hasTask(name: string): boolean {
+    return existsSync(this.#folderOf(name));
+  }
+
   /** Runs the tests once without the break and once with it. */
-  screen(candidate: Candidate): Promise<Caught | Dropped> {
+  screen(candidate: Candidate): Promise<Screened> {
     return dropIfUnsound('the break cannot be written as a task', async () => {
-      if (existsSync(this.#folderOf(candidate))) return { candidate };
+      if (this.hasTask(candidate.name)) return { existing: candidate.name };
       const checker = await this.#checkerOf(candidate, UNMEASURED);
       const control = await this.#control(checker, 1);
       const passing = idsWith(control, 'passed');
@@ -63,42 +73,44 @@ export class Workshop {
         };
 
       // A break often makes a loop endless, and is not worth the full time limit.
-      const timeout_seconds = 10 + 5 * control.seconds;
-      const broken = await runSuite(
-        { ...checker.spec, timeout_seconds },
-        checker.broken,
-        this.sandbox,
-        this.signal,
-      );
+      const broken = await checker.runAll(checker.broken, this.signal, 10 + 5 * control.seconds);
       if (broken.limitReached) return { dropped: 'the tests do not end with the break' };
       if (notPassed(broken, passing).length === 0) return { dropped: 'no test fails with the break' };
-      return { candidate, runs: { checker, control, broken } };
+      return { candidate, checker, control, broken };
     });
   }
 
   /** Proves a candidate as `tasks check` would, and only then puts it in the project. */
-  finish({ candidate, runs }: Caught): Promise<{ name: string; isNew: boolean } | Dropped> {
+  finish({ candidate, checker, control, broken }: Caught): Promise<Candidate | Dropped> {
     return dropIfUnsound('the proof does not hold', async () => {
-      if (!runs) return { name: candidate.name, isNew: false };
-      const { checker, control, broken } = runs;
       const again = await this.#control(checker, 2);
       const ignore = this.#testsToIgnore(candidate, control, again);
       const { passing } = standardOf(control, ignore);
-      const fails = nameFailures(notPassed(broken, passing), passing);
+      const failing = notPassed(broken, passing);
+      const fails = nameFailures(failing, passing);
       if (fails.length === 0) return { dropped: 'only flaky tests fail with the break' };
       if (fails.length + ignore.length > MAX_NAMES) return { dropped: `over ${MAX_NAMES} tests fail` };
 
       const { spec } = checker;
+      const heldBack = candidate.request ? [] : await candidate.holdBack(failing);
+      const held = new Set(heldBack.flatMap(({ ids }) => ids));
+      const isShown = (id: string) => !held.has(id);
+      const shown = nameFailures(failing.filter(isShown), passing.filter(isShown));
       const failingFiles = spec.tests.filter((test) =>
-        fails.some((id) => fileOf(id) === relative(spec.directory, test)),
+        shown.some((id) => fileOf(id) === relative(spec.directory, test)),
       );
-      const check = checkCommand({ ...spec, tests: failingFiles.length > 0 ? failingFiles : spec.tests });
-      const measured = { prompt: writePrompt(fails, check, spec.editable, ignore), fails, ignore };
+      // With a request, naming test files would say where the hidden tests are.
+      const tests = candidate.request ? [] : failingFiles.length > 0 ? failingFiles : spec.tests;
+      const check = checkCommand({ ...spec, tests });
+      const prompt = candidate.request
+        ? requestPrompt(candidate.request, check)
+        : failingTestsPrompt(shown, check, ignore);
+      const measured = { prompt, fails, ignore, heldBack, isSuiteSlow: this.survey.limitReached !== null };
       await proveFully(await this.#checkerOf(candidate, measured), this.signal, [control, again]);
-      await createFolder(this.#folderOf(candidate), (dir) =>
+      await createFolder(this.#folderOf(candidate.name), (dir) =>
         writeCandidate(dir, candidate, measured, this.project),
       );
-      return { name: candidate.name, isNew: true };
+      return candidate;
     });
   }
 
@@ -134,7 +146,7 @@ export class Workshop {
     });
   }
 
-  #folderOf({ name }: Candidate): string {
+  #folderOf(name: string): string {
     return join(this.sandbox.projectDir, 'tasks', name);
   }
 }
