@@ -4,16 +4,17 @@ import type { Command } from 'commander';
 import * as z from 'zod';
 import { sameModel } from '../../core/claude/model.ts';
 import { EXIT, ExplainedError } from '../../core/errors.ts';
-import { forecastLines, forecastRun } from '../../core/experiment/forecast.ts';
+import { forecastLines } from '../../core/experiment/forecast.ts';
 import { everydaySetting } from '../../host/claude/inspect.ts';
 import { machineName } from '../../host/machine/worker.ts';
 import { RunContext } from '../../host/run/context.ts';
 import { draftPlan } from '../../host/run/draft.ts';
 import { DEFAULT_EXPERIMENT, loadExperiment } from '../../host/run/experiments.ts';
+import { forecastHere } from '../../host/run/forecast.ts';
 import { attest } from '../../host/run/gates/attest.ts';
 import { makeFixture, prepare as prepareGate, readPreRunEvidence } from '../../host/run/gates/prepare.ts';
 import { preregister } from '../../host/run/gates/preregister.ts';
-import { listRuns, pastRuns, PREPARED } from '../../host/run/list.ts';
+import { listRuns, PREPARED } from '../../host/run/list.ts';
 import { clearNewest, parkRun } from '../../host/run/newest.ts';
 import { createRun, prepareResultsFolder, type RunOptions } from '../../host/run/open.ts';
 import { listFolder } from '../../host/system/files.ts';
@@ -73,7 +74,7 @@ async function prepare({ projectDir, args, options }: Invocation): Promise<numbe
 
 async function showPrepared(context: RunContext, json: boolean): Promise<void> {
   const { run, plan } = context;
-  const figures = forecastRun(plan, pastRuns(run.projectDir));
+  const figures = forecastHere(plan, run.projectDir);
   const forecast = forecastLines(plan, figures);
   const warnings = [...(await everydayWarning(context)), ...figures.warnings];
   for (const warning of warnings) note(`Warning: ${warning}`);

@@ -32,6 +32,8 @@ export interface Agent {
     creditsEnabled: boolean;
     reservePercent: number;
   }): { reason: string; untilMs: number } | undefined;
+  /** How full the plan's weekly window is, from 0 to 1, if the client has said. */
+  weeklyUse(): number | undefined;
   /** Runs one session to its end. */
   launch(job: Job): Promise<Ended>;
   /** How a session ended, from its stored output alone. */
@@ -48,6 +50,7 @@ export const agent: Agent = {
     if (causes.length > 0) throw new ExplainedError(...causes);
     return reserveWait(readAllowance(), reservePercent, Date.now());
   },
+  weeklyUse: () => readAllowance().windows['seven_day']?.utilization,
   launch: launchTrial,
   read: readTrial,
 };

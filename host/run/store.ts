@@ -22,6 +22,8 @@ const Entry = z.object({
   /** With a trial: when it ran, and a hash of all that another trial must share for this one to stand in for it. */
   started_at: z.string().optional(),
   conditions: z.string().optional(),
+  /** With a trial: how full the plan's weekly window was after it, from 0 to 1. */
+  weekly_use: z.number().optional(),
   scheduled_ms: z.number().optional(),
   verdict: z.object({ project_dir: z.string(), at: z.string(), summary: RunSummary }).optional(),
 });
@@ -59,7 +61,7 @@ function append(run: Run, entry: Entry): void {
 export function recordTrial(
   run: Run,
   trial: TrialResult,
-  more: Pick<Entry, 'started_at' | 'conditions'> = {},
+  more: Pick<Entry, 'started_at' | 'conditions' | 'weekly_use'> = {},
 ): void {
   append(run, { trial, ...more });
 }

@@ -2,20 +2,20 @@ import { existsSync } from 'node:fs';
 import { Option, type Command } from 'commander';
 import * as z from 'zod';
 import { EXIT, explain } from '../../../core/errors.ts';
-import { forecastLines, forecastRun } from '../../../core/experiment/forecast.ts';
+import { forecastLines } from '../../../core/experiment/forecast.ts';
 import type { Plan } from '../../../core/experiment/plan.ts';
 import { REHEARSAL_NOTICE } from '../../../core/report/run-report.ts';
 import { ruleNamed } from '../../../core/rules/index.ts';
 import { MAX_JOBS } from '../../../core/run/run.ts';
 import { whatChanged } from '../../../features/upgrade/history.ts';
 import { summariseChanges } from '../../../features/upgrade/report.ts';
-import { keptClient } from '../../../host/claude/executable.ts';
+import { keptClient, locateClient } from '../../../host/claude/executable.ts';
 import { attestationPath, forgetCreditsSeen } from '../../../host/claude/subscription.ts';
 import { machineName } from '../../../host/machine/worker.ts';
 import { clientOf } from '../../../host/run/context.ts';
 import { draftPlan } from '../../../host/run/draft.ts';
 import { DEFAULT_EXPERIMENT, loadExperiment } from '../../../host/run/experiments.ts';
-import { pastRuns } from '../../../host/run/list.ts';
+import { forecastHere } from '../../../host/run/forecast.ts';
 import { openRun, resumableRun, type RunOptions } from '../../../host/run/open.ts';
 import { rememberProject } from '../../../host/run/projects.ts';
 import type { Run } from '../../../host/run/run.ts';
@@ -151,10 +151,17 @@ async function run({ projectDir, args, options: typed }: Invocation): Promise<nu
 async function isAgreed(
   plan: Plan,
   projectDir: string,
-  { yes, on }: z.infer<typeof Options>,
+  { yes, on, jobs, fresh, client }: z.infer<typeof Options>,
 ): Promise<boolean> {
   if (plan.rehearsal || !isMoreThanOnePair(plan)) return true;
-  for (const line of describeForecast(plan, projectDir)) note(line);
+  // Trials are kept for one client version, on one machine.
+  const client_version = client ?? (await locateClient().catch(() => undefined))?.version ?? '';
+  const forecast = forecastHere({ ...plan, client_version }, projectDir, {
+    jobs,
+    fresh: fresh || Boolean(on),
+  });
+  for (const line of forecastLines(plan, forecast)) note(line);
+  for (const warning of forecast.warnings) note(`Warning: ${warning}`);
   return yes || confirm(`Spend this from your allowance${on ? `, on each of ${on.join(', ')}` : ''}?`);
 }
 
@@ -170,18 +177,12 @@ async function offerAttestation(projectDir: string): Promise<void> {
   saveAttestation(path, await askForAttestation({}));
 }
 
-/** What a run is likely to cost and what to know before agreeing to it, in a few lines. */
-export function describeForecast(plan: Plan, projectDir: string): string[] {
-  const forecast = forecastRun(plan, pastRuns(projectDir));
-  return [...forecastLines(plan, forecast), ...forecast.warnings.map((warning) => `Warning: ${warning}`)];
-}
-
-export function isMoreThanOnePair(plan: Plan): boolean {
+function isMoreThanOnePair(plan: Plan): boolean {
   return ruleNamed(plan.rule).forecast(plan).maxTrials > 2;
 }
 
 /** Records the client of a rehearsal that finished, and says how it differs from the version before. */
-export async function noteUpgrade(run: Run, signal: AbortSignal): Promise<void> {
+async function noteUpgrade(run: Run, signal: AbortSignal): Promise<void> {
   const [client, plan] = [clientOf(run), run.plan()];
   if (!client || !plan || run.isUnfinished()) return;
   try {

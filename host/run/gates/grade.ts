@@ -5,6 +5,7 @@ import {
   type TrialSpec,
   type Usage,
 } from '../../../core/run/trial.ts';
+import { agent } from '../../claude/agent.ts';
 import type { RunContext } from '../context.ts';
 import { changedFiles, readRegistry } from '../hashes.ts';
 import { conditionsOf } from '../kept.ts';
@@ -36,7 +37,11 @@ export async function grade(context: RunContext, trials: TrialSpec[]): Promise<T
     const { result, failedTests, startedAt } = assessed;
     if (failedTests.length > 0)
       run.writeJson(failedTestsFile(trial.label), { format: 1, tests: failedTests });
-    writeTrialResult(run, result, { started_at: startedAt, conditions: await conditionsOf(context, trial) });
+    writeTrialResult(run, result, {
+      started_at: startedAt,
+      conditions: await conditionsOf(context, trial),
+      weekly_use: agent.weeklyUse(),
+    });
     run.tell({
       kind: 'note',
       text: `${describeOutcome(result)}${result.passed ? '' : `. ${result.reason}`}`,
