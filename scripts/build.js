@@ -16,22 +16,34 @@ const EXTERNAL = [
   'fs-native-extensions',
   'jsonc-parser',
   'linkedom',
+  'memfs',
+  'source-map',
+  'unionfs',
+  'webpack',
 ];
 
-/**
- * Loads the Temporal SDK by `require`, as its packages load each other. On Node 20, importing one that
- * another had required at times left its named exports undefined.
- */
-const requireTemporal = {
-  name: 'require-temporal',
+/** Where the Temporal SDK looks for a file beside its own source, and where that file is once the SDK is bundled. */
+const SDK_PATHS = {
+  "require.resolve('./workflow-worker-thread')": "require.resolve('./workflow-thread.js')",
+  // Needed only to bundle workflows, which is done here and never by the command.
+  "require.resolve('./workflow-log-interceptor')": "'workflow-log-interceptor'",
+};
+
+/** The SDK is some 500 files, and loading them one by one took a sixth of a quick run. */
+const bundleTemporal = {
+  name: 'bundle-temporal',
   setup(build) {
-    build.onResolve({ filter: /^@temporalio\// }, ({ path, namespace, importer }) => {
-      // It is bundled, so that users are spared the second copy of the SDK that it would install.
-      if (`${path} ${importer}`.includes('@temporalio/envconfig')) return undefined;
-      return namespace === 'required' ? { path, external: true } : { path, namespace: 'required' };
-    });
-    build.onLoad({ filter: /./, namespace: 'required' }, ({ path }) => ({
-      contents: `module.exports = require(${JSON.stringify(path)});`,
+    // This one file loads the native library for the platform, which stays in its package.
+    build.onResolve({ filter: /^\.\/common$/ }, ({ resolveDir }) =>
+      resolveDir.endsWith('core-bridge')
+        ? { path: '@temporalio/core-bridge/common.js', external: true }
+        : undefined,
+    );
+    build.onLoad({ filter: /@temporalio.*\/(threaded-vm|worker)\.js$/ }, ({ path }) => ({
+      contents: Object.entries(SDK_PATHS).reduce(
+        (code, [from, to]) => code.replace(from, to),
+        readFileSync(path, 'utf8'),
+      ),
     }));
   },
 };
@@ -50,7 +62,11 @@ async function buildCommand() {
   const { build } = await import('esbuild');
 
   await build({
-    entryPoints: { main: 'client/main.ts', indexer: 'host/claude/transcripts/indexer.ts' },
+    entryPoints: {
+      main: 'client/main.ts',
+      indexer: 'host/claude/transcripts/indexer.ts',
+      'workflow-thread': 'node_modules/@temporalio/worker/lib/workflow/workflow-worker-thread.js',
+    },
     outdir: 'dist',
     bundle: true,
     splitting: true,
@@ -58,10 +74,12 @@ async function buildCommand() {
     platform: 'node',
     target: 'node20',
     external: EXTERNAL,
-    plugins: [requireTemporal],
-    // Bundled CommonJS packages still call require(), and write-file-atomic salts its names with __filename.
+    plugins: [bundleTemporal],
+    minifyWhitespace: true,
+    logOverride: { 'require-resolve-not-external': 'silent' },
+    // Bundled CommonJS packages still call require(), and some name their own path without reading from it.
     banner: {
-      js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url), __filename = import.meta.url;",
+      js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url), __filename = import.meta.url, __dirname = '';",
     },
   });
 }
