@@ -1,4 +1,4 @@
-// Kills the command, the worker or the server at seeded moments of quick runs. See docs/crashes.md.
+// Kills the command, the worker or the server at seeded moments of quick runs and of studies with 4 jobs.
 import { rmSync } from 'node:fs';
 import { loadavg } from 'node:os';
 import { parseArgs } from 'node:util';

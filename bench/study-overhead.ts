@@ -24,7 +24,7 @@ async function period(user: User, work: () => Promise<unknown>): Promise<number>
 }
 
 async function runStudy(user: User): Promise<void> {
-  const { exitCode, stderr } = await user.calibrate('run', 'long', '--yes');
+  const { exitCode, stderr } = await user.calibrate('run', 'long', '--yes', '--fresh');
   if (exitCode !== 0 || stderr.includes('failed')) throw new Error(stderr);
 }
 

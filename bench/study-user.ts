@@ -3,21 +3,16 @@ import { findMachineEnv } from '../test/support/machine-env.ts';
 import { startSharedServer } from '../test/support/shared-server.ts';
 import { createUser, type User } from '../test/support/user.ts';
 import { findTemporal } from '../worker/temporal.ts';
+import { studyOfPairs } from '../test/support/scripts.ts';
 
 /** A made-up user whose experiment `long` is a study of this many pairs on `invoice`, and a server for it. */
 export async function withStudyUser(
   pairs: number,
   work: (user: User, address: string) => Promise<void>,
 ): Promise<void> {
-  const experiment = `rule: study
-baseline: { name: high, effort: high }
-candidates: [{ name: medium, effort: medium }]
-tasks: [invoice]
-limits: { max_pairs: ${pairs} }
-`;
   const user = await createUser({
     env: await findMachineEnv(),
-    files: { 'experiments/long.yaml': experiment },
+    files: { 'experiments/long.yaml': studyOfPairs(pairs) },
   });
   const server = await startSharedServer(await findTemporal(), user.root);
   user.env['TEMPORAL_ADDRESS'] = server.address;

@@ -2,17 +2,11 @@ import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { createMachine } from '../support/machine.ts';
 import { CHEAPER, installSteadyClient } from '../support/steady-client.ts';
-
-const study = (pairs: number) => `rule: study
-baseline: { name: high, effort: high }
-candidates: [{ name: medium, effort: medium }]
-tasks: [invoice]
-limits: { max_pairs: ${pairs} }
-`;
+import { studyOfPairs } from '../support/scripts.ts';
 
 test('a baseline trial is paid for once, by any number of jobs, and verifies when its run has gone', async () => {
   const machine = await createMachine({
-    files: { 'experiments/short.yaml': study(2), 'experiments/long.yaml': study(3) },
+    files: { 'experiments/short.yaml': studyOfPairs(2), 'experiments/long.yaml': studyOfPairs(3) },
   });
   installSteadyClient(machine, CHEAPER);
   const run = async (...args: string[]) =>

@@ -8,6 +8,8 @@ import { createMachine, until } from '../support/machine.ts';
 import { temporalClient } from '../support/temporal.ts';
 import { attestation, SETTINGS_FILE } from '../support/user.ts';
 import { startWorker, uniqueName } from '../support/workers.ts';
+import { repairs } from '../support/scripts.ts';
+import type { User } from '../support/user.ts';
 
 test('an upgrade is rehearsed and recalibrated exactly once, within the weekly cap', async () => {
   const name = uniqueName('macbook');
@@ -95,4 +97,20 @@ test('stopping a watch withdraws the tick that waits for a sleeping machine', as
   await machine.calibrate('watch', '--stop', '--on', name);
   const tick = await client.workflow.getHandle(action.workflow.workflowId).describe();
   expect(tick.status.name).toBe('TERMINATED');
+});
+
+test('a scheduled run that three voids stopped is resumed by the next tick', async () => {
+  const machine: User = await createMachine({
+    script: (request) =>
+      machine.sessions().length <= 3
+        ? { error: { status: 529, type: 'overloaded_error', message: 'Overloaded' } }
+        : repairs(request),
+  });
+  await startWorker(machine, uniqueName('imac'));
+  await machine.calibrate('watch', '--yes', '--every', '2s');
+  const real = () => machine.runs().filter((run) => !run.record().rehearsal);
+  await until(() => real()[0]?.state() === 'finished');
+  await machine.calibrate('watch', '--stop');
+  expect(real().map((run) => run.results()?.decision)).toEqual(['USE_MEDIUM']);
+  expect(machine.sessions()).toEqual(['high', 'high', 'high', 'high', 'medium']);
 });

@@ -1,10 +1,12 @@
-// One quick run with kills in it, for the crash test and the crash benchmark alike.
+// One run with kills in it, for the crash test and the crash benchmark alike.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inOrder } from '../../host/claude/rehearsal/scripted-api.ts';
 import { listAsked } from '../../host/machine/combined.ts';
 import { auditPayments } from './payments.ts';
 import { atMedium, CHECK, DONE, repairs } from './scripts.ts';
 import type { User } from './user.ts';
+import { writeFiles } from './folders.ts';
+import { studyOfPairs } from './scripts.ts';
 
 const MACHINE = 'crash';
 const REPLY_DELAY_MS = 100;
@@ -16,6 +18,7 @@ const EXIT_LIMIT_MS = 15_000;
 export const MODES = {
   alone: { args: ['run'], victims: ['command', 'server'] },
   detached: { args: ['run', '--detach'], victims: ['worker', 'server'] },
+  jobs: { args: ['run', 'three', '--yes', '--fresh', '--jobs', '4'], victims: ['command', 'server'] },
   asked: { args: ['run', '--on', MACHINE], victims: ['command', 'worker', 'server'] },
 } as const;
 export type Mode = keyof typeof MODES;
@@ -43,7 +46,8 @@ export async function playRound(user: User, { mode, mediumRepairs, kills }: Roun
 
   const startWorker = () => launch(user, ['serve', '--machine', MACHINE]);
   const startCommand = () => launch(user, [...MODES[mode].args]);
-  const worker = mode === 'alone' ? undefined : startWorker();
+  if (mode === 'jobs') writeFiles(user.projectDir, { 'experiments/three.yaml': studyOfPairs(3) });
+  const worker = mode === 'alone' || mode === 'jobs' ? undefined : startWorker();
   if (worker) await waitFor(() => worker.said().includes('Working as'), RUN_LIMIT_MS);
   const processes = { worker, command: startCommand() };
   if (mode === 'detached') await processes.command.ended;
@@ -82,7 +86,8 @@ export async function playRound(user: User, { mode, mediumRepairs, kills }: Roun
   for (const each of Object.values(processes)) void each?.kill('SIGTERM');
   await waitFor(async () => (await user.processes()).length === 0, EXIT_LIMIT_MS);
 
-  const wanted = mediumRepairs ? 'USE_MEDIUM' : 'KEEP_HIGH';
+  // Three pairs never settle a study.
+  const wanted = mediumRepairs && mode !== 'jobs' ? 'USE_MEDIUM' : 'KEEP_HIGH';
   const found = runs()
     .map((run) => run.status().summary)
     .map((summary) => summary?.valid && summary.decision);

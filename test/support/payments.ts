@@ -19,9 +19,8 @@ export function auditPayments(user: User, script: Script) {
     /** A trial is finished once its client has reported success. A kill can fall between the last reply and that report. */
     settle(runs: Run[]) {
       const reported = runs.flatMap(successfulSessions);
-      const repeated = [...sessions].filter(([, { effort }], index, all) =>
-        all.slice(index + 1).some(([, later]) => later.effort === effort),
-      );
+      const counted = runs.flatMap((run) => run.results()?.trials.map(({ session_id }) => session_id) ?? []);
+      const repeated = [...sessions].filter(([id]) => !counted.includes(id));
       const unreported = repeated.filter(([id]) => !reported.includes(id));
       return {
         paidTwice: repeated.filter(([id]) => reported.includes(id)).map(([, { effort }]) => effort),

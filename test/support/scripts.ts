@@ -53,3 +53,11 @@ export function planHeaders(state: Record<string, string | number>): Record<stri
     Object.entries(state).map(([name, value]) => [`anthropic-ratelimit-unified-${name}`, String(value)]),
   );
 }
+
+/** An experiment file: high against medium on `invoice`, for at most this many pairs. */
+export const studyOfPairs = (pairs: number) => `rule: study
+baseline: { name: high, effort: high }
+candidates: [{ name: medium, effort: medium }]
+tasks: [invoice]
+limits: { max_pairs: ${pairs} }
+`;
