@@ -5,11 +5,10 @@ import { DAY_MS, localDate } from '../../core/input/date.ts';
 import { writeFiles } from '../support/folders.ts';
 import { LIGHT_CLIENT, PREVIOUS_LIGHT_CLIENT } from '../support/light-client.ts';
 import { createMachine, until } from '../support/machine.ts';
-import { temporalClient } from '../support/temporal.ts';
-import { attestation, SETTINGS_FILE } from '../support/user.ts';
-import { startWorker, uniqueName } from '../support/workers.ts';
 import { repairs } from '../support/scripts.ts';
-import type { User } from '../support/user.ts';
+import { temporalClient } from '../support/temporal.ts';
+import { attestation, SETTINGS_FILE, type User } from '../support/user.ts';
+import { startWorker, uniqueName } from '../support/workers.ts';
 
 test('an upgrade is rehearsed and recalibrated exactly once, within the weekly cap', async () => {
   const name = uniqueName('macbook');

@@ -2,11 +2,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inOrder } from '../../host/claude/rehearsal/scripted-api.ts';
 import { listAsked } from '../../host/machine/combined.ts';
-import { auditPayments } from './payments.ts';
-import { atMedium, CHECK, DONE, repairs } from './scripts.ts';
-import type { User } from './user.ts';
 import { writeFiles } from './folders.ts';
-import { studyOfPairs } from './scripts.ts';
+import { auditPayments } from './payments.ts';
+import { atMedium, CHECK, DONE, repairs, studyOfPairs } from './scripts.ts';
+import type { User } from './user.ts';
 
 const MACHINE = 'crash';
 const REPLY_DELAY_MS = 100;

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, realpathSync, rmSync, symlinkSyn
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
 import { InputError } from '../../../core/errors.ts';
-import { confine } from '../../../host/system/sandbox/command.ts';
+import { confine } from '../../../host/system/sandbox/confine.ts';
 import { makeScratchFolder, openSandbox } from '../../../host/system/sandbox/folders.ts';
 import { checkTask } from '../../../host/tasks/check.ts';
 import { loadTask } from '../../../host/tasks/find.ts';
@@ -10,7 +10,7 @@ import { freezeTask, openFrozenTask } from '../../../host/tasks/frozen.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 import { clampTask, freeze, oneTask, repair, rewrite } from './trials.ts';
 
-vi.mock('../../../host/system/sandbox/command.ts', { spy: true });
+vi.mock('../../../host/system/sandbox/confine.ts', { spy: true });
 
 it('makes the broken start only when proving, and proves only once', async () => {
   const { task, sandbox, snapshotDir, workDir } = await freeze('invoice');

@@ -4,7 +4,8 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { stageClient } from '../../../../host/claude/launch.ts';
-import { confine, runSandboxed, type SandboxOptions } from '../../../../host/system/sandbox/command.ts';
+import { runSandboxed, type SandboxOptions } from '../../../../host/system/sandbox/command.ts';
+import { confine } from '../../../../host/system/sandbox/confine.ts';
 import {
   clientTmpOf,
   makeScratchFolder,
@@ -20,8 +21,8 @@ import { makeFolder } from '../../../support/folders.ts';
 import { candidateOf, makeRepository } from '../../../support/repositories.ts';
 import { clampTask, freeze } from '../../tasks/trials.ts';
 
-vi.mock('../../../../host/system/sandbox/command.ts', () => ({ confine: vi.fn<typeof confine>() }));
-const real = await vi.importActual<{ confine: typeof confine }>('../../../../host/sandbox/confine.ts');
+vi.mock('../../../../host/system/sandbox/confine.ts', () => ({ confine: vi.fn<typeof confine>() }));
+const real = await vi.importActual<{ confine: typeof confine }>('../../../../host/system/sandbox/confine.ts');
 const bin = makeFolder({ 'sandbox-exec': '#!/bin/sh\nprintf %s "$2" > "$0.profile"\nshift 2\nexec "$@"\n' });
 vi.mocked(confine).mockImplementation(async (command, access) => {
   const confined = await real.confine(command, access, 'darwin');

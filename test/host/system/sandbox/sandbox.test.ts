@@ -5,12 +5,13 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
 import { shellQuote } from '../../../../core/text.ts';
-import { confine, runSandboxed } from '../../../../host/system/sandbox/command.ts';
+import { runSandboxed } from '../../../../host/system/sandbox/command.ts';
+import { confine } from '../../../../host/system/sandbox/confine.ts';
 import { makeScratchFolder, openSandbox } from '../../../../host/system/sandbox/folders.ts';
 import { probeGraderSandbox } from '../../../../host/system/sandbox/proof.ts';
 import { makeFolder, writeFiles } from '../../../support/folders.ts';
 
-vi.mock('../../../../host/system/sandbox/command.ts', { spy: true });
+vi.mock('../../../../host/system/sandbox/confine.ts', { spy: true });
 
 async function run(command: string, project = makeFolder()) {
   const sandbox = await openSandbox(project);
