@@ -1,7 +1,7 @@
 import { ruleNamed } from '../rules/index.ts';
 import type { Expectations, PastRun } from '../rules/rule.ts';
 import { percent } from '../rules/study/wording.ts';
-import { suiteWarnings } from '../rules/suite.ts';
+import { isRealWork, suiteWarnings } from '../rules/suite.ts';
 import { localPortsNotices } from '../tasks/local-ports.ts';
 import { dollars, duration, plural } from '../text.ts';
 import type { Arm } from './arm.ts';
@@ -35,8 +35,9 @@ export interface Forecast {
   expected_hours: number | null;
   jobs: number;
   expected_weekly_share: number | null;
-  /** These three are a study's. Without an earlier trial the chance takes the lowest published cost. */
+  /** These four are a study's. Without an earlier trial the chances take the lowest published cost. */
   chance_of_answer: number | null;
+  chance_of_switch: number | null;
   assumed_saving: number | null;
   tasks_to_repay: number | null;
   earlier_trials: number;
@@ -73,6 +74,8 @@ export function forecastRun(plan: Plan, pastRuns: PastRun[], circumstances: Circ
   // A ladder fits itself to its cap.
   const mostUsd = answer ? Infinity : limits.max_cost_usd;
   const isOverCap = !prospects && cost !== null && cost > limits.max_cost_usd;
+  // The published costs are those of real work, and may be far above a small repair's.
+  const leastChance = isKnown || plan.tasks.some(isRealWork) ? 0.5 : 0.25;
   const hooks = armsOf(plan).flatMap(({ name, settings }) =>
     hookCommands(settings).map((command) => `Arm ${name} brings a hook, which runs unsandboxed: ${command}`),
   );
@@ -91,6 +94,7 @@ export function forecastRun(plan: Plan, pastRuns: PastRun[], circumstances: Circ
     jobs,
     expected_weekly_share: cost === null || weeklySharePerUsd === undefined ? null : cost * weeklySharePerUsd,
     chance_of_answer: answer?.chance ?? null,
+    chance_of_switch: answer?.chanceOfSwitch ?? null,
     assumed_saving: saving,
     tasks_to_repay: savedUsd > 0 ? Math.ceil(total(usd) / savedUsd) : null,
     earlier_trials: earlier.count,
@@ -99,7 +103,7 @@ export function forecastRun(plan: Plan, pastRuns: PastRun[], circumstances: Circ
       ...(rule.outcomes ? suiteWarnings(plan, earlier.outcomes) : []),
       ...warnings,
       ...(prospects?.warnings ?? []),
-      ...(answer && answer.chance < 0.5 ? [outOfReach(plan, answer.fittingCapUsd)] : []),
+      ...(answer && answer.chance < leastChance ? [outOfReach(plan, answer.fittingCapUsd)] : []),
       ...(isOverCap ? [`${OVER_CAP} Raise limits.max_cost_usd to let it finish.`] : []),
       ...hooks,
       ...localPortsNotices(plan.tasks),
@@ -153,10 +157,10 @@ function costLine(forecast: Forecast): string {
 function worthLines({ baseline, candidates: [candidate] }: Plan, forecast: Forecast): string[] {
   const { chance_of_answer: chance, assumed_saving: saving, tasks_to_repay: tasks } = forecast;
   if (chance === null || saving === null) return [];
-  const odds =
-    chance < 0.05 ? 'under 5%' : chance > 0.95 ? 'over 95%' : `about ${5 * Math.round(20 * chance)}%`;
+  const odds = (share: number) =>
+ share < 0.05 ? 'under 5%' : share > 0.95 ? 'over 95%' : `about ${5 * Math.round(20 * share)}%`;
   return [
-    `If ${candidate.name} is as good as ${baseline.name}${forecast.published_cost_usd ? ', and at the lowest of those costs' : ''}, the chance of an answer within the caps is ${odds}.`,
+    `If ${candidate.name} is as good as ${baseline.name}${forecast.published_cost_usd ? ', and at the lowest of those costs' : ''}, the chance of an answer within the caps is ${odds(chance)}, and of a switch ${odds(forecast.chance_of_switch ?? 0)}.`,
     tasks === null
       ? `So far ${candidate.name} has cost no less than ${baseline.name}, so nothing may repay this study.`
       : `If ${candidate.name} saves ${percent(saving)}, switching repays this study after about ${plural(tasks, 'such task')}.`,

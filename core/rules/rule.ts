@@ -59,7 +59,7 @@ export interface Prospects {
   paid: number[];
   kept: number;
   /** For a rule that seeks a verdict: the chance of one within the caps, and the cap on cost that would seldom stop it. */
-  answer?: { chance: number; fittingCapUsd: number };
+  answer?: { chance: number; chanceOfSwitch: number; fittingCapUsd: number };
   warnings?: string[];
 }
 

@@ -40,6 +40,8 @@ export function verdictOf(plan: ComparePlan, tally: Tally): Verdict {
 }
 
 export function tableOf(rungs: Rung[]): { header: string[]; rows: string[][] } {
+  const isSmall = rungs.some(({ cost_usd }) => cost_usd && cost_usd.estimate < 0.1);
+  const money = (usd: number) => `$${usd.toFixed(isSmall ? 4 : 2)}`;
   const range = ({ estimate, low, high }: Interval, format: (value: number) => string) =>
     `${format(estimate)} (${format(low)} to ${format(high)})`;
   return {
@@ -55,8 +57,8 @@ export function tableOf(rungs: Rung[]): { header: string[]; rows: string[][] } {
       name,
       `${passed} of ${trials}`,
       range(pass_rate, percent),
-      cost_usd ? range(cost_usd, dollars) : 'unknown',
-      cost_per_solved_usd === null ? '-' : dollars(cost_per_solved_usd),
+      cost_usd ? range(cost_usd, money) : 'unknown',
+      cost_per_solved_usd === null ? '-' : money(cost_per_solved_usd),
       String(cut),
     ]),
   };
@@ -77,7 +79,7 @@ function findingsOf(plan: ComparePlan, tally: Tally, rungs: Rung[]): string[] {
   const { unsolved, always_solved } = uninformativeTasks(tally);
   const about = (who: string, names: string[]) => {
     const tasks = plan.tasks.filter(({ name }) => names.includes(name));
-    return tasks.length > 0 ? [`${who} ${plural(tasks.length, 'task')}: ${named(tasks, 10)}.`] : [];
+    return tasks.length > 0 ? [`${who} (${plural(tasks.length, 'task')}): ${named(tasks, 10)}.`] : [];
   };
   return [
     ...rungs
@@ -92,7 +94,7 @@ function findingsOf(plan: ComparePlan, tally: Tally, rungs: Rung[]): string[] {
         ({ name, unpriced }) =>
           `The cost of ${name} leaves out ${plural(unpriced, 'trial')} that never reported one, so it may be too low.`,
       ),
-    ...about('No setting solved', unsolved),
-    ...about('Every setting solved', always_solved),
+    ...about('Solved by no setting', unsolved),
+    ...about('Solved every time by every setting', always_solved),
   ];
 }

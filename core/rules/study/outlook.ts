@@ -72,8 +72,8 @@ export function forecast(plan: StudyPlan) {
   };
 }
 
-/** Enough for a chance to within about 5 points. Long studies get fewer, so that a forecast stays instant. */
-const SIMULATED = { fewest: 10, most: 200, pairs: 12_000 };
+/** Enough for a chance to within about 10 points. Long studies get fewer, so that a forecast stays instant. */
+const SIMULATED = { fewest: 10, most: 100, pairs: 6000 };
 /** Standard deviations of the difference between two arms on one task, as in published runs. */
 const SPREAD = { logCost: 0.5, repairTurns: 1.4, realWorkTurns: 10 };
 
@@ -104,6 +104,7 @@ export function prospects(plan: StudyPlan, { usd, saving, disagreement, kept }: 
   const simulate = () => {
     const trials = new Map<string, number>();
     let [longest, ending]: [number, Ending | undefined] = [baselineDone, 'switch'];
+    let switches = 0;
     for (const { candidate, threshold, tally: start } of tests) {
       if (ending !== 'switch') break;
       const costRatio = 1 - saving(candidate);
@@ -113,16 +114,19 @@ export function prospects(plan: StudyPlan, { usd, saving, disagreement, kept }: 
         ending = conclusionOf(tally, terms, threshold)?.ending;
       } while (!ending);
       trials.set(candidate, tally.pairs - start.pairs);
+      switches += Number(ending === 'switch');
       longest = Math.max(longest, tally.pairs);
     }
     const keptTrials = keptIn(longest - baselineDone);
     trials.set(baseline.name, longest - baselineDone - keptTrials);
     const costUsd = [...trials].reduce((sum, [arm, count]) => sum + count * usd(arm), 0);
+    const isAffordable = costUsd <= limits.max_cost_usd;
     return {
       trials,
       keptTrials,
       costUsd,
-      isAnswered: ending !== 'inconclusive' && costUsd <= limits.max_cost_usd,
+      isAnswered: isAffordable && ending !== 'inconclusive',
+ isSwitched: isAffordable && switches > 0,
     };
   };
   const studies: ReturnType<typeof simulate>[] = [];
@@ -137,6 +141,7 @@ export function prospects(plan: StudyPlan, { usd, saving, disagreement, kept }: 
     kept: Math.round(mean(({ keptTrials }) => keptTrials)),
     answer: {
       chance: mean(({ isAnswered }) => Number(isAnswered)),
+ chanceOfSwitch: mean(({ isSwitched }) => Number(isSwitched)),
       fittingCapUsd: Math.ceil(costs[Math.floor(0.9 * costs.length)] ?? 0),
     },
   };

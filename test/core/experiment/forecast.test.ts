@@ -28,6 +28,7 @@ it('invents no cost or time for a user without trials, and marks the published r
   expect(forecast.expected_trials).toBeGreaterThan(100);
   expect(forecast.expected_trials).toBeLessThan(160);
   expect(forecast.chance_of_answer).toBeGreaterThan(0.9);
+  expect(forecast.chance_of_switch).toBeLessThan(forecast.chance_of_answer ?? 0);
   expect(forecastLines(current, forecast)[1]).toMatch(
     /unknown.*published runs of other people.*\$\d+\.\d+ to \$/,
   );
