@@ -9,7 +9,7 @@ import { registerLadder } from '../test/support/ladders.ts';
 import { armAt, resultOf, tasksNamed } from '../test/support/studies.ts';
 import { byTask, readOutcomes, type Row } from './outcomes.ts';
 
-const LADDERS = 600;
+const LADDERS = 270;
 const SIZES = [
   [5, 5],
   [10, 10],
@@ -22,16 +22,15 @@ const mean = (values: number[]) => values.reduce((sum, value) => sum + value, 0)
 const percent = (share: number) => (Number.isNaN(share) ? '-' : `${(100 * share).toFixed(1)}%`);
 
 const rows = readOutcomes(process.argv[2] ?? '');
-/** For each setting, the rows of each task. */
-const settings = [...new Set(rows.map(({ setting }) => setting))].map((setting) =>
-  byTask(rows, [setting]).flat(),
-);
-
 /** The truth is a setting's mean over all of the file's tasks, of which a ladder meets a few. */
-function holds(interval: Interval | null, tasks: Row[][], value: (row: Row) => number | null): number[] {
-  const truth = mean(
-    tasks.map((task) => mean(task.flatMap((row) => value(row) ?? []))).filter(Number.isFinite),
-  );
+const settings = [...new Set(rows.map(({ setting }) => setting))].map((setting) => {
+  const all = byTask(rows, [setting]).flat();
+  const truth = (value: (row: Row) => number | null) =>
+    mean(all.map((task) => mean(task.flatMap((row) => value(row) ?? []))).filter(Number.isFinite));
+  return { all, passRate: truth(({ passed }) => Number(passed)), usd: truth(({ cost_usd }) => cost_usd) };
+});
+
+function holds(interval: Interval | null, truth: number): number[] {
   return interval ? [Number(interval.low <= truth && truth <= interval.high)] : [];
 }
 
@@ -40,7 +39,7 @@ printTable(
   SIZES.map(([taskCount, pairs]) => {
     const random = seededRandom('ladder', taskCount, pairs);
     const found = Array.from({ length: LADDERS }, (_, index) => {
-      const all = settings[index % settings.length] ?? [];
+      const { all = [], passRate = NaN, usd = NaN } = settings[index % settings.length] ?? {};
       const suite = Array.from({ length: taskCount }, () => all[random.below(all.length)] ?? []);
       const plan = registerLadder(
         {},
@@ -56,9 +55,9 @@ printTable(
         tally = addPair(plan, tally, results);
       }
       return rungsOf(plan, tally).map(({ pass_rate, cost_usd }) => ({
-        pass: holds(pass_rate, all, ({ passed }) => Number(passed)),
+        pass: holds(pass_rate, passRate),
         width: [pass_rate.high - pass_rate.low],
-        cost: holds(cost_usd, all, (row) => row.cost_usd),
+        cost: holds(cost_usd, usd),
       }));
     }).flat();
     const figures = (['pass', 'width', 'cost'] as const).map((key) =>

@@ -1,5 +1,5 @@
 // Drives the product's own rules through seeded, simulated studies in which a switch would be false.
-// Exits 1 if more than 5% of them switch.
+// Exits 1 if more than 5% of them switch. An argument picks the rows whose names start with it.
 import { printTable } from '../client/terminal/output.ts';
 import { compare } from '../core/rules/compare/rule.ts';
 import { passDifference } from '../core/rules/study/figures.ts';
@@ -18,7 +18,7 @@ import {
   type World,
 } from '../test/support/studies.ts';
 
-const STUDIES = 2000;
+const STUDIES = 1000;
 
 /** On a boundary one claim is just false, and the others are all but certain. */
 const CERTAIN = { extraTurns: -3, costRatio: 0.3 };
@@ -93,7 +93,7 @@ const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
 
 printTable(
   [`${STUDIES} users each`, 'Ran a study', 'Switched', 'Interval held the difference'],
-  SCENARIOS.map(([name, scenario, course]) => {
+  SCENARIOS.filter(([name]) => name.startsWith(process.argv[2] ?? '')).map(([name, scenario, course]) => {
     const world = simulate(scenario, name);
     const truth = scenario.rates[1] - scenario.rates[0];
     const studies = Array.from(

@@ -32,7 +32,8 @@ export function rungsOf(plan: ComparePlan, { pairs, tasks }: Tally): Rung[] {
       meanOverTasks(samples, highest, plan.terms.resamples, seededRandom(plan.seed, 'resample'));
     const costs = groups.flatMap(({ priced, usd }) => (priced > 0 ? [{ count: priced, total: usd }] : []));
     const dearest = Math.max(...costs.map(({ count, total }) => total / count));
-    const cost_usd = costs.length > 0 ? interval(costs, dearest) : null;
+    // Costs have a long tail, which a few tasks seldom reach.
+    const cost_usd = costs.length > 0 ? interval(costs, 2 * dearest) : null;
     return {
       name,
       trials: pairs,
