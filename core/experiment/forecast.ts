@@ -4,7 +4,6 @@ import { percent } from '../rules/study/wording.ts';
 import { isRealWork, suiteWarnings } from '../rules/suite.ts';
 import { localPortsNotices } from '../tasks/local-ports.ts';
 import { dollars, duration, plural } from '../text.ts';
-import type { Arm } from './arm.ts';
 import { earlierTrials, PUBLISHED } from './earlier-trials.ts';
 import { hookCommands } from './parts/settings.ts';
 import { armsOf, type Plan } from './plan.ts';
