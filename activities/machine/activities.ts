@@ -15,7 +15,8 @@ import { tellOfAnswer, tellOfExpiry, tellOfPark } from '../../features/upgrade/w
 import { claimRecalibration, probe } from '../../features/upgrade/watch.ts';
 import { findAsked, storeAnswers } from '../../host/machine/combined.ts';
 import { acceptRequest, findExperiment, type Machine } from '../../host/machine/requests.ts';
-import { instanceId, surveyMachine } from '../../host/machine/survey.ts';
+import { surveyMachine } from '../../host/machine/survey.ts';
+import { instanceId } from '../../host/machine/worker.ts';
 import { openRun, type RunOptions } from '../../host/run/open.ts';
 import { visibleProjects } from '../../host/run/projects.ts';
 import { failure, parseInput, stillWanted, withHeartbeats } from '../support.ts';

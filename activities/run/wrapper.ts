@@ -44,7 +44,9 @@ export function gate<Schema extends z.ZodType<{ runId: string }>, Result>(
       if (process.env['CALIBRATE_DEBUG']) console.error(error);
       const { causes } = explain(error);
       faults.set(key, causes);
-      throw failure(error instanceof ExplainedError || !run.exists() ? 'Parked' : 'Fault', causes);
+      const parks = error instanceof ExplainedError || !run.exists();
+      context.spending.isClosed ||= parks;
+      throw failure(parks ? 'Parked' : 'Fault', causes);
     }
   }
 

@@ -20,6 +20,7 @@ import { action, type Invocation } from '../action.ts';
 import { MACHINE } from '../flags.ts';
 import { note } from '../terminal/output.ts';
 import { interruption } from '../terminal/prompts.ts';
+import manifest from '../../package.json' with { type: 'json' };
 
 export function declare(command: Command): void {
   command.option(...MACHINE).action(action(serve));
@@ -65,6 +66,7 @@ export async function serveUntilInterrupted(
   const file: WorkerFile = {
     format: 1,
     pid: process.pid,
+    release: manifest.version,
     machine: machine.name,
     started_at: new Date().toISOString(),
     address: configuredServer()?.address ?? null,

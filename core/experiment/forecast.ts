@@ -97,7 +97,7 @@ export function forecastRun(plan: Plan, pastRuns: PastRun[], circumstances: Circ
     assumed_saving: saving,
     tasks_to_repay: savedUsd > 0 ? Math.ceil(total(usd) / savedUsd) : null,
     earlier_trials: earlier.count,
-    notes,
+    notes: [...notes, ...(answer && jobs > 1 ? [RESTARTS] : [])],
     warnings: [
       ...(rule.outcomes ? suiteWarnings(plan, earlier.outcomes) : []),
       ...warnings,
@@ -110,6 +110,8 @@ export function forecastRun(plan: Plan, pastRuns: PastRun[], circumstances: Circ
   };
 }
 
+const RESTARTS =
+  'With several jobs, a pause restarts every trial under way. A switch allows few restarts, so each pause may add pairs.';
 const OVER_CAP = 'The run is likely to reach its cap before a verdict.';
 
 function outOfReach({ limits }: Plan, fittingCapUsd: number): string {
@@ -157,7 +159,7 @@ function worthLines({ baseline, candidates: [candidate] }: Plan, forecast: Forec
   const { chance_of_answer: chance, assumed_saving: saving, tasks_to_repay: tasks } = forecast;
   if (chance === null || saving === null) return [];
   const odds = (share: number) =>
- share < 0.05 ? 'under 5%' : share > 0.95 ? 'over 95%' : `about ${5 * Math.round(20 * share)}%`;
+    share < 0.05 ? 'under 5%' : share > 0.95 ? 'over 95%' : `about ${5 * Math.round(20 * share)}%`;
   return [
     `If ${candidate.name} is as good as ${baseline.name}${forecast.published_cost_usd ? ', and at the lowest of those costs' : ''}, the chance of an answer within the caps is ${odds(chance)}, and of a switch ${odds(forecast.chance_of_switch ?? 0)}.`,
     tasks === null

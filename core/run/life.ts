@@ -14,10 +14,13 @@ export const STATES = [
 ] as const;
 export type RunState = (typeof STATES)[number];
 
-/** Who is to work on a run. A worker's `asker` is the workflow that starts it, and may yet withdraw the request. */
+/**
+ * Who is to work on a run. A worker's `asker` is the workflow that starts it, and may yet withdraw the request.
+ * `place` stands for the machine and the folder, so that no worker takes up a copy of the run.
+ */
 const Owner = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('command') }),
-  z.object({ kind: z.literal('worker'), asker: z.string().nullable() }),
+  z.object({ kind: z.literal('worker'), asker: z.string().nullable(), place: z.string().optional() }),
 ]);
 export type Owner = z.infer<typeof Owner>;
 

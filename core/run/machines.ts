@@ -6,6 +6,8 @@ import { CauseSchema, ExperimentRef, RunSummary } from './run.ts';
 export const WorkerFile = z.object({
   format: z.literal(1),
   pid: z.number(),
+  /** Absent for a worker of the first release, which does not read a run's control file. */
+  release: z.string().optional(),
   machine: Name,
   started_at: z.iso.datetime(),
   address: z.string().nullable(),

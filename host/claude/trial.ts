@@ -1,7 +1,7 @@
 import { appendFileSync, closeSync, existsSync, fsyncSync, openSync } from 'node:fs';
 import * as z from 'zod';
 import { classifyEnding, Cutoff, isComplete, type Ending, type Session } from '../../core/claude/ending.ts';
-import { handshakeCauses, type Expectation } from '../../core/claude/handshake.ts';
+import { COST_QUESTION, costIn, handshakeCauses, type Expectation } from '../../core/claude/handshake.ts';
 import { StreamObserver } from '../../core/claude/observer.ts';
 import { Arm } from '../../core/experiment/arm.ts';
 import { Limits } from '../../core/experiment/plan.ts';
@@ -52,6 +52,8 @@ export interface Ended {
   ending: Ending;
   cutoff: Cutoff | null;
   usage: Usage;
+  /** What the client last said it had cost, which is all there is when it gave no result. */
+  lastCostUsd: number | undefined;
   /** The client's result event, as it wrote it. */
   resultLine: string;
 }
@@ -113,6 +115,7 @@ function endedBy(session: Session, expected: StoredOutput['expected'], wallClock
     ending: classifyEnding(session, expected),
     cutoff,
     usage: observer.usage(wallClockMs),
+    lastCostUsd: costIn(observer.answers[COST_QUESTION]),
     resultLine: withoutAccount(observer.lastResultLine, observer.answers),
   };
 }

@@ -3,10 +3,10 @@ import { ExplainedError, type Cause } from '../../core/errors.ts';
 import type { StartRequest } from '../../core/run/machines.ts';
 import type { ExperimentRef } from '../../core/run/run.ts';
 import { loadExperiment, type LoadedExperiment } from '../run/experiments.ts';
-import { reopenRun } from '../run/newest.ts';
 import type { RunOptions } from '../run/open.ts';
 import { knownProjects, projectName } from '../run/projects.ts';
 import type { Run } from '../run/run.ts';
+import { assignToWorker } from './worker.ts';
 
 /** The folders that a request's project can mean: those of that name, else the one that the worker was started in. */
 export function projectsNamed(project: string, workerDir: string): string[] {
@@ -68,7 +68,7 @@ export async function acceptRequest(
   }
   try {
     run.send({ type: 'ask', asked: { origin, ...(origin === 'schedule' && { credits_enabled: false }) } });
-    reopenRun(run, 'assign', { kind: 'worker', asker });
+    assignToWorker(run, asker);
   } finally {
     lock.release();
   }

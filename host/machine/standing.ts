@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { InputError } from '../../core/errors.ts';
 import { isRevoked } from '../../core/rules/canary/statistic.ts';
 import { ruleNamed } from '../../core/rules/index.ts';
@@ -26,8 +27,14 @@ export function standingVerdict(run: Run): RunSummary | undefined {
   const past = pastRuns(run.projectDir);
   const later = past
     .filter((other) => other.plan.experiment === plan.experiment && other.plan.rule === 'study')
-    .flatMap((other) => recordOf(other.plan.run_id).verdict ?? [])
-    .findLast((other) => other.project_dir === run.projectDir && other.at > at && other.summary.valid);
+    .flatMap((other) => {
+      const { verdict } = recordOf(other.plan.run_id);
+      // A project that has been moved since is known by its experiment.
+      const wasHere =
+        verdict && !existsSync(verdict.project_dir) && other.plan.experiment_hash === plan.experiment_hash;
+      return verdict && (wasHere || verdict.project_dir === run.projectDir) ? [verdict] : [];
+    })
+    .findLast((other) => other.summary.run_id !== run.id && other.at > at && other.summary.valid);
   const studyId = studyOf(run).id;
   const study = past.find((other) => other.plan.run_id === studyId)?.plan ?? plan;
   const why = isRevoked(study, summary.approved, past)

@@ -1,5 +1,3 @@
-import { randomUUID } from 'node:crypto';
-import { existsSync, readFileSync } from 'node:fs';
 import { describeCause, explain, InputError } from '../../core/errors.ts';
 import { armsOf } from '../../core/experiment/plan.ts';
 import type { MachineReport, Standing } from '../../core/run/machines.ts';
@@ -9,10 +7,9 @@ import { answersTo, loadExperiment } from '../run/experiments.ts';
 import { listRuns, type ListedRun } from '../run/list.ts';
 import { projectName } from '../run/projects.ts';
 import type { Run } from '../run/run.ts';
-import { writeAtomic } from '../system/files.ts';
-import { dataPath } from '../system/paths.ts';
 import { conditionsNow, conditionsOf, whatDiffers } from './freshness.ts';
 import { standingRun, standingVerdict } from './standing.ts';
+import { instanceId } from './worker.ts';
 
 /** The commands that undo what was applied of an experiment's verdicts. */
 type UndoCommands = (projectDir: string, experiment: string) => string[];
@@ -46,12 +43,6 @@ export async function surveyMachine(
     client_version: client?.version ?? null,
     experiments,
   };
-}
-
-export function instanceId(): string {
-  const path = dataPath('instance');
-  if (!existsSync(path)) writeAtomic(path, randomUUID());
-  return readFileSync(path, 'utf8');
 }
 
 async function standingOf(

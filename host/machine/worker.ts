@@ -1,14 +1,17 @@
-import { utimesSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { existsSync, readFileSync, utimesSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { explain, type Cause } from '../../core/errors.ts';
+import { hashValue } from '../../core/hash.ts';
 import { slug } from '../../core/names.ts';
 import { WorkerFile } from '../../core/run/machines.ts';
 import { locateClient } from '../claude/executable.ts';
 import { checkLogin, openRoutes } from '../claude/login.ts';
 import { listRuns } from '../run/list.ts';
+import { reopenRun } from '../run/newest.ts';
 import { isForbidden, knownProjects, visibleProjects } from '../run/projects.ts';
 import { Run } from '../run/run.ts';
-import { readCached, writeJson } from '../system/files.ts';
+import { readCached, writeAtomic, writeJson } from '../system/files.ts';
 import { isLocked } from '../system/lock.ts';
 import { dataPath } from '../system/paths.ts';
 import { readUserSettings } from '../system/settings.ts';
@@ -64,5 +67,20 @@ export const wakeWorker = () => utimesSync(workerFilePath(), new Date(), new Dat
 export function assignedRuns(): Run[] {
   return visibleProjects()
     .flatMap((dir) => listRuns(dir))
-    .flatMap(({ run }) => (run.status().owner?.kind === 'worker' ? [run] : []));
+    .flatMap(({ run }) => {
+      const { owner } = run.status();
+      return owner?.kind === 'worker' && (owner.place ?? placeOf(run)) === placeOf(run) ? [run] : [];
+    });
+}
+
+export function assignToWorker(run: Run, asker: string | null): void {
+  reopenRun(run, 'assign', { kind: 'worker', asker, place: placeOf(run) });
+}
+
+const placeOf = (run: Run) => hashValue([instanceId(), run.projectDir]).slice(0, 16);
+
+export function instanceId(): string {
+  const path = dataPath('instance');
+  if (!existsSync(path)) writeAtomic(path, randomUUID());
+  return readFileSync(path, 'utf8');
 }

@@ -114,7 +114,7 @@ export async function settleOrphan(context: RunContext, trial: TrialSpec): Promi
 async function settle(context: RunContext, trial: TrialSpec, start: Start, ended: Ended): Promise<Attempt> {
   const { run, plan } = context;
   const { label } = trial;
-  const { usage, resultLine } = ended;
+  const { usage, resultLine, lastCostUsd } = ended;
   const capUsd = plan.limits.max_trial_cost_usd;
   let { ending } = ended;
   // Whether the last reply outran the question about its cost must make no difference.
@@ -135,6 +135,8 @@ async function settle(context: RunContext, trial: TrialSpec, start: Start, ended
     ...(ending.outcome === 'failed' && ending.limit && { limit_reached: ending.limit }),
     workspace_hash: start.workspace_hash,
     usage,
+    ...(lastCostUsd &&
+      (usage.cost_estimate_usd === null || ended.cutoff === 'crash') && { cost_at_least_usd: lastCostUsd }),
   };
   run.write(`raw/${label}.stdout.json`, resultLine && `${resultLine}\n`);
   if (counts(attempt)) {

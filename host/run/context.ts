@@ -10,7 +10,7 @@ import type { Client } from '../claude/agent.ts';
 import { readJson, readJsonIfPresent } from '../system/files.ts';
 import { openSandbox, type Sandbox } from '../system/sandbox/folders.ts';
 import { openFrozenTask } from '../tasks/frozen.ts';
-import type { FrozenTask } from '../tasks/task.ts';
+import type { FrozenTask, TaskProof } from '../tasks/task.ts';
 import { answersTo, loadExperiment, type LoadedExperiment } from './experiments.ts';
 import type { Run } from './run.ts';
 import { Spending } from './spending.ts';
@@ -29,8 +29,7 @@ export class RunContext {
   readonly signal: AbortSignal | undefined;
   readonly spending: Spending;
   private bound: { rule: Rule; plan: Plan } | undefined;
-  private opened: Promise<Sandbox> | undefined;
-  private readonly tasks = new Map<string, Promise<FrozenTask>>();
+  private readonly done = new Map<string, Promise<unknown>>();
 
   constructor(run: Run, signal?: AbortSignal) {
     this.run = run;
@@ -52,19 +51,33 @@ export class RunContext {
     return arm;
   }
 
+  /** Does `work` once for all who ask under this name. A failure is forgotten, so that a retry tries again. */
+  once<Result>(name: string, work: () => Promise<Result>): Promise<Result> {
+    const known = this.done.get(name) as Promise<Result> | undefined;
+    if (known) return known;
+    const begun = work();
+    this.done.set(name, begun);
+    begun.catch(() => this.done.delete(name));
+    return begun;
+  }
+
   sandbox(): Promise<Sandbox> {
-    return (this.opened ??= openSandbox(this.run.projectDir));
+    return this.once('sandbox', () => openSandbox(this.run.projectDir));
   }
 
   task(name: string): Promise<FrozenTask> {
     const { run } = this;
-    const task =
-      this.tasks.get(name) ??
-      this.sandbox().then((sandbox) =>
-        openFrozenTask(run.path('pre-artifacts', 'tasks', name), run.path('fixture', name), sandbox),
-      );
-    this.tasks.set(name, task);
-    return task;
+    return this.once(`task ${name}`, async () =>
+      openFrozenTask(
+        run.path('pre-artifacts', 'tasks', name),
+        run.path('fixture', name),
+        await this.sandbox(),
+      ),
+    );
+  }
+
+  prove(name: string): Promise<TaskProof> {
+    return this.once(`proof ${name}`, async () => (await this.task(name)).prove(this.signal));
   }
 
   /** What the client must say of itself before a trial of this arm gets its prompt. */

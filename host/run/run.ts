@@ -105,8 +105,9 @@ export class Run {
     return listFolder(this.path('trials')).filter((name) => !name.startsWith('.'));
   }
 
+  /** Whether a client was ever started on a trial. One that was kept from another run cost nothing. */
   hasAttempts(): boolean {
-    return this.trialLabels().length > 0;
+    return this.trialLabels().some((label) => !existsSync(this.path('trials', label, 'kept.json')));
   }
 
   /** Progress is only for show, so a folder that has moved must not stop the paid trial that reports it. */

@@ -4,15 +4,18 @@ import { tryLock, type Lock } from '../system/lock.ts';
 import { dataPath } from '../system/paths.ts';
 import { readUserSettings } from '../system/settings.ts';
 import { Run } from './run.ts';
-import { isKept, readAttempts, type Attempt } from './trial-files.ts';
+import { isKept, knownCost, readAttempts, type Attempt } from './trial-files.ts';
 
 type Caps = Pick<Limits, 'max_cost_usd' | 'max_trial_cost_usd'>;
 
 /** What a run has spent, and what its trials under way may yet spend. Only the run's owner spends, so it is kept in memory. */
 export class Spending {
+  /** Set while the run winds down, so that a trial which is still waiting for its turn does not start. */
+  isClosed = false;
   private readonly run: Run;
   private attempts: Map<string, Attempt> | undefined;
-  private readonly held = new Map<string, number>();
+  /** By trial number: the cap that it holds, or null while it has yet to get one. */
+  private readonly held = new Map<number, number | null>();
   private readonly stop = new AbortController();
 
   constructor(run: Run) {
@@ -37,35 +40,45 @@ export class Spending {
     return Math.max(0, ...[...this.all().values()].map(({ resets_at_ms }) => resets_at_ms ?? 0));
   }
 
+  /** Keeps a trial's place ahead of later ones, until `release`. */
+  queue(trial: number): void {
+    this.held.set(trial, null);
+  }
+
   /**
-   * Sets a trial's own cap aside from the run's, and gives it. While others are under way it waits for room for
-   * a whole one, as a run of one job would have. Null if the run cannot afford another trial.
+   * Sets a trial's own cap aside from the run's, and gives it. Beside other trials it waits for room for a whole
+   * one, after each earlier trial has had its own, as with one job. Null if the run cannot afford another trial.
    */
-  async hold(label: string, caps: Caps, signal?: AbortSignal): Promise<number | null> {
+  async hold(trial: number, caps: Caps, signal?: AbortSignal): Promise<number | null> {
     for (;;) {
       const { totalUsd, dearestUsd } = this.spent(caps);
-      const leftUsd = caps.max_cost_usd - totalUsd - [...this.held.values()].reduce((a, b) => a + b, 0);
+      const others = [...this.held].flatMap(
+        ([other, usd]) => usd ?? (other < trial ? caps.max_trial_cost_usd : []),
+      );
+      const leftUsd = others.reduce((left, usd) => left - usd, caps.max_cost_usd - totalUsd);
       const fits = leftUsd > 0 && leftUsd >= dearestUsd;
-      if (this.held.size === 0 && !fits) return null;
-      if (fits && (this.held.size === 0 || leftUsd >= caps.max_trial_cost_usd)) {
+      if (others.length === 0 && !fits) return null;
+      if (fits && (others.length === 0 || leftUsd >= caps.max_trial_cost_usd)) {
         const budgetUsd = Math.min(caps.max_trial_cost_usd, leftUsd);
-        this.held.set(label, budgetUsd);
+        this.held.set(trial, budgetUsd);
         return budgetUsd;
       }
       await sleep(50, undefined, { signal });
     }
   }
 
-  release(label: string): void {
-    this.held.delete(label);
+  release(trial: number): void {
+    this.held.delete(trial);
   }
 
-  /** An attempt that died before reporting is charged as the dearest yet, else at its own cap. */
+  /** An attempt that died before reporting is charged at least as the dearest yet, else at its own cap. */
   private spent({ max_trial_cost_usd }: Caps) {
     let [totalUsd, dearestUsd] = [0, 0];
-    for (const { usage } of this.all().values()) {
-      totalUsd += usage.cost_estimate_usd ?? (usage.model_calls === 0 ? 0 : dearestUsd || max_trial_cost_usd);
-      dearestUsd = Math.max(dearestUsd, usage.cost_estimate_usd ?? 0);
+    for (const attempt of this.all().values()) {
+      const { cost_estimate_usd, model_calls } = attempt.usage;
+      const isUnreported = cost_estimate_usd === null && model_calls > 0;
+      totalUsd += Math.max(knownCost(attempt), isUnreported ? dearestUsd || max_trial_cost_usd : 0);
+      dearestUsd = Math.max(dearestUsd, knownCost(attempt));
     }
     return { totalUsd, dearestUsd };
   }

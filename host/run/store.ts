@@ -1,6 +1,7 @@
 // The one store of trials, kept per user. All that counts trials across runs reads it: a question's retries, the
 // canary, forecasts, the weekly cap and kept baselines. How a run ended, and what became of its folder, makes no difference.
 import { appendFileSync, existsSync, readFileSync, statSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { Plan } from '../../core/experiment/plan.ts';
 import { RunSummary } from '../../core/run/run.ts';
@@ -15,6 +16,7 @@ import {
   writeAtomic,
 } from '../system/files.ts';
 import { dataPath } from '../system/paths.ts';
+import { isFormat1 } from './control.ts';
 import type { Run } from './run.ts';
 
 const Entry = z.object({
@@ -35,21 +37,23 @@ export const isRecorded = (runId: string) => existsSync(planPath(runId));
 
 /** Enters a run that is about to spend, or one that spent under a release which kept its trials only in its folder. */
 export function recordRun(run: Run): void {
-  if (existsSync(entriesPath(run.id))) return;
+  if (existsSync(entriesPath(run.id)) && !isFormat1(run.path())) return;
   const plan = run.plan();
   if (!plan || plan.rehearsal) return;
+  if (!isRecorded(run.id)) writeAtomic(planPath(run.id), JSON.stringify(plan), 0o600);
+
+  const known = recordOf(run.id);
+  const labels = new Set(known.trials.map(({ label }) => label));
   const trials = run
     .trialLabels()
-    .map((label) => run.path('trials', label, 'result.json'))
+    .flatMap((label) => (labels.has(label) ? [] : [run.path('trials', label, 'result.json')]))
     .flatMap((path) => (existsSync(path) && readOrWarn(() => readJson(path, TrialResult))) || []);
   const { summary, at } = run.status();
-  const verdicts = summary ? [{ verdict: { project_dir: run.projectDir, at, summary } }] : [];
-  writeAtomic(planPath(run.id), JSON.stringify(plan), 0o600);
-  writeAtomic(
-    entriesPath(run.id),
-    [...trials.map((trial) => ({ trial })), ...verdicts].map(jsonLine).join(''),
-    0o600,
-  );
+  const isNews =
+    summary && at > (known.verdict?.at ?? '') && !isDeepStrictEqual(summary, known.verdict?.summary);
+  const verdicts = isNews ? [{ verdict: { project_dir: run.projectDir, at, summary } }] : [];
+  const lines = [...trials.map((trial) => ({ trial })), ...verdicts].map(jsonLine).join('');
+  appendFileSync(entriesPath(run.id), lines, { mode: 0o600, flush: true });
 }
 
 function append(run: Run, entry: Entry): void {

@@ -37,6 +37,8 @@ const Attempt = z.object({
   limit_reached: TrialResult.shape.limit_reached,
   workspace_hash: z.string(),
   usage: Usage,
+  /** For an attempt that gave no last result: what it had cost when it was last asked. */
+  cost_at_least_usd: z.number().optional(),
 });
 export type Attempt = z.infer<typeof Attempt>;
 
@@ -53,6 +55,9 @@ export function writeStart(run: Run, label: string, start: Start): void {
 
 /** Whether the trial was copied from another run, which paid for it. */
 export const isKept = (run: Run, label: string) => existsSync(trialPath(run, label, 'kept.json'));
+
+export const knownCost = ({ usage, cost_at_least_usd = 0 }: Attempt) =>
+  Math.max(usage.cost_estimate_usd ?? 0, cost_at_least_usd);
 
 export function writeAttempt(run: Run, label: string, attempt: Attempt): void {
   run.writeJson(`trials/${label}/attempt-${attempt.attempt}.json`, attempt);

@@ -4,8 +4,7 @@ import { createMachineActivities, presenceActivities } from '../../activities/ma
 import { ExplainedError } from '../../core/errors.ts';
 import { machineQueue } from '../../core/names.ts';
 import type { Machine } from '../../host/machine/requests.ts';
-import { instanceId } from '../../host/machine/survey.ts';
-import { workerFilePath } from '../../host/machine/worker.ts';
+import { instanceId, workerFilePath } from '../../host/machine/worker.ts';
 import type { Temporal } from '../connection.ts';
 import { createAdopter } from '../run/adopt.ts';
 import { createWorker, whileWorking } from '../runtime.ts';

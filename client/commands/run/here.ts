@@ -3,7 +3,7 @@ import { EXIT, ExplainedError } from '../../../core/errors.ts';
 import { runWorkflowId } from '../../../core/names.ts';
 import type { WorkerFile } from '../../../core/run/machines.ts';
 import { workflowUrl } from '../../../host/machine/server-address.ts';
-import { liveWorker, wakeWorker } from '../../../host/machine/worker.ts';
+import { assignToWorker, liveWorker, wakeWorker } from '../../../host/machine/worker.ts';
 import { reopenRun } from '../../../host/run/newest.ts';
 import type { Run } from '../../../host/run/run.ts';
 import { withTemporal } from '../../../worker/temporal.ts';
@@ -17,6 +17,10 @@ export async function runHere(run: Run, signal: AbortSignal, onClaim: () => void
     if (!run.isUnfinished()) return;
     onClaim();
     reopenRun(run, 'start', { kind: 'command' });
+    // Claude Code would work on while this process stood still, with nobody to keep its cap.
+    process.on('SIGTSTP', () =>
+      note('A run cannot be suspended. Ctrl-C pauses it, and loses no finished trial.'),
+    );
     await withTemporal(async (temporal) => {
       const [{ hostRun }, { workflowLink }, { workflowIdOf }] = await Promise.all([
         import('../../../worker/run/host-run.ts'),
@@ -44,6 +48,12 @@ async function watchOther(run: Run, signal: AbortSignal): Promise<void> {
 
 export function requireWorker(): WorkerFile {
   const worker = liveWorker();
+  if (worker && !worker.release) {
+    throw new ExplainedError({
+      problem: 'The worker on this machine is of an earlier release.',
+      remedy: 'Restart it: run `calibrate service install` again, or stop and repeat `calibrate serve`.',
+    });
+  }
   if (worker?.connected) return worker;
   throw new ExplainedError({
     problem: `--detach needs a worker on this machine, and ${worker ? 'the one here has not reached its server' : 'none is running'}.`,
@@ -57,7 +67,7 @@ export async function detach(run: Run, onClaim: () => void, asJson: boolean): Pr
   const lock = await run.own();
   if (lock) {
     onClaim();
-    reopenRun(run, 'assign', { kind: 'worker', asker: null });
+    assignToWorker(run, null);
     lock.release();
     wakeWorker();
   }

@@ -16,6 +16,7 @@ import { recordVerdict } from '../store.ts';
 import {
   begunTrials,
   isKept,
+  knownCost,
   readAttempts,
   readTrialResult,
   setAside,
@@ -44,14 +45,19 @@ export async function decide(
   const { state, summary } = run.status();
   const decided = stepIfPresent(run, stepNumber + 1) ?? (state === 'finished' ? summary : null);
   if (decided) return decided;
-  const conclude = (why: Halt | null) => (busy ? 'wait' : concludeRun(context, why, onVerdict));
+  if (!busy) context.spending.isClosed = false;
+  const wait = () => {
+    context.spending.isClosed = true;
+    return 'wait' as const;
+  };
+  const conclude = (why: Halt | null) => (busy ? wait() : concludeRun(context, why, onVerdict));
   if (hasChangedEvidence(run) || halt) return conclude(halt ?? 'changed_evidence');
 
   const step = readStep(run, stepNumber);
   // A snapshot that was altered while these were graded may have been put back since.
   const next = rule.advance(plan, rule.state.parse(step.state), await grade(context, step.trials));
   if ('verdict' in next) return conclude(null);
-  if (busy && !isDeepStrictEqual(next.trials, aheadOf(plan, step, next.trials.length))) return 'wait';
+  if (busy && !isDeepStrictEqual(next.trials, aheadOf(plan, step, next.trials.length))) return wait();
   run.tell({ kind: 'note', text: next.progress });
   return writeStep(run, { number: stepNumber + 1, ...next });
 }
@@ -113,7 +119,7 @@ async function gatherResults(context: RunContext, halt: Halt | null): Promise<Re
   const labels = allSteps(run).flatMap((step) => step.trials.map(({ label }) => label));
   const trials = labels.flatMap((label) => readTrialResult(run, label) ?? []);
   for (const { task } of trials)
-    pre_run.task_workspace_hashes[task] ??= (await (await context.task(task)).prove()).workspaceHash;
+    pre_run.task_workspace_hashes[task] ??= (await context.prove(task)).workspaceHash;
   const later = run.trialLabels().filter((label) => !labels.includes(label));
   const surplus = later.flatMap(
     (label) => (isKept(run, label) ? undefined : readTrialResult(run, label)) ?? [],
@@ -123,9 +129,7 @@ async function gatherResults(context: RunContext, halt: Halt | null): Promise<Re
   const unfinished = paid
     .filter((label) => !counted.has(label))
     .flatMap((label) => setAside(readAttempts(run, label)).map((attempt) => ({ label, ...attempt })));
-  const costs = paid
-    .flatMap((label) => readAttempts(run, label))
-    .map(({ usage }) => usage.cost_estimate_usd ?? 0);
+  const costs = paid.flatMap((label) => readAttempts(run, label)).map(knownCost);
 
   const { snapshots = {}, originals = {} } = readRegistry(run) ?? {};
   const controls = [

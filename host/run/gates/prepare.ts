@@ -23,12 +23,12 @@ function provedFirst({ plan, rule }: RunContext): PlannedTask[] {
 
 /** Breaks each task, and proves that its control passes and that it fails exactly the named tests. */
 export async function makeFixture(context: RunContext): Promise<{ tasks: number; failures: number }> {
-  const { run, plan, signal } = context;
+  const { run, plan } = context;
   let failures = 0;
   const tasks = provedFirst(context);
   for (const { name } of tasks) {
     if (plan.tasks.length > 1) run.announce(`make fixture: ${name}`);
-    failures += (await (await context.task(name)).prove(signal)).failing.length;
+    failures += (await context.prove(name)).failing.length;
   }
   const broken = tasks.filter(({ graded }) => graded).length;
   const across = broken > 1 ? ` in ${plural(broken, 'task')}` : '';
@@ -66,12 +66,12 @@ export async function prepare(context: RunContext): Promise<StoredStep> {
 }
 
 async function measureStart(context: RunContext, trials: TrialSpec[]): Promise<PreRunEvidence> {
-  const { run, plan, rule, signal } = context;
+  const { run, plan, rule } = context;
   const sandbox = await context.sandbox();
   const taskHashes: Record<string, string> = {};
   let checksFailed = true;
   for (const { name, graded } of provedFirst(context)) {
-    const { workspaceHash, failing } = await (await context.task(name)).prove(signal);
+    const { workspaceHash, failing } = await context.prove(name);
     taskHashes[name] = workspaceHash;
     checksFailed &&= !graded || failing.length > 0;
   }

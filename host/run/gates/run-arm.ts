@@ -30,7 +30,10 @@ export async function runArm(
 ): Promise<ArmOutcome> {
   const { run, plan, spending, signal } = context;
   const trial = findTrial(run, plan, trialNumber);
-  await settleOrphans(context);
+  await context.once('orphans', async () => {
+    // What a dead worker's trials cost has to count before anything more is spent.
+    for (const begun of begunTrials(run)) await settleOrphan(context, begun);
+  });
   await settleOrphan(context, trial);
   const last = readAttempts(run, trial.label).at(-1);
   if (last && counts(last) && !isKept(run, trial.label)) return outcomeOf(context, trial, last);
@@ -38,12 +41,13 @@ export async function runArm(
   if (hasChangedEvidence(run)) return { outcome: 'halted', halt: 'changed_evidence' };
   const kept = readTrialResult(run, trial.label) ?? borrowTrial(context, trial);
   if (kept) return { outcome: 'counted', turns: kept.turns, totalTokens: kept.total_tokens, costUsd: 0 };
-  await (await context.task(trial.task)).prove(signal);
 
-  const budgetUsd = await spending.hold(trial.label, plan.limits, signal);
-  if (budgetUsd === null) return { outcome: 'halted', halt: 'cost_cap' };
+  spending.queue(trial.number);
   let place: Lock | undefined;
   try {
+    await context.prove(trial.task);
+    const budgetUsd = await spending.hold(trial.number, plan.limits, signal);
+    if (budgetUsd === null) return { outcome: 'halted', halt: 'cost_cap' };
     if (!plan.rehearsal) {
       place = await takePlace(
         jobsOf(run),
@@ -54,6 +58,12 @@ export async function runArm(
       if (wait) return announce(run, { outcome: 'waiting', ...wait });
     }
     await stillWanted();
+    if (spending.isClosed)
+      return {
+        outcome: 'waiting',
+        reason: 'The run is winding down.',
+        untilMs: Date.now() + SHORTEST_WAIT_MS,
+      };
     if (place && run.record().origin === 'schedule') {
       const wait = weeklyCapWait(1);
       if (wait) return announce(run, { outcome: 'waiting', ...wait });
@@ -64,24 +74,9 @@ export async function runArm(
     signal?.throwIfAborted();
     return announce(run, outcomeOf(context, trial, attempt));
   } finally {
-    spending.release(trial.label);
+    spending.release(trial.number);
     place?.release();
   }
-}
-
-const orphansSettled = new WeakMap<RunContext, Promise<unknown>>();
-
-/** What a dead worker's trials cost has to count before anything more is spent. */
-function settleOrphans(context: RunContext): Promise<unknown> {
-  const settle = async () => {
-    for (const trial of begunTrials(context.run)) await settleOrphan(context, trial);
-  };
-  const settled = orphansSettled.get(context) ?? settle();
-  orphansSettled.set(context, settled);
-  return settled.catch((error: unknown) => {
-    orphansSettled.delete(context);
-    throw error;
-  });
 }
 
 /** Throws if a call could cost money or spoil the evidence, and gives any wait that comes first. */

@@ -1,6 +1,7 @@
-import { existsSync, readFileSync, renameSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { MockActivityEnvironment } from '@temporalio/testing';
+import { DefaultLogger } from '@temporalio/worker';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import * as z from 'zod';
 import { gate } from '../../../activities/run/wrapper.ts';
@@ -8,14 +9,15 @@ import { ExplainedError } from '../../../core/errors.ts';
 import type { Question } from '../../../core/run/combined.ts';
 import { evidenceLeftovers } from '../../../features/clean/evidence.ts';
 import { storeQuestion } from '../../../host/machine/combined.ts';
+import { assignedRuns, assignToWorker } from '../../../host/machine/worker.ts';
 import { RunContext } from '../../../host/run/context.ts';
 import { loadExperiment } from '../../../host/run/experiments.ts';
 import { parkRun } from '../../../host/run/newest.ts';
 import { openRun } from '../../../host/run/open.ts';
+import { rememberProject } from '../../../host/run/projects.ts';
 import { Run } from '../../../host/run/run.ts';
 import { logForTemporal, temporalLogPath } from '../../../worker/runtime.ts';
 import { makeFolder } from '../../support/folders.ts';
-import { DefaultLogger } from '@temporalio/worker';
 
 async function newRun(): Promise<Run> {
   const projectDir = makeFolder();
@@ -91,4 +93,22 @@ test('clean --evidence takes the folder of a run on several machines', async () 
   storeQuestion(projectDir, question);
   for (const leftover of await evidenceLeftovers(projectDir, ['all-quick-1'])) await leftover.remove();
   expect(existsSync(join(projectDir, 'results', 'all-quick-1'))).toBe(false);
+});
+
+test('a worker takes up the run that was assigned to it, and never a copy', async () => {
+  const run = await newRun();
+  assignToWorker(run, null);
+  const copy = makeFolder();
+  cpSync(run.projectDir, copy, { recursive: true });
+  rememberProject(copy);
+  expect(assignedRuns().map(({ projectDir }) => projectDir)).toEqual([run.projectDir]);
+});
+
+test('what failed to open is tried again', async () => {
+  const context = new RunContext(await newRun());
+  await expect(context.once('task', () => Promise.reject(new Error('i/o error')))).rejects.toThrow(
+    'i/o error',
+  );
+  expect(await context.once('task', async () => 'opened')).toBe('opened');
+  expect(await context.once('task', async () => 'again')).toBe('opened');
 });

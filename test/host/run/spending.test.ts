@@ -22,11 +22,11 @@ test.each([1, 3])('a user has %i places for paid trials, whichever runs ask', as
 
 test("each trial under way holds its own cap against the run's", async () => {
   const spending = new Spending(new Run(makeFolder(), 'run'));
-  expect([await spending.hold('a', CAPS), await spending.hold('b', CAPS)]).toEqual([5, 5]);
-  const third = spending.hold('c', CAPS);
+  expect([await spending.hold(1, CAPS), await spending.hold(2, CAPS)]).toEqual([5, 5]);
+  const third = spending.hold(3, CAPS);
   expect(await isPending(third)).toBe(true);
   spending.note('a', attempt(2));
-  spending.release('a');
+  spending.release(1);
   expect(await third).toBe(5);
 });
 
@@ -34,8 +34,27 @@ test('the last trial gets what is left, and none starts that the dearest so far 
   const spending = new Spending(new Run(makeFolder(), 'run'));
   spending.note('a', attempt(4));
   spending.note('b', attempt(null));
-  expect(await spending.hold('c', CAPS)).toBe(4);
+  expect(await spending.hold(3, CAPS)).toBe(4);
   spending.note('c', attempt(1));
-  spending.release('c');
-  expect(await spending.hold('d', CAPS)).toBeNull();
+  spending.release(3);
+  expect(await spending.hold(4, CAPS)).toBeNull();
+});
+
+test('near the cap, a later trial never takes the money of an earlier one', async () => {
+  const spending = new Spending(new Run(makeFolder(), 'run'));
+  spending.note('a', attempt(4));
+  spending.queue(2);
+  const later = spending.hold(3, CAPS);
+  expect(await isPending(later)).toBe(true);
+  expect(await spending.hold(2, CAPS)).toBe(5);
+  spending.note('b', attempt(5));
+  spending.release(2);
+  expect(await later).toBeNull();
+});
+
+test('an attempt that gave no result is charged what it was last known to cost', async () => {
+  const spending = new Spending(new Run(makeFolder(), 'run'));
+  spending.note('a', attempt(3));
+  spending.note('b', { ...attempt(null), cost_at_least_usd: 4.5 });
+  expect(await spending.hold(3, CAPS)).toBe(4.5);
 });
