@@ -2,8 +2,8 @@
 import { fileOf, idsWith, type SuiteRun } from './outcomes.ts';
 
 /** Runs of each tree before a steady failure stands, and before an unsteady one does. */
-export const STEADY_ROUNDS = 4;
-export const UNSTEADY_ROUNDS = 10;
+export const STEADY_ROUNDS = 6;
+export const UNSTEADY_ROUNDS = 20;
 
 /** A test that the task is about must pass this many times for each failure, unless the control wavers too. */
 const PASSES_PER_FAILURE = 3;

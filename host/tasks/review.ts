@@ -8,8 +8,8 @@ import { suiteControl } from './other-tests.ts';
 import type { Findings } from './proof.ts';
 import type { Tree } from './tree.ts';
 
-/** Once the repeats have taken this long, two rounds are enough for a steady failure. */
-const PATIENCE_SECONDS = 600;
+/** Once the repeats have taken this long, half as many rounds are enough. */
+const PATIENCE_SECONDS = 300;
 
 /** The tests that a trial is held to have failed, and a run that shows it. */
 export interface Failure {

@@ -10,7 +10,7 @@ import {
 import { findTasks } from '../../../host/tasks/find.ts';
 import { freezeTask, openFrozenTask } from '../../../host/tasks/frozen.ts';
 import type { FrozenTask } from '../../../host/tasks/task.ts';
-import { makeFolder } from '../../support/folders.ts';
+import { makeFolder, writeFiles } from '../../support/folders.ts';
 
 /** Takes a task through the gates that a run takes it through before its first trial. */
 export async function freeze(entry: string, projectDir = makeFolder()) {
@@ -40,7 +40,10 @@ export function rewrite(path: string, change: (text: string) => string): void {
 }
 
 export function repair(task: FrozenTask, dir: string): void {
-  for (const { file, from, to } of task.referenceRepair().edits) {
+  const { edits, writes, deletes } = task.referenceRepair();
+  for (const file of deletes) rmSync(join(dir, file));
+  for (const { file, content } of writes) writeFiles(dir, { [file]: content });
+  for (const { file, from, to } of edits) {
     if (from === '') writeFileSync(join(dir, file), to);
     else rewrite(join(dir, file), (text) => text.replace(from, () => to));
   }
