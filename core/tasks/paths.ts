@@ -2,12 +2,12 @@ import { posix } from 'node:path';
 import picomatch from 'picomatch';
 import type { Format2Spec, TaskSpec } from './task-file.ts';
 
-const DROPPING =
+const LITTER =
   /^(\.DS_Store|\._.*|Thumbs\.db|__pycache__|.*\.py[co]|\.(pytest|mypy|ruff)_cache|\.git|\.idea|\.vscode|\.claude|node_modules|.*~|.*\.(sw[nop]|orig|bak)|\.#.*|#.*#)$/;
 
 /** Whether a file or folder of this name is one that editors, interpreters and file managers leave about. */
 export function isEditorLitter(name: string): boolean {
-  return DROPPING.test(name);
+  return LITTER.test(name);
 }
 
 const TEST_FILE =

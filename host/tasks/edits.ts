@@ -4,7 +4,6 @@ import * as z from 'zod';
 import { unifiedDiff } from '../../core/tasks/unified-diff.ts';
 import { oneLine } from '../../core/text.ts';
 import { readJson, writeAtomic, writeJson } from '../system/files.ts';
-import { foldersOf, inspectWorkspace, type Change } from './inspect.ts';
 import { foldPath, readTexts, type Manifest, type Tree } from './tree.ts';
 
 const RECORD = 'edits.json';

@@ -48,7 +48,7 @@ export function exactTree(dir: string, skip: (name: string) => boolean = () => f
   };
 }
 
-/** A folder that a person keeps, made the same on every machine: no droppings, LF endings, composed accents. */
+/** A folder that a person keeps, made the same on every machine: no editor's litter, LF endings, composed accents. */
 export function authoredTree(dir: string): Tree {
   const files = new Map<string, FileKind>();
   const spellings = new Map<string, string>();

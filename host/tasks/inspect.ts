@@ -17,13 +17,13 @@ const MAX_READ_BYTES = 256 * MEGABYTE;
 const SABOTAGE = ['EACCES', 'ELOOP', 'ENAMETOOLONG', 'ENOENT', 'ENOTDIR'];
 
 /** How one path differs from the start: its new content, null if it is gone, or why it cannot be used. */
-export type Change = { content: Buffer | null } | { unusable: string };
+type Change = { content: Buffer | null } | { unusable: string };
 
 /**
  * Every difference between a workspace and its start, or why the workspace cannot be looked through.
  * What `isUntracked` picks is passed over, unless the start has it.
  */
-export function inspectWorkspace(
+function inspectWorkspace(
   dir: string,
   start: Manifest,
   isUntracked: (path: string, isFolder: boolean) => boolean,
@@ -49,15 +49,6 @@ export function inspectWorkspace(
     return `part of it cannot be read (${errorCode(error)})`;
   }
   return changes;
-}
-
-/** Every folder that holds one of these paths, at any depth. */
-export function foldersOf(paths: Iterable<string>): Set<string> {
-  const folders = new Set<string>();
-  for (const path of paths)
-    for (let folder = dirname(path); folder !== '.' && !folders.has(folder); folder = dirname(folder))
-      folders.add(folder);
-  return folders;
 }
 
 function compare(path: string, stats: Stats, before: string | undefined, room: number): Change | undefined {

@@ -49,6 +49,15 @@ export function withContents(base: Tree, contents: Map<string, Buffer | string |
   return overlay(base, top, removed);
 }
 
+/** Every folder that holds one of these paths, at any depth. */
+export function foldersOf(paths: Iterable<string>): Set<string> {
+  const folders = new Set<string>();
+  for (const path of paths)
+    for (let folder = dirname(path); folder !== '.' && !folders.has(folder); folder = dirname(folder))
+      folders.add(folder);
+  return folders;
+}
+
 /** What a Mac's disk compares: neither case nor the encoding of accents tells two names apart there. */
 export function foldPath(path: string): string {
   return path.normalize('NFD').toLowerCase().toUpperCase().normalize('NFC');

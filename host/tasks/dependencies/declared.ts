@@ -15,7 +15,7 @@ export function declaredDependencies(search: Search): Dependency[] {
     .flatMap((word) => which.sync(word, { path: sandbox.path, nothrow: true }) ?? [])
     .filter((program) => isAbsolute(program));
   return [
-    ...setup.dependencies.map((entry) => dependency(entry, search)),
+    ...setup.dependencies.map((entry) => declared(entry, search)),
     {
       readable: programs.flatMap((program) => installation(program, [], [], sandbox)),
       version: () => programs.map((program) => stampOf(program, 0)),
@@ -23,7 +23,7 @@ export function declaredDependencies(search: Search): Dependency[] {
   ];
 }
 
-function dependency(entry: string, { checkout, sandbox, paths }: Search): Dependency {
+function declared(entry: string, { checkout, sandbox, paths }: Search): Dependency {
   const refuse = (problem: string, remedy: string) =>
     new InputError({ problem: `The dependency ${entry} ${problem}.`, remedy });
   const root = checkout ?? sandbox.projectDir;
