@@ -12,16 +12,15 @@ import { readDefinition } from './definition.ts';
 import { prepareTree } from './dependencies/build-cache.ts';
 import { BUILD_FOLDER } from './dependencies/compilers.ts';
 import { attachDependencies, dependenciesKey } from './dependencies/index.ts';
-import { captureEdits, type Baseline } from './edits.ts';
+import { captureEdits, ignoredByGit, type Baseline } from './edits.ts';
 import { exactTree } from './folder-tree.ts';
 import { gradeEdits } from './grading.ts';
-import { foldersOf, ignoredByGit } from './inspect.ts';
 import { gatherMaterials, type Materials } from './materials.ts';
 import { Findings, proveBreak } from './proof.ts';
 import { createFolder, exposedOrigin } from './snapshot.ts';
 import { checkCommand } from './suite.ts';
 import type { FrozenTask, Repair } from './task.ts';
-import { hashTree, manifestOf, readTexts, writeTree } from './tree.ts';
+import { foldersOf, hashTree, manifestOf, readTexts, writeTree } from './tree.ts';
 import { commitWorkspace } from './workspace-git.ts';
 
 export { freezeTask } from './snapshot.ts';

@@ -6,8 +6,8 @@ import { runSandboxed } from '../system/sandbox/command.ts';
 import { withScratch, type Sandbox, type Workspace } from '../system/sandbox/folders.ts';
 import { proofKey, proveGraderSandbox, proveOnce } from '../system/sandbox/proof.ts';
 import { readDefinition } from './definition.ts';
-import { attachDependencies, findDependencies } from './dependencies/index.ts';
 import type { Dependency, Setup } from './dependencies/dependency.ts';
+import { attachDependencies, findDependencies } from './dependencies/index.ts';
 import type { Task } from './task.ts';
 
 /** Runs a command as a trial would, and gives its output if it fails. */

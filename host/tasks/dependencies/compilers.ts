@@ -10,8 +10,7 @@ import { goModule } from '../../../core/tasks/go-report.ts';
 import { listFolder } from '../../system/files.ts';
 import { cachePath } from '../../system/paths.ts';
 import { linkUnlessPresent } from '../tree.ts';
-import type { Dependency, Search } from './dependency.ts';
-import { holdsSecrets, installation } from './exposure.ts';
+import { holdsSecrets, installation, type Dependency, type Search } from './dependency.ts';
 
 /** Where a compiler keeps what it builds: in the grader's home folder, or in a workspace, where a model can write. */
 export const BUILD_FOLDER = '.build-cache';

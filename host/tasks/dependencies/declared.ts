@@ -5,8 +5,7 @@ import which from 'which';
 import { InputError } from '../../../core/errors.ts';
 import { isWithin, resolveUserPath } from '../../system/paths.ts';
 import { linkUnlessPresent } from '../tree.ts';
-import { stampOf, type Dependency, type Search } from './dependency.ts';
-import { holdsSecrets, installation } from './exposure.ts';
+import { holdsSecrets, installation, stampOf, type Dependency, type Search } from './dependency.ts';
 
 /** What the task itself asks for: its "dependencies", and the programs that its "command" names. */
 export function declaredDependencies(search: Search): Dependency[] {

@@ -5,8 +5,7 @@ import { ancestry } from '../../../core/tasks/paths.ts';
 import { listFolder, readCached } from '../../system/files.ts';
 import { isWithin } from '../../system/paths.ts';
 import { linkUnlessPresent } from '../tree.ts';
-import { placeInTree, type Dependency, type Search } from './dependency.ts';
-import { holdsSecrets, installation } from './exposure.ts';
+import { holdsSecrets, installation, placeInTree, type Dependency, type Search } from './dependency.ts';
 
 /** Tools keep compiled copies of the project's own source here. */
 const CACHES = ['.cache', '.vite', '.vite-temp', '.vitest', '.tmp', '.experimental-vitest-cache'];

@@ -1,8 +1,14 @@
 import { existsSync } from 'node:fs';
 import { basename, delimiter, dirname, join } from 'node:path';
+import { execa } from 'execa';
+import which from 'which';
+import * as z from 'zod';
+import { ExplainedError } from '../../../core/errors.ts';
 import { ancestry, belongsToTests } from '../../../core/tasks/paths.ts';
-import { placeInTree, stampOf, type Dependency, type Search } from './dependency.ts';
-import { findPython, type Python } from './python-interpreter.ts';
+import { listFolder } from '../../system/files.ts';
+import { FIXTURES_DIR } from '../../system/paths.ts';
+import type { Sandbox } from '../../system/sandbox/folders.ts';
+import { installation, placeInTree, stampOf, type Dependency, type Search } from './dependency.ts';
 
 const ENVIRONMENT_FOLDERS = ['.venv', 'venv', 'env', '.env'];
 
@@ -66,4 +72,63 @@ function packages(python: Python, search: Search): Dependency {
       },
     }),
   };
+}
+
+const Description = z.object({
+  executable: z.string(),
+  version: z.string(),
+  prefixes: z.array(z.string()),
+  libraries: z.array(z.string()),
+  /** Folders outside the libraries that it imports from, as editable installs add. */
+  import_roots: z.array(z.string()),
+  /** Where `pip install --user` has put packages. */
+  user: z.object({ base: z.string(), site: z.string() }).nullable(),
+});
+export type Python = z.infer<typeof Description> & { readable: string[] };
+
+/** A version manager's shim takes longer to start than the tests do, so each is asked once. */
+const described = new Map<string, z.infer<typeof Description>>();
+
+/** The real interpreter behind `program`, which may be a shim that cannot work in the sandbox. */
+export async function findPython(sandbox: Sandbox, program = 'python3'): Promise<Python> {
+  const found = which.sync(program, { path: sandbox.path, nothrow: true });
+  if (!found) throw unusable(`${program} was not found`);
+  const key = `${found}\0${sandbox.projectDir}`;
+  const python = described.get(key) ?? (await describe(found, sandbox));
+  described.set(key, python);
+
+  const parts = python.prefixes.flatMap((prefix) => [
+    ...(existsSync(join(prefix, 'pyvenv.cfg')) ? [join(prefix, 'pyvenv.cfg'), join(prefix, 'bin')] : []),
+    ...listFolder(join(prefix, 'lib'))
+      .filter((name) => name.startsWith('libpython'))
+      .map((name) => join(prefix, 'lib', name)),
+  ]);
+  const readable = installation(python.executable, python.prefixes, [...parts, ...python.libraries], sandbox);
+  return { ...python, readable };
+}
+
+async function describe(program: string, sandbox: Sandbox): Promise<z.infer<typeof Description>> {
+  const { stdout, failed } = await execa(
+    program,
+    ['-I', join(FIXTURES_DIR, 'drivers', 'describe_python.py')],
+    {
+      cwd: sandbox.projectDir,
+      stdin: 'ignore',
+      timeout: 30_000,
+      reject: false,
+    },
+  );
+  const answer = /^\{.*\}$/m.exec(stdout)?.[0];
+  if (failed || !answer) throw unusable(`${program} does not run`);
+  const python = Description.parse(JSON.parse(answer));
+  const [major = 0, minor = 0] = python.version.split('.').map(Number);
+  if (major === 3 && minor < 9) throw unusable(`${program} is Python ${python.version}`);
+  return python;
+}
+
+function unusable(detail: string): ExplainedError {
+  return new ExplainedError({
+    problem: `Python 3.9 or later is needed, and ${detail}.`,
+    remedy: `Install it (${process.platform === 'darwin' ? 'brew install python' : 'sudo apt install python3'}) and put python3 on PATH.`,
+  });
 }

@@ -7,9 +7,8 @@ import { ancestry } from '../../../core/tasks/paths.ts';
 import type { RunnerName } from '../../../core/tasks/runner-names.ts';
 import { readTestScript, type TestScript } from '../../../core/tasks/test-script.ts';
 import type { Repository } from '../../system/git.ts';
-import { foldersOf } from '../inspect.ts';
 import { RUNNERS } from '../runners/index.ts';
-import { readTexts, type Tree } from '../tree.ts';
+import { foldersOf, readTexts, type Tree } from '../tree.ts';
 
 const MANIFESTS = ['package.json', 'Cargo.toml', 'pyproject.toml', 'setup.cfg', 'tox.ini', 'pytest.ini'];
 const MOCHA_FILES = ['.mocharc.json', '.mocharc.yml', '.mocharc.yaml', '.mocharc.js', '.mocharc.cjs'];
