@@ -21,6 +21,13 @@ export function hanging(text: string): string {
   return printable(text).replace(/\n(?! {4})/g, '\n    ');
 }
 
+/** The start and the end of a long text, since an error may be at either. */
+export function abridged(text: string, most: number): string {
+  const gap = '\n[…]\n';
+  const half = Math.floor((most - gap.length) / 2);
+  return text.length > most ? `${text.slice(0, half)}${gap}${text.slice(-half)}` : text;
+}
+
 export function plural(count: number, noun: string, nouns = `${noun}s`): string {
   return `${count.toLocaleString('en-US')} ${count === 1 ? noun : nouns}`;
 }

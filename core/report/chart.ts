@@ -1,5 +1,5 @@
 import type * as Plot from '@observablehq/plot';
-import { escapeHtml } from './html.ts';
+import { escapeHtml } from './elements.ts';
 
 export type PlotLibrary = typeof Plot;
 

@@ -17,8 +17,35 @@ export type Block =
   /** Folded away in HTML, and left out of Markdown. */
   | { details: string; blocks: Block[] }
   | { columns: { title: string; blocks: Block[] }[] }
+  /** The few figures that a reader decides from. */
+  | { tiles: Tile[] }
+  /** HTML only. */
+  | { grid: Grid }
+  /** Markdown only: what stands in for a grid. */
+  | { markdown: Block[] }
   /** HTML only. `svg` is called on demand, and must itself escape any text that it holds. */
   | { figure: () => Promise<string>; caption: string };
+
+export interface Tile {
+  label: string;
+  values: { value: string; of: string }[];
+  note: string;
+}
+
+/** Tasks by arms, with a button for each pair. */
+export interface Grid {
+  heading?: string;
+  arms: string[];
+  rows: { task: string; cells: string[]; pairs: GridPair[] }[];
+}
+
+export interface GridPair {
+  number: number;
+  /** In the order of the arms. Null where an arm has no trial in this pair. */
+  trials: ({ passed: boolean; kept: boolean } | null)[];
+  /** Called for one pair at a time, since it reads that pair's raw output. It gives no figure and no grid. */
+  content: () => Promise<Block[]>;
+}
 
 export interface Report {
   title: string;

@@ -1,120 +1,117 @@
-import { printable } from '../text.ts';
-import { spansOf, type Block, type Inline, type Report } from './document.ts';
+import { createHash } from 'node:crypto';
+import { spansOf, type Block, type GridPair, type Inline, type Report, type Tile } from './document.ts';
+import { escapeHtml, toDataBlock, toHtml, type Content, type Element } from './elements.ts';
+import { DIALOG, gridElement, SCRIPT } from './grid.ts';
+import { STYLESHEET } from './stylesheet.ts';
 
-/** The look of every HTML report. Charts take their colours from these variables. */
-export const STYLESHEET = `
-:root { color-scheme: light dark; --page: #fff; --ink: #1c2024; --muted: #5b6470; --line: #d9dde3; --panel: #f4f6f8;
-  --good: #17753f; --warning: #a15c00; --bad: #c0302b; --series-1: #1f66c1; --series-2: #c2570c; --series-3: #7a45b8; }
-@media (prefers-color-scheme: dark) {
-  :root { --page: #14171a; --ink: #e6e9ec; --muted: #9aa4b0; --line: #343a42; --panel: #1e2227;
-    --good: #5fce8d; --warning: #f0b24d; --bad: #ff8a84; --series-1: #6fb0ff; --series-2: #ffa060; --series-3: #c39bf5; }
-}
-* { box-sizing: border-box; }
-body { margin: 0; background: var(--page); color: var(--ink); font: 16px/1.55 system-ui, sans-serif; }
-main { max-width: 58rem; margin: 0 auto; padding: 1.5rem 1rem 4rem; overflow-wrap: break-word; }
-h1 { font-size: 1.6rem; line-height: 1.25; }
-h2 { font-size: 1.2rem; margin-top: 2.4rem; padding-bottom: .25rem; border-bottom: 1px solid var(--line); }
-h3, h4 { font-size: 1rem; margin-bottom: .4rem; }
-code, pre { font: .86em/1.5 ui-monospace, Menlo, monospace; }
-pre, blockquote, .callout { margin: .8rem 0; padding: .75rem 1rem; background: var(--panel); border-radius: 6px; }
-pre, .table { overflow-x: auto; }
-blockquote { white-space: pre-wrap; font-size: .92rem; }
-ins, del { text-decoration: none; } ins { color: var(--good); } del { color: var(--bad); }
-.callout { border-left: 4px solid var(--muted); }
-.callout.good { border-color: var(--good); } .callout.warning { border-color: var(--warning); }
-table { width: 100%; border-collapse: collapse; font-size: .92rem; font-variant-numeric: tabular-nums; }
-th, td { padding: .35rem .7rem .35rem 0; border-bottom: 1px solid var(--line); text-align: left; vertical-align: top; }
-td.figure { white-space: nowrap; } .figure:not(:first-child) { text-align: right; }
-td code { display: inline-block; max-width: min(22rem, 60vw); vertical-align: top; }
-th, figcaption { color: var(--muted); font-size: .85rem; }
-figure { margin: 1.2rem 0; } figure svg { max-width: 100%; height: auto; }
-.chart svg { font-size: 12px; --plot-background: var(--page) !important; }
-.chart.narrow { display: none; } .chart.narrow svg { width: 100%; max-width: 28rem; }
-@media (max-width: 44rem) { .chart.wide { display: none; } .chart.narrow { display: block; } }
-.key { display: flex; flex-wrap: wrap; gap: 0 1rem; font-size: .85rem; }
-details { padding: .4rem 0; border-bottom: 1px solid var(--line); } summary { cursor: pointer; }
-.columns { display: grid; gap: 0 1rem; grid-template-columns: repeat(auto-fit, minmax(min(18rem, 100%), 1fr)); }
-.columns > * { min-width: 0; }
-mark { color: inherit; border-radius: 3px; background: color-mix(in srgb, var(--mark, var(--warning)) 28%, transparent); }
-mark.preamble { --mark: var(--series-1); } mark.offer { --mark: var(--series-3); } mark.bold { --mark: var(--good); }
-mark.header { --mark: var(--bad); } mark.list-item { --mark: var(--muted); }
-`;
+type IdOf = (pair: GridPair) => string;
 
-/** One page that loads nothing and runs nothing. */
+/** One page that loads nothing. It runs one script, known by its hash, and only if it has pairs to open. */
 export async function renderHtml({ title, blocks }: Report): Promise<string> {
+  const pairs = blocks
+    .flatMap((block) => ('grid' in block ? block.grid.rows : []))
+    .flatMap((row) => row.pairs.map((pair) => ({ pair, task: row.task })));
+  const ids = new Map(pairs.map(({ pair }, index) => [pair, `pair-${index}`]));
+  const idOf: IdOf = (pair) => ids.get(pair) ?? '';
+  // The data comes last, so that the answer is on the screen while the rest is read.
+  const data: string[] = [];
+  for (const { pair, task } of pairs) {
+    const contents = await contentsOf(await pair.content(), idOf);
+    data.push(toDataBlock(idOf(pair), [`Pair ${pair.number}: ${task}`, ...contents]));
+  }
+  const hasScript = data.length > 0;
+  const scriptSource = hasScript
+    ? `'sha256-${createHash('sha256').update(SCRIPT).digest('base64')}'`
+    : "'none'";
   return `<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src ${scriptSource}; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'">
 <title>${escapeHtml(title)}</title>
 <style>${STYLESHEET}</style>
 </head>
 <body><main>
 <h1>${escapeHtml(title)}</h1>
-${await renderBlocks(blocks)}
-</main></body>
+${(await contentsOf(blocks, idOf)).map(toHtml).join('\n')}
+</main>
+${hasScript ? [DIALOG, ...data, `<script>${SCRIPT}</script>`].join('\n') : ''}
+</body>
 </html>
 `;
 }
 
-export function escapeHtml(text: string): string {
-  return printable(text).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+function contentsOf(blocks: Block[], idOf: IdOf): Promise<Content[]> {
+  return Promise.all(blocks.map((block) => contentOf(block, idOf)));
 }
 
-async function renderBlocks(blocks: Block[]): Promise<string> {
-  return (await Promise.all(blocks.map(renderBlock))).join('\n');
-}
-
-async function renderBlock(block: Block): Promise<string> {
+async function contentOf(block: Block, idOf: IdOf): Promise<Content> {
   if ('heading' in block) return element(`h${block.level ?? 2}`, block.heading);
   if ('paragraph' in block) return element('p', block.paragraph);
-  if ('callout' in block) return `<p class="callout ${block.tone}">${renderInline(block.callout)}</p>`;
+  if ('callout' in block) return element('p', block.callout, { class: `callout ${block.tone}` });
   if ('quote' in block) return element('blockquote', block.quote);
-  if ('list' in block) return `<ul>${block.list.map((item) => element('li', item)).join('')}</ul>`;
-  if ('code' in block)
-    return `<pre>${block.language === 'diff' ? renderDiff(block.code) : escapeHtml(block.code)}</pre>`;
-  if ('table' in block) return renderTable(block.table.header, block.table.rows);
-  if ('details' in block)
-    return `<details>${element('summary', block.details)}${await renderBlocks(block.blocks)}</details>`;
-  if ('columns' in block) {
-    const columns = block.columns.map(
-      async ({ title, blocks }) => `<section>${element('h4', title)}${await renderBlocks(blocks)}</section>`,
-    );
-    return `<div class="columns">${(await Promise.all(columns)).join('')}</div>`;
+  if ('list' in block) return ['ul', {}, ...block.list.map((item) => element('li', item))];
+  if ('code' in block) {
+    if (block.language === 'diff') return ['pre', {}, ...diffLines(block.code)];
+    return element('pre', block.code, block.language ? { class: block.language } : {});
   }
-  return `<figure>${await block.figure()}${element('figcaption', block.caption)}</figure>`;
+  if ('table' in block) return table(block.table.header, block.table.rows);
+  if ('tiles' in block) return ['div', { class: 'tiles' }, ...block.tiles.map(tile)];
+  if ('grid' in block) return gridElement(block.grid, idOf);
+  if ('markdown' in block) return '';
+  if ('details' in block)
+    return ['details', {}, element('summary', block.details), ...(await contentsOf(block.blocks, idOf))];
+  if ('columns' in block) {
+    const columns = block.columns.map(async ({ title, blocks }): Promise<Element> => [
+      'section',
+      {},
+      element('h4', title),
+      ...(await contentsOf(blocks, idOf)),
+    ]);
+    return ['div', { class: 'columns' }, ...(await Promise.all(columns))];
+  }
+  return ['figure', {}, { html: await block.figure() }, element('figcaption', block.caption)];
 }
 
 /** A column of nothing but numbers or dates is kept on one line, and aligned right unless it names the rows. */
-function renderTable(header: string[], rows: Inline[][]): string {
+function table(header: string[], rows: Inline[][]): Element {
   const isFigure = (cell: Inline = '') =>
     typeof cell === 'string' && /^([-+–±<>→\u00A0$%.,\d]| to )*$/.test(cell);
   const figures = header.map((_, column) => rows.every((cells) => isFigure(cells[column])));
-  const row = (tag: string, cells: Inline[]) =>
-    `<tr>${cells.map((cell, column) => `<${tag}${figures[column] ? ' class="figure"' : ''}>${renderInline(cell)}</${tag}>`).join('')}</tr>`;
-  const body = rows.map((cells) => row('td', cells)).join('\n');
-  return `<div class="table"><table><thead>${row('th', header)}</thead><tbody>${body}</tbody></table></div>`;
+  const row = (tag: string, cells: Inline[]): Element => [
+    'tr',
+    {},
+    ...cells.map((cell, column) => element(tag, cell, figures[column] ? { class: 'figure' } : {})),
+  ];
+  const body: Element = ['tbody', {}, ...rows.map((cells) => row('td', cells))];
+  return ['div', { class: 'table' }, ['table', {}, ['thead', {}, row('th', header)], body]];
 }
 
-function element(tag: string, content: Inline): string {
-  return `<${tag}>${renderInline(content)}</${tag}>`;
+function tile({ label, values, note }: Tile): Element {
+  const shown = values.map(({ value, of }): Element => ['span', {}, ['b', {}, value], ` ${of}`]);
+  return [
+    'div',
+    {},
+    element('p', label, { class: 'label' }),
+    ['p', { class: 'values' }, ...shown],
+    element('p', note, { class: 'note' }),
+  ];
 }
 
-function renderInline(inline: Inline): string {
-  return spansOf(inline)
-    .map((span) => {
-      if (typeof span === 'string') return escapeHtml(span);
-      if ('code' in span) return `<code>${escapeHtml(span.code)}</code>`;
-      if ('strong' in span) return `<strong>${escapeHtml(span.strong)}</strong>`;
-      return `<mark class="${escapeHtml(span.kind)}" title="${escapeHtml(span.kind)}">${escapeHtml(span.mark)}</mark>`;
-    })
-    .join('');
+function element(tag: string, inline: Inline, attributes: Element[1] = {}): Element {
+  const spans = spansOf(inline).map((span): Content => {
+    if (typeof span === 'string') return span;
+    if ('code' in span) return ['code', {}, span.code];
+    if ('strong' in span) return ['strong', {}, span.strong];
+    return ['mark', { class: span.kind, title: span.kind }, span.mark];
+  });
+  return [tag, attributes, ...spans];
 }
 
-function renderDiff(diff: string): string {
-  return escapeHtml(diff)
-    .replace(/^\+(?!\+\+).*$/gm, '<ins>$&</ins>')
-    .replace(/^-(?!--).*$/gm, '<del>$&</del>');
+/** Each run of added or removed lines is one element. */
+function diffLines(diff: string): Content[] {
+  return diff
+    .split(/((?:^\+(?!\+\+).*\n?)+|(?:^-(?!--).*\n?)+)/m)
+    .map((lines, index) => (index % 2 === 0 ? lines : [lines.startsWith('+') ? 'ins' : 'del', {}, lines]));
 }

@@ -21,6 +21,15 @@ function renderBlock(block: Block): string[] {
     const fence = fenceFor(code, 3);
     return [`${fence}${block.language ?? ''}\n${code.replace(/\n$/, '')}\n${fence}`];
   }
+  if ('markdown' in block) return block.markdown.flatMap(renderBlock);
+  if ('tiles' in block) {
+    const list = block.tiles.map(({ label, values, note }) => [
+      `${label}: `,
+      ...values.flatMap(({ value, of }, index) => [index > 0 ? ', ' : '', { strong: value }, ` ${of}`]),
+      `. ${note}`,
+    ]);
+    return renderBlock({ list });
+  }
   if ('columns' in block) {
     return block.columns.flatMap(({ title, blocks }) => [
       `**${escape(title)}**`,

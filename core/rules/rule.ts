@@ -121,6 +121,8 @@ export interface Rule<Options = unknown, Terms = unknown, State = unknown> {
   rehearse?(plan: Plan<Terms>, trial: TrialSpec): string[];
   /** Further keys for `results.json`, and further JSON files for the run's folder, by name. */
   publish?(results: Results<Terms>): { keys: Record<string, unknown>; files: Record<string, unknown> };
+  /** The figures under the verdict, in plain words. With these, the table of tasks comes before `report`. */
+  lead?(results: Results<Terms>): Block[];
   /** The rule's sections of the report. The run may have ended early, with any number of trials. */
   report(results: Results<Terms>, trialOutput: TrialOutput): Block[];
 }

@@ -82,3 +82,15 @@ export interface Exchange {
   texts: string[];
   toolCalls: { name: string; input: Record<string, unknown> }[];
 }
+
+/** One thing that happened in a trial. A notice is the client's own: an API error, or a hook's feedback. */
+export type ModelStep = { subagent: boolean } & (
+  | { kind: 'message' | 'thought' | 'notice'; text: string }
+  | {
+      kind: 'call';
+      tool: string;
+      input: string;
+      output: string;
+      end: 'done' | 'error' | 'denied' | 'unanswered';
+    }
+);

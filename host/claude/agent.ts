@@ -2,7 +2,7 @@
 import { reserveWait } from '../../core/claude/allowance.ts';
 import { ExplainedError } from '../../core/errors.ts';
 import type { Arm, ArmSpec } from '../../core/experiment/arm.ts';
-import type { Exchange } from '../../core/run/trial.ts';
+import type { Exchange, ModelStep } from '../../core/run/trial.ts';
 import { readArm } from './claude-md.ts';
 import { examineMachine } from './examine.ts';
 import { pinClient, type Client } from './executable.ts';
@@ -14,7 +14,7 @@ import {
   readAllowance,
   readAttestation,
 } from './subscription.ts';
-import { launchTrial, readTrial, type Ended, type Job, type StoredOutput } from './trial.ts';
+import { launchTrial, readSteps, readTrial, type Ended, type Job, type StoredOutput } from './trial.ts';
 
 export type { Client };
 
@@ -38,6 +38,8 @@ export interface Agent {
   launch(job: Job): Promise<Ended>;
   /** How a session ended, from its stored output alone. */
   read(output: StoredOutput): Ended & { exchanges: Exchange[] };
+  /** What the model said and did in a session, from its stored output. */
+  readSteps(outputPrefix: string): ModelStep[];
 }
 
 export const agent: Agent = {
@@ -53,6 +55,7 @@ export const agent: Agent = {
   weeklyUse: () => readAllowance().windows['seven_day']?.utilization,
   launch: launchTrial,
   read: readTrial,
+  readSteps,
 };
 
 export type { Ended, Job, StoredOutput };

@@ -3,9 +3,10 @@ import * as z from 'zod';
 import { classifyEnding, Cutoff, isComplete, type Ending, type Session } from '../../core/claude/ending.ts';
 import { COST_QUESTION, costIn, handshakeCauses, type Expectation } from '../../core/claude/handshake.ts';
 import { StreamObserver } from '../../core/claude/observer.ts';
+import { StepReader } from '../../core/claude/steps.ts';
 import { Arm } from '../../core/experiment/arm.ts';
 import { Limits } from '../../core/experiment/plan.ts';
-import { Usage } from '../../core/run/trial.ts';
+import { Usage, type ModelStep } from '../../core/run/trial.ts';
 import { forEachLine, lineSplitter } from '../system/lines.ts';
 import type { Sandbox, Workspace } from '../system/sandbox/folders.ts';
 import { sameClient, type Client } from './executable.ts';
@@ -107,6 +108,13 @@ export function readTrial({ outputPrefix, expected, messageCount, orphan }: Stor
   }
   const session = { observer, cutoff, refusals: [], stderr: '', messageCount };
   return { ...endedBy(session, expected, orphan?.wallClockMs ?? null), exchanges: observer.exchanges };
+}
+
+export function readSteps(outputPrefix: string): ModelStep[] {
+  const reader = new StepReader();
+  const path = `${outputPrefix}.stream.jsonl`;
+  if (existsSync(path)) forEachLine(path, (line) => reader.read(line));
+  return reader.steps;
 }
 
 function endedBy(session: Session, expected: StoredOutput['expected'], wallClockMs: number | null): Ended {

@@ -1,12 +1,16 @@
 import { existsSync, readFileSync, renameSync } from 'node:fs';
+import { setImmediate } from 'node:timers/promises';
 import * as z from 'zod';
 import { Cutoff } from '../../core/claude/ending.ts';
-import type { TrialOutput } from '../../core/rules/rule.ts';
+import type { TrialRecords } from '../../core/report/trials.ts';
 import { CauseSchema } from '../../core/run/run.ts';
 import { TrialResult, TrialSpec, Usage, type SetAsideAttempt } from '../../core/run/trial.ts';
+import { parseTaskFile } from '../../core/tasks/task-file.ts';
 import { agent } from '../claude/agent.ts';
-import { readJsonIfPresent } from '../system/files.ts';
+import { readJsonIfPresent, readOrWarn, readUserText } from '../system/files.ts';
+import { TASK_FILE } from '../tasks/definition.ts';
 import type { Run } from './run.ts';
+import { allSteps } from './steps.ts';
 import { recordTrial } from './store.ts';
 
 /** Written before a client starts, so that whoever comes after a crash can tell what became of it. */
@@ -105,9 +109,29 @@ export function shelveRawFiles(run: Run, label: string, attempt: number): void {
   }
 }
 
-export function trialOutputOf(run: Run): TrialOutput {
+const FailedTests = z.object({ tests: z.array(z.object({ test: z.string(), output: z.string() })) });
+
+/** A file that is missing or damaged leaves a gap in the report, and never stands between a run and its verdict. */
+export function trialOutputOf(run: Run): TrialRecords {
+  const prompts = new Map<string, string[]>();
+  let asked: TrialSpec[] | undefined;
   const unchecked = { expected: { model: '', version: '' }, messageCount: 1 };
   return {
+    messages({ label, task, message_count }) {
+      if (message_count !== undefined) {
+        asked ??= readOrWarn(() => allSteps(run).flatMap(({ trials }) => trials)) ?? [];
+        return asked.find((trial) => trial.label === label)?.messages ?? [];
+      }
+      if (!prompts.has(task)) prompts.set(task, readOrWarn(() => frozenPrompt(run, task)) ?? []);
+      return prompts.get(task) ?? [];
+    },
+    async steps(label) {
+      // A worker must go on sending heartbeats while it reads hundreds of streams.
+      await setImmediate();
+      return agent.readSteps(rawPrefix(run, label));
+    },
+    failedTests: (label) =>
+      readOrWarn(() => readJsonIfPresent(run.path(failedTestsFile(label)), FailedTests))?.tests ?? [],
     exchanges: (label) => agent.read({ ...unchecked, outputPrefix: rawPrefix(run, label) }).exchanges,
     diff(label) {
       const path = run.path(diffFile(label));
@@ -117,6 +141,12 @@ export function trialOutputOf(run: Run): TrialOutput {
         : diff;
     },
   };
+}
+
+function frozenPrompt(run: Run, task: string): string[] {
+  const path = run.path('pre-artifacts', 'tasks', task, TASK_FILE);
+  const spec = existsSync(path) ? parseTaskFile(readUserText(path), path).spec : null;
+  return spec ? [spec.prompt] : [];
 }
 
 /** Every trial for which a client was started, whether or not the rule came to ask for it. */

@@ -21,12 +21,11 @@ export function describe({ limits, terms }: ComparePlan): Block[] {
   ];
 }
 
-export function report({ plan, trials, verdict }: Results<CompareTerms>): Block[] {
+export function lead({ plan, trials, verdict }: Results<CompareTerms>): Block[] {
   const tally = tallyOf(plan, trials);
   if (tally.pairs === 0) return [{ paragraph: 'No task was met by every arm.' }];
   const rungs = rungsOf(plan, tally);
   return [
-    { heading: 'How the settings compare' },
     { table: tableOf(rungs) },
     ladderChart(rungs),
     // Without valid evidence the figures are shown, and nothing is read from them.
@@ -35,7 +34,14 @@ export function report({ plan, trials, verdict }: Results<CompareTerms>): Block[
       paragraph:
         "Costs are the client's estimate, which is not a bill. Where intervals overlap, the order of two settings may be chance.",
     },
-    { heading: 'Passes by task', level: 3 },
+  ];
+}
+
+export function report({ plan, trials }: Results<CompareTerms>): Block[] {
+  const tally = tallyOf(plan, trials);
+  if (tally.pairs === 0) return [];
+  const byTask: Block[] = [
+    { heading: 'Passes by task' },
     {
       table: {
         header: ['Task', 'Trials each', ...armsOf(plan).map(({ name }) => name)],
@@ -46,6 +52,9 @@ export function report({ plan, trials, verdict }: Results<CompareTerms>): Block[
         ]),
       },
     },
+  ];
+  return [
+    { markdown: byTask },
     { heading: 'How the work was graded' },
     { list: describeGrading(plan.tasks) },
   ];
@@ -81,6 +90,7 @@ function ladderChart(rungs: Rung[]): Block {
       draw: (plot, width) => ({
         height: 320,
         marginTop: 32,
+        marginLeft: 46,
         marginBottom: 36,
         insetTop: 10,
         insetRight: 30,
@@ -91,16 +101,9 @@ function ladderChart(rungs: Rung[]): Block {
           plot.ruleY(points, { y: 'y', x1: 'x1', x2: 'x2', ...bar }),
           plot.ruleX(points, { x: 'x', y1: 'y1', y2: 'y2', ...bar }),
           plot.dot(points, { x: 'x', y: 'y', fill: 'colour', r: 5 }),
-          plot.text(points, {
-            x: 'x',
-            y: 'y',
-            text: 'name',
-            fill: 'colour',
-            stroke: 'var(--page)',
-            textAnchor: 'start',
-            dx: 7,
-            dy: -10,
-          }),
+          // Neighbours in cost are named on opposite sides, so that their names do not collide.
+          ...points.toSorted((a, b) => a.x - b.x).map((point, index) =>
+            plot.text([point], { x: 'x', y: 'y', text: 'name', fill: 'colour', stroke: 'var(--page)', textAnchor: 'start', dx: 7, dy: index % 2 ? 12 : -10 })),
         ],
       }),
     }),

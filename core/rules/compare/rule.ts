@@ -3,7 +3,7 @@ import { InputError } from '../../errors.ts';
 import { armsOf } from '../../experiment/plan.ts';
 import { dollars, plural } from '../../text.ts';
 import { keptAmong, type Expectations, type Prospects, type Rule, type Step } from '../rule.ts';
-import { describe, report } from './report.ts';
+import { describe, lead, report } from './report.ts';
 import {
   addPair,
   CompareTerms,
@@ -39,6 +39,7 @@ export const compare: Rule<unknown, CompareTerms, Tally> = {
   },
   cutShort: (plan, tally) => (tally.pairs > 0 ? verdictOf(plan, tally) : undefined),
   outcomes: (_plan, trials) => trials,
+  lead,
   report,
 };
 

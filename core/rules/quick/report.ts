@@ -1,7 +1,33 @@
 import type { Results } from '../../evidence/results.ts';
 import type { Block } from '../../report/document.ts';
+import type { TrialResult } from '../../run/trial.ts';
 import { dollars } from '../../text.ts';
 import { deltas, RECORDED_VALUES } from './judge.ts';
+
+export function quickLead({ trials, verdict }: Results): Block[] {
+  const [first, second] = trials;
+  if (!first || !second) return [];
+  const both = (show: (trial: TrialResult) => string) =>
+    trials.map((trial) => ({ value: show(trial), of: `with ${trial.arm}` }));
+  const tiles = [
+    {
+      label: 'The repair',
+      values: both(({ passed }) => (passed ? 'passed' : 'failed')),
+      note: 'One pair is a smoke test, and gives no pass rate.',
+    },
+    {
+      label: 'Cost',
+      values: both(({ cost_estimate_usd: cost }) => (cost === null ? 'unknown' : dollars(cost))),
+      note: "It is the client's estimate, not a bill.",
+    },
+  ];
+  const savedNothing: Block = {
+    callout: `${second.arm} met the rule but saved nothing in this pair: its estimated cost was no lower than that of ${first.arm}.`,
+    tone: 'warning',
+  };
+  const savedUsd = deltas(first, second).client_estimated_usd_saved_high_minus_medium;
+  return [...(verdict.approved && (savedUsd ?? 0) <= 0 ? [savedNothing] : []), { tiles }];
+}
 
 export function quickReport({ plan, trials, verdict }: Results): Block[] {
   const show = (value: number | boolean | null, format: (value: number) => string = String) =>
@@ -29,10 +55,6 @@ export function quickReport({ plan, trials, verdict }: Results): Block[] {
 
   const saved = deltas(first, second);
   const savedUsd = saved.client_estimated_usd_saved_high_minus_medium;
-  const savedNothing: Block = {
-    callout: `${candidate} met the rule but saved nothing in this pair: its estimated cost was no lower than that of ${baseline}.`,
-    tone: 'warning',
-  };
   return [
     ...values,
     {
@@ -43,7 +65,6 @@ export function quickReport({ plan, trials, verdict }: Results): Block[] {
         `Extra turns: ${show(saved.medium_turn_delta)}`,
       ],
     },
-    ...(verdict.approved && (savedUsd ?? 0) <= 0 ? [savedNothing] : []),
     {
       paragraph: `One pair speaks only for this repair. ${baseline} ran first, so ${candidate} may have read the cache that ${baseline} paid for.`,
     },

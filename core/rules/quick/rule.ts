@@ -7,7 +7,7 @@ import { keepDecision, useDecision } from '../../run/verdict.ts';
 import { plural } from '../../text.ts';
 import type { Rule } from '../rule.ts';
 import { deltas, objections } from './judge.ts';
-import { quickReport } from './report.ts';
+import { quickLead, quickReport } from './report.ts';
 
 const Terms = z.object({ task: z.string(), criterion: z.string() });
 export type QuickTerms = z.infer<typeof Terms>;
@@ -88,6 +88,7 @@ export const quick: Rule<unknown, QuickTerms, null> = {
   },
 
   publish: scriptKeys,
+  lead: quickLead,
   report: quickReport,
 };
 

@@ -2,22 +2,57 @@ import type { Results } from '../../evidence/results.ts';
 import type { Block } from '../../report/document.ts';
 import { plural } from '../../text.ts';
 import { describeGrading } from '../suite.ts';
-import { figureSentences } from './verdict.ts';
 import { differenceChart, evidenceChart } from './charts.ts';
 import { uncovered } from './describe.ts';
 import { conditionsOf, evidenceOf, measured, scoresOf } from './evidence.ts';
+import { figuresOf, type ArmFigures } from './figures.ts';
 import { pairsOf, type CountedPair } from './pairs.ts';
 import { savingOf } from './saving.ts';
 import { observationsOf, replay, testsOf, type Test } from './sequence.ts';
-import type { StudyPlan, StudyTerms } from './terms.ts';
-import { claimsOf, formatCost, formatEvidence, percent } from './wording.ts';
+import type { Observation, StudyPlan, StudyTerms } from './terms.ts';
+import { claimsOf, formatCost, formatEvidence, percent, points } from './wording.ts';
+
+function begunTests({ terms, baseline }: StudyPlan, observations: Observation[]): Test[] {
+  return testsOf(replay(terms, baseline.name, observations)).filter(({ tally }) => tally.pairs > 0);
+}
+
+export function lead({ plan, trials }: Results<StudyTerms>): Block[] {
+  return begunTests(plan, observationsOf(plan.terms, trials)).flatMap((test) => leadOf(plan, test));
+}
+
+function leadOf({ baseline, terms }: StudyPlan, { candidate, tally }: Test): Block[] {
+  const { baseline: base, candidate: tested, pass_difference: difference } = figuresOf(tally, terms);
+  const both = (show: (arm: ArmFigures) => string) => [
+    { value: show(base), of: `with ${baseline.name}` },
+    { value: show(tested), of: `with ${candidate}` },
+  ];
+  const tiles = [
+    {
+      label: 'Pass rate',
+      values: both(({ pass_rate }) => percent(pass_rate)),
+      note: `Of ${plural(tally.pairs, 'trial')} each, ${baseline.name} passed ${base.passed} and ${candidate} ${tested.passed}.`,
+    },
+    {
+      label: 'Difference in pass rate',
+      values: [{ value: `${points(difference.estimate)} points`.replace(/^(.1 point)s/, '$1'), of: `for ${candidate}` }],
+      note: `The 90% interval is ${points(difference.low)} to ${points(difference.high)}. Up to ${Math.round(terms.pass_margin * 100)} points lower counts as good enough.`,
+    },
+    {
+      label: 'Cost for each task solved',
+      values: both(({ passed, cost_per_solved: cost }) =>
+        cost !== null ? formatCost(cost, terms) : passed > 0 ? 'unknown' : 'none solved',
+      ),
+      note: `Failed trials are included.${terms.cost_measure === 'dollars' ? " It is the client's estimate, not a bill." : ''}`,
+    },
+  ];
+  const cuts = `A limit cut short ${plural(base.cut, 'trial')} of ${baseline.name} and ${tested.cut} of ${candidate}. A trial that is cut short counts as failed.`;
+  return [{ tiles }, ...(base.cut + tested.cut > 0 ? [{ callout: cuts, tone: 'warning' as const }] : [])];
+}
 
 export function report({ plan, trials }: Results<StudyTerms>): Block[] {
   const { terms } = plan;
   const observations = observationsOf(terms, trials);
-  const tests = testsOf(replay(terms, plan.baseline.name, observations)).filter(
-    ({ tally }) => tally.pairs > 0,
-  );
+  const tests = begunTests(plan, observations);
   if (tests.length === 0) return [{ paragraph: 'No pair was completed.' }];
   return [
     ...(terms.extends
@@ -49,7 +84,6 @@ function testSections(plan: StudyPlan, test: Test, pairs: CountedPair[]): Block[
     .filter((group) => group.pairs.length > 0);
   return [
     { heading: `${test.candidate} against ${plan.baseline.name}: ${test.ending ?? 'unfinished'}` },
-    { list: figureSentences(plan, test) },
     { heading: 'What was saved', level: 3 },
     { paragraph: savingSentence(test, pairs, terms) },
     { heading: 'Evidence', level: 3 },

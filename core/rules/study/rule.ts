@@ -5,7 +5,7 @@ import { describe } from './describe.ts';
 import { forecast, progressOf, prospects } from './outlook.ts';
 import { overtakenBy } from './question.ts';
 import { register } from './register.ts';
-import { report } from './report.ts';
+import { lead, report } from './report.ts';
 import { baselineGoesFirst, taskOfPair } from './schedule.ts';
 import { armsDue, observationsOf, observe, record, replay, Sequence } from './sequence.ts';
 import { DEFAULTS, StudyOptions, StudyTerms, type StudyPlan } from './terms.ts';
@@ -26,6 +26,7 @@ export const study: Rule<StudyOptions, StudyTerms, StudyState> = {
   describe,
   forecast,
   prospects,
+  lead,
   report,
   outcomes: (plan, trials) =>
     observationsOf(plan.terms, trials).map((seen) => ({ ...seen, task: taskOfPair(plan, seen.pair) })),

@@ -74,7 +74,7 @@ function summaryOf({ baseline, terms }: StudyPlan, test: Test): string {
 }
 
 /** Both pass rates with the interval of their difference, the cost for each task solved, and any cuts. */
-export function figureSentences({ baseline, terms }: StudyPlan, { candidate, tally }: Test): string[] {
+function figureSentences({ baseline, terms }: StudyPlan, { candidate, tally }: Test): string[] {
   const { baseline: base, candidate: tested, pass_difference: difference } = figuresOf(tally, terms);
   return [
     `${candidate} passed ${tested.passed} of ${plural(tally.pairs, 'trial')} (${percent(tested.pass_rate)}) and ${baseline.name} ${base.passed} (${percent(base.pass_rate)}): a difference of ${points(difference.estimate)} points (90% interval ${points(difference.low)} to ${points(difference.high)}).`,

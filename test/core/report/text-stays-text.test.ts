@@ -1,4 +1,6 @@
+import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
+import { parseHTML } from 'linkedom';
 import { fromMarkdown } from 'mdast-util-from-markdown';
 import { expect, test } from 'vitest';
 import { Results } from '../../../core/evidence/results.ts';
@@ -16,16 +18,33 @@ const stored = Results.parse(
 );
 const results: Results = {
   ...stored,
-  trials: stored.trials.map((trial) => ({ ...trial, task: HOSTILE, reason: HOSTILE })),
+  trials: stored.trials.map((trial) => ({ ...trial, task: HOSTILE, passed: false, reason: HOSTILE })),
   controls: [{ name: HOSTILE, holds: true, detail: HOSTILE }],
   verdict: { ...stored.verdict, reasons: [HOSTILE] },
 };
-const report = runReport(results, { diff: () => HOSTILE, exchanges: () => [] });
+const report = runReport(results, {
+  diff: () => HOSTILE,
+  exchanges: () => [],
+  messages: () => [HOSTILE],
+  steps: async () => [
+    { kind: 'call', subagent: false, tool: HOSTILE, input: HOSTILE, output: HOSTILE, end: 'denied' },
+  ],
+  failedTests: () => [{ test: HOSTILE, output: HOSTILE }],
+});
 
 test('in HTML', async () => {
   const html = await renderHtml(report);
   expect(html).toContain('alert(1)');
-  expect(html).not.toContain('<script');
+  expect(html).not.toContain('<script>alert');
+  const { document } = parseHTML(html);
+  const [data, script, ...others] = document.querySelectorAll('script');
+  expect(others).toEqual([]);
+  expect(data?.textContent).not.toContain('<');
+  expect(JSON.parse(data?.textContent ?? '')[0]).toContain('<script>alert(1)</script>');
+  const hash = createHash('sha256')
+    .update(script?.textContent ?? '')
+    .digest('base64');
+  expect(html).toContain(`default-src 'none'; script-src 'sha256-${hash}';`);
 });
 
 test('in Markdown', () => {

@@ -1,12 +1,13 @@
 import { expect, it } from 'vitest';
 import { warningsAbout } from '../../../core/evidence/judge.ts';
+import { forecastRun } from '../../../core/experiment/forecast.ts';
 import type { PlannedTask } from '../../../core/experiment/plan.ts';
 import { renderMarkdown } from '../../../core/report/markdown.ts';
 import { runReport } from '../../../core/report/run-report.ts';
 import { quick } from '../../../core/rules/quick/rule.ts';
 import { study } from '../../../core/rules/study/rule.ts';
+import { NO_RECORDS } from '../../support/reports.ts';
 import { asPast, draftOf, finish, registerStudy, tasksNamed, type World } from '../../support/studies.ts';
-import { forecastRun } from '../../../core/experiment/forecast.ts';
 
 const oneHardPair: World = ({ pair }) => ({ passed: pair !== 3 });
 const tasksWith = (changes: Partial<PlannedTask>, count = 10) =>
@@ -52,7 +53,7 @@ it('leaves the smoke test alone', () => {
 it('puts warnings at the top of the report, which names tasks by subject and says how they were graded', () => {
   const tasks = tasksWith({ subject: 'Add retries', prompt_kind: 'session', other_tests: 'related' }, 2);
   const results = finish(study, registerStudy({ tasks }, { format: 2 }), oneHardPair);
-  const text = renderMarkdown(runReport(results, { diff: () => '', exchanges: () => [] }));
+  const text = renderMarkdown(runReport(results, NO_RECORDS));
   expect(text.slice(0, text.indexOf('\n## '))).toContain('only 2 tasks');
   expect(text).toMatch(
     /\| Add retries \|[^]*only those other tests that are related[^]*2 changes from your history/,

@@ -7,6 +7,7 @@ import { study } from '../../../core/rules/study/rule.ts';
 import { controlFault } from '../../../core/tasks/judge.ts';
 import { wantsLocalPorts } from '../../../core/tasks/local-ports.ts';
 import { sortCases } from '../../../core/tasks/outcomes.ts';
+import { NO_RECORDS } from '../../support/reports.ts';
 import { finish, registerStudy, tasksNamed } from '../../support/studies.ts';
 
 it.each([
@@ -26,7 +27,7 @@ it.each([true, false])('the forecast, preregistration and report tell of open po
   const texts = [
     forecastRun(plan, []).warnings.join(),
     renderMarkdown(preregistration(plan)),
-    renderMarkdown(runReport(results, { diff: () => '', exchanges: () => [] })),
+    renderMarkdown(runReport(results, NO_RECORDS)),
   ];
   expect(texts.map((text) => text.includes('every port on this machine'))).toEqual([open, open, open]);
 });

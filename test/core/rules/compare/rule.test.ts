@@ -7,13 +7,14 @@ import { compare } from '../../../../core/rules/compare/rule.ts';
 import { rungsOf } from '../../../../core/rules/compare/rungs.ts';
 import { tallyOf } from '../../../../core/rules/compare/tally.ts';
 import { registerLadder } from '../../../support/ladders.ts';
+import { NO_RECORDS } from '../../../support/reports.ts';
 import {
+  always,
   finish,
   play,
   promisedAndAsked,
   tasksNamed,
   where,
-  always,
   type World,
 } from '../../../support/studies.ts';
 
@@ -113,7 +114,7 @@ it('reports a table and a plot, after any number of trials and without costs', a
   const pageOf = (world: World, count: number) => {
     const results = finish(compare, registerLadder({}, { tasks }), world);
     const cut = { ...results, trials: results.trials.slice(0, count) };
-    return renderHtml(runReport(cut, { diff: () => '', exchanges: () => [] }));
+    return renderHtml(runReport(cut, NO_RECORDS));
   };
   const { document } = parseHTML(await pageOf(usual, 60));
   expect(document.querySelectorAll('figure .wide circle')).toHaveLength(3);
