@@ -83,7 +83,17 @@ export function filesOf(
       output: `AssertionError: expected 1997 to be 1999\n  at test/tax.test.js:14${extra}`,
     },
   ];
-  const spec = { format: 2, subject: task, runner: 'vitest', tests: ['test/tax.test.js'], revert: ['src/tax.js'], commit: 'a'.repeat(40), parent: 'b'.repeat(40), fails: ['rounds the tax once'], prompt: `The tax on an invoice with many lines is a few cents off. Round it once.${extra}` };
+  const spec = {
+    format: 2,
+    subject: task,
+    runner: 'vitest',
+    tests: ['test/tax.test.js'],
+    revert: ['src/tax.js'],
+    commit: 'a'.repeat(40),
+    parent: 'b'.repeat(40),
+    fails: ['rounds the tax once'],
+    prompt: `The tax on an invoice with many lines is a few cents off. Round it once.${extra}`,
+  };
   return {
     [`raw/${label}.stream.jsonl`]: stream.join('\n'),
     [`diffs/${label}.diff`]: `--- a/src/tax.js\n+++ b/src/tax.js\n@@ -8 +8 @@\n-  return sum(lines.map(tax).map(Math.round));\n+  return ${fix};${extra}\n`,

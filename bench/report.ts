@@ -134,7 +134,9 @@ try {
   try {
     const page = await browser.newPage({ offline: true });
     const faults: string[] = [];
-    page.on('request', (request) => void (request.isNavigationRequest() || faults.push(request.url())));
+    page.on('request', (request) => {
+      if (!request.isNavigationRequest()) faults.push(request.url());
+    });
     page.on('console', (message) => void faults.push(message.text()));
     page.on('pageerror', (error) => void faults.push(error.message));
     const visit = async (address: string) => {

@@ -22,6 +22,7 @@ const FAILED_WEIGHT = 4;
 /** The lengths that a step's texts may be cut to. The longest that fits the trial's room is used. */
 const TEXT_LENGTHS = [8000, 4000, 2000, 1000, 700, 500, 350, 250];
 const SHORTEST_TEXT = 160;
+const OUTPUTS_UNFOLDED = 3;
 
 export function tasksByArms(results: Results, records: TrialRecords): Block[] {
   if (results.trials.length === 0) return [];
@@ -184,12 +185,18 @@ function whyFailed(trial: TrialResult, limits: Limits, records: TrialRecords): B
       'The tests exited with status 0 on the files that it left, but a trial passes only if it also ends by itself.',
     tests.length === 0 && !!status && "The failing tests' output was not stored.",
   ];
+  // Tests with no words of their own all have the end of the run's output.
+  const outputs = [...new Set(tests.map(({ output }) => output))].map((output): Block[] => [
+    ...tests
+      .filter((each) => each.output === output)
+      .map(({ test }) => ({ paragraph: ['Failing test: ', { code: test }] })),
+    { code: output || '(no output)' },
+  ]);
+  const more = outputs.slice(OUTPUTS_UNFOLDED).flat();
   return [
     { paragraph: sentences.filter(Boolean).join(' ') },
-    ...tests.flatMap(({ test, output }): Block[] => [
-      { paragraph: ['Failing test: ', { code: test }] },
-      { code: output || '(no output)' },
-    ]),
+    ...outputs.slice(0, OUTPUTS_UNFOLDED).flat(),
+    ...(more.length > 0 ? [{ details: 'More failing tests', blocks: more }, { markdown: more }] : []),
   ];
 }
 

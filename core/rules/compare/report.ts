@@ -102,8 +102,20 @@ function ladderChart(rungs: Rung[]): Block {
           plot.ruleX(points, { x: 'x', y1: 'y1', y2: 'y2', ...bar }),
           plot.dot(points, { x: 'x', y: 'y', fill: 'colour', r: 5 }),
           // Neighbours in cost are named on opposite sides, so that their names do not collide.
-          ...points.toSorted((a, b) => a.x - b.x).map((point, index) =>
-            plot.text([point], { x: 'x', y: 'y', text: 'name', fill: 'colour', stroke: 'var(--page)', textAnchor: 'start', dx: 7, dy: index % 2 ? 12 : -10 })),
+          ...points
+            .toSorted((a, b) => a.x - b.x)
+            .map((point, index) =>
+              plot.text([point], {
+                x: 'x',
+                y: 'y',
+                text: 'name',
+                fill: 'colour',
+                stroke: 'var(--page)',
+                textAnchor: 'start',
+                dx: 7,
+                dy: index % 2 ? 12 : -10,
+              }),
+            ),
         ],
       }),
     }),

@@ -34,7 +34,12 @@ function leadOf({ baseline, terms }: StudyPlan, { candidate, tally }: Test): Blo
     },
     {
       label: 'Difference in pass rate',
-      values: [{ value: `${points(difference.estimate)} points`.replace(/^(.1 point)s/, '$1'), of: `for ${candidate}` }],
+      values: [
+        {
+          value: `${points(difference.estimate)} points`.replace(/^(.1 point)s/, '$1'),
+          of: `for ${candidate}`,
+        },
+      ],
       note: `The 90% interval is ${points(difference.low)} to ${points(difference.high)}. Up to ${Math.round(terms.pass_margin * 100)} points lower counts as good enough.`,
     },
     {

@@ -133,3 +133,16 @@ test('steps that outgrow their room are all shown, each cut shorter', async () =
   expect(open(2).match(/\[…\]\nx+END/g)).toHaveLength(300);
   expect(open(2)).toContain(`raw/${failed?.label}.stream.jsonl`);
 });
+
+test('an output that several tests share is shown once, and Markdown has those that HTML folds away', () => {
+  const tests = ['a', 'a', 'b', 'c', 'd'].map((output, n) => ({
+    test: `test${n}`,
+    output: `error ${output}`,
+  }));
+  const failedTests = (label: string) => (label === failed?.label ? tests : []);
+  expect(
+    renderMarkdown(runReport(results, { ...NO_RECORDS, failedTests }))
+      .match(/test\d|error \w/g)
+      ?.join(),
+  ).toBe('test0,test1,error a,test2,error b,test3,error c,test4,error d');
+});
