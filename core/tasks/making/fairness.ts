@@ -160,6 +160,7 @@ function piecesOf(text: string): string[] {
 }
 
 const IMPORT = /^\s*(import\b|\} from\b|export .* from\b|(\w+ )?"[\w./-]+"$)|\brequire\(/;
+const MESSAGE_LENGTH = 11;
 const MAX_TEXT_LENGTH = 240;
 
 /** Those that the fix brings into a file, but for what it imports. */
@@ -186,7 +187,9 @@ function literalNeeds(file: ChangedFile, used: Used): Need[] {
     return [
       {
         text: `The text \`${text.replaceAll('\n', '\\n')}\``,
-        unlessKnown: shared,
+        // That a message stands elsewhere in the old code does not tell that it is wanted here.
+        ...(shared.every((piece) => piece.length < MESSAGE_LENGTH) && { unlessKnown: shared }),
+
         isBody: text.length > MAX_TEXT_LENGTH,
       },
     ];

@@ -51,7 +51,10 @@ function paragraphsOf(message: string): string[] {
     /^\* (test|doc|chore|style|refactor|lint|update \S+\.\w+$)/i.test(paragraph);
   const seen = new Set<string>();
   return paragraphs.filter((paragraph) => {
-    const key = paragraph.replace(KIND, '').replace(/^\* /, '').toLowerCase();
+    const key = paragraph
+      .replace(KIND, '')
+      .replace(/^[*-] +/, '')
+      .toLowerCase();
     return /\p{L}/u.test(paragraph) && !isAside(paragraph) && !seen.has(key) && seen.add(key);
   });
 }

@@ -187,3 +187,16 @@ describe('holding tests back', () => {
     expect(shown('test_a.py', python, ['test_a', 'TestB::test_b'])).toBeUndefined();
   });
 });
+
+it('gives a message even if the old code has it elsewhere, but not a word that the old code has', () => {
+  const fix = change(
+    'a.py',
+    'def usage():\n    return text + " (DEPRECATED: " + why, "strict"\n',
+    'def usage(): pass\n',
+  );
+  const needs = needsOf(
+    [fix],
+    [change('test_a.py', 'assert usage() == ("Usage (DEPRECATED: old)", "strict")')],
+  );
+  expect(needs.map(({ unlessKnown }) => unlessKnown)).toEqual([undefined, ['strict']]);
+});
