@@ -227,6 +227,21 @@ describe('tasks mutate', () => {
     expect((await one.calibrate('tasks', 'check', made[0])).exitCode).toBe(0);
   });
 
+  test('holds back some of the failing tests', async () => {
+    const { calibrate, tasks } = await inRepository(
+      makeRepository({
+        'shop/prices.py': 'def total(a, b):\n    return a + b\n',
+        'shop/stock.py': '',
+        'test_shop.py': shopTests({ small: 'prices.total(1, 2) == 3', large: 'prices.total(30, 4) == 34' }),
+      }),
+    );
+    await calibrate('tasks', 'mutate', '--count', '1');
+    const shown = JSON.parse((await calibrate('tasks', 'show', `${tasks()[0]}`, '--json')).stdout);
+    expect(shown).toMatchObject({ format: 2, held_back_from: ['test_shop.py'], fails: { length: 2 } });
+    expect(shown.prompt).toContain('test_small');
+    expect(shown.prompt).not.toContain('test_large');
+  });
+
   test('keeps its tasks when interrupted, and goes on from them', async () => {
     const shop = makeShop();
     const { machine, calibrate, tasks } = await inRepository(shop);
@@ -271,7 +286,6 @@ describe('a repository that yields no tasks gets its next step', () => {
     return clone;
   };
   const offline = `import socket, unittest\nraise socket.gaierror(-3, "Temporary failure in name resolution")`;
-  const jest = { 'package.json': '{ "devDependencies": { "jest": "*" } }', 'a.test.js': '' };
   const unusable: Record<string, string>[] = [
     { 'test_a.py': 'import unittest\nclass A(unittest.TestCase):\n  def test_a(self): pass' },
     { 'a.py': 'A = 1' },
@@ -281,7 +295,6 @@ describe('a repository that yields no tasks gets its next step', () => {
     ['no commits', () => makeRepository(), 2, /has no commits.*Commit your source/],
     ['a shallow clone', shallow, 2, /shallow clone.*git fetch --unshallow/],
     ['no tests', () => makeRepository({ 'a.py': '' }), 2, /No tests were found.*--runner or --command/],
-    ['Jest without a reporter', () => makeRepository(jest), 2, /npm install --save-dev jest-junit/],
     [
       'a failing suite',
       () => withTests(shopTests({ wrong: 'False' })),

@@ -188,7 +188,7 @@ function literalNeeds(file: ChangedFile, used: Used): Need[] {
       {
         text: `The text \`${text.replaceAll('\n', '\\n')}\``,
         // That a message stands elsewhere in the old code does not tell that it is wanted here.
-        ...(shared.every((piece) => piece.length < MESSAGE_LENGTH) && { unlessKnown: shared }),
+        ...(shared.every((piece) => piece.length < MESSAGE_LENGTH) && { unlessKnown: [...new Set(shared)] }),
 
         isBody: text.length > MAX_TEXT_LENGTH,
       },
