@@ -24,7 +24,10 @@ export async function surveySuite(
     const problem = `The whole suite reached the ${run.limitReached} limit, so it was not checked as a whole.`;
     return {
       run,
-      warning: { problem, remedy: 'Each task runs only a few test files, and is still proved.' },
+      warning: {
+        problem,
+        remedy: 'Each task is graded by its own tests and those that reach the changed files.',
+      },
     };
   }
   const [passed, failed] = [idsWith(run, 'passed'), idsWith(run, 'failed')];
