@@ -2,7 +2,7 @@
 // Usage: npm run bench:report [-- --pictures FOLDER]. CHROMIUM names the browser, if it is not `chromium` on PATH.
 import assert from 'node:assert/strict';
 import { mkdtempSync, rmSync, statSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { loadavg, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { parseArgs } from 'node:util';
@@ -108,13 +108,19 @@ async function checkHostileText(page: Page): Promise<void> {
 }
 
 async function timeOpening(page: Page, url: string) {
+  await page.goto('about:blank');
   await page.goto(url);
   return page.evaluate(async () => {
     await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
     const opened = performance.now();
     document.querySelector<HTMLElement>('.grid button.disagree')?.click();
     await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
-    return { open_ms: Math.round(opened), pair_ms: Math.round(performance.now() - opened) };
+    const [paint] = performance.getEntriesByName('first-contentful-paint');
+    return {
+      first_screen_ms: Math.round(paint?.startTime ?? opened),
+      open_ms: Math.round(opened),
+      pair_ms: Math.round(performance.now() - opened),
+    };
   });
 }
 
@@ -159,7 +165,7 @@ try {
     const openings = [];
     for (let round = 0; round < 3; round++) openings.push(await timeOpening(page, url));
     assert.deepEqual(faults, [], 'The page asks for nothing, and breaks no policy.');
-    console.log(JSON.stringify({ trials: 400, steps: 80, ...large, openings }));
+    console.log(JSON.stringify({ trials: 400, steps: 80, ...large, openings, load: loadavg()[0] }));
     assert(openings.filter(({ open_ms }) => open_ms < 2000).length >= 2, 'The page opens within 2 s.');
   } finally {
     await browser.close();

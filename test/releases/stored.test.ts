@@ -75,6 +75,9 @@ describe.each(readdirSync(SAMPLES).filter((name) => name.endsWith('.json.br')))(
       expect(decided.decision).toBe(run === 'mined' ? undefined : decision);
     }
     expect((await calibrate('report', runs.study)).stdout).toMatch(/Decision: USE_LEAN$/);
+    expect((await calibrate('report', runs.quick, '--format', 'html')).stdout).toMatch(
+      /"Prompt".*"Steps".*"1\. /,
+    );
   });
 
   test('its paused study and its parked run resume, and no ended trial is paid for again', async () => {

@@ -1,0 +1,52 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { Run } from '../../../host/run/run.ts';
+import { writeStep } from '../../../host/run/steps.ts';
+import { trialOutputOf } from '../../../host/run/trial-files.ts';
+import { PACKAGE_DIR } from '../../../host/system/paths.ts';
+import { makeFolder, writeFiles } from '../../support/folders.ts';
+import { streamLines } from '../../support/reports.ts';
+import { resultOf } from '../../support/studies.ts';
+
+const spec = { number: 1, label: 'one', pair: 1, arm: 'high', task: 'invoice' };
+
+function runWith(files: Record<string, string>): Run {
+  const run = new Run(makeFolder(), 'run-1');
+  writeFiles(run.path(), { 'run.json': '{}', ...files });
+  return run;
+}
+
+test("reads a trial's prompt, steps and failing tests from the run's folder", async () => {
+  const tests = [{ test: 'adds', output: 'expected 3' }];
+  const run = runWith({
+    'pre-artifacts/tasks/invoice/task.yaml': readFileSync(
+      join(PACKAGE_DIR, 'fixtures/tasks/invoice/task.yaml'),
+      'utf8',
+    ),
+    'raw/one.stream.jsonl': streamLines.said('Done.'),
+    'trials/one/failed-tests.json': JSON.stringify({ format: 1, tests }),
+  });
+  writeStep(run, { number: 1, trials: [{ ...spec, messages: ['Why?', 'And?'] }], state: null, progress: '' });
+  const records = trialOutputOf(run);
+  expect(records.messages(resultOf(spec))).toEqual([expect.stringContaining('Repair invoice.py')]);
+  expect(records.messages(resultOf(spec, { message_count: 2 }))).toEqual(['Why?', 'And?']);
+  expect(await records.steps('one')).toMatchObject([{ text: 'Done.' }]);
+  expect(records.failedTests('one')).toEqual(tests);
+});
+
+test.each<Record<string, string>>([
+  {},
+  {
+    'pre-artifacts/tasks/invoice/task.yaml': '[',
+    'raw/one.stream.jsonl': '{"ty',
+    'trials/one/failed-tests.json': '{',
+  },
+])('a missing or damaged file leaves only a gap: %#', async (files) => {
+  const records = trialOutputOf(runWith(files));
+  expect([records.messages(resultOf(spec)), await records.steps('one'), records.failedTests('one')]).toEqual([
+    [],
+    [],
+    [],
+  ]);
+});
