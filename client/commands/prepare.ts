@@ -5,6 +5,7 @@ import * as z from 'zod';
 import { sameModel } from '../../core/claude/model.ts';
 import { EXIT, ExplainedError } from '../../core/errors.ts';
 import { forecastLines } from '../../core/experiment/forecast.ts';
+import { dropOldClients } from '../../features/clean/leftovers.ts';
 import { everydaySetting } from '../../host/claude/inspect.ts';
 import { machineName } from '../../host/machine/worker.ts';
 import { RunContext } from '../../host/run/context.ts';
@@ -61,6 +62,7 @@ async function prepare({ projectDir, args, options }: Invocation): Promise<numbe
       await following(run, json, async () => {
         for (const gate of [attest, preregister, makeFixture, prepareGate]) await gate(context);
       });
+      await dropOldClients(projectDir);
     } catch (error) {
       if (!(error instanceof ExplainedError)) throw error;
       parkRun(run, error.causes);

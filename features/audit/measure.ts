@@ -2,10 +2,9 @@ import { existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import which from 'which';
-import * as z from 'zod';
 import { explain } from '../../core/errors.ts';
 import type { Results } from '../../core/evidence/results.ts';
-import { openYaml } from '../../core/input/yaml-file.ts';
+import { parseExperiment } from '../../core/experiment/experiment.ts';
 import { shellQuote } from '../../core/text.ts';
 import { scanTranscripts } from '../../host/claude/transcripts/scan.ts';
 import { approvingStudy, standingRun } from '../../host/machine/standing.ts';
@@ -62,7 +61,7 @@ export async function auditWithAdvice(projectDir: string, period: Period): Promi
 
 function builtInSuite(): string[] {
   const file = join(FIXTURES_DIR, 'experiments', 'study.yaml');
-  return openYaml(readUserText(file), file).read(z.object({ tasks: z.array(z.string()) })).tasks;
+  return parseExperiment(readUserText(file), file).tasks;
 }
 
 /** A hook has the user's everyday PATH, without the folders that npm adds for one command. */

@@ -120,5 +120,9 @@ export function createRun(id: string, { projectDir, loaded, rule, cites, ...runO
 export function prepareResultsFolder(projectDir: string): void {
   const ignore = join(projectDir, 'results', '.gitignore');
   if (!existsSync(ignore)) writeAtomic(ignore, '*\n');
+  // Otherwise `go test ./...` would compile the models' edits as packages of the user's own module.
+  const boundary = join(projectDir, 'results', 'go.mod');
+  if (!existsSync(boundary) && existsSync(join(projectDir, 'go.mod')))
+    writeAtomic(boundary, 'module results\n');
   rememberProject(projectDir);
 }

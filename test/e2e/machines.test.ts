@@ -45,7 +45,7 @@ test('two machines that share only the server each give a verdict, and both must
   const client = await temporalClient(address);
   const workflowId = `macbook:${result.machines.macbook.run_id}`;
   const history = await historyText(client, workflowId);
-  expect(history).toContain('run high on macbook');
+  expect(history).toContain('run high, pair 1 (invoice) on macbook');
   expect(history).not.toMatch(new RegExp(`${macbook.root}|BENCHMARK_PYTHON|made-up`));
   const { searchAttributes } = await client.workflow.getHandle(workflowId).describe();
   expect(searchAttributes).toMatchObject({

@@ -74,7 +74,7 @@ test('a killed study resumes to its verdict, which is applied, checked after an 
   expect(paid() - before).toBe(4);
   expect(JSON.parse((await calibrate('apply', '--yes', '--json')).stdout)).toMatchObject({
     applied: true,
-    warnings: [],
+    warnings: [expect.stringContaining('only 1 task'), expect.stringContaining('too easy')],
   });
   expect(JSON.parse(machine.read('.claude/settings.local.json'))).toEqual({
     ...JSON.parse(local),

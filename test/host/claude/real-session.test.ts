@@ -34,7 +34,7 @@ describe.each([
 
   test('is stopped at the cost cap, of which the model is never told', async () => {
     const { ending, observer, api } = await run([{ tools: [bash('sleep 1')] }], { maxCostUsd: 0.01 });
-    expect(ending).toEqual({ outcome: 'failed', reason: 'It reached the cost cap.' });
+    expect(ending).toEqual({ outcome: 'failed', reason: 'It reached the cost cap.', limit: 'cost' });
     expect(observer.usage(null)).toMatchObject({ model_calls: 2, cost_estimate_usd: 0.0125 });
     expect(JSON.stringify(api.requests)).not.toMatch(/USD budget/);
   });

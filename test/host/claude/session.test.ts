@@ -62,7 +62,7 @@ test('200 MB on one line is capped', async () => {
   const { ending } = await run('head -c 200000000 /dev/zero', {
     record: (_stream, chunk) => void (recorded += chunk.length),
   });
-  expect(ending).toEqual({ outcome: 'failed', reason: 'Its output passed the cap.' });
+  expect(ending).toEqual({ outcome: 'failed', reason: 'Its output passed the cap.', limit: 'output' });
   expect(recorded).toBeLessThanOrEqual(MAX_OUTPUT_BYTES);
 });
 

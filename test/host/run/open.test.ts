@@ -1,8 +1,10 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { draftPlan } from '../../../host/run/draft.ts';
 import { loadExperiment } from '../../../host/run/experiments.ts';
 import { overtakenBy } from '../../../host/run/list.ts';
-import { openRun, resumableRun, type RunOptions } from '../../../host/run/open.ts';
+import { openRun, prepareResultsFolder, resumableRun, type RunOptions } from '../../../host/run/open.ts';
 import { writeJson } from '../../../host/system/files.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 
@@ -52,4 +54,10 @@ test('a paused run says which task has been edited, added or removed', async () 
   expect(() => resumableRun({ ...runOptions, loaded: { ...loaded, tasks, hash: 'other' } })).toThrow(
     `the task ${edited?.name} has been edited, the task ${removed?.name} has been removed, the task fresh has been added.`,
   );
+});
+
+test("a Go project's results are no part of its module", () => {
+  const [go, other] = [makeFolder({ 'go.mod': 'module shop\n' }), makeFolder()];
+  for (const dir of [go, other]) prepareResultsFolder(dir);
+  expect([go, other].map((dir) => existsSync(join(dir, 'results', 'go.mod')))).toEqual([true, false]);
 });

@@ -3,7 +3,7 @@ import { afterEach, expect, test } from 'vitest';
 import { writeAtomic } from '../../../host/system/files.ts';
 import { readUserSettings, settingsPath } from '../../../host/system/settings.ts';
 
-const DEFAULTS = { format: 1, attestation_days: 30, scheduled_trials_per_week: 20 };
+const DEFAULTS = { format: 1, attestation_days: 30, jobs: 1, scheduled_trials_per_week: 20 };
 
 function read(text: string) {
   writeAtomic(settingsPath(), text);
@@ -23,6 +23,7 @@ test('a file as people save it reads as the clean one', () => {
   expect(read(saved)).toEqual({
     format: 1,
     attestation_days: 7,
+    jobs: 1,
     scheduled_trials_per_week: 0,
     machine: 'imac',
   });
