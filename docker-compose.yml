@@ -1,4 +1,4 @@
-# A Temporal server for those who prefer PostgreSQL to the embedded one. See docs/compose.md.
+# A Temporal server for those who prefer PostgreSQL to the embedded one. See docs/machines.md.
 # Workers stay on the hosts, where the Claude Code login is.
 name: effort-calibrator
 
