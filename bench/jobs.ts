@@ -10,15 +10,17 @@ import { withStudyUser } from './study-user.ts';
 
 const REPLY_MS = 5000;
 const TARGETS = new Map([
-  [1, 1],
-  [4, 3.3],
   [8, 5.5],
+  [4, 3.3],
+  [1, 1],
 ]);
 const { values } = parseArgs({ options: { pairs: { type: 'string', default: '8' } } });
 
 /** The resident memory of the command and of all that it started. */
 async function megabytes(user: User): Promise<number> {
-  const pids = (await user.processes()).filter((line) => !line.includes('start-dev')).map((line) => Number.parseInt(line));
+  const pids = (await user.processes())
+    .filter((line) => !line.includes('start-dev'))
+    .map((line) => Number.parseInt(line));
   const { stdout } = await execa('ps', ['-o', 'rss=', '-p', pids.join(',')], { reject: false });
   return stdout.split('\n').reduce((total, line) => total + Number(line) / 1024, 0);
 }
@@ -31,10 +33,17 @@ await withStudyUser(Number(values.pairs), async (user) => {
     let peak = 0;
     const timer = setInterval(() => void megabytes(user).then((now) => (peak = Math.max(peak, now))), 4000);
     const began = performance.now();
-    const { exitCode, stderr } = await user.calibrate('run', 'long', '--yes', '--fresh', '--jobs', String(jobs));
+    const { exitCode, stderr } = await user.calibrate(
+      'run',
+      'long',
+      '--yes',
+      '--fresh',
+      '--jobs',
+      String(jobs),
+    );
     clearInterval(timer);
-    if (exitCode !== 0 || /failed|void/.test(stderr)) throw new Error(stderr);
-    rows.push({ jobs, seconds: (performance.now() - began) / 1000, peak });
+    if (exitCode !== 0 || /: failed|void:/.test(stderr)) throw new Error(stderr);
+    rows.unshift({ jobs, seconds: (performance.now() - began) / 1000, peak });
   }
 
   const [serial = { seconds: 0, peak: 0 }] = rows;
@@ -50,5 +59,6 @@ await withStudyUser(Number(values.pairs), async (user) => {
     ]),
   );
   print(`${2 * Number(values.pairs)} trials of 4 replies. Load average ${loadavg()[1]?.toFixed(1)}.`);
-  if (rows.some(({ jobs, seconds }) => serial.seconds / seconds < (TARGETS.get(jobs) ?? 0))) process.exitCode = 1;
+  if (rows.some(({ jobs, seconds }) => serial.seconds / seconds < (TARGETS.get(jobs) ?? 0)))
+    process.exitCode = 1;
 });

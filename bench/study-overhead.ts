@@ -25,7 +25,7 @@ async function period(user: User, work: () => Promise<unknown>): Promise<number>
 
 async function runStudy(user: User): Promise<void> {
   const { exitCode, stderr } = await user.calibrate('run', 'long', '--yes', '--fresh');
-  if (exitCode !== 0 || stderr.includes('failed')) throw new Error(stderr);
+  if (exitCode !== 0 || stderr.includes(': failed')) throw new Error(stderr);
 }
 
 await withStudyUser(PAIRS, async (user) => {

@@ -28,6 +28,8 @@ export async function following<Result>(
   };
   const lines = lineSplitter((line) => {
     const [event] = parseJsonLines(line, ProgressEvent);
+    // Off a terminal, each turn of trials that run side by side would print its trial's line again.
+    if (event?.detail && !process.stderr.isTTY) return;
     if (event?.kind === 'activity') activity = event;
     else if (event) {
       status.clear();

@@ -35,7 +35,7 @@ export const WrittenArm = z.strictObject({
 });
 export type WrittenArm = z.infer<typeof WrittenArm>;
 
-/** A model with nothing else set. */
+/** A model with nothing else set. A new part is optional, so it needs no entry here. */
 export const plainArm = (name: string) => ({ model: name, effort: null, claude_md: null, settings: null });
 
 /** Equal for arms that give the model the same. `applied` is what the client made of an alias or a default. */

@@ -40,6 +40,17 @@ export class Spending {
     return Math.max(0, ...[...this.all().values()].map(({ resets_at_ms }) => resets_at_ms ?? 0));
   }
 
+  /**
+   * A ladder's budget may have no room for several whole caps. Once a few trials have shown what one costs, each
+   * job takes a share that is several times the dearest. A trial that passes its share is void, and gets a larger one.
+   */
+  private sharedAmong(jobs: number, caps: Caps): Caps {
+    const { totalUsd, dearestUsd } = this.spent(caps);
+    if (jobs === 1 || this.all().size < 4 || dearestUsd === 0) return caps;
+    const shareUsd = Math.max(4 * dearestUsd, (caps.max_cost_usd - totalUsd) / (jobs + 1));
+    return { ...caps, max_trial_cost_usd: Math.min(caps.max_trial_cost_usd, shareUsd) };
+  }
+
   /** Keeps a trial's place ahead of later ones, until `release`. */
   queue(trial: number): void {
     this.held.set(trial, null);
@@ -49,9 +60,10 @@ export class Spending {
    * Sets a trial's own cap aside from the run's, and gives it. Beside other trials it waits for room for a whole
    * one, after each earlier trial has had its own, as with one job. Null if the run cannot afford another trial.
    */
-  async hold(trial: number, caps: Caps, signal?: AbortSignal): Promise<number | null> {
+  async hold(trial: number, limits: Caps, signal?: AbortSignal, sharingJobs = 1): Promise<number | null> {
     for (;;) {
-      const { totalUsd, dearestUsd } = this.spent(caps);
+      const { totalUsd, dearestUsd } = this.spent(limits);
+      const caps = this.sharedAmong(sharingJobs, limits);
       const others = [...this.held].flatMap(
         ([other, usd]) => usd ?? (other < trial ? caps.max_trial_cost_usd : []),
       );

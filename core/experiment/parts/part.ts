@@ -23,7 +23,7 @@ export interface ArmPart<Value, Written = Value> {
   written: z.ZodType<Written>;
   /** Its value in a plan. Make a new part's optional, so that older plans still open. */
   stored: z.ZodType<Value>;
-  /** What the model is given, less all that makes no difference to it. This is what is hashed. */
+  /** What the model is given, less all that makes no difference to it. This is what is hashed, so a new part gives undefined when it is not set. */
   substance(value: Value): unknown;
   /** Its share of the arm's description, with the separator that goes before it. */
   describe(value: Value): string;

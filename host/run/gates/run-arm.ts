@@ -46,7 +46,12 @@ export async function runArm(
   let place: Lock | undefined;
   try {
     await context.prove(trial.task);
-    const budgetUsd = await spending.hold(trial.number, plan.limits, signal);
+    const budgetUsd = await spending.hold(
+      trial.number,
+      plan.limits,
+      signal,
+      plan.rule === 'compare' ? jobsOf(run) : 1,
+    );
     if (budgetUsd === null) return { outcome: 'halted', halt: 'cost_cap' };
     if (!plan.rehearsal) {
       place = await takePlace(

@@ -58,3 +58,11 @@ test('an attempt that gave no result is charged what it was last known to cost',
   spending.note('b', { ...attempt(null), cost_at_least_usd: 4.5 });
   expect(await spending.hold(3, CAPS)).toBe(4.5);
 });
+
+test("a ladder's jobs share a budget that has room for only one whole cap", async () => {
+  const spending = new Spending(new Run(makeFolder(), 'run'));
+  for (const label of 'abcde') spending.note(label, attempt(1));
+  const hold = (trial: number) =>
+    spending.hold(trial, { max_cost_usd: 60, max_trial_cost_usd: 40 }, undefined, 4);
+  expect(await Promise.all([6, 7, 8, 9].map(hold))).toEqual([11, 11, 11, 11]);
+});
