@@ -132,7 +132,7 @@ export function forecastLines(plan: Plan, forecast: Forecast): string[] {
   const messages = expected_messages > expected_trials ? `, with ${expected_messages} messages in all` : '';
   const kept =
     kept_trials > 0
-      ? ` About ${kept_trials} more of ${plan.baseline.name} are kept from earlier runs, and are free.`
+      ? ` It also uses about ${plural(kept_trials, 'trial')} of ${plan.baseline.name} from earlier runs, for free.`
       : '';
   return [
     `${experiment} takes ${trials}${messages}.${kept}`,

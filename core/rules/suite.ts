@@ -27,7 +27,7 @@ export function suiteWarnings(plan: Pick<Plan, 'tasks' | 'rehearsal'>, outcomes:
     newer.length > 0 &&
       `${some(newer)} cannot catch a cheat (${named(newer)}). No test is hidden, so special-casing the visible ones passes. Add hidden tests, or leave them out.`,
     unknown.length > 0 &&
-      `${some(unknown)} may not catch a cheat. An earlier release graded them, and the tasks that it made pass special-casing the visible tests, and breaking others. If they are yours: ${REMAKE}`,
+      `${some(unknown)} may not catch a cheat. On a task that an earlier release made, a trial can pass by special-casing the visible tests, or while breaking others. ${REMAKE}`,
     !plan.rehearsal &&
       isAlwaysPassed(tasks, outcomes) &&
       `Every arm has passed these tasks every time (${plural(outcomes.length, 'trial')}), so they may be too easy to tell settings apart. The answer holds only for work as easy; \`calibrate tasks mine\` makes tasks from real commits.`,

@@ -78,7 +78,10 @@ function nothingApproved(standing: Run | undefined): ExplainedError {
     problem: summary
       ? `There is nothing to apply, since the standing verdict is ${summary.decision}. ${summary.summary}`
       : 'There is no verdict of a study to apply. A quick run or a rehearsal is never applied, and nor is a ladder.',
-    remedy: `\`calibrate run ${summary?.experiment ?? 'study'}\` starts a study.`,
+    remedy:
+      summary?.details['outcome'] === 'inconclusive'
+        ? `\`calibrate run ${summary.experiment} --extend\` adds pairs to that study.`
+        : `\`calibrate run ${summary?.experiment ?? 'study'}\` starts a study.`,
   });
 }
 

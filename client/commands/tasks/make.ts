@@ -99,7 +99,7 @@ async function makeAndReport(source: Source, { projectDir, options }: Invocation
   if (kept(tally) < count) note(source.whenExhausted);
   if (kept(tally) === 0) return EXIT.failed;
   note(
-    'Next: `calibrate run mine --rehearse` tries them at no cost, once `calibrate init` has written the study.',
+    'Next: `calibrate run mine --rehearse` tries them at no cost. If there is no such experiment yet, `calibrate init` writes it.',
   );
   return EXIT.ok;
 }
