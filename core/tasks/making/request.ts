@@ -79,8 +79,14 @@ const SECRETS = [
   /-----BEGIN [A-Z ]*PRIVATE KEY/,
   /\b(sk|pk|rk)[-_](ant|live|test|proj)?[-_]?[\w-]{20,}|\b(gh[pousr]_|github_pat_|glpat-|xox[a-z]-|npm_|hf_|AIza)[\w-]{16,}/,
   /\b(AKIA|ASIA)[A-Z\d]{16}\b|\beyJ[\w-]{10,}\.[\w-]{10,}/,
-  /:\/\/[^\s/:@]+:[^\s/@]+@|\b(Bearer|Basic) (?=\S*[\d=])[\w.+/=-]{12,}|hooks\.slack\.com\/\S+/,
-  /(pass(word|wd|phrase)|pwd|secret|token|credentials?|(api|access|private|secret)[ _-]?key)["']?\s*(=|:|\bis\b)\s*(["'][^\s"']{6,}["']|(?=\S*[\d!@#$%])[^\s"']{6,})/i,
+  /:\/\/[^\s/:@]*:[^\s/@]+@|\b(Bearer|Basic) (?=\S*[\d=])[\w.+/=-]{12,}|hooks\.slack\.com\/\S+/,
+  /(pass(word|wd|phrase)|_pass|pwd|secret|token|credentials?|(api|access|private|secret)[ _-]?key)["']?\s*(=|:|\bis\b)\s*(["'][^\s"']{6,}["']|(?=\S*[\d!@#$%])[^\s"']{6,})/i,
+  // Where a value is plainly being set, it need not look random.
+  /(PASS(WORD|WD|PHRASE)|(?<![A-Z])PASS(?!:)|_PWD|SECRET|TOKEN|(API|ACCESS|PRIVATE|SECRET)_?KEY)["']?\s*[=:]\s*["']?(?!true|false|null|None|process\.|os\.)[^\s"'`$<{]{4,}/,
+  /(pass(word|wd|phrase)|_pass|secret)=(?!true|false|null|none)[\w!@#%+/-]{4,}/i,
+  /--([\w-]+-)?(pass(word|wd|phrase)?|secret|token|api-?key)(=| +(?!(option|argument|parameter|switch|should|instead|without)s?\b))["']?[^\s"'`$<-][^\s"']{5,}/,
+  /(^|\s)(-u *|--(proxy-)?user[ =]+)["']?(?!\d+:\d)[\w.@-]+:[^\s"'$<]/,
+  /\bAuthorization["']?\s*[:=]\s*["']?(\w+ +)?(?=\S*[\d=])[\w.+/=-]{8,}/i,
   // A long run of both cases and digits, or of hexadecimal digits that is not as long as a commit's id.
   /(?<![\w+/-])(?=[\w+-]*\d[\w+-]*\d)(?=[\w+-]*[a-z])(?=[\w+-]*[A-Z])[A-Za-z\d+]{24,}|\b(?![\da-f]{40}\b)[\da-f]{32,}\b/,
 ];
