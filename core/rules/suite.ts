@@ -76,10 +76,15 @@ export function describeGrading(tasks: PlannedTask[]): string[] {
     const { length } = tasks.filter(({ other_tests = 'none' }) => other_tests === kind);
     return [length, `On ${plural(length, 'task')}, a trial had to pass ${tests}.`];
   };
+  const inRust = tasks.filter(
+    ({ other_tests = 'none', breaks }) =>
+      other_tests !== 'none' && breaks.some(({ file }) => file.endsWith('.rs')),
+  );
   return counted([
     graded('all', "the task's own tests and all other tests of the project"),
     graded('related', "the task's own tests and only those other tests that are related to the change"),
     graded('none', "only the task's own tests"),
+    [inRust.length, 'Rust doctests are not among these, since the cargo runner does not run them.'],
   ]);
 }
 

@@ -23,6 +23,7 @@ export function needsOf(sources: ChangedFile[], tests: ChangedFile[]): Need[] {
     ...definitionNeeds(file, sources, used),
     ...memberNeeds(file, used, defined),
     ...literalNeeds(file, used),
+    ...importNeeds(file, tests, used),
   ]);
   return [...new Map(needs.map((need) => [need.text, need])).values()];
 }
@@ -77,6 +78,25 @@ function moduleNeeds({ path, oldText }: ChangedFile, { free, members, texts }: U
               .includes(module),
         );
   return isImported ? [{ text: `The new module ${path}`, isPrivate: module.startsWith('_') }] : [];
+}
+
+const RUST_IMPORT = /^(?:pub(?:\([^)]*\))? )?use [^;]+;/gm;
+
+/** Rust tests that say `use super::*` get the imports of the file that they test. */
+function importNeeds({ path, text, oldText }: ChangedFile, tests: ChangedFile[], { free }: Used): Need[] {
+  const inherits = (test: ChangedFile) =>
+    (test.path === path || posix.basename(test.path) === 'tests.rs') && /\buse super::\*/.test(test.text);
+  if (!path.endsWith('.rs') || !tests.some(inherits)) return [];
+  const namesIn = (line: string) =>
+    line.match(/(\w+::\*|\w+ as _|\w+(?=::\{\s*self\b)|\w+(?=\s*[,;}]))/g) ?? [];
+  const old = new Set(oldText.match(RUST_IMPORT)?.flatMap(namesIn));
+  // A trait serves without being named, and shows itself by being at most implemented.
+  const rest = text.replace(RUST_IMPORT, '').replace(/\bimpl\b.*\bfor\b/g, '');
+  const mayServe = (name: string) =>
+    free.has(name) || /\W/.test(name) || (/^[A-Z]/.test(name) && !holds(rest, name));
+  return (text.match(RUST_IMPORT) ?? [])
+    .filter((line) => namesIn(line).some((name) => !old.has(name) && mayServe(name)))
+    .map((line) => ({ text: `The import \`${line.replace(/\s+/g, ' ')}\` (in ${path})` }));
 }
 
 const CONSTRUCTOR = /^(__init__|constructor)$/;

@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { describeGrading } from '../../../core/rules/suite.ts';
 import { warningsAbout } from '../../../core/evidence/judge.ts';
 import { forecastRun } from '../../../core/experiment/forecast.ts';
 import type { PlannedTask } from '../../../core/experiment/plan.ts';
@@ -59,4 +60,13 @@ it('puts warnings at the top of the report, which names tasks by subject and say
     /\| Add retries \|[^]*only those other tests that are related[^]*2 changes from your history/,
   );
   expect(text).not.toContain('task0');
+});
+
+it('says that doctests are not among the tests of a Rust task', () => {
+  const says = (file: string) =>
+    describeGrading(
+      tasksWith({ other_tests: 'all', breaks: [{ file, from: null, to: null, fails: [] }] }, 2),
+    ).join();
+  expect(says('src/lib.rs')).toContain('doctests are not among');
+  expect(says('a.py')).not.toContain('doctests');
 });

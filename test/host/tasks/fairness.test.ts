@@ -200,3 +200,24 @@ it('gives a message even if the old code has it elsewhere, but not a word that t
   );
   expect(needs.map(({ unlessKnown }) => unlessKnown)).toEqual([undefined, ['strict']]);
 });
+
+it('gives the imports that inline Rust tests inherit from the fix', () => {
+  const fix = `use std::collections::HashMap;
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::io::Error;
+pub fn count() -> usize { BTreeSet::<u8>::new().len() + HashMap::<u8, u8>::new().len() }
+#[cfg(test)]
+mod tests {
+    use super::*;
+    #[test]
+    fn counts() { assert_eq!(count(), HashMap::<u8, u8>::new().len()); }
+}
+`;
+  const file = change('src/lib.rs', fix, 'use std::io::Error;\npub fn count() -> usize { 1 }\n');
+  const needs = given(partOf(file, 'source'), partOf(file, 'tests'));
+  expect(needs.filter((need) => need.startsWith('The import'))).toEqual([
+    'The import `use std::collections::HashMap;` (in src/lib.rs)',
+    'The import `use std::fmt::Write;` (in src/lib.rs)',
+  ]);
+});
