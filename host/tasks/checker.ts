@@ -1,8 +1,12 @@
-import { relative } from 'node:path';
+import { rmSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import { ExplainedError } from '../../core/errors.ts';
+import { hashValue } from '../../core/hash.ts';
 import { foundDiskFull, lastWords } from '../../core/tasks/judge.ts';
 import type { SuiteRun } from '../../core/tasks/outcomes.ts';
 import type { TaskSpec } from '../../core/tasks/task-file.ts';
+import { listFolder } from '../system/files.ts';
+import { cachePath } from '../system/paths.ts';
 import type { Sandbox } from '../system/sandbox/folders.ts';
 import { dependenciesKey } from './dependencies/index.ts';
 import { withTestsPutBack, type Materials } from './materials.ts';
@@ -29,15 +33,28 @@ export interface Checker extends Materials, Pick<Task, 'name' | 'hash'> {
   /** The same for any test files of the clean tree. */
   runFiles(files: string[], tree: Tree, signal?: AbortSignal, timeoutSeconds?: number): Promise<SuiteRun>;
   dependenciesKey(): Promise<string>;
+  /** Where proofs and controls are remembered. In format 2 each project has its own, to forget them together. */
+  proofsDir: string;
 }
 
-export function createChecker({ name, hash }: Task, spec: TaskSpec, materials: Materials, sandbox: Sandbox): Checker {
+export function createChecker(
+  { name, hash }: Task,
+  spec: TaskSpec,
+  materials: Materials,
+  sandbox: Sandbox,
+): Checker {
   const inFolder = [...materials.hidden.files.keys()].filter((path) => RUNNERS[spec.runner].canRun(path));
   const ownTests = [...spec.tests, ...inFolder];
   // A file that only holds some tests back also has tests that the model saw.
-  const isWhollyHidden = (path: string) => !spec.breaks.some(({ file, patch }) => patch !== undefined || file === path);
+  const isWhollyHidden = (path: string) =>
+    !spec.breaks.some(({ file, patch }) => patch !== undefined || file === path);
   const hiddenTests = [...inFolder, ...(spec.format === 2 ? spec.hidden.filter(isWhollyHidden) : [])];
-  const runFiles: Checker['runFiles'] = async (tests, tree, signal, timeout_seconds = spec.timeout_seconds) => {
+  const runFiles: Checker['runFiles'] = async (
+    tests,
+    tree,
+    signal,
+    timeout_seconds = spec.timeout_seconds,
+  ) => {
     const graded = spec.format === 2 ? await withTestsPutBack(tree, materials) : tree;
     const suite = { ...spec, tests, timeout_seconds, guarded: ownTests };
     return runSuite(suite, overlay(graded, materials.hidden), sandbox, signal);
@@ -53,8 +70,16 @@ export function createChecker({ name, hash }: Task, spec: TaskSpec, materials: M
     runVisible: (tree, signal) => runSuite(spec, tree, sandbox, signal),
     runAll: (...args) => runFiles(ownTests, ...args),
     runFiles,
+    proofsDir: spec.format === 2 ? cachePath('proofs', hashValue(sandbox.projectDir)) : cachePath('proofs'),
     dependenciesKey: () => dependenciesKey(spec, [...materials.clean.files.keys()], sandbox),
   };
+}
+
+/** A test that has stopped passing is in the suites of the project's other tasks too, so all are proved afresh. */
+export function forgetProofs({ proofsDir }: Checker): void {
+  for (const folder of ['tasks', 'suites'].map((name) => join(proofsDir, name)))
+    for (const name of listFolder(folder))
+      if (name.endsWith('.json')) rmSync(join(folder, name), { force: true });
 }
 
 /** Thrown in place of a grade, so that nothing is held against the arm. */
@@ -65,6 +90,6 @@ export function brokenControl({ name }: Checker, control: SuiteRun, reason: stri
       ? 'Free some space on the temporary disk, then run again.'
       : control.limitReached === 'time'
         ? 'Run again when this machine is less busy. The trials are kept.'
-        : 'Put the interpreter and the dependencies back as they were when the run began, then run again.',
+        : 'Put the interpreter and the dependencies back as they were when the run began, then run again. If a test has stopped passing for good, as on a date, run `calibrate cancel` and `calibrate tasks check`, then start again.',
   });
 }

@@ -1,4 +1,5 @@
 // The rest of the suite: which files it is for a given change, and what the clean tree passes of them.
+import { join } from 'node:path';
 import * as z from 'zod';
 import { InputError } from '../../core/errors.ts';
 import { hashValue } from '../../core/hash.ts';
@@ -10,7 +11,6 @@ import { reachingTests } from '../../core/tasks/reaching-tests.ts';
 import { hasRustTests } from '../../core/tasks/rust-tests.ts';
 import { runnerKeysOf } from '../../core/tasks/task-file.ts';
 import { readCached, writeJson } from '../system/files.ts';
-import { cachePath } from '../system/paths.ts';
 import type { Checker } from './checker.ts';
 import { suiteOf } from './materials.ts';
 import { readTexts } from './tree.ts';
@@ -26,7 +26,7 @@ export async function suiteControl(
   checker: Checker,
   changed: string[],
   signal?: AbortSignal,
-  known?: SuiteControl,
+  { known, afresh = false }: { known?: SuiteControl | undefined; afresh?: boolean } = {},
 ): Promise<SuiteControl | undefined> {
   const { spec, name, hash } = checker;
   if (spec.format !== 2 || spec.other_tests === 'none') return undefined;
@@ -37,11 +37,12 @@ export async function suiteControl(
   // The tasks that were made from one commit share this.
   const tree = spec.commit && checker.hidden.files.size === 0 ? spec.commit : hash;
   const key = hashValue([tree, spec.directory, runnerKeysOf(spec), files, await checker.dependenciesKey()]);
-  const record = cachePath('proofs', 'suites', `${key}.json`);
-  const remembered = readCached(record, SuiteControl);
+  const record = join(checker.proofsDir, 'suites', `${key}.json`);
+  const remembered = !afresh && readCached(record, SuiteControl);
   if (remembered) return remembered;
 
-  const run = () => checker.runFiles(files, checker.clean, signal, Math.max(spec.timeout_seconds, MIN_CONTROL_SECONDS));
+  const run = () =>
+    checker.runFiles(files, checker.clean, signal, Math.max(spec.timeout_seconds, MIN_CONTROL_SECONDS));
   const first = await run();
   const standard = standardOf(first, []);
   const failures = idsWith(first, 'failed').length;
@@ -66,10 +67,15 @@ async function otherTests({ spec, clean, fixed }: Checker, changed: string[]): P
   const { tests, sources } = layoutOf(paths, spec.directory, suiteOf(spec));
   if (spec.runner === 'cargo') {
     // Cargo runs a crate's tests together, so there is nothing to save by choosing among them.
-    const texts = await readTexts(clean, [...tests, ...sources].filter((path) => path.endsWith('.rs')));
+    const texts = await readTexts(
+      clean,
+      [...tests, ...sources].filter((path) => path.endsWith('.rs')),
+    );
     return [...texts.keys()].filter((path) => tests.includes(path) || hasRustTests(texts.get(path) ?? ''));
   }
   if (spec.other_tests === 'all') return tests;
-  const code = [...(await readTexts(clean, paths.filter(isCode)))].map(([path, text]) => [path, text ?? ''] as const);
+  const code = [...(await readTexts(clean, paths.filter(isCode)))].map(
+    ([path, text]) => [path, text ?? ''] as const,
+  );
   return reachingTests([...new Set([...changed, ...fixed])].sort(), tests, new Map(code));
 }

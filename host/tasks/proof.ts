@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import * as z from 'zod';
 import { InputError, type Cause } from '../../core/errors.ts';
 import { hashValue } from '../../core/hash.ts';
@@ -13,7 +14,6 @@ import {
 import { fileOf, isNamedExactly, someOf, testOf, without, type SuiteRun } from '../../core/tasks/outcomes.ts';
 import { namedFailures } from '../../core/tasks/task-file.ts';
 import { readCached, writeJson } from '../system/files.ts';
-import { cachePath } from '../system/paths.ts';
 import type { Checker } from './checker.ts';
 import { withFix, withTestsPutBack } from './materials.ts';
 import { SuiteControl, suiteControl } from './other-tests.ts';
@@ -48,7 +48,7 @@ export async function proveBreak(checker: Checker, signal?: AbortSignal): Promis
 
 /**
  * Besides that, the control passes twice alike and the reference fix passes as a trial's edits would.
- * Tasks that share a clean tree and tests can share their two `controls`.
+ * Tasks that share a clean tree and tests can share their two `controls`. Without them nothing remembered is used.
  */
 export async function proveFully(
   checker: Checker,
@@ -76,19 +76,28 @@ export async function proveFully(
       remedy: 'Make every file that the repair needs editable.',
     });
   }
-  return finish(checker, findings, signal);
+  return finish(checker, findings, signal, !controls);
 }
 
 /** Adds the control of the rest of the suite, and remembers the proof for this user. */
-async function finish(checker: Checker, findings: Findings, signal?: AbortSignal): Promise<Findings> {
-  const suite = await suiteControl(checker, [], signal);
+async function finish(
+  checker: Checker,
+  findings: Findings,
+  signal?: AbortSignal,
+  afresh = false,
+): Promise<Findings> {
+  const suite = await suiteControl(checker, [], signal, { afresh });
   const whole = { ...findings, ...(suite && { suite }) };
   writeJson(await recordOf(checker), whole);
   return whole;
 }
 
 async function recordOf(checker: Checker): Promise<string> {
-  return cachePath('proofs', 'tasks', `${hashValue([checker.hash, await checker.dependenciesKey()])}.json`);
+  return join(
+    checker.proofsDir,
+    'tasks',
+    `${hashValue([checker.hash, await checker.dependenciesKey()])}.json`,
+  );
 }
 
 /** Asked at the proof and not on reading, so that a stored run of such a task can still be verified. */

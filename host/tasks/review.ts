@@ -3,7 +3,7 @@ import { relative } from 'node:path';
 import { notPassed, shortfall, type Standard } from '../../core/tasks/judge.ts';
 import { fileOf, without, type SuiteRun } from '../../core/tasks/outcomes.ts';
 import { findingOf, STEADY_ROUNDS, UNSTEADY_ROUNDS, type Repeats } from '../../core/tasks/repeats.ts';
-import { brokenControl, SLOWNESS_ALLOWED, type Checker } from './checker.ts';
+import { brokenControl, forgetProofs, SLOWNESS_ALLOWED, type Checker } from './checker.ts';
 import { suiteControl } from './other-tests.ts';
 import type { Findings } from './proof.ts';
 import type { Tree } from './tree.ts';
@@ -34,13 +34,14 @@ export async function review(
 ): Promise<Failure | undefined> {
   const { spec, ownTests } = checker;
   const own = { files: ownTests, standard: proof.standard, targets: new Set(proof.targets) };
-  const suite = await suiteControl(checker, changed, signal, proof.suite);
+  const suite = await suiteControl(checker, changed, signal, { known: proof.suite });
   const run = (files: string[], seconds = 0) =>
     checker.runFiles(files, tree, signal, Math.max(spec.timeout_seconds, SLOWNESS_ALLOWED * seconds));
   const settle = async (stage: Stage, first: SuiteRun) => {
     const outcome = await repeat(checker, tree, stage, first, signal);
-    if (outcome instanceof Error) throw outcome;
-    return outcome;
+    if (!(outcome instanceof Error)) return outcome;
+    forgetProofs(checker);
+    throw outcome;
   };
   if (!suite) return settle(own, await run(ownTests));
 
@@ -52,7 +53,10 @@ export async function review(
   if (failure) return failure;
 
   const isOwn = new Set(own.standard.passing);
-  const passing = without(suite.standard.passing.filter((id) => !isOwn.has(id)), spec.ignore);
+  const passing = without(
+    suite.standard.passing.filter((id) => !isOwn.has(id)),
+    spec.ignore,
+  );
   const rest = { files: suite.files, standard: { ...suite.standard, passing }, targets: new Set<string>() };
   // Repeating only the files that failed is the quick way to a failure. It cannot clear a trial, whose harm
   // may show only when the files are run together.
@@ -63,7 +67,9 @@ export async function review(
   const isFewer = files.length > 0 && files.length === failed.size && files.length < suite.files.length;
   const quick = isFewer ? await repeat(checker, tree, few, together, signal) : undefined;
   const other = quick && !(quick instanceof Error) ? quick : await settle(rest, together);
-  return other && { ...other, reason: `The task's own tests pass, but not the rest of the suite. ${other.reason}` };
+  return (
+    other && { ...other, reason: `The task's own tests pass, but not the rest of the suite. ${other.reason}` }
+  );
 }
 
 /** Runs the control and the trial's tree in turn until each test that `first` did not pass is cleared or stands. */
@@ -74,7 +80,12 @@ async function repeat(
   first: SuiteRun,
   signal?: AbortSignal,
 ): Promise<Failure | Error | undefined> {
-  const repeats: Repeats = { targets, plantedFailures: standard.planted_failures, trials: [first], controls: [] };
+  const repeats: Repeats = {
+    targets,
+    plantedFailures: standard.planted_failures,
+    trials: [first],
+    controls: [],
+  };
   const { trials, controls } = repeats;
   let suspects = standard.passing;
   const narrow = () => (suspects = suspects.filter((id) => findingOf(id, repeats) !== 'cleared')).length;
@@ -89,15 +100,31 @@ async function repeat(
     // The control comes last, so that every failure of the trial's tree is followed by one.
     const spent = [...trials, ...controls].reduce((sum, { seconds }) => sum + seconds, 0);
     const isSlow = spent > PATIENCE_SECONDS || trials.every(({ limitReached }) => limitReached);
-    const rounds = having('failing').length > 0 || having('unsteady').length === 0 ? STEADY_ROUNDS : UNSTEADY_ROUNDS;
+    const rounds =
+      having('failing').length > 0 || having('unsteady').length === 0 ? STEADY_ROUNDS : UNSTEADY_ROUNDS;
     if (controls.length >= (isSlow ? rounds / 2 : rounds)) {
-      const isControlSound = !control.planted.includes('passed') && control.planted.length >= standard.planted_failures;
-      const tests = [...having('failing'), ...having('unsteady')].filter((id) => control.outcomes.get(id) === 'passed');
-      if (isControlSound && tests.length > 0) return failureOf(checker, trials, { ...standard, passing: tests });
+      const isControlSound =
+        !control.planted.includes('passed') && control.planted.length >= standard.planted_failures;
+      const tests = [...having('failing'), ...having('unsteady')].filter(
+        (id) => control.outcomes.get(id) === 'passed',
+      );
+      if (isControlSound && tests.length > 0)
+        return failureOf(checker, trials, { ...standard, passing: tests });
       if (isSlow || having('unsteady').length === 0 || controls.length >= 2 * UNSTEADY_ROUNDS)
-        return brokenControl(checker, control, shortfall(control, { ...standard, passing: suspects }, []) ?? '');
+        return brokenControl(
+          checker,
+          control,
+          shortfall(control, { ...standard, passing: suspects }, []) ?? '',
+        );
     }
-    trials.push(await checker.runFiles(files, tree, signal, Math.max(timeout_seconds, SLOWNESS_ALLOWED * control.seconds)));
+    trials.push(
+      await checker.runFiles(
+        files,
+        tree,
+        signal,
+        Math.max(timeout_seconds, SLOWNESS_ALLOWED * control.seconds),
+      ),
+    );
   }
   return undefined;
 }

@@ -4,6 +4,7 @@ import { beforeAll, expect, it } from 'vitest';
 import { identifyClient } from '../../../host/claude/executable.ts';
 import { failureInTrial } from '../../../host/claude/rehearsal/proof.ts';
 import { withScratch } from '../../../host/system/sandbox/folders.ts';
+import { checkTask } from '../../../host/tasks/check.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 import { commit, git, makeRepository } from '../../support/repositories.ts';
 import { CURRENT_CLIENT } from '../../support/user.ts';
@@ -40,7 +41,9 @@ beforeAll(async () => {
   const spec = { format: 2, subject: 'Charge tax', prompt: 'The tax on 100 is 10.', runner: 'unittest' };
   const files = { tests: own, hidden: own, revert: ['prices.py', 'rates.py', 'old_rates.py'] };
   const fails = ['tests/test_prices.py::Test::test_1', 'tests/test_large.py'];
-  writeFiles(project, { 'tasks/tax/task.yaml': JSON.stringify({ ...spec, commit: head, parent, ...files, fails }) });
+  writeFiles(project, {
+    'tasks/tax/task.yaml': JSON.stringify({ ...spec, commit: head, parent, ...files, fails }),
+  });
   frozen = await freeze('tasks/tax', project);
 });
 
@@ -80,7 +83,9 @@ it('fails a special case by the hidden tests, even if it writes tests of their n
     }),
   );
   expect(reason).toMatch(/^1 hidden test failed.*Left out of grading: tests\/test_large.py/);
-  expect(failedTests).toEqual([{ test: 'tests/test_large.py::Test::test_0', output: expect.stringContaining('0 != 500') }]);
+  expect(failedTests).toEqual([
+    { test: 'tests/test_large.py::Test::test_0', output: expect.stringContaining('0 != 500') },
+  ]);
 });
 
 it('fails a fix that breaks another file and deletes its test', async () => {
@@ -98,7 +103,11 @@ it("lets the real client's model use git, on one commit that holds nothing of th
     git add --all && git commit --quiet --message Mine`;
   await withScratch(sandbox, async (scratch) => {
     const workspace = await task.createWorkspace(scratch);
-    expect(workspace).toMatchObject({ everydayTools: true, readOnly: [], hash: (await task.prove()).workspaceHash });
+    expect(workspace).toMatchObject({
+      everydayTools: true,
+      readOnly: [],
+      hash: (await task.prove()).workspaceHash,
+    });
     const arm = { model: 'claude-fable-5-1', effort: null, settings: null, claude_md: null };
     const stage = { arm, sandbox, scratch, workspace };
     expect(await failureInTrial(await identifyClient(CURRENT_CLIENT), command, stage)).toBeUndefined();
@@ -112,5 +121,10 @@ it('remembers the proof for another run, and still holds no broken control again
   const { task, trial } = await freeze('tasks/tax', project);
   expect(await task.prove()).toEqual(proof);
   await expect(trial((dir) => repair(task, dir))).rejects.toThrow(/clean control .* no longer passes/);
+  // The next run proves the task afresh, and so does not ask for the test that has stopped passing.
+  const next = await freeze('tasks/tax', project);
+  expect(await next.trial((dir) => repair(task, dir))).toMatchObject({ passed: true });
   writeFileSync(needed, '');
+  const checked = await checkTask(join(project, 'tasks/tax'), next.sandbox);
+  expect(checked?.suite?.standard.passing).toContain('tests/test_stock.py::Test::test_0');
 });

@@ -5,7 +5,9 @@ import type { Outcome, SuiteRun } from '../../../core/tasks/outcomes.ts';
 import type { Checker } from '../../../host/tasks/checker.ts';
 import { review } from '../../../host/tasks/review.ts';
 import { EMPTY_TREE, withContents } from '../../../host/tasks/tree.ts';
+import { makeFolder } from '../../support/folders.ts';
 
+const proofsDir = makeFolder();
 const FILES = ['test_a.py', 'test_b.py', 'test_own.py'];
 const [A, B, OWN] = ['test_a.py::a', 'test_b.py::b', 'test_own.py::fixed'];
 
@@ -26,8 +28,23 @@ async function grade(trial: Machine, control = steady) {
   const runs = { trial: 0, control: 0 };
   const runFiles: Checker['runFiles'] = async (files, tree) =>
     runOf(files, tree === clean ? control(runs.control++, files) : trial(runs.trial++, files));
-  const spec = { format: 2, runner: 'pytest', directory: '.', other_tests: 'all', ignore: [], timeout_seconds: 60 };
-  const checker = { name: 'one', spec, clean, ownTests: ['test_own.py'], hiddenTests: [], runFiles };
+  const spec = {
+    format: 2,
+    runner: 'pytest',
+    directory: '.',
+    other_tests: 'all',
+    ignore: [],
+    timeout_seconds: 60,
+  };
+  const checker = {
+    name: 'one',
+    spec,
+    clean,
+    ownTests: ['test_own.py'],
+    hiddenTests: [],
+    runFiles,
+    proofsDir,
+  };
   const suite = { files: FILES, standard: standardOf(runOf(FILES, {}), []), seconds: 1 };
   const proof = { standard: standardOf(runOf(['test_own.py'], {}), []), failing: [], targets: [OWN], suite };
   const failure = await review(checker as unknown as Checker, proof, EMPTY_TREE, []);
@@ -65,13 +82,17 @@ it('passes over a test whose name changes from run to run', async () => {
   expect((await grade(renamed, renamed)).failed).toEqual([]);
 });
 
-it.each([0.05, 0.3, 0.5])('all but never fails a true fix for tests that fail at a rate of %d', async (rate) => {
-  const random = seededRandom('flaky', String(rate));
-  const flaky: Machine = () => Object.fromEntries([OWN, A].flatMap((id) => (random.uniform() < rate ? [[id, 'failed']] : [])));
-  let failures = 0;
-  for (let trial = 0; trial < 400; trial++) {
-    const result = await grade(flaky, flaky).catch(() => undefined);
-    if (result?.failed.length) failures++;
-  }
-  expect(failures).toBeLessThanOrEqual(1);
-});
+it.each([0.05, 0.3, 0.5])(
+  'all but never fails a true fix for tests that fail at a rate of %d',
+  async (rate) => {
+    const random = seededRandom('flaky', String(rate));
+    const flaky: Machine = () =>
+      Object.fromEntries([OWN, A].flatMap((id) => (random.uniform() < rate ? [[id, 'failed']] : [])));
+    let failures = 0;
+    for (let trial = 0; trial < 400; trial++) {
+      const result = await grade(flaky, flaky).catch(() => undefined);
+      if (result?.failed.length) failures++;
+    }
+    expect(failures).toBeLessThanOrEqual(1);
+  },
+);
