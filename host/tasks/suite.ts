@@ -8,6 +8,7 @@ import { runSandboxed } from '../system/sandbox/command.ts';
 import { withScratch, type Sandbox } from '../system/sandbox/folders.ts';
 import { prepareTree } from './dependencies/build-cache.ts';
 import type { Setup } from './dependencies/dependency.ts';
+import { missedCopyNote } from './dependencies/node.ts';
 import { RUNNERS } from './runners/index.ts';
 import type { Job, Prepared, Selection } from './runners/runner.ts';
 import { writeTree, type Tree } from './tree.ts';
@@ -106,7 +107,13 @@ export function runSuite(
       `${dir}/`,
       '',
     );
-    return { ...sortCases(cases, job.plant, job.cwd), exitCode, limitReached, output, seconds };
+    return {
+      ...sortCases(cases, job.plant, job.cwd),
+      exitCode,
+      limitReached,
+      output: output + missedCopyNote(output, hidden),
+      seconds,
+    };
   });
 }
 

@@ -26,7 +26,10 @@ export async function prepareTree(
   const { prebuild } = RUNNERS[setup.runner];
   if (!prebuild) return attachDependencies(dependencies, sandbox, dir, home);
 
-  const manifests = only(tree, [...tree.files.keys()].filter((path) => prebuild.manifests.test(path)));
+  const manifests = only(
+    tree,
+    [...tree.files.keys()].filter((path) => prebuild.manifests.test(path)),
+  );
   const inputs = [versionsOf(dependencies), setup.directory, setup.options ?? [], await hashTree(manifests)];
   const cache = cachePath('builds', `${setup.runner}-${hashValue(inputs).slice(0, 16)}`);
   if (!existsSync(cache)) {
@@ -71,7 +74,8 @@ function build(job: Build, sandbox: Sandbox, signal: AbortSignal | undefined): P
     const draft = mkdtempSync(`${cache}.draft-`);
     try {
       // If the stubs do not build the cache stays empty, and the tests are only slower.
-      if (exitCode === 0) await cp(join(home, BUILD_FOLDER), draft, { recursive: true, preserveTimestamps: true });
+      if (exitCode === 0)
+        await cp(join(home, BUILD_FOLDER), draft, { recursive: true, preserveTimestamps: true });
       renameSync(draft, cache);
     } catch (error) {
       // Another command may have made it meanwhile.

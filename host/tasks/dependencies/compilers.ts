@@ -17,7 +17,12 @@ export const BUILD_FOLDER = '.build-cache';
 
 export async function goDependencies(search: Search): Promise<Dependency[]> {
   const question = ['env', 'GOROOT', 'GOMODCACHE', 'GOVERSION', 'CGO_ENABLED'];
-  const [root = '', modules = '', version, cgo = '0'] = await ask('go', question, search, 'https://go.dev/dl');
+  const [root = '', modules = '', version, cgo = '0'] = await ask(
+    'go',
+    question,
+    search,
+    'https://go.dev/dl',
+  );
   // A published copy of the project may hold the fix. The cache spells a capital as "!" and the small letter.
   const own = manifests('go.mod', search)
     .map((text) => goModule(text).replace(/[A-Z]/g, (letter) => `!${letter.toLowerCase()}`))
@@ -36,7 +41,13 @@ export async function goDependencies(search: Search): Promise<Dependency[]> {
       version: () => [version, root, cgo],
       attach: (dir, home = dir) => ({
         path: [join(root, 'bin')],
-        env: { ...offline, GOROOT: root, GOMODCACHE: modules, CGO_ENABLED: cgo, GOCACHE: join(home, BUILD_FOLDER) },
+        env: {
+          ...offline,
+          GOROOT: root,
+          GOMODCACHE: modules,
+          CGO_ENABLED: cgo,
+          GOCACHE: join(home, BUILD_FOLDER),
+        },
       }),
     },
   ];
@@ -49,7 +60,9 @@ export async function rustDependencies(search: Search): Promise<Dependency[]> {
   // Cargo's own folder also holds tokens, so it gets another, with links to the downloaded crates alone.
   const usersHome = process.env['CARGO_HOME'] || join(homedir(), '.cargo');
   const cargoHome = cachePath('builds', `cargo-${hashValue(usersHome).slice(0, 16)}`);
-  const downloads = ['registry', 'git'].map((name) => join(usersHome, name)).filter((path) => existsSync(path));
+  const downloads = ['registry', 'git']
+    .map((name) => join(usersHome, name))
+    .filter((path) => existsSync(path));
   mkdirSync(cargoHome, { recursive: true });
   for (const path of downloads) linkUnlessPresent(path, join(cargoHome, basename(path)));
 
@@ -73,12 +86,17 @@ export async function rustDependencies(search: Search): Promise<Dependency[]> {
 }
 
 function entries(folder: string, wanted: (name: string) => boolean): string[] {
-  return listFolder(folder).filter(wanted).map((name) => join(folder, name));
+  return listFolder(folder)
+    .filter(wanted)
+    .map((name) => join(folder, name));
 }
 
 /** The checkout's files of this name that the tree under test has too. */
 function manifests(name: string, { checkout, paths }: Search): string[] {
-  const files = checkout === null ? [] : paths.filter((path) => basename(path) === name).map((path) => join(checkout, path));
+  const files =
+    checkout === null
+      ? []
+      : paths.filter((path) => basename(path) === name).map((path) => join(checkout, path));
   return files.filter((file) => existsSync(file)).map((file) => readFileSync(file, 'utf8'));
 }
 

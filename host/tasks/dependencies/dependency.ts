@@ -3,14 +3,21 @@ import { homedir } from 'node:os';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { TaskSpec } from '../../../core/tasks/task-file.ts';
 import { listFolder } from '../../system/files.ts';
-import { cachePath, claudeConfigDir, configPath, dataPath, FIXTURES_DIR, isWithin } from '../../system/paths.ts';
+import {
+  cachePath,
+  claudeConfigDir,
+  configPath,
+  dataPath,
+  FIXTURES_DIR,
+  isWithin,
+} from '../../system/paths.ts';
 import type { Sandbox } from '../../system/sandbox/folders.ts';
 
 /** The part of a task that says how its tests are run. */
 export type Setup = Pick<
   TaskSpec,
   'runner' | 'command' | 'options' | 'env' | 'commit' | 'directory' | 'dependencies' | 'allow_local_ports'
->;
+> & { format?: TaskSpec['format'] };
 
 /** What is known when looking for the things that tests need. */
 export interface Search {

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, sep } from 'node:path';
 import * as z from 'zod';
-import { ancestry } from '../../../core/tasks/paths.ts';
+import { ancestry, belongsToTests } from '../../../core/tasks/paths.ts';
 import { listFolder, readCached } from '../../system/files.ts';
 import { isWithin } from '../../system/paths.ts';
 import { linkUnlessPresent } from '../tree.ts';
@@ -9,6 +9,11 @@ import { holdsSecrets, installation, placeInTree, type Dependency, type Search }
 
 /** Tools keep compiled copies of the project's own source here. */
 const CACHES = ['.cache', '.vite', '.vite-temp', '.vitest', '.tmp', '.experimental-vitest-cache'];
+
+const Named = z.object({ name: z.string() });
+const nameOf = (folder: string) => readCached(join(folder, 'package.json'), Named)?.name;
+/** A package in such a folder only borrows its name. */
+const SAMPLE = /(^|\/)((__)?fixtures(__)?|examples?|node_modules)\//;
 
 const Versioned = z.object({ version: z.string() });
 
@@ -26,20 +31,29 @@ export function nodeDependencies(search: Search): Dependency[] {
   const manifests = paths.filter((path) => basename(path) === 'package.json');
   const folders = new Set([...ancestry(setup.directory), ...manifests.map((path) => dirname(path))]);
   const installed = [...folders].filter((folder) => existsSync(join(checkout, folder, 'node_modules')));
-  return [...installed.map((folder) => sharedModules(checkout, folder, search)), interpreter];
+  // A task of format 1 was proved with the published copies in place, and is graded as it was.
+  const published =
+    setup.format === 1 ? [] : manifests.filter((path) => !belongsToTests(path) && !SAMPLE.test(path));
+  const names = new Set(published.flatMap((path) => nameOf(join(checkout, dirname(path))) ?? []));
+  return [...installed.map((folder) => sharedModules(checkout, folder, names, search)), interpreter];
 }
 
 /**
  * The tree gets a node_modules of its own that holds only links. So tools can write their caches there,
  * and a monorepo's own packages can lead into the tree instead of the user's checkout.
  */
-function sharedModules(checkout: string, folder: string, search: Search): Dependency {
+function sharedModules(checkout: string, folder: string, names: Set<string>, search: Search): Dependency {
   const { setup, sandbox } = search;
   const modules = realpathSync(join(checkout, folder, 'node_modules'));
-  const links = listPackages(modules).map(({ name, target }) => {
+  const entries = listPackages(modules).map(({ name, target }) => {
     const place = isWithin(modules, target) ? undefined : placeInTree(target, search);
     return { name, target, ownPackage: place?.split(sep).includes('node_modules') ? undefined : place };
   });
+  // A published copy of the project may hold the fix, also when it is installed under another name.
+  const copies = entries.filter(
+    ({ name, target, ownPackage }) => !ownPackage && names.size > 0 && names.has(nameOf(target) ?? name),
+  );
+  const links = entries.filter((entry) => !copies.includes(entry));
   const linkedElsewhere = links
     .filter(({ ownPackage }) => !ownPackage)
     .map(({ target }) => target)
@@ -53,7 +67,11 @@ function sharedModules(checkout: string, folder: string, search: Search): Depend
           name,
           readCached(join(target, 'package.json'), Versioned)?.version ?? null,
         ]),
-    hidden: CACHES.map((name) => join(modules, name)).filter((path) => existsSync(path)),
+    hidden: [
+      ...CACHES.map((name) => join(modules, name)).filter((path) => existsSync(path)),
+      ...copies.map(({ target }) => target),
+      ...(names.size > 0 ? copiesIn(modules, names) : []),
+    ],
     attach(dir) {
       const own = join(dir, folder, 'node_modules');
       for (const scope of new Set(links.map(({ name }) => dirname(name))))
@@ -63,6 +81,35 @@ function sharedModules(checkout: string, folder: string, search: Search): Depend
       return { path: ancestry(setup.directory).includes(folder) ? [join(own, '.bin')] : [] };
     },
   };
+}
+
+/** The packages of these names at any depth, also in a store such as .pnpm. Links are not followed. */
+function copiesIn(modules: string, names: Set<string>, scope = ''): string[] {
+  if (!existsSync(modules)) return [];
+  return readdirSync(join(modules, scope), { withFileTypes: true }).flatMap((entry) => {
+    const name = join(scope, entry.name);
+    const path = join(modules, name);
+    if (!entry.isDirectory() || CACHES.includes(name)) return [];
+    if (names.has(name)) return [path];
+    if (!scope && /^[@.]/.test(name)) return copiesIn(modules, names, name);
+    return copiesIn(entry.name === 'node_modules' ? path : join(path, 'node_modules'), names);
+  });
+}
+
+/** Says why, if a run's output shows that it missed one of the `hidden` copies. */
+export function missedCopyNote(output: string, hidden: string[]): string {
+  const missed = hidden
+    .map((path) => ({ path, name: /\/node_modules\/((@[^/]+\/)?[^./][^/]*)$/.exec(path)?.[1] }))
+    .find(
+      ({ path, name }) =>
+        name &&
+        [`${path}/`, `module '${name}'`, `module '${name}/`, `package '${name}'`].some((sign) =>
+          output.includes(sign),
+        ),
+    );
+  return missed
+    ? `\nThe tests need the installed copy of ${missed.name}, which is hidden because it is this project's own package and may hold the fix. Use a runner that does not need it.`
+    : '';
 }
 
 /** Each entry with its real path. Those of a scope are listed one by one. */

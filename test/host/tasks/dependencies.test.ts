@@ -2,8 +2,13 @@ import { mkdirSync, readdirSync, readFileSync, realpathSync, symlinkSync } from 
 import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
+import { lastWords } from '../../../core/tasks/judge.ts';
+import { idsWith } from '../../../core/tasks/outcomes.ts';
 import { PACKAGE_DIR } from '../../../host/system/paths.ts';
-import { makeScratchFolder, type Workspace } from '../../../host/system/sandbox/folders.ts';
+import { makeScratchFolder, openSandbox, type Workspace } from '../../../host/system/sandbox/folders.ts';
+import { prepareTree } from '../../../host/tasks/dependencies/build-cache.ts';
+import { openProject } from '../../../host/tasks/making/project.ts';
+import { runSuite } from '../../../host/tasks/suite.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 import { addPytestEnvironment } from '../../support/pytest.ts';
 import { git, makeRepository } from '../../support/repositories.ts';
@@ -233,4 +238,43 @@ echo "<testsuite name='answer'><testcase name='is right'>$failure</testcase></te
     writeFiles(early, { 'tasks/one/task.yaml': readFileSync(join(project, 'tasks/one/task.yaml'), 'utf8') });
     await expect(freeze('tasks/one', early)).rejects.toThrow(/is not in this machine's clone.*git fetch/);
   });
+});
+
+it('hides every installed copy of the project, and says so if the tests need one', async () => {
+  const project = makeRepository({
+    '.gitignore': 'node_modules\n',
+    'package.json': '{ "name": "@own/ms" }',
+    'index.js': 'module.exports = 1000;\n',
+    'a.test.js':
+      "require('tool'); require('node:test')('second', () => require('node:assert').equal(require('./index.js'), 1000));",
+  });
+  const copies = ['@own/ms', 'alias', 'tool/node_modules/@own/ms', '.pnpm/@own+ms@2/node_modules/@own/ms'];
+  const modules = writeFiles(join(project, 'node_modules'), { 'tool/index.js': "require('@own/ms');" });
+  for (const copy of copies)
+    writeFiles(join(modules, copy), { 'package.json': '{ "name": "@own/ms" }', 'index.js': '// ANSWER' });
+  const setup = {
+    runner: 'node-test' as const,
+    dependencies: [],
+    directory: '.',
+    commit: git(project, 'rev-parse', 'HEAD'),
+  };
+  const [sandbox, tree] = [await openSandbox(project), (await openProject(project, {})).tree];
+  const dir = makeScratchFolder(sandbox);
+  const workspace = {
+    dir,
+    hash: '',
+    readOnly: [],
+    localPorts: false,
+    ...(await prepareTree(setup, tree, sandbox, { dir })),
+  };
+  const files = [...copies, 'tool'].flatMap((name) => [
+    `${modules}/${name}/index.js`,
+    `node_modules/${name}/index.js`,
+  ]);
+  const { stdout } = await runInWorkspace(`cat ${files.join(' ')}`, workspace, sandbox);
+  expect(stdout).toBe("require('@own/ms');".repeat(2));
+
+  const suite = { ...setup, tests: ['a.test.js'], timeout_seconds: 60 };
+  expect(lastWords(await runSuite(suite, tree, sandbox))).toContain('need the installed copy of @own/ms');
+  expect(idsWith(await runSuite({ ...suite, format: 1 }, tree, sandbox), 'passed')).toHaveLength(1);
 });
