@@ -42,6 +42,14 @@ export function isCode(path: string): boolean {
   return CODE.test(path);
 }
 
+const OTHER_SOURCE =
+  /(?<!\.min)\.(vue|svelte|astro|pyx|pxd|pxi|sql|graphql|gql|proto|prisma|html|s?css|less|ejs|hbs|pug|erb|j2|jinja2?|tmpl|sh|lua|coffee|cxx|mm?|zig|pegjs|pest)$/;
+
+/** Code, and the templates, queries and styles in which a fix may also lie. */
+export function isSource(path: string): boolean {
+  return isCode(path) || OTHER_SOURCE.test(path);
+}
+
 /** A folder inside a tree, then each one above it up to ".". */
 export function ancestry(folder: string): string[] {
   return folder === '.' ? [folder] : [folder, ...ancestry(posix.dirname(folder))];
@@ -77,15 +85,59 @@ export function suiteMatcher(patterns: string[], directory: string): (path: stri
   return (path) => path.startsWith(prefix) && matches(path.slice(prefix.length));
 }
 
-/** In a task of format 2 every file is graded but the tests, what they stand on and the runner's configuration. */
-export function sourceMatcher(spec: Format2Spec, suite: string[]): (path: string) => boolean {
+const ALWAYS_SUPPORT =
+  /(^|\/)(tests?|__(tests|mocks|snapshots|fixtures)__|testdata)\/|(^|\/)(conftest\.py|([^/]*\.(setup|workspace|test-d)|(vite(st)?|jest|babel)\.([^/]*\.)?config)\.[cm]?[jt]s)$|\.(snap|golden|ambr)$/;
+const HELPER_FILE =
+  /(^|\/)(test(ing)?[-_]?(util|helper)s?|setup[-_]?tests?|test[-_]?setup)\.\w+$|\.(stderr|stdout)$/i;
+const HELPER_FOLDER = /^(fixtures?|goldens?|test(ing)?[-_]?(utils?|helpers?|data|support|fixtures))$/i;
+/** Code in a folder of such a name is as likely to be the product's own. */
+const OUTPUT_FOLDER = /^(snapshots|expected|specs?)$/;
+
+/**
+ * For format 2: test files, with their helpers, expected outputs and configuration. A name that source may also have
+ * is judged by the tree's `paths`, and never takes in one of the files that are `known` to be source.
+ */
+export function testSupportMatcher(
+  paths: string[],
+  isInSuite: (path: string) => boolean,
+  known: string[] = [],
+): (path: string) => boolean {
+  const files = new Set(paths);
+  const foldersAbove = (path: string) => ancestry(posix.dirname(path));
+  const folders = new Set(paths.flatMap(foldersAbove));
+  // The suite's patterns take in all of Rust's source.
+  const tests = paths.filter((path) => looksLikeTest(path) || (isInSuite(path) && !path.endsWith('.rs')));
+  const withTests = new Set(tests.flatMap(foldersAbove));
+  return (path) => {
+    const named = (name: RegExp) => foldersAbove(path).filter((folder) => name.test(posix.basename(folder)));
+    if (looksLikeTest(path) || ALWAYS_SUPPORT.test(path)) return true;
+    if (named(/^specs?$/).some((folder) => withTests.has(folder))) return true;
+    if (/\.config\.[cm]?[jt]s$/.test(path) && files.has(posix.join(path, '../package.json'))) return true;
+    if (known.includes(path)) return false;
+    if (HELPER_FILE.test(path) || named(HELPER_FOLDER).some((folder) => folders.has(folder))) return true;
+    return files.has(path) && !isCode(path) && named(OUTPUT_FOLDER).length > 0;
+  };
+}
+
+/**
+ * In a task of format 2 every file is graded but the tests, what they stand on and the runner's configuration.
+ * `paths` are those of the clean tree, and `undone` those that the task reverts or breaks.
+ */
+export function sourceMatcher(
+  spec: Pick<Format2Spec, 'directory' | 'options' | 'tests' | 'hidden' | 'editable'>,
+  suite: string[],
+  paths: string[],
+  undone: string[],
+): (path: string) => boolean {
   const isInSuite = suiteMatcher(suite, spec.directory);
+  const known = undone.filter((path) => path.endsWith('.rs') || !spec.hidden.includes(path));
+  const supportsTests = testSupportMatcher(paths, isInSuite, known);
   const withoutExtension = (path: string) => path.replace(/\.\w+$/, '');
   const named = (spec.options ?? []).map((option) => posix.join(spec.directory, option.replace(/^-.*=/, '')));
   const isTest = (path: string) => isInSuite(path) || spec.tests.includes(path) || spec.hidden.includes(path);
   return (path) => {
     if (spec.editable.includes(path)) return true;
-    if (belongsToTests(path) || RUNNER_CONFIGURATION.test(path)) return false;
+    if (supportsTests(path) || RUNNER_CONFIGURATION.test(path)) return false;
     if (named.includes(path) || named.includes(withoutExtension(path))) return false;
     return path.endsWith('.rs') || !isTest(path);
   };

@@ -28,12 +28,16 @@ export async function gatherMaterials(definition: Definition, projectDir: string
   const treeOf = async (commit: string | undefined) =>
     spec && commit ? commitTree(await openRepository(projectDir), commit, spec.directory) : undefined;
   const clean = (await treeOf(spec?.commit)) ?? definition.clean;
+  const touched = [...new Set(breaks.map(({ file }) => file))];
   const isEditable =
-    spec?.format === 2 ? sourceMatcher(spec, suiteOf(spec)) : spec ? editableMatcher(spec) : () => false;
+    spec?.format === 2
+      ? sourceMatcher(spec, suiteOf(spec), [...clean.files.keys()], [...spec.revert, ...touched])
+      : spec
+        ? editableMatcher(spec)
+        : () => false;
   const faults = spec ? layoutFaults(definition, spec, clean, isEditable) : [];
   if (faults.length > 0) throw new InputError(...faults);
 
-  const touched = [...new Set(breaks.map(({ file }) => file))];
   const changes = applyBreaks(await readTexts(clean, touched), breaks);
   if (spec?.format !== 2) {
     const fixed = touched.filter((path) => clean.files.has(path) && isEditable(path));

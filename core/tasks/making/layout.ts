@@ -1,5 +1,4 @@
-import picomatch from 'picomatch';
-import { belongsToTests, isCode } from '../paths.ts';
+import { isSource, suiteMatcher, testSupportMatcher } from '../paths.ts';
 
 /** Code that the tests are not about. */
 const PERIPHERY =
@@ -11,11 +10,14 @@ export interface Layout {
   sources: string[];
 }
 
-export function layoutOf(paths: string[], directory: string, testPatterns: string[]): Layout {
-  const isTest = picomatch(
-    testPatterns.filter((pattern) => !pattern.startsWith('!')),
-    { ignore: testPatterns.filter((pattern) => pattern.startsWith('!')).map((pattern) => pattern.slice(1)) },
-  );
+/** If `paths` are only some of a tree's, `supportsTests` must be made from them all. */
+export function layoutOf(
+  paths: string[],
+  directory: string,
+  testPatterns: string[],
+  supportsTests = testSupportMatcher(paths, suiteMatcher(testPatterns, directory)),
+): Layout {
+  const isTest = suiteMatcher(testPatterns, '.');
   const prefix = directory === '.' ? '' : `${directory}/`;
   const inner = paths
     .filter((path) => path.startsWith(prefix))
@@ -23,7 +25,9 @@ export function layoutOf(paths: string[], directory: string, testPatterns: strin
     .filter((path) => !PERIPHERY.test(path));
   // A Rust source file holds its own tests, and so is both.
   const isOnlyTest = (path: string) => isTest(path) && !/(?<!(^|\/)tests)\.rs$/.test(path);
-  const sources = inner.filter((path) => isCode(path) && !isOnlyTest(path) && !belongsToTests(prefix + path));
+  const sources = inner.filter(
+    (path) => isSource(path) && !isOnlyTest(path) && !supportsTests(prefix + path),
+  );
   return {
     tests: inner.filter((path) => isTest(path)).map((path) => prefix + path),
     sources: sources.map((path) => prefix + path),

@@ -17,7 +17,7 @@ import { holdBack, type HeldBack } from '../../../core/tasks/making/held-back.ts
 import { layoutOf } from '../../../core/tasks/making/layout.ts';
 import { changedLines, partOf, type ChangedFile } from '../../../core/tasks/making/outline.ts';
 import { faultOfTyped, requestOfMessage } from '../../../core/tasks/making/request.ts';
-import { belongsToTests, isCode } from '../../../core/tasks/paths.ts';
+import { isCode, isSource, suiteMatcher, testSupportMatcher } from '../../../core/tasks/paths.ts';
 import { withRustTestsOf } from '../../../core/tasks/rust-tests.ts';
 import { commitTree } from '../commit-tree.ts';
 import { readTexts, type Tree } from '../tree.ts';
@@ -29,11 +29,13 @@ import { outlineOf } from './syntax.ts';
 /** Notes that a commit changes describe its fix, so they are taken back with it. */
 const NOTES = /\.(md|mdx|rst|adoc)$|(^|\/)(docs?\/|(CHANGE|NEWS|HISTORY|RELEASE)[^/]*(\/|$))/i;
 const CHANGELOG = /(^|\/)\.?(CHANGE|NEWS|HISTORY|RELEASE[-_]?NOTES)[^/]*(\/|$)/i;
+/** What is built from the source holds the fix as well. */
+const BUILT = /\.(min\.\w+|map|d\.[cm]?ts|pyi|flow)$|(^|\/)(dist|build)\//;
 /** More lines than this are a release's notes, and not one commit's. */
 const MAX_CHANGELOG_LINES = 15;
 /** No request says what is in these, to the letter. */
 const RECORDED_OUTPUT =
-  /\.(snap|golden|ambr|stderr|stdout)$|(^|\/)(__snapshots__|snapshots|golden|expected)\//;
+  /\.(snap|golden|ambr|stderr|stdout)$|(^|\/)(__snapshots__|snapshots|goldens?|expected)\//;
 /** A longer list of names and texts would be most of the fix. */
 const MAX_GIVEN = 12;
 
@@ -52,9 +54,13 @@ export async function candidateOfCommit(
     commitTree(repository, commit.parent, directory),
   ]);
   const paths = commit.paths.filter((path) => after.files.has(path) || before.files.has(path));
-  const layout = layoutOf(paths, directory, testPatterns);
+  const supportsTests = testSupportMatcher(
+    [...after.files.keys(), ...before.files.keys()],
+    suiteMatcher(testPatterns, directory),
+  );
+  const layout = layoutOf(paths, directory, testPatterns, supportsTests);
   const testPaths = paths.filter(
-    (path) => !layout.sources.includes(path) && (layout.tests.includes(path) || belongsToTests(path)),
+    (path) => !layout.sources.includes(path) && (layout.tests.includes(path) || supportsTests(path)),
   );
   const others = paths.filter((path) => !layout.sources.includes(path) && !testPaths.includes(path));
   const read = (some: string[]) => readChanges(before, after, some);
@@ -89,7 +95,7 @@ export async function candidateOfCommit(
     // Data and configuration stay as the commit left them, since no check could tell what the tests need of them.
     revert: [
       ...layout.sources,
-      ...others.filter((path) => NOTES.test(path) || isCode(path) || path.endsWith('.d.ts')),
+      ...others.filter((path) => NOTES.test(path) || isSource(path) || BUILT.test(path)),
     ],
     hidden: [],
     breaks: [],

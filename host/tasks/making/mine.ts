@@ -9,6 +9,7 @@ import {
   type Traits,
 } from '../../../core/tasks/making/choice.ts';
 import { layoutOf } from '../../../core/tasks/making/layout.ts';
+import { suiteMatcher, testSupportMatcher } from '../../../core/tasks/paths.ts';
 import { describesChange } from '../../../core/tasks/making/request.ts';
 import { candidateOfCommit, taskNameOf } from './commit-candidate.ts';
 import { countLines, readAddedLines, readHistory, type Commit } from './history.ts';
@@ -101,10 +102,15 @@ async function sortOut(history: Commit[], project: Project, isMade: (commit: Com
     return false;
   };
   const isRust = (path: string) => path.endsWith('.rs');
+  const { directory } = project.repository;
+  const supportsTests = testSupportMatcher(
+    [...project.tree.files.keys()],
+    suiteMatcher(project.testPatterns, directory),
+  );
   const likely = history
     .map((commit) => ({
       commit,
-      ...layoutOf(commit.paths, project.repository.directory, project.testPatterns),
+      ...layoutOf(commit.paths, directory, project.testPatterns, supportsTests),
     }))
     .filter(({ commit, sources, tests }) => {
       if (sources.length === 0) return keep(commit, 'the commit changes no source');

@@ -12,12 +12,13 @@ import { describesChange, requestOfMessage, seemsToHoldSecret } from '../../../c
 import { parseSetupFile, renderSetupFile } from '../../../core/tasks/making/setup-file.ts';
 import { nextEffortDown } from '../../../core/tasks/making/study-file.ts';
 import { nameFailures } from '../../../core/tasks/making/wording.ts';
-import { editableMatcher, withoutProjectFiles } from '../../../core/tasks/paths.ts';
+import { editableMatcher, sourceMatcher, withoutProjectFiles } from '../../../core/tasks/paths.ts';
 
 it('makes all of the source editable, and nothing that steers the tests', () => {
   const sources = ['app/index.ts', 'app/src/[id]/page.tsx', 'app/src/contest.ts'];
   const others = [
     'app/vitest.config.ts',
+    'app/src/test-utils.ts',
     'app/docs/a.ts',
     'app/test/helper.ts',
     'app/src/a.d.ts',
@@ -113,6 +114,12 @@ it('sees what may be a secret, and leaves ordinary requests alone', () => {
     `ghp_${'a1'.repeat(18)}`,
     'connect to postgres://shop:hunter2@db/shop',
     'DB_PASSWORD=hunter22',
+    'redis://:hunter22@host',
+    'DB_PASS=hunter22',
+    'DB_PASSWORD=correcthorse',
+    'curl -u admin:hunter22',
+    'log in with --password hunter22',
+    `Authorization: Token ${'0f'.repeat(20)}`,
     'the api key is "opensesame"',
     `send ${'aB3'.repeat(10)} in the header`,
     '0f'.repeat(16),
@@ -121,6 +128,8 @@ it('sees what may be a secret, and leaves ordinary requests alone', () => {
   const ordinary = [
     'Refuse a login when the password is missing, or the token is expired',
     `Undo what ${'0f'.repeat(20)} did to src/components/Checkout2/AddressForm3.tsx`,
+    'Add a --password option, read DB_PASSWORD, and honour BYPASS=always',
+    'Run docker with -u 1000:1000, and send Authorization: Token headers',
     'Rename parseAuthorizationHeaderValue, and accept Bearer authentication',
   ];
   expect(ordinary.filter(seemsToHoldSecret)).toEqual([]);
@@ -174,4 +183,36 @@ it('tries tasks made earlier first, then typed requests, and spreads the rest ov
     'same file',
     'vague',
   ]);
+});
+
+it('grades source whatever its name in format 2, and no expected output or helper', () => {
+  const support = [
+    'src/snapshots/x.snap',
+    'src/expected/x.txt',
+    'fixtures/a.json',
+    'src/__fixtures__/a.ts',
+    'golden/a.txt',
+    'internal/testutil/a.go',
+    'src/test-utils.ts',
+    'app.config.ts',
+    'config/unit.config.ts',
+    'spec/helper.js',
+    'spec/a.spec.js',
+  ];
+  const sources = ['src/snapshots/store.ts', 'src/fixtures/league.ts'];
+  const added = ['src/retry.config.ts', 'src/spec/parser.ts', 'src/golden/ratio.ts'];
+  const spec = {
+    directory: '.',
+    options: ['--config=config/unit.config.ts'],
+    tests: [],
+    hidden: [],
+    editable: [],
+  };
+  const isEditable = sourceMatcher(
+    spec,
+    ['**/*.spec.js'],
+    ['package.json', ...support, ...sources],
+    ['src/fixtures/league.ts'],
+  );
+  expect([...support, ...sources, ...added].filter(isEditable)).toEqual([...sources, ...added]);
 });

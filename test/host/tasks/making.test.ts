@@ -1,8 +1,10 @@
 import { describe, expect, it } from 'vitest';
 import { openRepository, readBlobs } from '../../../host/system/git.ts';
+import { candidateOfCommit } from '../../../host/tasks/making/commit-candidate.ts';
 import { applyFault, findFaults } from '../../../host/tasks/making/faults.ts';
+import type { Commit } from '../../../host/tasks/making/history.ts';
 import { openProject } from '../../../host/tasks/making/project.ts';
-import { git, makeRepository } from '../../support/repositories.ts';
+import { commit, git, makeRepository } from '../../support/repositories.ts';
 
 const mutate = (path: string, source: string) =>
   findFaults(path, source).map((fault) => applyFault(source, fault));
@@ -56,4 +58,39 @@ it('reads blobs of any size byte for byte', async () => {
   const read: string[] = [];
   for await (const blob of readBlobs(await openRepository(dir), [...ids, ...ids])) read.push(blob.toString());
   expect(read).toEqual([...contents, ...contents]);
+});
+
+describe('a commit', () => {
+  async function candidateWith(paths: string[]) {
+    const test = "import test from 'node:test';\n";
+    const dir = makeRepository({ 'package.json': '{}', 'src/a.js': 'let a = 1;\n', 'a.test.js': test });
+    const parent = git(dir, 'rev-parse', 'HEAD');
+    const files = {
+      'src/a.js': 'let a = 2;\n',
+      'a.test.js': `${test}test('a');\n`,
+      ...Object.fromEntries(paths.map((path) => [path, 'x\n'])),
+    };
+    const subject = 'Round prices down when the basket holds vouchers';
+    const made = { id: commit(dir, files), parent, subject, message: subject, paths: Object.keys(files) };
+    return candidateOfCommit(made as Commit, await openProject(dir, {}), { onlyFailingTests: false });
+  }
+
+  it('is undone in all of its source and in what was built from it, but not in its data', async () => {
+    const fix = [
+      'src/A.vue',
+      'src/q.sql',
+      'src/retry.config.js',
+      'src/spec/parser.js',
+      'dist/a.min.js',
+      'a.js.map',
+    ];
+    expect(await candidateWith([...fix, 'rates.json'])).toMatchObject({ revert: ['src/a.js', ...fix] });
+  });
+
+  it('has its helpers hidden, and gives no request if it records an output', async () => {
+    expect(await candidateWith(['src/testUtils.js'])).toMatchObject({
+      hidden: ['a.test.js', 'src/testUtils.js'],
+    });
+    expect(await candidateWith(['src/snapshots/a.snap'])).not.toHaveProperty('request');
+  });
 });
