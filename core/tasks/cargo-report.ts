@@ -10,7 +10,11 @@ const OUTCOMES: Record<string, Outcome> = { ok: 'passed', FAILED: 'failed', igno
  * Reads both streams of `cargo test --message-format=json-render-diagnostics`.
  * `shorten` turns a full path into one of `sources`, which are the tree's Rust files.
  */
-export function parseCargoTest(report: string, shorten: (path: string) => string, sources: Set<string>): TestCase[] {
+export function parseCargoTest(
+  report: string,
+  shorten: (path: string) => string,
+  sources: Set<string>,
+): TestCase[] {
   const [build = '', ...runs] = report.split(/^ +Running (?=.*\(.+\)$)/m);
   const roots = new Map<string, string>();
   for (const line of build.split('\n').filter((each) => each.startsWith('{"reason"'))) {
@@ -25,7 +29,10 @@ export function parseCargoTest(report: string, shorten: (path: string) => string
 
 function casesOf(run: string, root: string, sources: Set<string>): TestCase[] {
   const details = new Map(
-    [...run.matchAll(/^---- (\S+) stdout ----\n([^]*?)(?=^---- |^failures:$)/gm)].map(([, name, text]) => [name, text]),
+    [...run.matchAll(/^---- (\S+) stdout ----\n([^]*?)(?=^---- |^failures:$)/gm)].map(([, name, text]) => [
+      name,
+      text,
+    ]),
   );
   const cases = new Map<string, TestCase>();
   // With one thread, what a test's child process prints comes between its name and its outcome.

@@ -27,13 +27,15 @@ export function parseGoTest(report: string, files: Map<string, string>): TestCas
     const detail = outcome === 'failed' ? (outputs.get(FailedBuild ?? key) ?? '') : '';
     if (Test === undefined) {
       if (outcome !== 'failed' || reported.has(Package)) continue;
-      for (const [name, file] of files) if (name.startsWith(key)) cases.set(file, { id: file, outcome, detail });
+      for (const [name, file] of files)
+        if (name.startsWith(key)) cases.set(file, { id: file, outcome, detail });
       continue;
     }
     reported.add(Package);
     const file = files.get(`${Package} ${Test.split('/', 1).join('')}`);
     // A test can print a line that reads as a pass, but cannot take back its failure.
-    if (file && cases.get(key)?.outcome !== 'failed') cases.set(key, { id: `${file}::${Test}`, outcome, detail });
+    if (file && cases.get(key)?.outcome !== 'failed')
+      cases.set(key, { id: `${file}::${Test}`, outcome, detail });
   }
   return [...cases.values()];
 }

@@ -3,7 +3,8 @@ import { posix } from 'node:path';
 /** More files than this would take nearly as long as the suite that was too slow to run. */
 const MAX_FILES = 40;
 
-const IMPORT = /^\s*(import|from|export .*from|\} from|(pub )?(use|mod))\b.*|\brequire\(.*|^\s*(\w+ )?"[\w./-]+"$/gm;
+const IMPORT =
+  /^\s*(import|from|export .*from|\} from|(pub )?(use|mod))\b.*|\brequire\(.*|^\s*(\w+ )?"[\w./-]+"$/gm;
 
 /** The word by which other files import this one. */
 function moduleName(path: string): string {
@@ -13,18 +14,33 @@ function moduleName(path: string): string {
 
 /** The test files that import a changed file, at any remove, or are named after one. The nearest are kept. */
 export function reachingTests(changed: string[], tests: string[], code: Map<string, string>): string[] {
-  const imported = new Map([...code].map(([path, text]) => [path, new Set(text.match(IMPORT)?.join(' ').match(/[\w-]+/g))]));
+  const imported = new Map(
+    [...code].map(([path, text]) => [
+      path,
+      new Set(
+        text
+          .match(IMPORT)
+          ?.join(' ')
+          .match(/[\w-]+/g),
+      ),
+    ]),
+  );
   const reached = new Set(changed);
   const namesOf = (path: string) => posix.parse(path).name.split(/^test_|[._-](?:test|spec)$/);
-  for (let last = changed; last.length > 0; ) {
+  for (let last = changed; last.length > 0;) {
     const names = last.map(moduleName).filter(Boolean);
     const packages = last.filter((path) => path.endsWith('.go')).map((path) => posix.dirname(path));
     const isNamesake = (path: string) => namesOf(path).some((name) => names.includes(name));
     const reaches = (path: string) =>
       packages.includes(posix.dirname(path)) || names.some((name) => imported.get(path)?.has(name));
-    last = [...new Set([...tests.filter(isNamesake), ...[...code.keys()].filter(reaches)])].filter((path) => !reached.has(path));
+    last = [...new Set([...tests.filter(isNamesake), ...[...code.keys()].filter(reaches)])].filter(
+      (path) => !reached.has(path),
+    );
     for (const path of last) reached.add(path);
   }
   const isTest = new Set(tests);
-  return [...reached].filter((path) => isTest.has(path)).slice(0, MAX_FILES).sort();
+  return [...reached]
+    .filter((path) => isTest.has(path))
+    .slice(0, MAX_FILES)
+    .sort();
 }

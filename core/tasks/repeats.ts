@@ -25,7 +25,9 @@ export interface Repeats {
 export type Finding = 'cleared' | 'failing' | 'unsteady' | 'unproved';
 
 export function findingOf(id: string, { targets, plantedFailures, trials, controls }: Repeats): Finding {
-  const passes = trials.filter((run) => isCredible(run, plantedFailures) && run.outcomes.get(id) === 'passed').length;
+  const passes = trials.filter(
+    (run) => isCredible(run, plantedFailures) && run.outcomes.get(id) === 'passed',
+  ).length;
   const failures = trials.length - passes;
   const inControls = (outcome: string) => controls.filter((run) => run.outcomes.get(id) === outcome).length;
   const [controlPasses, controlFailures] = [inControls('passed'), inControls('failed')];

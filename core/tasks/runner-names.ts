@@ -1,3 +1,13 @@
 // Apart from the schema, so that `--help` can list them without loading it.
-export const RUNNER_NAMES = ['unittest', 'node-test', 'pytest', 'vitest', 'jest', 'mocha', 'go', 'cargo', 'junit'] as const;
+export const RUNNER_NAMES = [
+  'unittest',
+  'node-test',
+  'pytest',
+  'vitest',
+  'jest',
+  'mocha',
+  'go',
+  'cargo',
+  'junit',
+] as const;
 export type RunnerName = (typeof RUNNER_NAMES)[number];

@@ -12,7 +12,12 @@ export interface TestScript {
   targets: string[];
 }
 
-const PROGRAMS: Record<string, ScriptRunner> = { jest: 'jest', mocha: 'mocha', _mocha: 'mocha', vitest: 'vitest' };
+const PROGRAMS: Record<string, ScriptRunner> = {
+  jest: 'jest',
+  mocha: 'mocha',
+  _mocha: 'mocha',
+  vitest: 'vitest',
+};
 const MAX_DEPTH = 5;
 
 /** Flags that say how to report, watch or stop early, which is the grader's business. */
@@ -72,7 +77,8 @@ function readCommand(command: string[], exists: (path: string) => boolean): Test
   }
   // As in `node --experimental-vm-modules node_modules/.bin/jest`.
   const nodeFlags = node !== -1 && node < at ? command.slice(node + 1, at) : [];
-  if (nodeFlags.length > 0) script.env['NODE_OPTIONS'] = [script.env['NODE_OPTIONS'] ?? [], ...nodeFlags].flat().join(' ');
+  if (nodeFlags.length > 0)
+    script.env['NODE_OPTIONS'] = [script.env['NODE_OPTIONS'] ?? [], ...nodeFlags].flat().join(' ');
 
   const rest = command.slice(at + 1).filter((word) => word !== '--' && !word.startsWith('$'));
   if (runner === 'vitest' && /^(run|watch|dev)$/.test(rest[0] ?? '')) rest.shift();

@@ -19,7 +19,5 @@ export async function checkTask(
 export async function openChecker(dir: string, sandbox: Sandbox): Promise<Checker | null> {
   const definition = await readDefinition(dir);
   const { task, spec } = definition;
-  return (
-    spec && createChecker(task, spec, await gatherMaterials(definition, sandbox.projectDir), sandbox)
-  );
+  return spec && createChecker(task, spec, await gatherMaterials(definition, sandbox.projectDir), sandbox);
 }

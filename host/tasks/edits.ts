@@ -70,7 +70,8 @@ export function readEdits(editsDir: string): Edits & { contents: Map<string, Buf
   return { ...edits, contents };
 }
 
-const isDeletion = (change?: Change) => change !== undefined && 'content' in change && change.content === null;
+const isDeletion = (change?: Change) =>
+  change !== undefined && 'content' in change && change.content === null;
 
 /** A new file must not take the place of a folder or another file, even where names ignore case. */
 function fitsInto(paths: string[]): (path: string) => boolean {

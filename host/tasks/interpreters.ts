@@ -52,12 +52,18 @@ export async function checkInterpreters(
   return { pythonVersion, causes: [...causes.values()] };
 }
 
-const commandOf = (dependencies: Dependency[]) => dependencies.flatMap(({ probe }) => probe ?? []).join(' && ');
+const commandOf = (dependencies: Dependency[]) =>
+  dependencies.flatMap(({ probe }) => probe ?? []).join(' && ');
 
 function probeGrader(dependencies: Dependency[], sandbox: Sandbox): Promise<void> {
   const command = commandOf(dependencies);
   return withScratch(sandbox, async (cwd) => {
-    const options = { ...attachDependencies(dependencies, sandbox, cwd), cwd, writable: [cwd], timeoutMs: 30_000 };
+    const options = {
+      ...attachDependencies(dependencies, sandbox, cwd),
+      cwd,
+      writable: [cwd],
+      timeoutMs: 30_000,
+    };
     const { exitCode, stderr } = await runSandboxed(command, sandbox, options);
     if (exitCode !== 0) throw doesNotStart(command, 'the sandbox', stderr);
   });

@@ -21,7 +21,10 @@ export const EMPTY_TREE: Tree = { files: new Map(), read: () => [] };
 /** Those of `paths` that `tree` has. */
 export function only(tree: Tree, paths: string[]): Tree {
   const wanted = new Set(paths);
-  return { files: new Map([...tree.files].filter(([path]) => wanted.has(path))), read: (some) => tree.read(some) };
+  return {
+    files: new Map([...tree.files].filter(([path]) => wanted.has(path))),
+    read: (some) => tree.read(some),
+  };
 }
 
 /** `top` laid over `base`, less the `removed` paths. */

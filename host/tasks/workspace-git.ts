@@ -9,7 +9,12 @@ const PLACEHOLDERS =
 
 const DATE = '2000-01-01T00:00:00Z';
 /** None of the user's settings, hooks or templates apply, and the commit is the same every time. */
-const ENV = { GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1', GIT_AUTHOR_DATE: DATE, GIT_COMMITTER_DATE: DATE };
+const ENV = {
+  GIT_CONFIG_GLOBAL: '/dev/null',
+  GIT_CONFIG_NOSYSTEM: '1',
+  GIT_AUTHOR_DATE: DATE,
+  GIT_COMMITTER_DATE: DATE,
+};
 
 /**
  * Makes a fresh workspace a repository with one commit. After this its `.git` is the model's, which can put
@@ -20,7 +25,12 @@ export async function commitWorkspace(dir: string, untracked: string[]): Promise
 printf '[user]\\nname = Developer\\nemail = developer@example.invalid\\n[gc]\\nauto = 0\\n[maintenance]\\nauto = false\\n' >>.git/config &&
 git -c core.looseCompression=1 add --all --force && git commit --quiet --allow-empty --message 'Initial commit'`;
   const env = { ...ENV, PATH: process.env['PATH'] ?? '' };
-  const { failed, stderr } = await execa('/bin/sh', ['-c', script], { cwd: dir, env, extendEnv: false, reject: false });
+  const { failed, stderr } = await execa('/bin/sh', ['-c', script], {
+    cwd: dir,
+    env,
+    extendEnv: false,
+    reject: false,
+  });
   if (failed) {
     throw new ExplainedError({
       problem: `git could not make a repository of a trial's workspace (${stderr.trim().split('\n').at(-1)}).`,

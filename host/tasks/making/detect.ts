@@ -48,11 +48,18 @@ export async function detectSetup({ directory }: Repository, tree: Tree): Promis
     tree,
     ancestry(directory).flatMap((folder) => MANIFESTS.map((name) => join(folder, name))),
   );
-  const own = (names: string[]) => joinedText(tree, names.map((name) => join(directory, name)));
+  const own = (names: string[]) =>
+    joinedText(
+      tree,
+      names.map((name) => join(directory, name)),
+    );
   const manifest = Package.parse(readLoosely(await own(['package.json'])));
   const folders = foldersOf(paths);
   const isFolder = (path: string) => folders.has(join(directory, path));
-  const script = readTestScript(manifest.scripts, (path) => isFolder(path) || tree.files.has(join(directory, path)));
+  const script = readTestScript(
+    manifest.scripts,
+    (path) => isFolder(path) || tree.files.has(join(directory, path)),
+  );
   const mocha = { ...manifest.mocha, ...readMochaConfig(await own(MOCHA_FILES)) };
 
   const best = new Map<string, { setup: SetupFile; count: number }>();
@@ -69,7 +76,8 @@ export async function detectSetup({ directory }: Repository, tree: Tree): Promis
             : undefined;
     const { tests } = layoutOf(paths, directory, patterns ?? RUNNERS[runner].usualTests);
     if (tests.length === 0) continue;
-    if (!scripted && !sign.test(manifests + (await joinedText(tree, tests.slice(0, SAMPLED_TESTS))))) continue;
+    if (!scripted && !sign.test(manifests + (await joinedText(tree, tests.slice(0, SAMPLED_TESTS)))))
+      continue;
     const setup = SetupFile.parse({
       runner,
       ...(patterns && { tests: patterns }),
@@ -89,7 +97,11 @@ function mochaPatterns(
   const isDeep = recursive || script?.options.includes('--recursive');
   const targets = [...(script?.targets ?? []), ...spec];
   if (targets.length === 0 && !isDeep) return undefined;
-  return patternsOf(targets.length > 0 ? targets : ['test'], `${isDeep ? '**/' : ''}*.{js,cjs,mjs,ts}`, isFolder);
+  return patternsOf(
+    targets.length > 0 ? targets : ['test'],
+    `${isDeep ? '**/' : ''}*.{js,cjs,mjs,ts}`,
+    isFolder,
+  );
 }
 
 function patternsOf(targets: string[], inFolder: string, isFolder: (path: string) => boolean): string[] {
@@ -105,7 +117,9 @@ function readMochaConfig(text: string): z.infer<typeof MochaConfig> {
 
 function readLoosely(text: string): object {
   try {
-    return z.looseObject({}).parse(parse(text.replaceAll('\t', ' '), { logLevel: 'error', uniqueKeys: false }));
+    return z
+      .looseObject({})
+      .parse(parse(text.replaceAll('\t', ' '), { logLevel: 'error', uniqueKeys: false }));
   } catch {
     return {};
   }

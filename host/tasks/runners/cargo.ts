@@ -12,7 +12,10 @@ const prebuild: Prebuild = {
   manifests: /(^|\/)(Cargo\.(toml|lock)|\.cargo\/config(\.toml)?)$/,
   async plan(tree, _, options) {
     const paths = [...tree.files.keys()];
-    const manifests = await readTexts(tree, paths.filter((path) => /(^|\/)Cargo\.toml$/.test(path)));
+    const manifests = await readTexts(
+      tree,
+      paths.filter((path) => /(^|\/)Cargo\.toml$/.test(path)),
+    );
     const own = [...manifests.values()].flatMap((text) => crateName(text ?? '') ?? []);
     const stub = (path: string) => (path.endsWith('lib.rs') ? '' : 'fn main() {}\n');
     return {
@@ -23,13 +26,16 @@ for crate in ${words(own)}; do cargo clean -p "$crate"; rm -rf "$CARGO_TARGET_DI
 rm -rf "$CARGO_TARGET_DIR"/*/incremental`,
     };
   },
-  share: (from, to) => cp(from, to, { recursive: true, preserveTimestamps: true, mode: constants.COPYFILE_FICLONE }),
+  share: (from, to) =>
+    cp(from, to, { recursive: true, preserveTimestamps: true, mode: constants.COPYFILE_FICLONE }),
 };
 
 /** The flags that pick these files' programs, where each file is a program of its own. */
 function targetsOf(tests: string[]): string[] | undefined {
   const names = tests.flatMap((test) => /^tests\/([^/]+)\.rs$/.exec(test)?.[1] ?? []);
-  return names.length > 0 && names.length === tests.length ? names.flatMap((name) => ['--test', name]) : undefined;
+  return names.length > 0 && names.length === tests.length
+    ? names.flatMap((name) => ['--test', name])
+    : undefined;
 }
 
 export const cargo: Runner = {

@@ -15,7 +15,9 @@ const prebuild: Prebuild = {
   manifests: /(^|\/)go\.(mod|sum|work|work\.sum)$/,
   async plan(tree, directory, options) {
     const sources = [...tree.files.keys()].filter((path) => /^(?!.*\b(vendor|testdata)\/).*\.go$/.test(path));
-    const imports = new Set([...(await readTexts(tree, sources)).values()].flatMap((text) => goImports(text ?? '')));
+    const imports = new Set(
+      [...(await readTexts(tree, sources)).values()].flatMap((text) => goImports(text ?? '')),
+    );
     // The project's own packages are not there, so they are among those that `go list` finds fault with.
     const usable = '{{if not (or .Error .DepsErrors (eq .Name "main"))}}import _ "{{.ImportPath}}"{{end}}';
     const test = 'package stub\nimport "testing"\nfunc TestStub(t *testing.T) {}\n';
@@ -29,7 +31,8 @@ mv imports stub/stub.go && ${words(['go', 'test', ...options, './stub'])}`,
   share(from, to) {
     for (const folder of readdirSync(from).filter((name) => name.length === 2)) {
       mkdirSync(join(to, folder), { recursive: true });
-      for (const name of readdirSync(join(from, folder))) symlinkSync(join(from, folder, name), join(to, folder, name));
+      for (const name of readdirSync(join(from, folder)))
+        symlinkSync(join(from, folder, name), join(to, folder, name));
     }
     // Otherwise Go would clear out the entries for being old.
     writeFileSync(join(to, 'trim.txt'), String(Math.floor(Date.now() / 1000)));
@@ -41,7 +44,8 @@ export const go: Runner = {
   needsPackages: true,
   usualTests: ['**/*_test.go', '!**/testdata/**'],
   canRun: (path) => path.endsWith('_test.go'),
-  check: ({ tests, options }) => words(['go', 'test', ...options, ...(tests.length > 0 ? packagesOf(tests) : ['./...'])]),
+  check: ({ tests, options }) =>
+    words(['go', 'test', ...options, ...(tests.length > 0 ? packagesOf(tests) : ['./...'])]),
   prepare({ cwd, tests, options, plant, reportFile }) {
     const root = moduleRoot(cwd);
     const own = tests.filter((test) => moduleRoot(dirname(join(cwd, test))) === root);

@@ -6,4 +6,14 @@ import { junit } from './junit.ts';
 import { pytest, unittest } from './python.ts';
 import type { Runner } from './runner.ts';
 
-export const RUNNERS: Record<RunnerName, Runner> = { unittest, 'node-test': nodeTest, pytest, vitest, jest, mocha, go, cargo, junit };
+export const RUNNERS: Record<RunnerName, Runner> = {
+  unittest,
+  'node-test': nodeTest,
+  pytest,
+  vitest,
+  jest,
+  mocha,
+  go,
+  cargo,
+  junit,
+};

@@ -49,7 +49,11 @@ export const vitest: Runner = {
       `;import * as ${plant} from 'vitest';
 ${plant}.test('${plant}', () => { const { assert, expect } = ${plant}; ${body} });`,
     );
-    const ours = [`--reporter=${installDriver(job, 'vitest-reporter.mjs')}`, '--bail=0', '--coverage.enabled=false'];
+    const ours = [
+      `--reporter=${installDriver(job, 'vitest-reporter.mjs')}`,
+      '--bail=0',
+      '--coverage.enabled=false',
+    ];
     // Outside CI a snapshot that is missing would be written, and its test would pass.
     return withReporter(job, `CI=1 vitest run ${words([...job.options, ...ours, ...job.tests])}`);
   },
@@ -61,7 +65,8 @@ export const jest: Runner = {
   usualTests: [`**/*.{test,spec}.${SCRIPT}`, `**/__tests__/**/*.${SCRIPT}`],
   canRun: (path) => isNamedAsTest(path) || (isScript(path) && path.includes('__tests__/')),
   // A project's coverage threshold would fail any run of a few files.
-  check: ({ tests, options }) => words(['jest', ...options, '--coverage=false', '--watchman=false', ...tests]),
+  check: ({ tests, options }) =>
+    words(['jest', ...options, '--coverage=false', '--watchman=false', ...tests]),
   prepare(job) {
     // On one line, so that one comment keeps ts-jest's type check off it.
     const declare = `(typeof test === 'function' ? test : it)`;
@@ -80,7 +85,9 @@ export const mocha: Runner = {
   usualTests: [`test/*.${SCRIPT}`, `**/*.{test,spec}.${SCRIPT}`],
   canRun: isScript,
   check({ tests, options }, suite) {
-    const all = suite.flatMap((pattern) => (pattern.startsWith('!') ? ['--ignore', pattern.slice(1)] : pattern));
+    const all = suite.flatMap((pattern) =>
+      pattern.startsWith('!') ? ['--ignore', pattern.slice(1)] : pattern,
+    );
     return words(['mocha', ...options, ...(tests.length > 0 ? tests : all)]);
   },
   prepare(job) {
@@ -115,5 +122,8 @@ function plantInEachFile({ cwd, tests }: Job, code: string): void {
 
 function withReporter(job: Job, command: string): Prepared {
   const seal = installDriver(job, 'seal.cjs');
-  return sealed(job, `CALIBRATE_SEAL=${shellQuote(seal)} CALIBRATE_REPORT=${shellQuote(job.reportFile)} ${command}`);
+  return sealed(
+    job,
+    `CALIBRATE_SEAL=${shellQuote(seal)} CALIBRATE_REPORT=${shellQuote(job.reportFile)} ${command}`,
+  );
 }

@@ -36,7 +36,11 @@ export interface Prebuild {
   /** The files that say what the dependencies are. */
   manifests: RegExp;
   /** Files that stand in for the source, and the shell command that builds them beside the manifests. */
-  plan(tree: Tree, directory: string, options: string[]): Promise<{ stubs: Map<string, string>; command: string }>;
+  plan(
+    tree: Tree,
+    directory: string,
+    options: string[],
+  ): Promise<{ stubs: Map<string, string>; command: string }>;
   /** Gives one run a cache of its own, which it may write to. */
   share(from: string, to: string): void | Promise<void>;
 }
@@ -74,7 +78,8 @@ export function sealed({ key }: Job, command: string): Prepared {
     command,
     parse(report) {
       const [seal, body = ''] = report.split('\n');
-      if (seal !== createHmac('sha256', key).update(body).digest('hex')) throw new Error('The seal is broken');
+      if (seal !== createHmac('sha256', key).update(body).digest('hex'))
+        throw new Error('The seal is broken');
       return z.array(TestCase).parse(JSON.parse(body));
     },
   };

@@ -15,7 +15,9 @@ const detail = (cases: TestCase[], end: string) => cases.find(({ id }) => id.end
 
 it('reads `go test -json`, for the wanted files alone', () => {
   const files = new Map([
-    ...['TestTotal', 'TestLater', 'TestLiar'].map((name) => [`example.com/shop ${name}`, 'shop_test.go'] as const),
+    ...['TestTotal', 'TestLater', 'TestLiar'].map(
+      (name) => [`example.com/shop ${name}`, 'shop_test.go'] as const,
+    ),
     ['example.com/shop/broken TestNew', 'broken/new_test.go'],
   ]);
   const cases = parseGoTest(sample('go-test.txt'), files);
@@ -57,7 +59,9 @@ describe("a Rust file's tests", () => {
 
   it('are put back in place, and added ones go', () => {
     const edited = `fn f<'a>(x: &'a str) {}\n${tests('')}\nfn g() {}\n#[test]\nfn mine() {}\n`;
-    expect(withRustTestsOf(edited, `fn f() {}\n${graded}\n`)).toBe(`fn f<'a>(x: &'a str) {}\n${graded}\nfn g() {}\n\n`);
+    expect(withRustTestsOf(edited, `fn f() {}\n${graded}\n`)).toBe(
+      `fn f<'a>(x: &'a str) {}\n${graded}\nfn g() {}\n\n`,
+    );
   });
 
   it('come back when they were deleted or commented out', () => {
@@ -69,7 +73,11 @@ describe("a Rust file's tests", () => {
 it.each([
   [
     { test: 'mocha --require test/support/env --reporter spec --check-leaks test/ test/acceptance/' },
-    { runner: 'mocha', options: ['--require', 'test/support/env', '--check-leaks'], targets: ['test/', 'test/acceptance/'] },
+    {
+      runner: 'mocha',
+      options: ['--require', 'test/support/env', '--check-leaks'],
+      targets: ['test/', 'test/acceptance/'],
+    },
   ],
   [
     {
@@ -79,14 +87,26 @@ it.each([
     { runner: 'jest', options: [], targets: [] },
   ],
   [
-    { test: 'npm run lint && TZ=UTC npm run unit -- -t 5000', lint: 'eslint .', unit: 'nyc --reporter=text _mocha -b test/**/*.js' },
+    {
+      test: 'npm run lint && TZ=UTC npm run unit -- -t 5000',
+      lint: 'eslint .',
+      unit: 'nyc --reporter=text _mocha -b test/**/*.js',
+    },
     { runner: 'mocha', options: ['-t', '5000'], env: { TZ: 'UTC' }, targets: ['test/**/*.js'] },
   ],
   [
     { test: 'node --experimental-vm-modules node_modules/jest/bin/jest.js -c test' },
-    { runner: 'jest', options: ['-c', 'test'], env: { NODE_OPTIONS: '--experimental-vm-modules' }, targets: [] },
+    {
+      runner: 'jest',
+      options: ['-c', 'test'],
+      env: { NODE_OPTIONS: '--experimental-vm-modules' },
+      targets: [],
+    },
   ],
-  [{ test: 'node --import tsx --test test' }, { runner: 'node-test', options: ['--import', 'tsx'], targets: ['test'] }],
+  [
+    { test: 'node --import tsx --test test' },
+    { runner: 'node-test', options: ['--import', 'tsx'], targets: ['test'] },
+  ],
   [{ test: 'vitest run --coverage --globals' }, { runner: 'vitest', options: ['--globals'], targets: [] }],
   [{ test: 'npm test' }, undefined],
 ])('keeps the flags and folders of %j', (scripts, expected) => {

@@ -24,7 +24,13 @@ describe('grading the invoice task', () => {
 
   it('passes the reference repair and keeps its diff', async () => {
     const { diff, ...grade } = await invoice.trial((dir) => repair(invoice.task, dir));
-    expect(grade).toEqual({ passed: true, reason: null, tests_unchanged: true, checker_returncode: 0, failedTests: [] });
+    expect(grade).toEqual({
+      passed: true,
+      reason: null,
+      tests_unchanged: true,
+      checker_returncode: 0,
+      failedTests: [],
+    });
     expect(diff).toContain('-    if subtotal_cents >= 10000:\n+    if discounted_subtotal >= 10000:\n');
   });
 
