@@ -127,7 +127,9 @@ export class Trials {
       show(`${result.outcome} until ${new Date(result.untilMs).toISOString()}. ${result.reason}`);
       const before = this.resumptions;
       // Here and no earlier: in stored histories a signal that came before the first wait ends that wait.
-      setHandler(resumed, () => void this.resumptions++);
+      setHandler(resumed, () => {
+        this.resumptions++;
+      });
       this.sleeping++;
       const waitMs = Math.max(1, result.untilMs - Date.now());
       await condition(() => this.resumptions > before || isUnwanted(), waitMs, { summary: result.reason });

@@ -116,7 +116,7 @@ test('an edit that met a full disk is void, but a command may print what it like
 });
 
 test('a disk that fills while a command runs voids the trial, whatever the command says', async () => {
-  vi.mocked(statfsSync).mockReturnValueOnce({ ...statfsSync('/'), bavail: 0 });
+  vi.mocked(statfsSync).mockReturnValueOnce(Object.assign(statfsSync('/'), { bavail: 0 }));
   expect((await run(`${TOOL_CALL}; exec sleep 1000`)).cutoff).toBe('disk');
 });
 
