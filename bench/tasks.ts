@@ -1,6 +1,15 @@
 // Usage: npm run bench:tasks -- REPOSITORY [TASKS]
 // What making tasks and running the rest of the suite cost, beside the repository's own test command.
-import { cpSync, existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { loadavg, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execaSync } from 'execa';
@@ -50,14 +59,19 @@ interface Cost {
 }
 
 function measure(command: string[], { mayFail = false, extra = {} } = {}): Cost {
-  const { stdout, stderr } = execaSync('python3', ['-c', TIMER, ...command], { cwd: project, env: { ...env, ...extra } });
+  const { stdout, stderr } = execaSync('python3', ['-c', TIMER, ...command], {
+    cwd: project,
+    env: { ...env, ...extra },
+  });
   const [wall = NaN, cpu = NaN, status] = stdout.split(' ').map(Number);
   if (status !== 0 && !mayFail) throw new Error(`${command.join(' ')} failed:\n${stderr.slice(-2000)}`);
   return { wall, cpu };
 }
 
 function show(label: string, { wall, cpu }: Cost, base?: Cost): void {
-  const times = base ? `; ${(wall / base.wall).toFixed(2)} and ${(cpu / base.cpu).toFixed(2)} times as much` : '';
+  const times = base
+    ? `; ${(wall / base.wall).toFixed(2)} and ${(cpu / base.cpu).toFixed(2)} times as much`
+    : '';
   console.log(`${label}: ${wall.toFixed(1)} s, ${cpu.toFixed(1)} s of CPU${times}`);
 }
 
@@ -85,13 +99,19 @@ try {
   execaSync(process.execPath, [...calibrate.slice(1), 'tasks', 'check', 'alone'], { cwd: project, env });
   writeFileSync(join(root, 'trial.mts'), TRIAL);
   const trial = (task: string) =>
-    measure([join(PACKAGE_DIR, 'node_modules/.bin/tsx'), join(root, 'trial.mts'), task], { extra: { TMPDIR: root } });
+    measure([join(PACKAGE_DIR, 'node_modules/.bin/tsx'), join(root, 'trial.mts'), task], {
+      extra: { TMPDIR: root },
+    });
   // The first start compiles the TypeScript.
   trial(alone);
   const [own, all] = [trial(alone), trial(whole)];
   show("A passing trial with the task's own tests alone", own);
   show('With the rest of the suite', all);
-  show("The difference, against the suite's second run", { wall: all.wall - own.wall, cpu: all.cpu - own.cpu }, warm);
+  show(
+    "The difference, against the suite's second run",
+    { wall: all.wall - own.wall, cpu: all.cpu - own.cpu },
+    warm,
+  );
   console.log(`Load average ${loadavg()[0]?.toFixed(1)}`);
 } finally {
   rmSync(root, { recursive: true, force: true });

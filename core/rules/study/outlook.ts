@@ -126,7 +126,7 @@ export function prospects(plan: StudyPlan, { usd, saving, disagreement, kept }: 
       keptTrials,
       costUsd,
       isAnswered: isAffordable && ending !== 'inconclusive',
- isSwitched: isAffordable && switches > 0,
+      isSwitched: isAffordable && switches > 0,
     };
   };
   const studies: ReturnType<typeof simulate>[] = [];
@@ -141,7 +141,7 @@ export function prospects(plan: StudyPlan, { usd, saving, disagreement, kept }: 
     kept: Math.round(mean(({ keptTrials }) => keptTrials)),
     answer: {
       chance: mean(({ isAnswered }) => Number(isAnswered)),
- chanceOfSwitch: mean(({ isSwitched }) => Number(isSwitched)),
+      chanceOfSwitch: mean(({ isSwitched }) => Number(isSwitched)),
       fittingCapUsd: Math.ceil(costs[Math.floor(0.9 * costs.length)] ?? 0),
     },
   };

@@ -10,6 +10,7 @@ import { makeFolder, writeFiles } from '../../support/folders.ts';
 import { PREVIOUS_CLIENT, PREVIOUS_CLIENT_VERSION } from '../../support/previous-client.ts';
 import { bash, DONE } from '../../support/scripts.ts';
 import { CURRENT_CLIENT } from '../../support/user.ts';
+import { COST_QUESTION, costIn } from '../../../core/claude/handshake.ts';
 
 const arm = { model: 'claude-fable-5-1', effort: null, settings: null, claude_md: null };
 const inBackground = (command: string) => ({ name: 'Bash', input: { command, run_in_background: true } });
@@ -33,9 +34,12 @@ describe.each([
   }
 
   test('is stopped at the cost cap, of which the model is never told', async () => {
-    const { ending, observer, api } = await run([{ tools: [bash('sleep 1')] }], { maxCostUsd: 0.01 });
+    const { ending, observer, api } = await run([{ tools: [bash('true')] }, { tools: [bash('sleep 20')] }], {
+      maxCostUsd: 0.01,
+    });
     expect(ending).toEqual({ outcome: 'failed', reason: 'It reached the cost cap.', limit: 'cost' });
-    expect(observer.usage(null)).toMatchObject({ model_calls: 2, cost_estimate_usd: 0.0125 });
+    // 2.1.288 at times exits on SIGINT without a result, and is then charged what it last answered.
+    expect([observer.modelCalls, costIn(observer.answers[COST_QUESTION])]).toEqual([2, 0.0125]);
     expect(JSON.stringify(api.requests)).not.toMatch(/USD budget/);
   });
 
