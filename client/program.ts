@@ -13,7 +13,11 @@ const COMMANDS: Record<string, Entry[]> = {
       () => import('./commands/prepare.ts'),
     ],
     ['cancel', 'give up an unfinished run', () => import('./commands/cancel.ts')],
-    ['attest', 'record that your subscription covers the calls', () => import('./commands/attest.ts')],
+    [
+      'attest',
+      'record that your subscription covers the calls, or store an API key',
+      () => import('./commands/attest.ts'),
+    ],
     ['doctor', 'check this machine, with a remedy for each fault', () => import('./commands/doctor.ts')],
     [
       'apply',

@@ -1,3 +1,4 @@
+import { dropOldClients } from '../../features/clean/leftovers.ts';
 import { Context } from '@temporalio/activity';
 import { ApplicationFailure, CancelledFailure } from '@temporalio/common';
 import * as z from 'zod';
@@ -102,6 +103,7 @@ export function watchActivities(machine: Machine) {
       try {
         const runOptions = await optionsFor(ref);
         await tellOfExpiry(runOptions);
+        await dropOldClients(runOptions.projectDir); // Each probe keeps a copy of the client that it finds.
         return await probe(runOptions);
       } catch (error) {
         await tellOfPark(ref, machine.name, explain(error).causes.map(describeCause));

@@ -7,7 +7,7 @@ import { compareSnapshots } from '../../features/upgrade/compare.ts';
 import { ClientHistory } from '../../features/upgrade/history.ts';
 import { changesReport } from '../../features/upgrade/report.ts';
 import type { ClientSnapshot } from '../../features/upgrade/snapshot.ts';
-import { identifyClient, locateClient } from '../../host/claude/executable.ts';
+import { identifyClient, isPinned, keepForComparison, locateClient } from '../../host/claude/executable.ts';
 import { DEFAULT_EXPERIMENT, loadExperiment } from '../../host/run/experiments.ts';
 import { resolveUserPath } from '../../host/system/paths.ts';
 import { openSandbox } from '../../host/system/sandbox/folders.ts';
@@ -21,6 +21,7 @@ export function declare(command: Command): void {
     .argument('[experiment]', 'whose model to look at (default: quick)')
     .option('--from <client>', 'a recorded version or an executable (default: the version before)')
     .option('--to <client>', 'likewise (default: your client)')
+    .option('--keep <executable>', 'instead, keep a copy of that client, for an arm to name')
     .option(...JSON_FLAG)
     .action(action(changes));
 }
@@ -28,11 +29,13 @@ export function declare(command: Command): void {
 const Options = z.object({
   from: z.string().optional(),
   to: z.string().optional(),
+  keep: z.string().optional(),
   json: z.boolean().default(false),
 });
 
 async function changes({ projectDir, args, options }: Invocation): Promise<number> {
-  const { from, to, json } = Options.parse(options);
+  const { from, to, keep, json } = Options.parse(options);
+  if (keep !== undefined) return keepCopy(resolveUserPath('.', keep), json);
   const { experiment } = await loadExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT);
   const history = new ClientHistory(experiment.baseline.model, await openSandbox(projectDir), interruption());
 
@@ -46,6 +49,19 @@ async function changes({ projectDir, args, options }: Invocation): Promise<numbe
     print(`Client ${after.client_version} is recorded, and no earlier one is known here.`);
     print('Run this again after an upgrade, or give --from the path of an older executable.');
   }
+  return EXIT.ok;
+}
+
+async function keepCopy(path: string, json: boolean): Promise<number> {
+  const copy = await keepForComparison(await identifyClient(path));
+  if (!isPinned(copy)) {
+    throw new InputError({
+      problem: `${path} is a wrapper, which would not work as a copy.`,
+      remedy: 'Give the executable that it starts.',
+    });
+  }
+  if (json) printJson({ kept: copy.version });
+  else print(`Kept a copy of client ${copy.version}.`);
   return EXIT.ok;
 }
 

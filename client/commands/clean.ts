@@ -23,7 +23,10 @@ import { print, printJson } from '../terminal/output.ts';
 
 export function declare(command: Command): void {
   command
-    .option('--all', "also this machine's schedules, services and downloaded tools")
+    .option(
+      '--all',
+      "also this machine's schedules, services, downloaded tools and clients kept for a comparison",
+    )
     .addOption(
       new Option('--evidence <run...>', 'instead, remove the runs with these whole ids').conflicts('all'),
     )
@@ -48,7 +51,7 @@ async function clean({ projectDir, options }: Invocation): Promise<number> {
     : [
         ...(all ? [() => scheduleLeftovers(needs), () => serviceLeftovers(needs)] : []),
         () => cacheLeftovers(needs, all),
-        () => clientLeftovers(surveyNeeds(projectDir)),
+        () => clientLeftovers(projectDir, all),
         () => workspaceLeftovers(projectDir, surveyNeeds(projectDir)),
       ];
 

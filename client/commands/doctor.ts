@@ -4,10 +4,11 @@ import type { Command } from 'commander';
 import * as z from 'zod';
 import { anonymous, type Identity } from '../../core/anonymous.ts';
 import { EXIT, explain, type Cause } from '../../core/errors.ts';
+import { apiKeyPath } from '../../host/claude/api-key.ts';
 import { examineMachine } from '../../host/claude/examine.ts';
 import { tokenPath } from '../../host/claude/launch.ts';
 import { ALLOW_NOTIFICATIONS } from '../../host/machine/notify.ts';
-import { DEFAULT_EXPERIMENT, loadExperiment } from '../../host/run/experiments.ts';
+import { DEFAULT_EXPERIMENT, howToChangeModel, loadExperiment } from '../../host/run/experiments.ts';
 import { openSandbox } from '../../host/system/sandbox/folders.ts';
 import { probeGraderSandbox } from '../../host/system/sandbox/proof.ts';
 import { checkInterpreters } from '../../host/tasks/interpreters.ts';
@@ -20,21 +21,28 @@ import { listChecks, print, printChecks, printJson } from '../terminal/output.ts
 export function declare(command: Command): void {
   command
     .argument(...EXPERIMENT)
+    .option(
+      '--metered',
+      'check the route of `run --metered` in place of the subscription; the key is not used',
+    )
     .option(...JSON_FLAG)
     .action(action(doctor));
 }
 
-const Options = z.object({ json: z.boolean().default(false) });
+const Options = z.object({ json: z.boolean().default(false), metered: z.boolean().default(false) });
 
 async function doctor({ projectDir, args, options }: Invocation): Promise<number> {
-  const { experiment, tasks } = await loadExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT);
+  const { json, metered } = Options.parse(options);
+  const { name, experiment, tasks } = await loadExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT);
   const arms = [experiment.baseline, ...experiment.candidates];
   const { checks, client } = await examineMachine({
     projectDir,
     arms,
     checkTasks: (sandbox, shell) => checkInterpreters(tasks, sandbox, shell),
     rehearsal: false,
+    metered,
     creditsEnabled: false,
+    otherModel: howToChangeModel(projectDir, name),
   });
   const faultsOf = (work: Promise<Cause[]>) => work.catch((error: unknown) => explain(error).causes);
   checks.set("Grader's sandbox", await faultsOf(openSandbox(projectDir).then(probeGraderSandbox)));
@@ -43,7 +51,7 @@ async function doctor({ projectDir, args, options }: Invocation): Promise<number
   const results = listChecks(checks);
   const ok = results.every((check) => check.ok);
   const notes = process.platform === 'darwin' ? [ALLOW_NOTIFICATIONS] : [];
-  if (Options.parse(options).json) {
+  if (json) {
     const identity = identityOf(projectDir);
     const conceal = ({ problem, remedy }: Cause) => ({
       problem: anonymous(problem, identity),
@@ -89,6 +97,7 @@ function identityOf(projectDir: string): Identity {
     if (/KEY|TOKEN|SECRET|PASSWORD/.test(name) && value.length >= 8) identity.set(value, '(a secret)');
     if (name === 'TEMPORAL_ADDRESS') identity.set(value.trim(), '(server)');
   }
-  if (existsSync(tokenPath())) identity.set(readFileSync(tokenPath(), 'utf8').trim(), '(a secret)');
+  for (const path of [tokenPath(), apiKeyPath()])
+    if (existsSync(path)) identity.set(readFileSync(path, 'utf8').trim(), '(a secret)');
   return identity;
 }

@@ -28,7 +28,9 @@ function history({ projectDir, options }: Invocation): number {
       run.state,
       `${run.decision ?? '-'}${run.valid === false ? ' (no valid evidence)' : ''}${run.rehearsal ? ' (REHEARSAL)' : ''}`,
       String(run.pairs ?? '-'),
-      run.cost_estimate_usd === null || run.rehearsal ? '-' : dollars(run.cost_estimate_usd),
+      run.cost_estimate_usd === null || run.rehearsal
+        ? '-'
+        : `${dollars(run.cost_estimate_usd)}${'metered' in run ? ' (real money)' : ''}`,
       run.client_version ?? '-',
     ]);
     printTable(['RUN', 'STATE', 'DECISION', 'PAIRS', 'COST', 'CLIENT'], rows);
@@ -53,6 +55,7 @@ function describeRun({ run, record }: ListedRun) {
     pairs: summary?.pairs ?? null,
     cost_estimate_usd: summary?.cost_estimate_usd ?? null,
     client_version: summary?.client_version ?? null,
+    ...(record.metered && { metered: true }),
   };
 }
 

@@ -4,6 +4,7 @@ import { EXIT, InputError } from '../../core/errors.ts';
 import { ruleNamed } from '../../core/rules/index.ts';
 import { watchScheduleId } from '../../core/run/machines.ts';
 import { duration, plural } from '../../core/text.ts';
+import { keepForComparison, locateClient } from '../../host/claude/executable.ts';
 import { liveWorker, machineName } from '../../host/machine/worker.ts';
 import { draftPlan } from '../../host/run/draft.ts';
 import {
@@ -55,12 +56,15 @@ async function watch({ projectDir, args, options: typed }: Invocation): Promise<
   const machines = options.on ?? [machineName()];
   const cap = plural(readUserSettings().scheduled_trials_per_week, 'trial');
   note(
-    `After each change of client, and now if it has no current verdict, ${name} is recalibrated without asking, within each machine's weekly cap (here ${cap}).`,
+    `After each change of client, and now if it has no current verdict, ${name} is recalibrated without asking, within each machine's weekly cap (here ${cap}). It uses the subscription, and never an API key.`,
   );
   if (!options.on) warnIfOverCap(projectDir, loaded);
   if (!options.yes && !(await confirm(`Watch ${name} on ${machines.join(', ')}?`))) return EXIT.failed;
 
   rememberProject(projectDir);
+  // An upgrade may come before the worker's first probe.
+  const client = machines.includes(machineName()) ? await locateClient().catch(() => undefined) : undefined;
+  if (client) await keepForComparison(client);
   const ref = { project: projectName(projectDir), experiment: name, hash };
   const schedules = await withTemporal(async (temporal) => {
     const { uiUrl, embedded, target } = temporal.server;

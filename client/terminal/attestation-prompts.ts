@@ -1,5 +1,11 @@
 import * as prompts from '@clack/prompts';
-import { attestationSchema, PLAN_TIERS } from '../../core/claude/attestation.ts';
+import {
+  attestationSchema,
+  lacksFable,
+  NOT_INCLUDED,
+  PLAN_TIERS,
+  TIERS_WITHOUT_FABLE,
+} from '../../core/claude/attestation.ts';
 import { InputError } from '../../core/errors.ts';
 import { forgetCreditsSeen, freshnessNow } from '../../host/claude/subscription.ts';
 import { writeJson } from '../../host/system/files.ts';
@@ -24,13 +30,15 @@ export async function askForAttestation(given: Answers): Promise<Answers> {
     return answer as Exclude<Value, symbol>;
   };
   const yesNo = (message: string) => answered(prompts.confirm({ message, initialValue: false, output }));
-  const options = [...PLAN_TIERS, 'another plan'].map((value) => ({ value }));
+  const options = [...PLAN_TIERS, ...TIERS_WITHOUT_FABLE, 'another plan'].map((value) => ({ value }));
   note('Open Settings > Usage on claude.ai, and answer from what it shows.');
+  const plan =
+    given.plan ?? (await answered(prompts.select({ message: 'Which plan are you on?', options, output })));
   return {
     ...given,
-    plan:
-      given.plan ?? (await answered(prompts.select({ message: 'Which plan are you on?', options, output }))),
-    included: given.included ?? (await yesNo('Is Fable included in your subscription?')),
+    plan,
+    included:
+      given.included ?? (!lacksFable(plan) && (await yesNo('Is Fable included in your subscription?'))),
     creditsOff: given.creditsOff ?? (await yesNo('Are usage credits turned off?')),
     subscriptionLogin:
       given.subscriptionLogin ?? (await yesNo('Is Claude Code signed in with that subscription?')),
@@ -44,9 +52,12 @@ export async function askForAttestation(given: Answers): Promise<Answers> {
 
 export function saveAttestation(path: string, answers: Answers): void {
   const freshness = freshnessNow();
-  const attestation = attestationSchema(freshness).safeParse({
-    plan_tier: answers.plan,
-    fable_access: answers.included ? 'included_subscription' : 'not_included',
+  const claim = {
+    plan_tier: answers.plan ?? '',
+    fable_access: answers.included ? 'included_subscription' : NOT_INCLUDED,
+  };
+  const attestation = attestationSchema(freshness, claim).safeParse({
+    ...claim,
     usage_credits_enabled_for_project: !answers.creditsOff,
     subscription_login_confirmed: Boolean(answers.subscriptionLogin),
     checked_at: answers.checkedAt ?? freshness.today,
@@ -63,4 +74,8 @@ export function saveAttestation(path: string, answers: Answers): void {
   writeJson(path, { format: 1, ...attestation.data });
   forgetCreditsSeen();
   note(`Wrote ${path}. It is good for ${freshness.maxAgeDays} days.`);
+  if (!answers.included)
+    note(
+      'Your plan does not include Fable, which the built-in experiments name. Start with: calibrate run quick --model opus',
+    );
 }

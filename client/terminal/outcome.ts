@@ -1,9 +1,10 @@
 import * as z from 'zod';
 import { describeCause } from '../../core/errors.ts';
+import { METERED_NOTICE } from '../../core/report/money.ts';
 import { spendingNote } from '../../core/report/parked.ts';
 import { exitCodeOf, isLive } from '../../core/run/life.ts';
 import type { RunSummary } from '../../core/run/run.ts';
-import { hanging, oneLine } from '../../core/text.ts';
+import { dollars, hanging, oneLine } from '../../core/text.ts';
 import type { Run } from '../../host/run/run.ts';
 import { note, print, printJson } from './output.ts';
 
@@ -17,12 +18,14 @@ export function showOutcome(run: Run, asJson: boolean): number {
   const status = run.status();
   const { summary, causes } = status;
   const state = isLive(status.state) ? 'paused' : status.state;
-  const { rehearsal } = run.record();
+  const { rehearsal, metered } = run.record();
   if (summary && state !== 'cancelled') {
     const report = run.path('report.md');
     const table = z.array(z.string()).catch([]).parse(summary.details['table']);
     for (const line of [summary.summary, ...table, ...summary.reasons])
       note(`${rehearsal ? 'REHEARSAL ' : ''}${oneLine(line)}`);
+    if (metered)
+      note(`${METERED_NOTICE} By the client's estimate this run cost ${dollars(summary.cost_estimate_usd)}.`);
     if (asJson) printJson({ ...summaryJson(summary), state, report });
     else print(`DECISION: ${summary.decision}${rehearsal ? ' (REHEARSAL)' : ''}\nReport: ${report}`);
     return exitCodeOf(status);
@@ -34,12 +37,12 @@ export function showOutcome(run: Run, asJson: boolean): number {
       : [
           state === 'cancelled'
             ? `${run.id} was cancelled.`
-            : `${run.id} is paused. Finished trials are kept: run it again to resume.`,
+            : `${run.id} is paused. Finished trials are kept: run it again${metered ? ' with --metered' : ''} to resume.`,
         ];
   if (state === 'parked') {
     for (const reason of reasons) note(`PARKED: ${hanging(reason)}`);
-    note(`${spendingNote(run.hasAttempts())} See ${run.path('PARKED.md')}`);
-  } else note(reasons.join('\n'));
+    note(`${spendingNote(run.hasAttempts(), metered)} See ${run.path('PARKED.md')}`);
+  } else note([...reasons, ...(metered ? [METERED_NOTICE] : [])].join('\n'));
   if (asJson)
     printJson({
       run_id: run.id,
@@ -48,6 +51,7 @@ export function showOutcome(run: Run, asJson: boolean): number {
       reasons,
       pairs: 0,
       rehearsal,
+      ...(metered && { metered }),
       state,
     });
   return exitCodeOf(status);

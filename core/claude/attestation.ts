@@ -2,23 +2,44 @@ import * as z from 'zod';
 import { daysBetween, readDate } from '../input/date.ts';
 import { fold } from '../input/tidy.ts';
 import { openYaml } from '../input/yaml-file.ts';
+import { shellQuote } from '../text.ts';
 
-/** The plans whose subscription includes Fable. The others are metered. */
+/** The plans whose subscription includes Fable. */
 export const PLAN_TIERS = [
   'Max plan',
   'premium seat on Team plan',
   'premium seat on seat-based Enterprise plan',
 ] as const;
 
-export function recognisePlanTier(written: string): (typeof PLAN_TIERS)[number] | undefined {
+/** On these, print mode bills Fable to usage credits without asking. */
+export const TIERS_WITHOUT_FABLE = [
+  'Pro plan',
+  'standard seat on Team plan',
+  'standard seat on seat-based Enterprise plan',
+] as const;
+
+/** The `fable_access` of those plans. */
+export const NOT_INCLUDED = 'not_included';
+
+export function recognisePlanTier(written: string): string | undefined {
   const simplify = (text: string) =>
     text
       .toLowerCase()
       .replace(/[^a-z0-9×]+/g, ' ')
       .trim();
   if (/^(claude )?max( plan)?( (5|20) ?[x×])?( plan)?$/.test(simplify(written))) return 'Max plan';
-  return PLAN_TIERS.find((tier) => simplify(tier) === simplify(written));
+  if (/^(claude )?pro( plan)?$/.test(simplify(written))) return 'Pro plan';
+  return [...PLAN_TIERS, ...TIERS_WITHOUT_FABLE].find((tier) => simplify(tier) === simplify(written));
 }
+
+export const lacksFable = (plan: string) =>
+  TIERS_WITHOUT_FABLE.some((tier) => tier === recognisePlanTier(plan));
+
+export const FAMILIES_ON_EVERY_PLAN = ['opus', 'sonnet', 'haiku'];
+
+/** A family that is not known here may be metered too, so it counts as not included. */
+export const isOnEveryPlan = (model: string) =>
+  FAMILIES_ON_EVERY_PLAN.includes(/^claude-[\d-]*([a-z]+)/.exec(model)?.[1] ?? '');
 
 export interface Freshness {
   today: string;
@@ -33,29 +54,39 @@ const DATE_REMEDIES = {
 };
 const PLACEHOLDER = /^(<.*>|\[.*\]|\.{3}|…|todo|tbd|(replace|fill|change)[ _-]?(me|in|with|this)\b.*)$/i;
 
-/** What the user saw under Settings > Usage. Only a state in which nothing is metered passes. */
-export function attestationSchema({ today, maxAgeDays }: Freshness) {
+const Claim = z.object({ plan_tier: z.string().catch(''), fable_access: z.string().catch('') });
+
+/**
+ * What the user saw under Settings > Usage. Only a state in which nothing is metered passes, so a plan without Fable
+ * must say that it is not included. `claim` is what the file says of the two.
+ */
+export function attestationSchema({ today, maxAgeDays }: Freshness, claim: z.infer<typeof Claim>) {
+  const isWithoutFable = lacksFable(claim.plan_tier) && fold(claim.fable_access) === NOT_INCLUDED;
+  const access = isWithoutFable ? NOT_INCLUDED : 'included_subscription';
   const refuse = (context: z.RefinementCtx, input: string, message: string) => {
     context.addIssue({ code: 'custom', input, message });
     return z.NEVER;
   };
   return z.object({
-    plan_tier: z
-      .string()
-      .transform(
-        (written, context) =>
-          recognisePlanTier(written) ??
-          refuse(
-            context,
-            written,
-            `It must be one of: ${PLAN_TIERS.join('; ')}. On other plans Fable is metered. ${RENEW}`,
-          ),
-      ),
+    plan_tier: z.string().transform((written, context) => {
+      const tier = recognisePlanTier(written);
+      if (!tier) {
+        const tiers = [...PLAN_TIERS, ...TIERS_WITHOUT_FABLE].join('; ');
+        return refuse(context, written, `It must be one of: ${tiers}. ${RENEW}`);
+      }
+      if (isWithoutFable || !lacksFable(tier)) return tier;
+      const command = `calibrate attest --plan ${shellQuote(tier)} --credits-off --subscription-login`;
+      return refuse(
+        context,
+        written,
+        `On that plan Fable is metered, so it cannot be attested as included. For the other models, run \`${command}\``,
+      );
+    }),
     fable_access: z
       .string()
       .refine(
-        (written) => fold(written) === 'included_subscription',
-        `It must be included_subscription. ${RENEW}`,
+        (written) => fold(written) === access,
+        `It must be ${lacksFable(claim.plan_tier) ? NOT_INCLUDED : access}. ${RENEW}`,
       )
       .transform(fold),
     usage_credits_enabled_for_project: z
@@ -89,5 +120,6 @@ export type Attestation = z.infer<ReturnType<typeof attestationSchema>>;
 
 /** JSON is read as YAML, which gives every fault a line and forgives a trailing comma. */
 export function parseAttestation(text: string, file: string, freshness: Freshness): Attestation {
-  return openYaml(text, file).read(attestationSchema(freshness));
+  const yaml = openYaml(text, file);
+  return yaml.read(attestationSchema(freshness, yaml.read(Claim)));
 }

@@ -5,7 +5,7 @@ import type { ResultEvent } from './events.ts';
 import { versionChanged, type Expectation } from './handshake.ts';
 import { sameModel } from './model.ts';
 import type { StreamObserver } from './observer.ts';
-import { SIGN_IN } from './routes.ts';
+import { SIGN_IN, STORE_KEY } from './routes.ts';
 
 /** Why the harness ended a session before the client did. */
 export const Cutoff = z.enum([
@@ -57,7 +57,10 @@ const park = (problem: string, remedy: string): Ending => ({
 });
 
 /** Retrying what was really a failure would flatter that arm, so whatever is not named here is a failure. */
-export function classifyEnding(session: Session, expected: Pick<Expectation, 'model' | 'version'>): Ending {
+export function classifyEnding(
+  session: Session,
+  expected: Pick<Expectation, 'model' | 'version' | 'metered'>,
+): Ending {
   const { observer, cutoff, refusals } = session;
   if (refusals.length > 0) return { outcome: 'parked', causes: refusals };
   if (observer.usedOverage) {
@@ -76,7 +79,8 @@ export function classifyEnding(session: Session, expected: Pick<Expectation, 'mo
   if (cutoff) return CUTOFFS[cutoff];
 
   const result = observer.results.at(-1);
-  if (result && (result.is_error || result.subtype !== 'success')) return classifyError(result, observer);
+  if (result && (result.is_error || result.subtype !== 'success'))
+    return (expected.metered ? keyError(result, observer) : undefined) ?? classifyError(result, observer);
   const diedAfterWaking = observer.mayWake && observer.working;
   if (observer.results.length >= session.messageCount && !diedAfterWaking) return { outcome: 'succeeded' };
   const complaint =
@@ -91,6 +95,24 @@ export function classifyEnding(session: Session, expected: Pick<Expectation, 'mo
 export function isComplete(observer: StreamObserver, messageCount: number): boolean {
   const answered = observer.results.length >= messageCount && !observer.mayWake;
   return answered || observer.results.at(-1)?.is_error === true;
+}
+
+/** A key that is refused or has run dry says nothing about the arm, however far the trial had got. */
+function keyError(result: ResultEvent, { apiError }: StreamObserver): Ending | undefined {
+  const status = result.api_error_status;
+  if (apiError === 'authentication_failed' || status === 401 || status === 403)
+    return park('The API key was refused.', STORE_KEY);
+  const isDry =
+    apiError === 'billing_error' ||
+    status === 402 ||
+    result.api_error === 'usage_limit_reached' ||
+    (status === 400 && /credit balance|(usage|spend\w*) limit/i.test(result.result ?? ''));
+  return isDry
+    ? park(
+        "The API key's account has no credit left, or has reached its spending limit.",
+        'Add credit or raise the limit in the Claude Console, then run again with --metered.',
+      )
+    : undefined;
 }
 
 function classifyError(result: ResultEvent, { apiError, rateLimit, modelCalls }: StreamObserver): Ending {

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Cause } from '../errors.ts';
+import { isOnEveryPlan } from './attestation.ts';
 import { controlRequest } from './events.ts';
 import { isAlias, sameModel } from './model.ts';
 import { meteredLogin, routeCauses } from './routes.ts';
@@ -44,6 +45,7 @@ export const Handshake = z.object({
         })
         .optional(),
       env: z.record(z.string(), z.unknown()).optional(),
+      apiKeyHelper: z.unknown().optional(),
     }),
   }),
 });
@@ -57,6 +59,10 @@ export interface Expectation {
   version: string;
   /** A rehearsal has a made-up key on purpose. */
   rehearsal: boolean;
+  /** The stored API key pays, and nothing else may. */
+  metered?: boolean | undefined;
+  /** The subscription does not include Fable. */
+  withoutFable?: boolean | undefined;
 }
 
 export const NO_HANDSHAKE: Cause = {
@@ -64,7 +70,8 @@ export const NO_HANDSHAKE: Cause = {
   remedy: 'Upgrade Claude Code and effort-calibrator.',
 };
 
-export function handshakeCauses(answers: unknown, expected: Expectation): Cause[] {
+/** `keyHelper` is the command by which a metered client was told to get its key. */
+export function handshakeCauses(answers: unknown, expected: Expectation, keyHelper?: string): Cause[] {
   const handshake = Handshake.safeParse(answers).data;
   if (!handshake) return [NO_HANDSHAKE];
   const { initialize, get_settings } = handshake;
@@ -83,6 +90,10 @@ export function handshakeCauses(answers: unknown, expected: Expectation): Cause[
   const version = initialize.claude_code_version ?? expected.version;
   if (version !== expected.version) causes.push(versionChanged(expected.version, version));
 
+  if (expected.withoutFable && !isOnEveryPlan(get_settings.applied.model))
+    causes.push(notIncluded(get_settings.applied.model));
+  if (expected.metered) return [...causes, ...keyCauses(handshake, keyHelper)];
+
   const { tokenSource, apiKeySource, apiProvider } = initialize.account;
   const metered =
     (apiKeySource ?? 'none') !== 'none' ||
@@ -90,6 +101,34 @@ export function handshakeCauses(answers: unknown, expected: Expectation): Cause[
     !['none', 'claude.ai', 'CLAUDE_CODE_OAUTH_TOKEN'].includes(tokenSource ?? 'none');
   if (metered && !expected.rehearsal) causes.push(meteredLogin([apiKeySource ?? tokenSource, apiProvider]));
   return causes;
+}
+
+function keyCauses({ initialize, get_settings }: Handshake, keyHelper: string | undefined): Cause[] {
+  const { tokenSource, apiKeySource, apiProvider } = initialize.account;
+  const isOurKey =
+    keyHelper !== undefined &&
+    get_settings.effective.apiKeyHelper === keyHelper &&
+    apiKeySource === 'apiKeyHelper' &&
+    ['none', 'apiKeyHelper'].includes(tokenSource ?? 'none') &&
+    (apiProvider ?? 'firstParty') === 'firstParty';
+  if (isOurKey) return [];
+  return [
+    {
+      problem: `Claude Code would not use the stored API key alone (${[apiKeySource, tokenSource, apiProvider].filter(Boolean).join(', ')}).`,
+      remedy:
+        'Remove the other credential or provider, which managed settings or a wrapper of `claude` may set.',
+    },
+  ];
+}
+
+export function notIncluded(
+  model: string,
+  remedy = 'Remove what maps the arm to it, or name another model in the experiment and run `calibrate cancel`.',
+): Cause {
+  return {
+    problem: `The client would use ${model}, which your plan does not include, and would bill it to usage credits without asking.`,
+    remedy,
+  };
 }
 
 export function appliedCauses(

@@ -5,6 +5,9 @@ export const SIGN_IN =
   'Run `claude auth login` with your subscription. Under launchd or ssh the keychain may be locked: ' +
   'run `claude setup-token` and give the token to `calibrate attest --token-stdin`, which keeps it in a file that only you can read.';
 
+export const STORE_KEY =
+  'Copy a key from the Claude Console, then run: pbpaste | calibrate attest --api-key-stdin';
+
 export const AuthStatus = z.object({
   loggedIn: z.boolean(),
   authMethod: z.string().nullish(),

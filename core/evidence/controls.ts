@@ -1,5 +1,5 @@
-import { PLAN_TIERS } from '../claude/attestation.ts';
-import { armsOf } from '../experiment/plan.ts';
+import { isOnEveryPlan, NOT_INCLUDED, PLAN_TIERS, TIERS_WITHOUT_FABLE } from '../claude/attestation.ts';
+import { armsOf, clientVersionOf, describeClients, namesClients, type Plan } from '../experiment/plan.ts';
 import type { TrialResult } from '../run/trial.ts';
 import { plural } from '../text.ts';
 import type { Control, Results } from './results.ts';
@@ -15,6 +15,14 @@ export const CONTROL = {
   scriptGraded: 'Graded by script',
   possibleValues: 'Possible measurements',
 } as const;
+
+const KEY_CONTROL = 'API key by choice, no other route';
+const routeControl = ({ metered }: Pick<Plan, 'metered'>) => (metered ? KEY_CONTROL : CONTROL.subscription);
+
+/** The names of the controls that a run of this plan must record. */
+export function controlNames(plan: Plan): string[] {
+  return Object.values(CONTROL).map((name) => (name === CONTROL.subscription ? routeControl(plan) : name));
+}
 
 export type Evidence = Pick<Results, 'plan' | 'preflight' | 'pre_run' | 'trials'>;
 
@@ -47,8 +55,8 @@ export function measureControls({ plan, preflight, pre_run, trials }: Evidence):
       `preregistration ${registered.preregistration_sha256.slice(0, 12)}`,
     ),
     control(
-      CONTROL.subscription,
-      plan.rehearsal ? [] : accessFaults(preflight),
+      routeControl(plan),
+      plan.rehearsal ? [] : routeFaults({ plan, preflight, trials }),
       plan.rehearsal
         ? 'not needed: a made-up key and a scripted model'
         : 'checked at the start and before each trial',
@@ -86,10 +94,10 @@ export function measureControls({ plan, preflight, pre_run, trials }: Evidence):
     control(
       CONTROL.oneClient,
       where(
-        (trial) => trial.client_version !== null && trial.client_version !== plan.client_version,
+        (trial) => trial.client_version !== null && trial.client_version !== clientVersionOf(plan, trial.arm),
         'ran on another version',
       ),
-      plan.client_version,
+      `${namesClients(plan) ? 'one for each arm: ' : ''}${describeClients(plan)}`,
     ),
     control(
       CONTROL.scriptGraded,
@@ -128,29 +136,63 @@ type Access = Pick<
   | 'fable_access'
   | 'plan_tier'
   | 'attestation'
+  | 'metered'
 >;
 
-export function accessFaults(preflight: Access): string[] {
+/** Why the evidence does not show that the route which the plan registered is the one that paid. */
+function routeFaults({ plan, preflight, trials }: Omit<Evidence, 'pre_run'>): string[] {
+  if (plan.metered) return keyFaults(preflight);
+  if (preflight.fable_access !== NOT_INCLUDED) return accessFaults(preflight);
+  const models = new Set([
+    ...armsOf(plan).map(({ name, model }) => preflight.applied[name]?.model ?? model),
+    ...trials.flatMap(({ models_used }) => models_used),
+  ]);
+  return [
+    ...accessFaults(preflight, NOT_INCLUDED, TIERS_WITHOUT_FABLE),
+    ...[...models]
+      .filter((model) => !isOnEveryPlan(model))
+      .map((model) => `the plan does not include ${model}`),
+  ];
+}
+
+function keyFaults(preflight: Access): string[] {
+  const { plan_tier, fable_access, attestation } = preflight;
+  return faultsAmong([
+    [preflight.metered === true && preflight.billing_setup_requested_by_project, 'the key was not asked for'],
+    [preflight.authenticated, 'the client did not show the key'],
+    [!preflight.known_metered_override_detected, 'another metered route was set'],
+    [(plan_tier ?? fable_access ?? attestation) === null, 'a subscription is recorded too'],
+  ]);
+}
+
+const faultsAmong = (checks: [boolean, string][]) =>
+  checks.filter(([holds]) => !holds).map(([, fault]) => fault);
+
+/** By default for a subscription that includes Fable. */
+export function accessFaults(
+  preflight: Access,
+  access = 'included_subscription',
+  tiers: readonly string[] = PLAN_TIERS,
+): string[] {
   const { attestation } = preflight;
-  const checks: [boolean, string][] = [
+  return faultsAmong([
     [preflight.authenticated, 'the client was not signed in'],
     [!preflight.known_metered_override_detected, 'a metered route was set'],
-    [!preflight.billing_setup_requested_by_project, 'billing was requested'],
+    [!preflight.billing_setup_requested_by_project && !preflight.metered, 'billing was requested'],
     [
       [preflight, attestation].every((record) => record?.['usage_credits_enabled_for_project'] === false),
       'usage credits were not attested to be off',
     ],
     [
-      [preflight, attestation].every((record) => record?.['fable_access'] === 'included_subscription'),
+      [preflight, attestation].every((record) => record?.['fable_access'] === access),
       'access was not attested to be included',
     ],
     [
-      [preflight, attestation].every((record) => PLAN_TIERS.some((tier) => tier === record?.['plan_tier'])),
+      [preflight, attestation].every((record) => tiers.some((tier) => tier === record?.['plan_tier'])),
       'the plan tier is not one that includes access',
     ],
     [attestation?.['subscription_login_confirmed'] === true, 'the login was not confirmed'],
-  ];
-  return checks.filter(([holds]) => !holds).map(([, fault]) => fault);
+  ]);
 }
 
 function control(name: string, faults: string[], evidence: string): Control {

@@ -6,10 +6,10 @@ import { isMapping } from '../input/tidy.ts';
 import { ruleNamed } from '../rules/index.ts';
 import { RECORDED_VALUES } from '../rules/quick/judge.ts';
 import { keepDecision } from '../run/verdict.ts';
-import { CONTROL, measureControls } from './controls.ts';
+import { controlNames, measureControls } from './controls.ts';
 import { judge, withoutEvidence } from './judge.ts';
 import { Results } from './results.ts';
-import { describeIssue, SCRIPT_ARMS, scriptObjections } from './script-results.ts';
+import { Attested, describeIssue, SCRIPT_ARMS, scriptObjections, scriptRouteObjections } from './script-results.ts';
 
 export interface Decision {
   decision: string;
@@ -34,7 +34,7 @@ export function decideFile(file: unknown, name: string): Decision {
   }
   if (isMapping(file) && OWN_KEYS.some((key) => key in file)) return decideOwnFile(file);
 
-  const reasons = scriptObjections(file, SCRIPT_ARMS);
+  const reasons = [...new Set([...scriptObjections(file, SCRIPT_ARMS), ...scriptRouteObjections(file)])];
   const stored = isMapping(file) ? file['decision'] : undefined;
   if (reasons.length === 0 && stored !== 'USE_MEDIUM') reasons.push(storedDisagrees(stored));
   return reasons.length > 0
@@ -58,7 +58,7 @@ function decideOwnFile(file: Record<string, unknown>): Decision {
 /** Judges again from the values. `file` is the same record with the keys that its rule published. */
 export function rejudge(results: Results, file: unknown): Decision {
   const { plan, trials, controls, verdict: stored } = results;
-  const unrecorded = Object.values(CONTROL)
+  const unrecorded = controlNames(plan)
     .filter((name) => !controls.some((control) => control.name === name))
     .map((name) => ({ name, holds: false, detail: 'it is not recorded' }));
   const failed = [...unrecorded, ...controls, ...measureControls(results)].filter(({ holds }) => !holds);
@@ -88,6 +88,8 @@ function scriptKeyObjections({ plan, preflight, pre_run, trials }: Results, file
   });
   const reasons = scriptObjections(file, [expected(plan.baseline), expected(plan.candidates[0])]);
   if (reasons.length > 0) return reasons;
+  const unattested = plan.metered ? undefined : Attested.safeParse(file, { reportInput: true }).error;
+  if (unattested) return unattested.issues.map(describeIssue);
   const { runs, pre_artifacts } = Copies.parse(file);
   return [
     ...trials.flatMap((trial) =>

@@ -7,13 +7,15 @@ import { Verdict } from '../run/verdict.ts';
 export const Control = z.object({ name: z.string(), holds: z.boolean(), detail: z.string() });
 export type Control = z.infer<typeof Control>;
 
-/** What the attest gate found. A rehearsal has no attestation. */
+/** What the attest gate found. A rehearsal has no attestation, and nor has a metered run. */
 export const Preflight = z.object({
   plan_tier: z.string().nullable(),
   fable_access: z.string().nullable(),
   usage_credits_enabled_for_project: z.boolean().nullable(),
   known_metered_override_detected: z.boolean(),
   billing_setup_requested_by_project: z.boolean(),
+  /** Set when every arm's client showed the stored API key as its only route. */
+  metered: z.literal(true).optional(),
   platform: z.string(),
   python_version: z.string().nullable(),
   claude_version_from_command: z.string(),

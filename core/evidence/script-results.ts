@@ -26,17 +26,7 @@ const Run = z.object({
 /** The keys of `benchmark.py`, each in the only state that lets a candidate win. */
 const Winning = z.object({
   model: z.string(),
-  preflight: z.object({
-    plan_tier: z.string(),
-    fable_access: z.string(),
-    usage_credits_enabled_for_project: z.boolean(),
-    known_metered_override_detected: z.boolean(),
-    billing_setup_requested_by_project: z.boolean(),
-    authenticated: z.boolean(),
-    attestation: z.record(z.string(), z.unknown()),
-  }),
   pre_artifacts: z.object({
-    attestation_sha256: Hash,
     preregistration_sha256: Hash,
     snapshotted_before_first_model_call: True,
     three_breaks_present_before_first_model_call: True,
@@ -50,6 +40,30 @@ const Winning = z.object({
   runs: z.record(z.string(), Run),
   observed_deltas: z.object({ medium_turn_delta: z.number() }),
 });
+
+/** Every route but an API key rests on an attestation. */
+export const Attested = z.object({ pre_artifacts: z.object({ attestation_sha256: Hash }) });
+
+/** The script knew one route: a subscription that includes Fable. */
+const Subscribed = Attested.extend({
+  preflight: z.object({
+    plan_tier: z.string(),
+    fable_access: z.string(),
+    usage_credits_enabled_for_project: z.boolean(),
+    known_metered_override_detected: z.boolean(),
+    billing_setup_requested_by_project: z.boolean(),
+    metered: z.undefined().optional(),
+    authenticated: z.boolean(),
+    attestation: z.record(z.string(), z.unknown()),
+  }),
+});
+
+/** Why a file of the script's own does not show that route. In this product's files a control judges the route. */
+export function scriptRouteObjections(file: unknown): string[] {
+  const parsed = Subscribed.safeParse(file, { reportInput: true });
+  if (!parsed.success) return parsed.error.issues.map(describeIssue);
+  return accessFaults(parsed.data.preflight).map((fault) => `In the preflight, ${fault}.`);
+}
 
 export interface ExpectedArm {
   name: string;
@@ -67,7 +81,7 @@ export const SCRIPT_ARMS: [ExpectedArm, ExpectedArm] = [
 export function scriptObjections(file: unknown, [baseline, candidate]: [ExpectedArm, ExpectedArm]): string[] {
   const parsed = Winning.safeParse(file, { reportInput: true });
   if (!parsed.success) return parsed.error.issues.map(describeIssue);
-  const { model, preflight, runs, workspace_hashes, observed_deltas } = parsed.data;
+  const { model, runs, workspace_hashes, observed_deltas } = parsed.data;
   const [first, second] = [runs[baseline.label], runs[candidate.label]];
   if (!first || !second) return [`runs.${(first ? candidate : baseline).label} is missing.`];
 
@@ -89,11 +103,7 @@ export function scriptObjections(file: unknown, [baseline, candidate]: [Expected
       'The turns contradict observed_deltas.',
     ],
   ];
-  return [
-    ...findings,
-    ...checks.filter(([holds]) => !holds).map(([, fault]) => fault),
-    ...accessFaults(preflight).map((fault) => `In the preflight, ${fault}.`),
-  ];
+  return [...findings, ...checks.filter(([holds]) => !holds).map(([, fault]) => fault)];
 }
 
 export function describeIssue({ path, input }: z.core.$ZodIssue): string {

@@ -1,13 +1,14 @@
 import * as z from 'zod';
 import { hashValue } from '../hash.ts';
 import { claudeMd } from './parts/claude-md.ts';
+import { client } from './parts/client.ts';
 import { effort } from './parts/effort.ts';
 import { model } from './parts/model.ts';
 import type { ArmPart, Target, Wanted } from './parts/part.ts';
 import { settings } from './parts/settings.ts';
 
 /** By its key in an experiment file. Hashing, describing, launching and applying all go through this list. */
-const PARTS = { model, effort, claude_md: claudeMd, settings };
+const PARTS = { model, effort, claude_md: claudeMd, settings, client };
 
 type Parts = typeof PARTS;
 const parts = Object.entries(PARTS) as [keyof Parts, ArmPart<unknown>][];

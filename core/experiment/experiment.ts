@@ -46,6 +46,7 @@ export function parseExperiment(text: string, file: string, asFormat?: 1): Exper
   );
   const { rule, model, tasks, limits, aa_check, ...written } = all as z.infer<typeof Written>;
   refuseRepeatedNames([written.baseline, ...written.candidates], yaml);
+  if (rule !== 'compare') refuseClients([written.baseline, ...written.candidates], rule, yaml);
 
   const baseline = inherit(written.baseline, { name: '', ...plainArm(model) });
   const candidates = written.candidates.map((candidate) =>
@@ -68,6 +69,12 @@ export function readWritten(text: string, file: string): z.infer<typeof Written>
   return openYaml(text, file, NEWEST_FORMAT).read(z.object(Written.shape));
 }
 
+/** Whether the file gives `limits.max_cost_usd`, and does not leave it to the default. */
+export function statesCostCap(text: string, file: string): boolean {
+  const Cap = z.object({ limits: z.object({ max_cost_usd: z.number().optional() }).optional() });
+  return openYaml(text, file, NEWEST_FORMAT).read(Cap).limits?.max_cost_usd !== undefined;
+}
+
 function limitsWith(maxPairs: number | undefined) {
   if (maxPairs === undefined) return Written.shape.limits;
   return Limits.extend({ max_pairs: Limits.shape.max_pairs.unwrap().default(maxPairs) }).prefault({});
@@ -85,6 +92,17 @@ function refuseOtherRulesKeys(written: { rule: string }, yaml: YamlFile): void {
       remedy: `Write "rule: ${owner}", or remove the key.`,
     });
   }
+}
+
+function refuseClients(arms: WrittenArm[], rule: string, yaml: YamlFile): void {
+  const index = arms.findIndex(({ client }) => client);
+  if (index < 0) return;
+  const path = index === 0 ? ['baseline', 'client'] : ['candidates', index - 1, 'client'];
+  throw new InputError({
+    problem: `${yaml.locate(path)}: "client" is for a ladder, and this experiment's rule is ${rule}. Versions are never mixed in one verdict.`,
+    remedy:
+      'Write "rule: compare", or remove the key. `calibrate run --client VERSION` runs every arm on one kept version.',
+  });
 }
 
 function refuseRepeatedNames(arms: WrittenArm[], yaml: YamlFile): void {

@@ -1,3 +1,4 @@
+import { METERED_NOTICE } from '../report/money.ts';
 import { ruleNamed } from '../rules/index.ts';
 import type { Expectations, PastRun } from '../rules/rule.ts';
 import { percent } from '../rules/study/wording.ts';
@@ -6,7 +7,7 @@ import { localPortsNotices } from '../tasks/local-ports.ts';
 import { dollars, duration, plural } from '../text.ts';
 import { earlierTrials, PUBLISHED } from './earlier-trials.ts';
 import { hookCommands } from './parts/settings.ts';
-import { armsOf, type Plan } from './plan.ts';
+import { armsOf, describeClients, namesClients, type Plan } from './plan.ts';
 
 /** What the machine knows beside the user's earlier runs. */
 export interface Circumstances {
@@ -47,7 +48,8 @@ export interface Forecast {
 const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
 
 export function forecastRun(plan: Plan, pastRuns: PastRun[], circumstances: Circumstances = {}): Forecast {
-  const { weeklySharePerUsd, kept = {} } = circumstances;
+  const { kept = {} } = circumstances;
+  const weeklySharePerUsd = plan.metered ? undefined : circumstances.weeklySharePerUsd;
   const { limits, baseline, candidates } = plan;
   const rule = ruleNamed(plan.rule);
   const arms = armsOf(plan).map(({ name }) => name);
@@ -100,7 +102,11 @@ export function forecastRun(plan: Plan, pastRuns: PastRun[], circumstances: Circ
     assumed_saving: saving,
     tasks_to_repay: savedUsd > 0 ? Math.ceil(total(usd) / savedUsd) : null,
     earlier_trials: earlier.count,
-    notes: [...notes, ...(answer && jobs > 1 ? [RESTARTS] : [])],
+    notes: [
+      ...notes,
+      ...(namesClients(plan) ? [`The client is ${describeClients(plan)}.`] : []),
+      ...(answer && jobs > 1 ? [RESTARTS] : []),
+    ],
     warnings: [
       ...(rule.outcomes ? suiteWarnings(plan, earlier.outcomes) : []),
       ...warnings,
@@ -136,26 +142,31 @@ export function forecastLines(plan: Plan, forecast: Forecast): string[] {
       : '';
   return [
     `${experiment} takes ${trials}${messages}.${kept}`,
-    costLine(forecast),
+    costLine(plan, forecast),
     `Caps on the client's cost estimate: ${dollars(limits.max_trial_cost_usd)} a trial, ${dollars(Math.min(limits.max_cost_usd, max_trials * limits.max_trial_cost_usd))} in all.`,
+    ...(plan.metered
+      ? [
+          `${METERED_NOTICE} The caps are checked after each reply, so the bill can pass them by one reply for each trial under way.`,
+        ]
+      : []),
     ...worthLines(plan, forecast),
     ...forecast.notes,
   ];
 }
 
-function costLine(forecast: Forecast): string {
+function costLine({ metered }: Plan, forecast: Forecast): string {
   const { expected_cost_usd: cost, expected_minutes: minutes, published_cost_usd: range } = forecast;
   if (cost === null || minutes === null) {
     return range
       ? `Its cost and time are unknown, since you have no earlier trial of such work. In published runs of other people's real work a trial costs $${PUBLISHED.lowUsd} to $${PUBLISHED.highUsd}, which would make ${dollars(range.low)} to ${dollars(range.high)} here.`
-      : 'Its cost and time are unknown, since you have no earlier trial. One `calibrate run` gives a first estimate.';
+      : `Its cost and time are unknown, since you have no earlier trial.${metered ? '' : ' One `calibrate run` gives a first estimate.'}`;
   }
   const { earlier_trials, jobs, expected_weekly_share: share } = forecast;
   const weekly =
     share === null
       ? ''
       : ` It would use ${share < 0.01 ? 'under 1%' : `about ${percent(share)}`} of your weekly allowance.`;
-  return `Going by ${plural(earlier_trials, 'earlier trial')} of yours, that is about ${dollars(cost)} and ${duration(60 * minutes)}${jobs > 1 ? ` with ${jobs} jobs` : ''}, plus any wait for a plan limit.${weekly}`;
+  return `Going by ${plural(earlier_trials, 'earlier trial')} of yours, that is about ${dollars(cost)} and ${duration(60 * minutes)}${jobs > 1 ? ` with ${jobs} jobs` : ''}${metered ? '' : ', plus any wait for a plan limit'}.${weekly}`;
 }
 
 function worthLines({ baseline, candidates: [candidate] }: Plan, forecast: Forecast): string[] {

@@ -26,6 +26,10 @@ export function rungsBelow({ model, effort }: Pick<Arm, 'model' | 'effort'>) {
   return cheaper ? [...efforts, { name: cheaper, model: cheaper, effort: alike }] : efforts;
 }
 
+/** `effort: none` is read as null, and a null that is written would be read as "inherit". */
+const toYaml = (experiment: object) =>
+  stringify(experiment, (key, value: unknown) => (key === 'effort' && value === null ? 'none' : value));
+
 /** The file of a ladder over the settings below a study's baseline. */
 export function ladderOfStudy(text: string, file: string): string {
   const candidates = rungsBelow(parseExperiment(text, file).baseline);
@@ -39,7 +43,7 @@ export function ladderOfStudy(text: string, file: string): string {
   const limits = { ...study.limits, ...LADDER_LIMITS };
   return `# How do the cheaper settings compare? Each gets up to max_pairs trials, within max_cost_usd in all.
 # While the baseline, the tasks and the limits on a trial are those of ${file}, that study reuses the baseline's trials.
-${stringify({ ...study, format: 2, rule: 'compare', candidates, limits })}`;
+${toYaml({ ...study, format: 2, rule: 'compare', candidates, limits })}`;
 }
 
 /** The file of a study of one of a ladder's candidates. */
@@ -58,7 +62,41 @@ export function studyOfRung(text: string, file: string, rung: string): string {
       remedy: `Name one of ${ladder.candidates.map(({ name }) => name).join(', ')}.`,
     });
   }
+  if (candidate.client ?? ladder.baseline.client) {
+    throw new InputError({
+      problem: `${rung} or its baseline names a client in ${file}, and a study runs on one version.`,
+      remedy: 'Write a study without "client". `calibrate run --client VERSION` runs it on a kept version.',
+    });
+  }
   const limits = { ...ladder.limits, max_pairs: undefined, max_cost_usd: STUDY_CAP_USD };
   return `# Can ${rung} replace ${ladder.baseline.name}? Written from a ladder, whose baseline trials this study reuses.
-${stringify({ ...ladder, format: 2, rule: 'study', candidates: [candidate], limits })}`;
+${toYaml({ ...ladder, format: 2, rule: 'study', candidates: [candidate], limits })}`;
+}
+
+/** The file of a ladder that has one arm of an experiment work on the present client and on the one before. */
+export function ladderOfUpgrade(text: string, file: string, armName: string): string {
+  const source = readWritten(text, file);
+  const arms = [source.baseline, ...source.candidates];
+  const arm = arms.find(({ name }) => name === armName);
+  if (!arm) {
+    throw new InputError({
+      problem: `${file} has no arm "${armName}".`,
+      remedy: `Name one of ${arms.map(({ name }) => name).join(', ')}.`,
+    });
+  }
+  const ladder = {
+    ...source,
+    format: 2,
+    rule: 'compare',
+    baseline: { ...source.baseline, ...arm, name: 'before', client: 'previous' },
+    candidates: [{ name: 'after', client: 'present' }],
+    limits: {
+      ...source.limits,
+      max_pairs: LADDER_LIMITS.max_pairs,
+      max_cost_usd: Math.min(source.limits.max_cost_usd, LADDER_LIMITS.max_cost_usd),
+    },
+  };
+  return `# Did the last upgrade of Claude Code change how ${armName} does this work?
+# Run it with --fresh: the trials that are kept of ${armName} may be the lucky ones that got it approved.
+${toYaml(ladder)}`;
 }

@@ -54,7 +54,10 @@ export const Plan = z.object({
   experiment_hash: z.string(),
   rule: z.string(),
   rehearsal: z.boolean(),
+  /** That of every arm which names no other. */
   client_version: z.string(),
+  /** Set when an API key pays for the trials. */
+  metered: z.literal(true).optional(),
   registered_at: z.iso.datetime(),
   seed: z.string(),
   baseline: Arm,
@@ -68,4 +71,23 @@ export type Plan<Terms = unknown> = Omit<z.infer<typeof Plan>, 'terms'> & { term
 
 export function armsOf({ baseline, candidates }: Pick<Plan, 'baseline' | 'candidates'>): Arm[] {
   return [baseline, ...candidates];
+}
+
+type Clients = Pick<Plan, 'rule' | 'client_version' | 'baseline' | 'candidates'>;
+
+/** The version that an arm's trials must run on. Only a ladder may mix them, since it approves nothing. */
+export function clientVersionOf(plan: Clients, arm: string): string {
+  const own = plan.rule === 'compare' ? armsOf(plan).find(({ name }) => name === arm)?.client : undefined;
+  return own ?? plan.client_version;
+}
+
+export const namesClients = (plan: Pick<Plan, 'baseline' | 'candidates'>) =>
+  armsOf(plan).some(({ client }) => client);
+
+/** The one version, or each arm's where some arm names its own. */
+export function describeClients(plan: Clients): string {
+  if (!namesClients(plan)) return plan.client_version;
+  return armsOf(plan)
+    .map(({ name }) => `${clientVersionOf(plan, name)} for ${name}`)
+    .join(', ');
 }

@@ -25,7 +25,7 @@ const COLUMNS = [
 ];
 
 /** One row for every attempt, those that count for neither arm included. */
-export function renderCsv({ run_id, machine, rehearsal, trials, unfinished }: Results): string {
+export function renderCsv({ run_id, machine, rehearsal, plan, trials, unfinished }: Results): string {
   const measures = [...new Set(trials.flatMap((trial) => Object.keys(trial.measures)))].filter(
     (name) => !COLUMNS.includes(name),
   );
@@ -47,10 +47,11 @@ export function renderCsv({ run_id, machine, rehearsal, trials, unfinished }: Re
       run_id,
       machine,
       mode: rehearsal ? 'REHEARSAL' : 'real',
+      metered: plan.metered,
     })),
     {
       header: true,
-      columns: [...COLUMNS, ...measures],
+      columns: [...COLUMNS, ...(plan.metered ? ['metered'] : []), ...measures],
       escape_formulas: true,
       cast: { boolean: String, string: oneLine },
     },

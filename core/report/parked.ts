@@ -1,14 +1,17 @@
 import { describeCause, type Cause } from '../errors.ts';
 import type { Report } from './document.ts';
+import { METERED_NOTICE } from './money.ts';
 
-export function spendingNote(attempted: boolean): string {
+export function spendingNote(attempted: boolean, metered = false): string {
+  if (attempted && metered)
+    return `No further model call was started. Finished trials are kept, and the next \`calibrate run\` with --metered resumes. ${METERED_NOTICE}`;
   return attempted
     ? 'No further model call was started. Finished trials are kept, and the next `calibrate run` resumes.'
     : 'No model call was started.';
 }
 
 export function parkedReport(
-  run: { run_id: string; rehearsal: boolean },
+  run: { run_id: string; rehearsal: boolean; metered?: true | undefined },
   causes: Cause[],
   attempted: boolean,
 ): Report {
@@ -18,7 +21,7 @@ export function parkedReport(
   return {
     title: `PARKED: ${run.run_id}${run.rehearsal ? ' (REHEARSAL)' : ''}`,
     blocks: [
-      { paragraph: spans(spendingNote(attempted)) },
+      { paragraph: spans(spendingNote(attempted, run.metered)) },
       { list: causes.map((cause) => spans(describeCause(cause))) },
     ],
   };

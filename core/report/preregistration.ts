@@ -1,9 +1,10 @@
 import { describeArm } from '../experiment/arm.ts';
-import { armsOf, type Plan, type PlannedTask } from '../experiment/plan.ts';
+import { armsOf, describeClients, type Plan, type PlannedTask } from '../experiment/plan.ts';
 import { sha256 } from '../hash.ts';
 import { ruleNamed } from '../rules/index.ts';
 import { localPortsNotices } from '../tasks/local-ports.ts';
 import type { Block, Report } from './document.ts';
+import { METERED_NOTICE } from './money.ts';
 import { REHEARSAL_NOTICE } from './run-report.ts';
 
 /** `preregistered_failures.md`: the plan in words. */
@@ -16,8 +17,9 @@ export function preregistration(plan: Plan): Report {
     title: `Preregistration of ${plan.run_id}`,
     blocks: [
       ...(plan.rehearsal ? [{ paragraph: REHEARSAL_NOTICE }] : []),
+      ...(plan.metered ? [{ paragraph: METERED_NOTICE }] : []),
       {
-        paragraph: `Frozen at ${plan.registered_at} for client ${plan.client_version}, before any fixture was broken. Seed: ${plan.seed}.`,
+        paragraph: `Frozen at ${plan.registered_at} for client ${describeClients(plan)}, before any fixture was broken. Seed: ${plan.seed}.`,
       },
       ...localPortsNotices(plan.tasks).map((paragraph) => ({ paragraph })),
       { heading: 'Arms' },

@@ -1,11 +1,12 @@
 import { warningsAbout, withoutEvidence } from '../evidence/judge.ts';
 import type { Results } from '../evidence/results.ts';
 import { describeArm } from '../experiment/arm.ts';
-import { armsOf } from '../experiment/plan.ts';
+import { armsOf, describeClients, namesClients } from '../experiment/plan.ts';
 import { bindRule } from '../rules/index.ts';
 import { localPortsNotices } from '../tasks/local-ports.ts';
 import { dollars, plural } from '../text.ts';
 import type { Block, Report } from './document.ts';
+import { METERED_NOTICE } from './money.ts';
 import { tasksByArms, trialSection, type TrialRecords } from './trials.ts';
 
 export const REHEARSAL_NOTICE =
@@ -31,6 +32,14 @@ export function runReport(stored: Results, records: TrialRecords): Report {
         callout: { strong: verdict.summary },
         tone: verdict.approved ? 'good' : verdict.valid ? 'neutral' : 'warning',
       },
+      ...(plan.metered
+        ? [
+            {
+              callout: `${METERED_NOTICE} By the client's estimate this run cost ${dollars(results.cost_estimate_usd)}.`,
+              tone: 'warning' as const,
+            },
+          ]
+        : []),
       ...warnings.map((callout) => ({ callout, tone: 'warning' as const })),
       ...(rule.lead ? [...rule.lead(results), ...grid, ...sections] : [...sections, ...grid]),
       ...(rule.smokeTest ? [] : operatorEvidence(results)),
@@ -51,8 +60,8 @@ function operatorEvidence(results: Results): Block[] {
     {
       list: [
         `Run: ${results.run_id} of ${plan.experiment} on ${results.machine}, ended ${results.finished_at}`,
-        `Plan: ${preflight.plan_tier ?? 'none needed'}`,
-        `Client version: ${preflight.claude_version_from_command}`,
+        `Plan: ${plan.metered ? 'none, since an API key paid' : (preflight.plan_tier ?? 'none needed')}`,
+        `Client version: ${namesClients(plan) ? describeClients(plan) : preflight.claude_version_from_command}`,
         `Platform: ${preflight.platform}${preflight.python_version ? `, Python ${preflight.python_version}` : ''}`,
         ...armsOf(plan).map(
           (arm) =>

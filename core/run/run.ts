@@ -35,6 +35,8 @@ export const RunRecord = z.object({
   fresh: z.boolean().optional(),
   /** Set by `--client`: the version of the kept copy to run on. */
   client: z.string().optional(),
+  /** Set by `--metered`: the stored API key pays. It grants nothing, so each command that resumes the run says it again. */
+  metered: z.literal(true).optional(),
 });
 export type RunRecord = z.infer<typeof RunRecord>;
 
@@ -45,6 +47,8 @@ export const RunSummary = Verdict.extend({
   rehearsal: z.boolean(),
   client_version: z.string(),
   cost_estimate_usd: z.number(),
+  /** Set when that cost is real money. */
+  metered: z.literal(true).optional(),
 });
 export type RunSummary = z.infer<typeof RunSummary>;
 
@@ -95,6 +99,9 @@ export const DueTrials = z.strictObject({
   progress: z.string(),
 });
 export type DueTrials = z.infer<typeof DueTrials>;
+
+export const runCommand = ({ experiment, metered }: Pick<RunRecord, 'experiment' | 'metered'>) =>
+  `calibrate run ${experiment}${metered ? ' --metered' : ''}`;
 
 export function runTitle({
   rehearsal,

@@ -1,4 +1,5 @@
 import type { RunSummary } from '../../core/run/run.ts';
+import { expectComparison } from '../../host/claude/executable.ts';
 import { notify } from '../../host/machine/notify.ts';
 import type { Run } from '../../host/run/run.ts';
 import { describeApplication, liveApplications, undoCommand } from './applications.ts';
@@ -11,9 +12,15 @@ export async function raiseAlarm(run: Run, summary: RunSummary): Promise<void> {
       `The setting is still live in ${describeApplication(application)}. To undo it, run \`${undoCommand(application)}\` in ${run.projectDir}.`,
   );
   for (const text of live) run.tell({ kind: 'note', text });
+  const command = summary.details['compare_command'];
+  const comparison =
+    typeof command === 'string'
+      ? [`To see whether the upgrade is the cause, run \`${command}\` in ${run.projectDir}.`]
+      : [];
+  if (comparison.length > 0) expectComparison();
   await notify({
     kind: 'revoked',
     title: `The verdict of ${summary.experiment} on ${summary.machine} is revoked`,
-    message: [summary.summary, ...live, `Report: ${run.path('report.md')}`].join(' '),
+    message: [summary.summary, ...live, ...comparison, `Report: ${run.path('report.md')}`].join(' '),
   });
 }

@@ -5,11 +5,12 @@ import * as z from 'zod';
 import { errorCode } from '../../core/errors.ts';
 import { clientCopies, clientCopiesDir } from '../../host/claude/executable.ts';
 import { isServerRunning } from '../../host/machine/server.ts';
-import { clientOf } from '../../host/run/context.ts';
+import { armClientsOf, clientOf } from '../../host/run/context.ts';
 import type { Run } from '../../host/run/run.ts';
 import { listFolder, readCached } from '../../host/system/files.ts';
 import { cachePath, isWithin } from '../../host/system/paths.ts';
 import { openScratch, removeUntrusted, scratchOwner } from '../../host/system/sandbox/folders.ts';
+import { copiesToCompare } from './comparison.ts';
 import { isRunning, neededBy, neededNow, surveyNeeds, type Needs } from './needs.ts';
 
 /** Something that the product has left on this machine. */
@@ -50,25 +51,34 @@ export function cacheLeftovers(needs: Needs, all: boolean): Promise<Leftover[]> 
 /** Enough to compare an upgrade with what came before it. */
 const RECENT_COPIES = 3;
 
-export function clientLeftovers(needs: Needs): Promise<Leftover[]> {
+/** With `all`, only an unfinished run keeps a copy. */
+export async function clientLeftovers(projectDir: string, all: boolean): Promise<Leftover[]> {
+  const compared = all ? undefined : await copiesToCompare(projectDir);
+  const needs = surveyNeeds(projectDir);
   const folders = listFolder(clientCopiesDir()).map((build) => join(clientCopiesDir(), build));
-  return Promise.all(folders.map((folder) => folderLeftover('client', folder, whyKept(needs, folder))));
+  return Promise.all(
+    folders.map((folder) =>
+      folderLeftover('client', folder, whyKept(needs, folder) ?? compared?.get(folder)),
+    ),
+  );
 }
 
 /** The client upgrades most days and each copy is some 300 MB, so old ones go without being asked. */
 export async function dropOldClients(projectDir: string): Promise<void> {
   const old = clientCopies().slice(0, -RECENT_COPIES);
   if (old.length === 0) return;
+  const compared = await copiesToCompare(projectDir);
   const needs = surveyNeeds(projectDir);
   for (const folder of old.map(({ path }) => dirname(path)))
-    if (!whyKept(needs, folder)) await rm(folder, { recursive: true, force: true });
+    if (!whyKept(needs, folder) && !compared.has(folder)) await rm(folder, { recursive: true, force: true });
 }
 
 function whyKept(needs: Needs, folder: string): string | undefined {
   return neededBy(needs, (run) => {
     const client = clientOf(run);
     // A run that has not named its client yet may be making this very copy.
-    return client ? isWithin(folder, client.path) : isRunning(run);
+    if (!client) return isRunning(run);
+    return [client, ...armClientsOf(run).values()].some(({ path }) => isWithin(folder, path));
   });
 }
 

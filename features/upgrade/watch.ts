@@ -1,7 +1,8 @@
 import { ExplainedError } from '../../core/errors.ts';
 import { hashValue } from '../../core/hash.ts';
 import { ruleNamed } from '../../core/rules/index.ts';
-import { locateClient } from '../../host/claude/executable.ts';
+import { runCommand } from '../../core/run/run.ts';
+import { keepForComparison, locateClient } from '../../host/claude/executable.ts';
 import { conditionsNow, conditionsOf, whatDiffers } from '../../host/machine/freshness.ts';
 import { approvingStudy, asCanary, standingRun } from '../../host/machine/standing.ts';
 import { draftPlan } from '../../host/run/draft.ts';
@@ -30,6 +31,7 @@ export async function probe(runOptions: RunOptions): Promise<Probe> {
   const watched = watchedBy(runOptions);
   remember(watched, { due: null });
   const client = await locateClient();
+  await keepForComparison(client);
   const now = await conditionsNow(client, projectDir, loaded);
   // On every tick, so that this version is on record by the time that it is replaced.
   const upgrade = await whatChanged(client, loaded.experiment.baseline.model, await openSandbox(projectDir));
@@ -95,7 +97,7 @@ function refuseUsersRun(unfinished: Run | undefined): void {
   if (!unfinished || unfinished.record().origin === 'schedule') return;
   throw new ExplainedError({
     problem: `A recalibration is due, but your run ${unfinished.id} is ${unfinished.state()}.`,
-    remedy: `Resume it with \`calibrate run ${unfinished.record().experiment}\`, or give it up with \`calibrate cancel\`.`,
+    remedy: `Resume it with \`${runCommand(unfinished.record())}\`, or give it up with \`calibrate cancel\`.`,
   });
 }
 

@@ -3,6 +3,7 @@ import { reserveWait } from '../../core/claude/allowance.ts';
 import { ExplainedError } from '../../core/errors.ts';
 import type { Arm, ArmSpec } from '../../core/experiment/arm.ts';
 import type { Exchange, ModelStep } from '../../core/run/trial.ts';
+import { spendingKeyCauses } from './api-key.ts';
 import { readArm } from './claude-md.ts';
 import { examineMachine } from './examine.ts';
 import { pinClient, type Client } from './executable.ts';
@@ -27,8 +28,9 @@ export interface Agent {
   readArm(spec: ArmSpec, projectDir: string, earlier?: Arm): Arm;
   /** The executable for a new run: a copy that no upgrade touches, where one can be made. */
   pin(client: Client): Promise<Client>;
-  /** Asked before each paid trial. Throws if the call could cost money, and gives any wait that keeps the reserve. */
+  /** Asked before each paid trial. Throws if the call could cost money unasked, and gives any wait that keeps the reserve. */
   guardSpending(asked: {
+    metered?: boolean | undefined;
     creditsEnabled: boolean;
     reservePercent: number;
   }): { reason: string; untilMs: number } | undefined;
@@ -47,10 +49,10 @@ export const agent: Agent = {
   attestation: { name: ATTESTATION_FILE, locate: attestationPath, read: readAttestation },
   readArm,
   pin: pinClient,
-  guardSpending({ creditsEnabled, reservePercent }) {
-    const causes = [...openRoutes(), ...creditsCauses(creditsEnabled)];
+  guardSpending({ metered, creditsEnabled, reservePercent }) {
+    const causes = [...openRoutes(), ...(metered ? spendingKeyCauses() : creditsCauses(creditsEnabled))];
     if (causes.length > 0) throw new ExplainedError(...causes);
-    return reserveWait(readAllowance(), reservePercent, Date.now());
+    return metered ? undefined : reserveWait(readAllowance(), reservePercent, Date.now());
   },
   weeklyUse: () => readAllowance().windows['seven_day']?.utilization,
   launch: launchTrial,

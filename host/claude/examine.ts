@@ -1,11 +1,14 @@
 import { machine, type } from 'node:os';
+import { isOnEveryPlan, NOT_INCLUDED } from '../../core/claude/attestation.ts';
+import { notIncluded } from '../../core/claude/handshake.ts';
 import { PASSED_THROUGH } from '../../core/claude/routes.ts';
 import { distinctCauses, ExplainedError, type Cause } from '../../core/errors.ts';
 import type { Preflight } from '../../core/evidence/results.ts';
 import { openSandbox, type Sandbox } from '../system/sandbox/folders.ts';
-import { clientCopies, keptClient, locateClient, type Client } from './executable.ts';
+import { storedKeyCauses } from './api-key.ts';
+import { clientCopies, keptClient, locateClient, versionAsked, type Client } from './executable.ts';
 import { inspectArm, type Applied, type Setting } from './inspect.ts';
-import { loginEnvironment } from './launch.ts';
+import { loginEnvironment, meteredEnvironment } from './launch.ts';
 import { checkLogin, openRoutes } from './login.ts';
 import { trialShell } from './rehearsal/proof.ts';
 import { attestationPath, creditsCauses, readAttestation } from './subscription.ts';
@@ -19,7 +22,11 @@ export interface Subject {
     shell?: ReturnType<typeof trialShell>,
   ): Promise<{ pythonVersion: string | null; causes: Cause[] }>;
   rehearsal: boolean;
+  /** The stored API key is to pay, in place of the subscription. */
+  metered?: boolean | undefined;
   creditsEnabled: boolean;
+  /** How to run these arms on another model, for a plan that does not include theirs. */
+  otherModel?: string;
   /** A version to use in place of the user's present client. With `orPresent`, only if a copy of it is kept. */
   client?: { version: string; orPresent: boolean } | undefined;
   signal?: AbortSignal | undefined;
@@ -30,12 +37,15 @@ export interface Examination {
   checks: Map<string, Cause[]>;
   causes: Cause[];
   client: Client | undefined;
+  /** By name, of the arms that ask for a version. */
+  armClients: Map<string, Client>;
   /** Present when there is no fault. */
   preflight: Preflight | undefined;
 }
 
 export async function examineMachine(subject: Subject): Promise<Examination> {
-  const { rehearsal, signal } = subject;
+  const { rehearsal, metered, signal } = subject;
+  const usesLogin = !rehearsal && !metered;
   const checks = new Map<string, Cause[]>();
   async function check<Value>(
     name: string,
@@ -56,15 +66,22 @@ export async function examineMachine(subject: Subject): Promise<Examination> {
   }
   const faults = (causes: Cause[]) => causes;
 
-  const attestation = rehearsal
-    ? undefined
-    : await check('Attestation', () => readAttestation(attestationPath(subject.projectDir)));
-  if (!rehearsal)
-    await check('Routes', () => [...openRoutes(), ...creditsCauses(subject.creditsEnabled)], faults);
+  const attestation = usesLogin
+    ? await check('Attestation', () => readAttestation(attestationPath(subject.projectDir)))
+    : undefined;
+  if (metered) await check('API key', storedKeyCauses, faults);
+  if (!rehearsal) await check('Routes', openRoutes, faults);
+  if (usesLogin) await check('Routes', () => creditsCauses(subject.creditsEnabled), faults);
   const [client, sandbox] = await Promise.all([
     check('Client', () => chooseClient(subject)),
     check('Sandbox programs', () => openSandbox(subject.projectDir)),
   ]);
+  const armClients =
+    (client && (await check('Client', () => clientsOfArms(subject.arms, client)))) ??
+    new Map<string, Client>();
+  const clientOf = ({ name, client: asked }: Setting) =>
+    armClients.get(name) ?? (asked && asked !== 'present' ? undefined : client);
+  const clients = new Set([client, ...armClients.values()]);
 
   const applied: Record<string, Applied> = {};
   const model = subject.arms[0]?.model;
@@ -79,39 +96,61 @@ export async function examineMachine(subject: Subject): Promise<Examination> {
           ),
         ({ causes }) => causes,
       ),
-    client && !rehearsal ? check('Login', () => checkLogin(client), faults) : undefined,
-    ...subject.arms.map(
-      async (arm) =>
-        client &&
-        sandbox &&
-        check(
-          'Sandbox, model and effort',
-          async () => (applied[arm.name] = await inspectArm(client, arm, sandbox, rehearsal, signal)),
-        ),
-    ),
+    ...[...clients].map(async (each) => each && usesLogin && check('Login', () => checkLogin(each), faults)),
+    ...subject.arms.map(async (arm) => {
+      const own = clientOf(arm);
+      if (!own || !sandbox) return;
+      await check(
+        'Sandbox, model and effort',
+        async () => (applied[arm.name] = await inspectArm(own, arm, sandbox, rehearsal, signal, metered)),
+      );
+    }),
   ]);
 
   const [interpreters] = await probes;
+  if (attestation?.fable_access === NOT_INCLUDED) {
+    const excluded = new Set(
+      Object.values(applied).flatMap(({ model }) => (isOnEveryPlan(model) ? [] : model)),
+    );
+    checks.set(
+      'Models in your plan',
+      [...excluded].map((each) => notIncluded(each, subject.otherModel)),
+    );
+  }
 
   const causes = distinctCauses([...checks.values()].flat());
-  if (causes.length > 0 || !client) return { checks, causes, client, preflight: undefined };
+  if (causes.length > 0 || !client) return { checks, causes, client, armClients, preflight: undefined };
+  const environment = metered ? meteredEnvironment('') : rehearsal ? {} : loginEnvironment();
   const preflight: Preflight = {
     plan_tier: attestation?.plan_tier ?? null,
     fable_access: attestation?.fable_access ?? null,
     usage_credits_enabled_for_project: attestation?.usage_credits_enabled_for_project ?? null,
     known_metered_override_detected: (checks.get('Routes') ?? []).length > 0,
-    // This product has no way to ask for billing; the script's readers expect the key.
-    billing_setup_requested_by_project: false,
+    billing_setup_requested_by_project: metered === true,
+    ...(metered && { metered }),
     platform: `${type()}-${machine()}`,
     python_version: interpreters?.pythonVersion ?? null,
     claude_version_from_command: client.versionOutput,
-    authenticated: checks.get('Login')?.length === 0,
+    authenticated: checks.get(metered ? 'API key' : 'Login')?.length === 0,
     attestation: attestation ?? null,
-    passed_through_variables: rehearsal ? [] : PASSED_THROUGH.filter((name) => name in loginEnvironment()),
+    passed_through_variables: PASSED_THROUGH.filter((name) => environment[name]),
     applied,
     sandbox_proved: subject.arms.every(({ name }) => name in applied),
   };
-  return { checks, causes, client, preflight };
+  return { checks, causes, client, armClients, preflight };
+}
+
+async function clientsOfArms(arms: Setting[], present: Client): Promise<Map<string, Client>> {
+  const byVersion = new Map([[present.version, present]]);
+  const clients = new Map<string, Client>();
+  for (const arm of arms) {
+    const version = versionAsked(arm.client, present.version);
+    if (!version) continue;
+    const client = byVersion.get(version) ?? (await keptClient(version));
+    byVersion.set(version, client);
+    clients.set(arm.name, client);
+  }
+  return clients;
 }
 
 function chooseClient({ client, rehearsal }: Subject): Promise<Client> {

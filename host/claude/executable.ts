@@ -6,7 +6,8 @@ import { versionChanged } from '../../core/claude/handshake.ts';
 import { versionNumber } from '../../core/claude/model.ts';
 import { ExplainedError, InputError } from '../../core/errors.ts';
 import { hashValue } from '../../core/hash.ts';
-import { listFolder, MEGABYTE } from '../system/files.ts';
+import { DAY_MS } from '../../core/input/date.ts';
+import { listFolder, MEGABYTE, writeAtomic } from '../system/files.ts';
 import { dataPath, isWithin, PACKAGE_DIR } from '../system/paths.ts';
 import { runBounded } from '../system/process.ts';
 import { baseEnvironment } from './launch.ts';
@@ -101,10 +102,18 @@ export function clientCopies(): ClientCopy[] {
     .sort((a, b) => compareVersions(a.version, b.version));
 }
 
+const copyOf = (version: string) => clientCopies().findLast((copy) => copy.version === version);
+
+/** The newest copy that is older than this version. */
+export const copyBefore = (version: string) =>
+  clientCopies().findLast((copy) => compareVersions(copy.version, version) < 0);
+
 /** The client that a run began on: its own copy, else the user's while that is still the same version. */
 export async function sameClient(stored: Client, rehearsal: boolean): Promise<Client> {
   const isPresent = existsSync(stored.path);
   if (isPresent && isPinned(stored)) return stored;
+  const copy = isPresent ? undefined : copyOf(stored.version);
+  if (copy) return identifyClient(copy.path);
   const found = await (isPresent ? identifyClient(stored.path) : locateClient({ rehearsal }));
   if (found.version !== stored.version)
     throw new ExplainedError(versionChanged(stored.version, found.version));
@@ -125,4 +134,35 @@ export async function keptClient(version: string): Promise<Client> {
         ? `Name one of ${[...new Set(copies.map((each) => each.version))].join(', ')}, or leave out --client.`
         : 'Leave out --client. Each real run keeps a copy of the client that it uses.',
   });
+}
+
+/** The version that an arm's `client` comes to beside the present one. Undefined if it is left to the run. */
+export function versionAsked(asked: string | undefined, present: string): string | undefined {
+  if (asked === undefined || asked === 'present') return undefined;
+  if (asked === present) return present;
+  const copy = asked === 'previous' ? copyBefore(present) : copyOf(asked);
+  if (copy) return copy.version;
+  const kept = [...new Set(clientCopies().map(({ version }) => version))];
+  const install = `npm install --prefix /tmp/old-claude @anthropic-ai/claude-code@${asked === 'previous' ? 'VERSION' : asked}`;
+  throw new InputError({
+    problem: `No copy of ${asked === 'previous' ? `a client older than ${present}` : `client ${asked}`} is kept here${kept.length > 0 ? `, only of ${kept.join(', ')}` : ''}.`,
+    remedy: `Each real run keeps a copy of its client, and \`calibrate watch\` keeps one ahead of each upgrade. To get an old one now, run \`${install}\`, then \`calibrate changes --keep /tmp/old-claude/node_modules/.bin/claude\`.`,
+  });
+}
+
+const comparisonMarker = () => dataPath('client-comparison');
+const COMPARISON_MS = 30 * DAY_MS;
+
+/** Says that the user may want to compare the clients on either side of an upgrade, so that `clean` leaves both. */
+export const expectComparison = () => writeAtomic(comparisonMarker(), '');
+
+export function isComparisonExpected(): boolean {
+  const markedMs = statSync(comparisonMarker(), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  return Date.now() - markedMs < COMPARISON_MS;
+}
+
+/** Copies the client while it is still there, since an upgrade replaces it without notice. */
+export function keepForComparison(client: Client): Promise<Client> {
+  expectComparison();
+  return pinClient(client);
 }

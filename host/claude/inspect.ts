@@ -16,6 +16,7 @@ import type { ArmSpec } from '../../core/experiment/arm.ts';
 import { Effort } from '../../core/experiment/parts/effort.ts';
 import { runBounded } from '../system/process.ts';
 import { withScratch, type Sandbox } from '../system/sandbox/folders.ts';
+import { keyHelper } from './api-key.ts';
 import { locateClient, type Client } from './executable.ts';
 import { loginEnvironment, stageClient } from './launch.ts';
 import { withLogin } from './login.ts';
@@ -32,10 +33,11 @@ export async function inspectArm(
   sandbox: Sandbox,
   rehearsal: boolean,
   signal?: AbortSignal,
+  metered = false,
 ): Promise<Applied> {
   const [proof, said] = await Promise.all([
     proveClient(client, arm, sandbox, signal),
-    rehearsal ? undefined : askClient(client, arm, sandbox, signal),
+    rehearsal ? undefined : askClient(client, arm, sandbox, metered, signal),
   ]);
   const causes = appliedCauses(proof.sent, { ...arm, arm: arm.name });
   if (causes.length > 0) throw new ExplainedError(...causes);
@@ -51,21 +53,33 @@ async function askClient(
   client: Client,
   arm: Setting,
   sandbox: Sandbox,
+  metered: boolean,
   signal?: AbortSignal,
 ): Promise<Applied> {
-  const { answers } = (await shakeHands(client, arm, sandbox, signal)).observer;
-  const causes = handshakeCauses(answers, {
-    ...arm,
-    arm: arm.name,
-    version: client.version,
-    rehearsal: false,
-  });
+  const { answers } = (await shakeHands(client, arm, sandbox, metered, signal)).observer;
+  const causes = handshakeCauses(
+    answers,
+    {
+      ...arm,
+      arm: arm.name,
+      version: client.version,
+      rehearsal: false,
+      metered,
+    },
+    keyHelper(),
+  );
   if (causes.length > 0) throw new ExplainedError(...causes);
   return appliedIn(answers);
 }
 
-/** Starts the client as a trial would, with the user's login, and gives it no prompt. */
-function shakeHands(client: Client, arm: Setting, sandbox: Sandbox, signal?: AbortSignal): Promise<Session> {
+/** Starts the client as a trial would, with the user's login or key, and gives it no prompt. */
+function shakeHands(
+  client: Client,
+  arm: Setting,
+  sandbox: Sandbox,
+  metered = false,
+  signal?: AbortSignal,
+): Promise<Session> {
   return withScratch(sandbox, async (scratch) => {
     const workspace = { dir: join(scratch, 'work'), env: {}, readable: [], hidden: [], readOnly: [] };
     mkdirSync(workspace.dir);
@@ -76,7 +90,7 @@ function shakeHands(client: Client, arm: Setting, sandbox: Sandbox, signal?: Abo
       scratch,
       workspace,
     };
-    const invocation = stageClient({ ...staging, scriptedUrl: null, maxTurns: 1 });
+    const invocation = stageClient({ ...staging, scriptedUrl: null, metered, maxTurns: 1 });
     const session = await runSession(invocation, {
       messages: [],
       approve: () => [],

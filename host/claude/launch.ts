@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { FAMILIES_ON_EVERY_PLAN } from '../../core/claude/attestation.ts';
 import { clientArguments, type Launch } from '../../core/claude/launch.ts';
 import { PASSED_THROUGH } from '../../core/claude/routes.ts';
 import { ExplainedError } from '../../core/errors.ts';
@@ -7,6 +8,7 @@ import { launchOf, type ArmSetting } from '../../core/experiment/arm.ts';
 import { shellQuote } from '../../core/text.ts';
 import { configPath } from '../system/paths.ts';
 import { clientTmpOf, type Sandbox, type Workspace } from '../system/sandbox/folders.ts';
+import { keyHelper } from './api-key.ts';
 
 type Environment = Record<string, string>;
 
@@ -34,6 +36,12 @@ export function baseEnvironment(): Environment {
 /** The allow-list for a client that uses the user's login. */
 export function loginEnvironment(): Environment {
   return { ...baseEnvironment(), ...storedToken(), ...pick(PASSED_THROUGH) };
+}
+
+/** With a folder of its own and no token, the client has no login that could pay in the key's place. */
+export function meteredEnvironment(configDir: string): Environment {
+  const passed = PASSED_THROUGH.filter((name) => !SECRET_VARIABLES.includes(name));
+  return { ...baseEnvironment(), ...pick(passed), CLAUDE_CONFIG_DIR: configDir };
 }
 
 /** A throwaway home, a made-up key and no way out but the scripted API. */
@@ -81,6 +89,10 @@ export interface Staging extends Pick<Launch, 'maxTurns'> {
   workspace: Omit<Workspace, 'hash'>;
   /** The scripted API, or null to use the user's login. */
   scriptedUrl: string | null;
+  /** The stored API key pays, in place of the login. */
+  metered?: boolean | undefined;
+  /** Keeps subagents to the models that every plan includes. */
+  withoutFable?: boolean | undefined;
 }
 
 /** Lays out what one client process needs around its workspace, and gives the way to start it. */
@@ -91,6 +103,8 @@ export function stageClient({
   scratch,
   workspace,
   scriptedUrl,
+  metered,
+  withoutFable,
   maxTurns,
 }: Staging): Invocation {
   const folder = (name: string) => {
@@ -104,8 +118,14 @@ export function stageClient({
   const tmpDir = clientTmpOf(scratch);
   mkdirSync(tmpDir, { recursive: true, mode: 0o700 });
 
+  const payer = () => (metered ? meteredEnvironment(folder('config')) : loginEnvironment());
+  const settings = {
+    ...arm.settings,
+    ...(metered && { apiKeyHelper: keyHelper() }),
+    ...(withoutFable && { availableModels: FAMILIES_ON_EVERY_PLAN }),
+  };
   const env: Record<string, string> = {
-    ...(scriptedUrl ? scriptedEnvironment(scriptedUrl, folder('home')) : loginEnvironment()),
+    ...(scriptedUrl ? scriptedEnvironment(scriptedUrl, folder('home')) : payer()),
     PATH: sandbox.path,
     ...workspace.env,
     CLAUDE_CODE_TMPDIR: tmpDir,
@@ -122,7 +142,13 @@ export function stageClient({
   return {
     command: [
       clientPath,
-      ...clientArguments({ arm, maxTurns, confinement, notesDir, everydayTools: workspace.everydayTools }),
+      ...clientArguments({
+        arm: { ...arm, settings },
+        maxTurns,
+        confinement,
+        notesDir,
+        everydayTools: workspace.everydayTools,
+      }),
     ],
     cwd: workspace.dir,
     env,

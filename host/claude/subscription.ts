@@ -25,7 +25,8 @@ export function readAttestation(path: string, freshness = freshnessNow()): Attes
   if (existsSync(path)) return parseAttestation(readUserText(path), path, freshness);
   throw new ExplainedError({
     problem: `There is no ${ATTESTATION_FILE}, so nothing says that these calls are covered by your subscription.`,
-    remedy: 'Look at Settings > Usage on claude.ai, then run `calibrate attest`.',
+    remedy:
+      'Look at Settings > Usage on claude.ai, then run `calibrate attest`. To pay with an API key instead, see `calibrate attest --help`.',
   });
 }
 

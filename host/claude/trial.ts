@@ -4,11 +4,13 @@ import { classifyEnding, Cutoff, isComplete, type Ending, type Session } from '.
 import { COST_QUESTION, costIn, handshakeCauses, type Expectation } from '../../core/claude/handshake.ts';
 import { StreamObserver } from '../../core/claude/observer.ts';
 import { StepReader } from '../../core/claude/steps.ts';
+import type { Cause } from '../../core/errors.ts';
 import { Arm } from '../../core/experiment/arm.ts';
 import { Limits } from '../../core/experiment/plan.ts';
 import { Usage, type ModelStep } from '../../core/run/trial.ts';
 import { forEachLine, lineSplitter } from '../system/lines.ts';
 import type { Sandbox, Workspace } from '../system/sandbox/folders.ts';
+import { keyHelper, keyRemover } from './api-key.ts';
 import { sameClient, type Client } from './executable.ts';
 import { stageClient } from './launch.ts';
 import { startScriptedApi } from './rehearsal/scripted-api.ts';
@@ -43,7 +45,7 @@ export interface Job {
 
 export interface StoredOutput {
   outputPrefix: string;
-  expected: Pick<Expectation, 'model' | 'version'>;
+  expected: Pick<Expectation, 'model' | 'version' | 'metered'>;
   messageCount: number;
   /** Given for a session whose worker died: what it had recorded, and whether the work is still there. */
   orphan?: { cutoff: Cutoff | null; hasWorkspace: boolean; wallClockMs: number };
@@ -62,12 +64,14 @@ export interface Ended {
 export async function launchTrial(job: Job): Promise<Ended> {
   const { arm, expected, sandbox, scratch, workspace, messages, limits, script } = job;
   const client = await sameClient(job.client, expected.rehearsal);
+  const { metered, withoutFable } = expected;
+  const withoutKey = keyRemover();
   job.onStart();
   const api = script && (await startScriptedApi(scriptedModel(script, workspace.dir)));
-  const raw = openRawFiles(job.outputPrefix);
+  const raw = openRawFiles(job.outputPrefix, withoutKey);
   try {
     const staging = { clientPath: client.path, arm, sandbox, scratch, workspace, maxTurns: limits.max_turns };
-    const invocation = stageClient({ ...staging, scriptedUrl: api?.url ?? null });
+    const invocation = stageClient({ ...staging, scriptedUrl: api?.url ?? null, metered, withoutFable });
     let turns = 0;
     const session = await runSession(
       script ? invocation : { ...invocation, command: keepingAwake(invocation.command) },
@@ -77,17 +81,24 @@ export async function launchTrial(job: Job): Promise<Ended> {
         timeoutMs: limits.timeout_seconds * 1000 * messages.length,
         idleMs: limits.idle_seconds * 1000,
         signal: job.signal,
-        approve: (answers) => handshakeCauses(answers, expected),
+        approve: (answers) => handshakeCauses(answers, expected, keyHelper()),
         record: raw.record,
         onCutoff: (cutoff) => job.onCutoff(cutoff),
         onEvent(event, { modelCalls, usedOverage }) {
-          if (event.type === 'rate_limit_event' && !script) recordRateLimit(event.rate_limit_info);
+          if (event.type === 'rate_limit_event' && !script && !metered)
+            recordRateLimit(event.rate_limit_info);
           if (usedOverage) job.onOverage();
           if (modelCalls > turns) job.onTurn((turns = modelCalls));
         },
       },
     );
-    return endedBy(session, expected, session.wallClockMs);
+    const { ending, resultLine, ...ended } = endedBy(session, expected, session.wallClockMs);
+    const clean = ({ problem, remedy }: Cause) => ({ problem: withoutKey(problem), remedy });
+    return {
+      ...ended,
+      ending: ending.outcome === 'parked' ? { ...ending, causes: ending.causes.map(clean) } : ending,
+      resultLine: withoutKey(resultLine),
+    };
   } finally {
     raw.close();
     await api?.close();
@@ -149,13 +160,13 @@ function withoutAccount(line: string, answers: Record<string, unknown>): string 
 }
 
 /** Streams a client's output to disk, line by line as it arrives. */
-export function openRawFiles(prefix: string) {
+export function openRawFiles(prefix: string, withoutKey = (line: string) => line) {
   const greeting = new StreamObserver();
   const open = (path: string) => {
     const fd = openSync(path, 'w');
     const lines = lineSplitter((line) => {
       if (!('initialize' in greeting.answers)) greeting.observe(line);
-      appendFileSync(fd, `${withoutAccount(line, greeting.answers)}\n`);
+      appendFileSync(fd, `${withoutKey(withoutAccount(line, greeting.answers))}\n`);
     });
     return { fd, lines };
   };

@@ -39,8 +39,10 @@ export async function conditionsNow(
   { experiment }: LoadedExperiment,
 ): Promise<Conditions> {
   const sandbox = await openSandbox(projectDir);
-  const applied = [experiment.baseline, ...experiment.candidates].map(
-    async (arm) => [arm.name, await askWhatApplies(client, arm, sandbox)] as const,
+  // An arm on a kept copy is not the present client's to answer for.
+  const arms = [experiment.baseline, ...experiment.candidates].filter(
+    (arm) => (arm.client ?? 'present') === 'present',
   );
+  const applied = arms.map(async (arm) => [arm.name, await askWhatApplies(client, arm, sandbox)] as const);
   return { client_version: client.version, applied: Object.fromEntries(await Promise.all(applied)) };
 }

@@ -7,7 +7,7 @@ import { plural } from '../../core/text.ts';
 import { agent, type Ended, type Job } from '../claude/agent.ts';
 import { makeScratchFolder, removeUntrusted } from '../system/sandbox/folders.ts';
 import type { FrozenTask } from '../tasks/task.ts';
-import { clientOf, RunContext } from './context.ts';
+import { armClientsOf, clientOf, RunContext } from './context.ts';
 import { recordRun } from './store.ts';
 import {
   counts,
@@ -31,7 +31,7 @@ export async function makeAttempt(
 ): Promise<Attempt> {
   const { run, plan, spending } = context;
   const { label, arm, pair } = trial;
-  const client = clientOf(run);
+  const client = armClientsOf(run).get(arm) ?? clientOf(run);
   if (!client) throw new Error('The run has no client yet.');
   const [sandbox, task] = await Promise.all([context.sandbox(), context.task(trial.task)]);
   const scratch = makeScratchFolder(sandbox);

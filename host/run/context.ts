@@ -1,9 +1,10 @@
 import * as z from 'zod';
+import { NOT_INCLUDED } from '../../core/claude/attestation.ts';
 import type { Expectation } from '../../core/claude/handshake.ts';
 import { ExplainedError } from '../../core/errors.ts';
 import { Preflight } from '../../core/evidence/results.ts';
 import type { Arm } from '../../core/experiment/arm.ts';
-import { armsOf, type Plan } from '../../core/experiment/plan.ts';
+import { armsOf, clientVersionOf, type Plan } from '../../core/experiment/plan.ts';
 import { bindRule } from '../../core/rules/index.ts';
 import type { Rule } from '../../core/rules/rule.ts';
 import type { Client } from '../claude/agent.ts';
@@ -15,12 +16,17 @@ import { answersTo, loadExperiment, type LoadedExperiment } from './experiments.
 import type { Run } from './run.ts';
 import { Spending } from './spending.ts';
 
-const ClientFile = z.object({
-  format: z.literal(1),
+const StoredClient = z.object({
   path: z.string(),
   version: z.string(),
   version_output: z.string(),
   build: z.string(),
+});
+
+const ClientFile = StoredClient.extend({
+  format: z.literal(1),
+  /** By name, for the arms that ask for a version. */
+  arms: z.record(z.string(), StoredClient).default({}),
 });
 
 /** A run while one process works on it: its snapshots, read once, and the signal that stops the work. */
@@ -82,8 +88,11 @@ export class RunContext {
 
   /** What the client must say of itself before a trial of this arm gets its prompt. */
   expected(arm: string): Expectation {
-    const { model, effort } = this.preflight().applied[arm] ?? this.arm(arm);
-    return { arm, model, effort, version: this.plan.client_version, rehearsal: this.plan.rehearsal };
+    const { applied, fable_access } = this.preflight();
+    const { model, effort } = applied[arm] ?? this.arm(arm);
+    const { rehearsal, metered } = this.plan;
+    const version = clientVersionOf(this.plan, arm);
+    return { arm, model, effort, version, rehearsal, metered, withoutFable: fable_access === NOT_INCLUDED };
   }
 
   preflight(): Preflight {
@@ -108,19 +117,25 @@ export class RunContext {
   }
 }
 
-/** The executable that the run uses. */
-export function clientOf(run: Run): Client | undefined {
-  const stored = readJsonIfPresent(run.path('client.json'), ClientFile);
-  return (
-    stored && {
-      path: stored.path,
-      version: stored.version,
-      versionOutput: stored.version_output,
-      build: stored.build,
-    }
-  );
+const readClients = (run: Run) => readJsonIfPresent(run.path('client.json'), ClientFile);
+
+function fromStored({ path, version, version_output, build }: z.infer<typeof StoredClient>): Client {
+  return { path, version, versionOutput: version_output, build };
 }
 
-export function storeClient(run: Run, { versionOutput, ...client }: Client): void {
-  run.writeJson('client.json', { format: 1, ...client, version_output: versionOutput });
+/** The executable that the run uses for every arm that asks for no other. */
+export function clientOf(run: Run): Client | undefined {
+  const stored = readClients(run);
+  return stored && fromStored(stored);
+}
+
+/** By name, the executables of the arms that ask for a version. */
+export function armClientsOf(run: Run): Map<string, Client> {
+  return new Map(Object.entries(readClients(run)?.arms ?? {}).map(([arm, each]) => [arm, fromStored(each)]));
+}
+
+export function storeClient(run: Run, client: Client, armClients: Map<string, Client> = new Map()): void {
+  const toStored = ({ versionOutput, ...rest }: Client) => ({ ...rest, version_output: versionOutput });
+  const arms = Object.fromEntries([...armClients].map(([arm, each]) => [arm, toStored(each)]));
+  run.writeJson('client.json', { format: 1, ...toStored(client), ...(armClients.size > 0 && { arms }) });
 }

@@ -14,16 +14,22 @@ import { Run } from './run.ts';
  * and to say what it would cost.
  */
 export function draftPlan(
-  { projectDir, loaded, rehearsal, cites, rule }: Omit<RunOptions, 'machine' | 'origin'>,
+  { projectDir, loaded, rehearsal, cites, rule, metered }: Omit<RunOptions, 'machine' | 'origin'>,
   runId = 'draft',
   clientVersion = '',
   applied?: Preflight['applied'],
+  /** By name, the version of each arm that asks for one. Until they are known, an arm keeps the word that it was written with. */
+  armVersions?: Map<string, string>,
 ): Plan {
   const { experiment, tasks, files } = loaded;
   const cited = cites ? (new Run(projectDir, cites).results() ?? null) : null;
+  const withVersion = ({ client: asked, ...spec }: ArmSpec) => {
+    const client = armVersions ? armVersions.get(spec.name) : asked === 'present' ? undefined : asked;
+    return { ...spec, ...(client && { client }) };
+  };
   const readArm = (spec: ArmSpec) =>
     agent.readArm(
-      spec,
+      withVersion(spec),
       projectDir,
       cited ? armsOf(cited.plan).find(({ name }) => name === spec.name) : undefined,
     );
@@ -36,6 +42,7 @@ export function draftPlan(
     rule: rule ?? experiment.rule,
     rehearsal,
     client_version: clientVersion,
+    ...(metered && { metered }),
     registered_at: new Date().toISOString(),
     seed: randomBytes(16).toString('hex'),
     baseline: readArm(experiment.baseline),
@@ -43,7 +50,7 @@ export function draftPlan(
     tasks: tasks.map((task) => PlannedTask.parse(task)),
     limits: experiment.limits,
   };
-  if (!experiment.aa_check) refuseIdenticalArms(armsOf(draft));
+  if (!experiment.aa_check) refuseIdenticalArms(armsOf(draft), clientVersion);
   const terms = ruleNamed(draft.rule).register({
     draft,
     applied,
@@ -55,11 +62,11 @@ export function draftPlan(
   return { ...draft, terms };
 }
 
-function refuseIdenticalArms(arms: Arm[]): void {
+function refuseIdenticalArms(arms: Arm[], clientVersion: string): void {
   const seen = new Map<string, string>();
   for (const arm of arms) {
     const { name } = arm;
-    const setting = substanceOf(arm);
+    const setting = substanceOf({ ...arm, client: arm.client ?? clientVersion });
     const twin = seen.get(setting);
     seen.set(setting, name);
     if (twin === undefined) continue;

@@ -39,6 +39,16 @@ export function listExperiments(projectDir: string): Map<string, string> {
   return new Map(named.filter(([name]) => Name.safeParse(name).success));
 }
 
+export const isBuiltInFile = (file: string) => parse(file).dir === join(FIXTURES_DIR, 'experiments');
+
+/** The next step for a user whose plan does not include an experiment's model. */
+export function howToChangeModel(projectDir: string, name: string): string {
+  const file = listExperiments(projectDir).get(name) ?? '';
+  return isBuiltInFile(file)
+    ? `Run: calibrate run ${name} --model opus`
+    : `Write "model: opus" in ${file}, and in any arm there that names that model. Then run: calibrate run ${name}`;
+}
+
 export function foldName(name: string): string {
   return name.trim().normalize('NFC').toLowerCase().replace(/\s+/g, '-');
 }
@@ -65,7 +75,6 @@ export async function loadExperiment(projectDir: string, asked: string): Promise
   );
   const hashOf = (read: Experiment) =>
     hashValue({ ...read, tasks: tasks.map((task) => [task.name, task.hash]), files });
-  const isBuiltIn = parse(file).dir === join(FIXTURES_DIR, 'experiments');
-  const former = isBuiltIn && { formerHash: hashOf(parseExperiment(text, file, 1)) };
+  const former = isBuiltInFile(file) && { formerHash: hashOf(parseExperiment(text, file, 1)) };
   return { name, experiment, tasks, files, hash: hashOf(experiment), ...former };
 }

@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { ExplainedError } from '../../core/errors.ts';
 import { Preflight } from '../../core/evidence/results.ts';
 import { Arm, substanceOf } from '../../core/experiment/arm.ts';
-import { armsOf, Plan } from '../../core/experiment/plan.ts';
+import { armsOf, clientVersionOf, Plan } from '../../core/experiment/plan.ts';
 import { hashValue } from '../../core/hash.ts';
 import { DAY_MS } from '../../core/input/date.ts';
 import { lineageOf } from '../../core/rules/study/question.ts';
@@ -57,11 +57,14 @@ export async function conditionsOf(
   });
 }
 
-function settingOf({ client_version, limits }: Plan, arm: Arm, applied?: Preflight['applied']) {
-  const { max_turns, timeout_seconds, max_trial_cost_usd } = limits;
+function settingOf(plan: Plan, arm: Arm, applied?: Preflight['applied']) {
+  const { max_turns, timeout_seconds, max_trial_cost_usd } = plan.limits;
   return {
-    client_version,
-    arm: substanceOf(arm, applied),
+    // The version that ran it, whether the run or the arm chose that.
+    client_version: clientVersionOf(plan, arm.name),
+    arm: substanceOf({ ...arm, client: undefined }, applied),
+    // A key caches for five minutes and a subscription for an hour, at other prices.
+    metered: plan.metered,
     limits: [max_turns, timeout_seconds, max_trial_cost_usd],
   };
 }

@@ -5,7 +5,7 @@ import { InputError } from '../../core/errors.ts';
 import type { PlannedTask } from '../../core/experiment/plan.ts';
 import { DAY_MS } from '../../core/input/date.ts';
 import { slug } from '../../core/names.ts';
-import type { RunRecord } from '../../core/run/run.ts';
+import { runCommand, type RunRecord } from '../../core/run/run.ts';
 import { writeAtomic, writeJson } from '../system/files.ts';
 import { withUserLock } from '../system/lock.ts';
 import { clientOf } from './context.ts';
@@ -15,7 +15,10 @@ import { overtakenBy, unfinishedRun } from './list.ts';
 import { projectName, rememberProject } from './projects.ts';
 import { Run } from './run.ts';
 
-export interface RunOptions extends Pick<RunRecord, 'machine' | 'rehearsal' | 'origin' | 'fresh' | 'client'> {
+export interface RunOptions extends Pick<
+  RunRecord,
+  'machine' | 'rehearsal' | 'origin' | 'fresh' | 'client' | 'metered'
+> {
   projectDir: string;
   loaded: LoadedExperiment;
   /** Another rule than the experiment's own, as for a canary. */
@@ -31,6 +34,7 @@ export function resumableRun({
   cites,
   fresh,
   client,
+  metered,
 }: RunOptions): Run | undefined {
   const run = unfinishedRun(projectDir, loaded.name, rehearsal);
   if (!run) return undefined;
@@ -39,12 +43,19 @@ export function resumableRun({
   const askedOtherwise = run.record().cites !== (cites ?? null);
   const registeredOtherwise =
     (fresh && !run.record().fresh) || (client && client !== (clientOf(run)?.version ?? run.record().client));
-  if (nothingToLose && (edited || askedOtherwise || registeredOtherwise || hasLapsed(run))) return undefined;
+  const paidOtherwise = metered !== run.record().metered;
+  if (nothingToLose && (edited || askedOtherwise || registeredOtherwise || paidOtherwise || hasLapsed(run)))
+    return undefined;
+  const remedy = `Resume it with \`${runCommand(run.record())}\`, or give it up with \`calibrate cancel ${run.id}\`.`;
+  if (paidOtherwise) {
+    const payer = metered ? 'your subscription, and a run keeps to one route' : 'an API key, in real money';
+    throw new InputError({ problem: `The unfinished run ${run.id} is paid for by ${payer}.`, remedy });
+  }
   // A run is resumed without a question, and asking for a short canary is no consent to the rest of a study.
   if ((cites && askedOtherwise) || registeredOtherwise) {
     throw new InputError({
       problem: `${run.id} is unfinished, and it is not the run that you asked for.`,
-      remedy: `Resume it with \`calibrate run ${loaded.name}\`, or give it up with \`calibrate cancel ${run.id}\`.`,
+      remedy,
     });
   }
   if (!edited) return run;

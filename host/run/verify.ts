@@ -4,6 +4,7 @@ import { describeCause, ExplainedError } from '../../core/errors.ts';
 import { rejudge, type Decision } from '../../core/evidence/decide-file.ts';
 import { withoutEvidence } from '../../core/evidence/judge.ts';
 import type { Results } from '../../core/evidence/results.ts';
+import { clientVersionOf } from '../../core/experiment/plan.ts';
 import type { TrialResult } from '../../core/run/trial.ts';
 import { agent } from '../claude/agent.ts';
 import { RunContext } from './context.ts';
@@ -68,7 +69,7 @@ async function trialFaults(
   const spec = findTrial(run, plan, trial.number);
   const { ending, usage: measured } = agent.read({
     outputPrefix: rawPrefix(run, label),
-    expected: { model: preflight.applied[trial.arm]?.model ?? '', version: plan.client_version },
+    expected: { model: preflight.applied[trial.arm]?.model ?? '', version: clientVersionOf(plan, trial.arm) },
     messageCount: spec.messages?.length ?? 1,
   });
   const { wall_clock_minutes: _, ...usage } = measured;

@@ -3,18 +3,26 @@ import { Option, type Command } from 'commander';
 import * as z from 'zod';
 import { EXIT, explain } from '../../../core/errors.ts';
 import { forecastLines } from '../../../core/experiment/forecast.ts';
-import type { Plan } from '../../../core/experiment/plan.ts';
+import { armsOf, namesClients, type Plan } from '../../../core/experiment/plan.ts';
+import { METERED_NOTICE } from '../../../core/report/money.ts';
 import { REHEARSAL_NOTICE } from '../../../core/report/run-report.ts';
 import { ruleNamed } from '../../../core/rules/index.ts';
 import { MAX_JOBS } from '../../../core/run/run.ts';
+import { dollars } from '../../../core/text.ts';
 import { whatChanged } from '../../../features/upgrade/history.ts';
 import { summariseChanges } from '../../../features/upgrade/report.ts';
-import { keptClient, locateClient } from '../../../host/claude/executable.ts';
+import { unlockApiKey } from '../../../host/claude/api-key.ts';
+import { keptClient, locateClient, versionAsked } from '../../../host/claude/executable.ts';
 import { attestationPath, forgetCreditsSeen } from '../../../host/claude/subscription.ts';
 import { machineName } from '../../../host/machine/worker.ts';
 import { clientOf } from '../../../host/run/context.ts';
 import { draftPlan } from '../../../host/run/draft.ts';
-import { DEFAULT_EXPERIMENT, loadExperiment } from '../../../host/run/experiments.ts';
+import {
+  DEFAULT_EXPERIMENT,
+  foldName,
+  listExperiments,
+  loadExperiment,
+} from '../../../host/run/experiments.ts';
 import { forecastHere } from '../../../host/run/forecast.ts';
 import { openRun, resumableRun, type RunOptions } from '../../../host/run/open.ts';
 import { rememberProject } from '../../../host/run/projects.ts';
@@ -28,7 +36,8 @@ import { note, print, printJson } from '../../terminal/output.ts';
 import { canPrompt, confirm, interruption } from '../../terminal/prompts.ts';
 import { withFollowUp, withFollowUpFlags } from './follow-up.ts';
 import { detach, requireWorker, runHere } from './here.ts';
-import { rungStudy } from './rung.ts';
+import { capNotSeen, requireCostCap } from './metered.ts';
+import { onModel, rungStudy, upgradeLadder } from './rung.ts';
 
 export function declare(command: Command): void {
   withFollowUpFlags(command)
@@ -55,6 +64,24 @@ export function declare(command: Command): void {
         .default(120_000, '2m'),
     )
     .option('--study <setting>', "study one of a ladder's settings against its baseline")
+    .addOption(
+      new Option(
+        '--compare-clients <setting>',
+        'have one setting work on the client before the last upgrade and after',
+      ).conflicts(['study', 'extend', 'canary', 'on']),
+    )
+    .addOption(
+      new Option(
+        '--model <name>',
+        'run a built-in experiment on this model, from a copy in experiments/',
+      ).conflicts(['study', 'compareClients']),
+    )
+    .addOption(
+      new Option(
+        '--metered',
+        'pay with the stored API key, in real money; needed on each resume too',
+      ).conflicts(['rehearse', 'on', 'detach', 'reserve', 'creditsEnabled', 'creditsOff']),
+    )
     .option('--detach', "leave the run to this machine's worker")
     .option(
       '--jobs <n>',
@@ -87,30 +114,39 @@ const Options = z.object({
   on: z.array(z.string()).optional(),
   wait: z.number(),
   study: z.string().optional(),
+  compareClients: z.string().optional(),
+  model: z.string().optional(),
+  metered: z.literal(true).optional(),
   detach: z.boolean().default(false),
 });
+type Options = z.infer<typeof Options>;
 
 async function run({ projectDir, args, options: typed }: Invocation): Promise<number> {
   const options = Options.parse(typed);
-  const named = args[0] ?? DEFAULT_EXPERIMENT;
-  const name = options.study === undefined ? named : await rungStudy(projectDir, named, options.study);
-  const loaded = await loadExperiment(projectDir, name);
+  const { metered } = options;
+  const loaded = await loadExperiment(
+    projectDir,
+    await chooseExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT, options),
+  );
+  if (metered) requireCostCap(projectDir, loaded.name);
   const asked: RunOptions = {
     projectDir,
     loaded,
     machine: machineName(),
     rehearsal: options.rehearse,
     origin: 'command',
-    ...(options.fresh && { fresh: true }),
+    // The trials that raised an alarm, or won an approval, were picked by their luck.
+    ...((options.fresh ?? options.compareClients) && { fresh: true }),
+    ...(metered && { metered }),
     ...(options.client && { client: (await keptClient(options.client)).version }),
   };
   const runOptions = withFollowUp(asked, typed);
 
   if (options.detach) requireWorker();
   const resumed = options.on ? undefined : resumableRun(runOptions);
-  if (!options.on && !options.rehearse && !resumed?.plan()) await offerAttestation(projectDir);
-  const plan = resumed?.plan() ?? draftPlan(runOptions);
-  if (!resumed && !(await isAgreed(plan, projectDir, options))) {
+  if (!options.on && !options.rehearse && !metered && !resumed?.plan()) await offerAttestation(projectDir);
+  const plan = resumed?.plan() ?? (await draftHere(runOptions, options));
+  if (!resumed && !(await isAgreed(plan, runOptions, options))) {
     note('Nothing was started.');
     if (options.json)
       printJson({ run_id: null, decision: null, valid: false, reasons: ['Declined.'], pairs: 0 });
@@ -120,6 +156,10 @@ async function run({ projectDir, args, options: typed }: Invocation): Promise<nu
   if (options.on) {
     const { runOn } = await import('./on-machines.ts');
     return runOn(runOptions, plan, { ...options, machines: options.on, waitMs: options.wait });
+  }
+  if (metered) {
+    if (resumed) note(`${METERED_NOTICE} The run's cap is ${dollars(plan.limits.max_cost_usd)}.`);
+    unlockApiKey();
   }
   rememberProject(projectDir);
   if (options.creditsOff) forgetCreditsSeen();
@@ -147,21 +187,49 @@ async function run({ projectDir, args, options: typed }: Invocation): Promise<nu
   return showOutcome(opened, options.json);
 }
 
-/** One pair on each machine named is what the command itself asks for. Anything more is asked about. */
+async function chooseExperiment(projectDir: string, named: string, options: Options): Promise<string> {
+  const { study, compareClients, model, metered } = options;
+  if (model !== undefined) return onModel(projectDir, named, model);
+  const known = listExperiments(projectDir);
+  if (compareClients !== undefined) {
+    // The ladder's cap is at most that of the experiment which it is written from.
+    if (metered && known.has(foldName(named))) requireCostCap(projectDir, foldName(named));
+    return upgradeLadder(projectDir, named, compareClients);
+  }
+  if (study === undefined) return named;
+  const name = await rungStudy(projectDir, named, study);
+  if (metered && !known.has(name)) throw capNotSeen(name);
+  return name;
+}
+
+/** The plan with the versions that its arms would come to, so that a missing copy is refused before any question. */
+async function draftHere(runOptions: RunOptions, { on }: Options): Promise<Plan> {
+  const plan = draftPlan(runOptions);
+  if (on || !namesClients(plan)) return plan;
+  const present = runOptions.client ?? (await locateClient(runOptions)).version;
+  const versions = armsOf(plan).flatMap(({ name, client }) => {
+    const version = versionAsked(client, present);
+    return version ? [[name, version] as const] : [];
+  });
+  return draftPlan(runOptions, plan.run_id, present, undefined, new Map(versions));
+}
+
+/** One pair from the allowance, on each machine named, is what the command itself asks for. Anything more is asked about. */
 async function isAgreed(
   plan: Plan,
-  projectDir: string,
-  { yes, on, jobs, fresh, client }: z.infer<typeof Options>,
+  { projectDir, fresh, client }: RunOptions,
+  { yes, on, jobs }: Options,
 ): Promise<boolean> {
-  if (plan.rehearsal || !isMoreThanOnePair(plan)) return true;
+  if (plan.rehearsal || !(plan.metered ?? isMoreThanOnePair(plan))) return true;
   // Trials are kept for one client version, on one machine.
   const client_version = client ?? (await locateClient().catch(() => undefined))?.version ?? '';
   const forecast = forecastHere({ ...plan, client_version }, projectDir, {
     jobs,
-    fresh: fresh || Boolean(on),
+    fresh: fresh ?? Boolean(on),
   });
   for (const line of forecastLines(plan, forecast)) note(line);
   for (const warning of forecast.warnings) note(`Warning: ${warning}`);
+  if (plan.metered) return yes || confirm('Spend this in real money, on your API key?');
   return yes || confirm(`Spend this from your allowance${on ? `, on each of ${on.join(', ')}` : ''}?`);
 }
 

@@ -1,9 +1,12 @@
+// The flags of `run` that write one experiment from another, and give the name of the one to run.
 import { join } from 'node:path';
+import { stringify } from 'yaml';
 import { InputError } from '../../../core/errors.ts';
 import { parseExperiment } from '../../../core/experiment/experiment.ts';
-import { studyOfRung } from '../../../core/experiment/ladder.ts';
+import { ladderOfUpgrade, studyOfRung } from '../../../core/experiment/ladder.ts';
+import { DEFAULT_MODEL, model as modelPart } from '../../../core/experiment/parts/model.ts';
 import { hashValue } from '../../../core/hash.ts';
-import { foldName, listExperiments, loadExperiment } from '../../../host/run/experiments.ts';
+import { foldName, isBuiltInFile, listExperiments, loadExperiment } from '../../../host/run/experiments.ts';
 import { readUserText, writeAtomic } from '../../../host/system/files.ts';
 import { note } from '../../terminal/output.ts';
 
@@ -22,15 +25,56 @@ export async function rungStudy(projectDir: string, asked: string, typedRung: st
     note(`The study of ${rung} is the experiment ${twin}.`);
     return twin;
   }
-  if (files.has(own)) {
+  return writeNew(projectDir, own, text, ladder, `the study of ${rung}`);
+}
+
+/** The name of the ladder that has one arm work on the client before the last upgrade and after it. */
+export async function upgradeLadder(projectDir: string, asked: string, typedArm: string): Promise<string> {
+  const [source, arm] = [(await loadExperiment(projectDir, asked)).name, foldName(typedArm)];
+  const files = listExperiments(projectDir);
+  const file = files.get(source) ?? '';
+  const text = ladderOfUpgrade(readUserText(file), file, arm);
+  const own = `${source.slice(0, 23)}-${arm}-clients`;
+  if (isSameStudy(files.get(own), text)) return own;
+  return writeNew(projectDir, own, text, source, `which compares ${arm} on two clients`);
+}
+
+/** A built-in experiment on another model. The project's copy takes its name, so every later command uses it too. */
+export async function onModel(projectDir: string, asked: string, typedModel: string): Promise<string> {
+  const { name, experiment } = await loadExperiment(projectDir, asked);
+  const file = listExperiments(projectDir).get(name) ?? '';
+  const model = modelPart.written.safeParse(typedModel).data;
+  if (!model)
     throw new InputError({
-      problem: `${files.get(own)} exists, with other arms, tasks or limits on a trial than ${ladder} has now.`,
-      remedy: `Run it with \`calibrate run ${own}\`, or delete it to have it written again.`,
+      problem: `"${typedModel}" is no model's name.`,
+      remedy: 'Give one such as opus.',
+    });
+  if (experiment.baseline.model === model) return name;
+  if (!isBuiltInFile(file)) {
+    throw new InputError({
+      problem: `--model is for a built-in experiment, and ${file} is your own, with the model ${experiment.baseline.model}.`,
+      remedy: `Write "model: ${model}" in that file, and leave out --model.`,
     });
   }
-  writeAtomic(join(projectDir, 'experiments', `${own}.yaml`), text);
-  note(`Wrote experiments/${own}.yaml, the study of ${rung}.`);
-  return own;
+  const text = readUserText(file).replace(`model: ${DEFAULT_MODEL}`, stringify({ model }).trim());
+  writeAtomic(join(projectDir, 'experiments', `${name}.yaml`), text);
+  note(
+    `Wrote experiments/${name}.yaml, which is ${name} on ${model}. Delete it to have the built-in one back.`,
+  );
+  return name;
+}
+
+function writeNew(projectDir: string, name: string, text: string, source: string, what: string): string {
+  const present = listExperiments(projectDir).get(name);
+  if (present) {
+    throw new InputError({
+      problem: `${present} exists, with other arms, tasks or limits on a trial than ${source} has now.`,
+      remedy: `Run it with \`calibrate run ${name}\`, or delete it to have it written again.`,
+    });
+  }
+  writeAtomic(join(projectDir, 'experiments', `${name}.yaml`), text);
+  note(`Wrote experiments/${name}.yaml, ${what}.`);
+  return name;
 }
 
 /** Margins and the caps on the whole run are the user's to change. */

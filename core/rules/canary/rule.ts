@@ -3,6 +3,7 @@ import { InputError } from '../../errors.ts';
 import type { Results } from '../../evidence/results.ts';
 import { seededRandom } from '../../random.ts';
 import type { Block } from '../../report/document.ts';
+import { runCommand } from '../../run/run.ts';
 import { keepDecision, useDecision, type Verdict } from '../../run/verdict.ts';
 import { plural } from '../../text.ts';
 import { numberedTrial, type Registration, type Rule, type Step } from '../rule.ts';
@@ -65,9 +66,11 @@ function ask({ tasks, seed, terms }: CanaryPlan, state: CanaryState, arm: string
   };
 }
 
-function verdictOf({ terms, baseline, experiment }: CanaryPlan, state: CanaryState): Verdict {
+function verdictOf({ terms, baseline, experiment, metered }: CanaryPlan, state: CanaryState): Verdict {
   const { candidate, study_run_id } = terms;
   const alarm = state.statistic >= terms.alarm_at;
+  const comparison =
+    alarm && terms.upgraded_from && `${runCommand({ experiment, metered })} --compare-clients ${candidate}`;
   return {
     decision: alarm ? keepDecision(baseline.name) : useDecision(candidate),
     valid: true,
@@ -79,9 +82,15 @@ function verdictOf({ terms, baseline, experiment }: CanaryPlan, state: CanarySta
       `${candidate} lost ${state.losses} of ${plural(state.tasks_done, 'task')} to ${baseline.name}.`,
       `The alarm statistic went from ${formatEvidence(terms.carried)} to ${formatEvidence(state.statistic)}; the alarm is at ${terms.alarm_at}.`,
       ...(alarm ? [`A new study is due: \`calibrate run ${experiment}\`.`] : []),
+      ...(comparison ? [`\`${comparison}\` shows whether the upgrade is the cause.`] : []),
     ],
     pairs: state.tasks_done,
-    details: { alarm, statistic: state.statistic, study_run_id },
+    details: {
+      alarm,
+      statistic: state.statistic,
+      study_run_id,
+      ...(comparison && { compare_command: comparison }),
+    },
   };
 }
 
@@ -117,6 +126,7 @@ export function register(registration: Registration<unknown>): CanaryTerms {
     usual_loss_rate: usual,
     alarming_loss_rate: usual + ALARMING_RISE,
     alarm_at: ALARM_AT,
+    ...(study.plan.client_version !== draft.client_version && { upgraded_from: study.plan.client_version }),
     carried: statisticsSince(study.plan, candidate, pastRuns).at(-1) ?? 1,
   };
 }

@@ -14,6 +14,8 @@ export const CanaryTerms = z.object({
   alarming_loss_rate: z.number().lt(1),
   alarm_at: z.number().positive(),
   /** The statistic as the checks after earlier upgrades left it. */
+  /** The study's client, if this is another. */
+  upgraded_from: z.string().optional(),
   carried: z.number().positive(),
 });
 export type CanaryTerms = z.infer<typeof CanaryTerms>;

@@ -59,6 +59,45 @@ export function rungsOf(plan: ComparePlan, { pairs, tasks }: Tally): Rung[] {
   }));
 }
 
+/** A candidate's figures less the baseline's on the same tasks, with 90% intervals. */
+export interface Difference {
+  name: string;
+  pass_rate: Interval;
+  /** Of a trial, on the tasks where both reported a cost. */
+  cost_usd: Interval | null;
+}
+
+export function differencesOf(plan: ComparePlan, { tasks }: Tally): Difference[] {
+  /** Shifted so that they lie from 0 to twice `widest`, and shifted back. */
+  const interval = (samples: Sample[], widest: number): Interval => {
+    const shifted = samples.map(({ count, total }) => ({ count, total: total + count * widest }));
+    const random = seededRandom(plan.seed, 'resample');
+    const { low, high } = meanOverTasks(shifted, 2 * widest, plan.terms.resamples, random);
+    const estimate = sum(samples.map(({ total }) => total)) / sum(samples.map(({ count }) => count));
+    return { estimate: rounded(estimate), low: rounded(low - widest), high: rounded(high - widest) };
+  };
+  return plan.candidates.map(({ name }, index) => {
+    const pairs = tasks.map(({ trials, arms }) => ({
+      count: trials,
+      base: arms[0] ?? NO_SUMS,
+      own: arms[index + 1] ?? NO_SUMS,
+    }));
+    const passes = pairs.map(({ count, base, own }) => ({ count, total: own.passed - base.passed }));
+    const costs = pairs
+      .filter(({ base, own }) => base.priced > 0 && own.priced > 0)
+      .map(({ count, base, own }) => ({
+        count,
+        total: count * (own.usd / own.priced - base.usd / base.priced),
+      }));
+    const widest = Math.max(...costs.map(({ count, total }) => Math.abs(total / count)));
+    return {
+      name,
+      pass_rate: interval(passes, 1),
+      cost_usd: costs.length > 0 ? interval(costs, 2 * widest) : null,
+    };
+  });
+}
+
 /** The trials of one task: how many, and the sum of their values. */
 interface Sample {
   count: number;

@@ -1,25 +1,33 @@
+import { armsOf, clientVersionOf, describeClients, namesClients } from '../../experiment/plan.ts';
+import { runCommand } from '../../run/run.ts';
 import type { Verdict } from '../../run/verdict.ts';
 import { dollars, plural } from '../../text.ts';
 import type { Interval } from '../study/figures.ts';
-import { percent } from '../study/wording.ts';
+import { percent, points } from '../study/wording.ts';
 import { named } from '../suite.ts';
-import { bestRung, rungsOf, uninformativeTasks, type Rung } from './rungs.ts';
+import { bestRung, differencesOf, rungsOf, uninformativeTasks, type Difference, type Rung } from './rungs.ts';
 import { lastPair, type ComparePlan, type Tally } from './tally.ts';
 
 export function verdictOf(plan: ComparePlan, tally: Tally): Verdict {
   const rungs = rungsOf(plan, tally);
-  const best = bestRung(rungs);
-  const command = best && `calibrate run ${plan.experiment} --study ${best.name}`;
+  // A study runs on one version, so it could not repeat such a comparison.
+  const differences = namesClients(plan) ? differencesOf(plan, tally) : undefined;
+  const best = differences ? undefined : bestRung(rungs);
+  const command = best && `${runCommand(plan)} --study ${best.name}`;
   const found = best
     ? `${best.name} looks the best to study`
     : `none looks worth a study against ${plan.baseline.name}`;
+  const size = `${plural(tally.pairs, 'trial')} each on ${plural(tally.tasks.length, 'task')}`;
   const isCapped = tally.pairs < plan.limits.max_pairs && tally.pairs >= lastPair(plan, tally);
   return {
     decision: 'COMPARED',
     valid: true,
     approved: null,
-    summary: `Of ${rungs.length} settings, with ${plural(tally.pairs, 'trial')} each on ${plural(tally.tasks.length, 'task')}, ${found}. A comparison approves none.`,
+    summary: differences
+      ? `Clients were compared, with ${size}: ${describeClients(plan)}. A comparison approves none.`
+      : `Of ${rungs.length} settings, with ${size}, ${found}. A comparison approves none.`,
     reasons: [
+      ...(differences ?? []).map((difference) => describeDifference(plan, difference)),
       ...findingsOf(plan, tally, rungs),
       ...(isCapped
         ? [`Another task could have passed the cap of ${dollars(plan.limits.max_cost_usd)}.`]
@@ -35,8 +43,26 @@ export function verdictOf(plan: ComparePlan, tally: Tally): Verdict {
       best: best?.name ?? null,
       study_command: command ?? null,
       ...uninformativeTasks(tally),
+      ...(differences && {
+        differences,
+        client_versions: Object.fromEntries(
+          armsOf(plan).map(({ name }) => [name, clientVersionOf(plan, name)]),
+        ),
+      }),
     },
   };
+}
+
+function describeDifference(
+  plan: ComparePlan,
+  { name, pass_rate: pass, cost_usd: cost }: Difference,
+): string {
+  const arm = (armName: string) => `${armName} (${clientVersionOf(plan, armName)})`;
+  const signed = (usd: number) => `${usd > 0 ? '+' : ''}${dollars(usd)}`;
+  const range = ({ low, high }: Interval, format: (value: number) => string) =>
+    `(90%: ${format(low)} to ${format(high)}${low <= 0 && high >= 0 ? ', so it may be chance' : ''})`;
+  const costs = cost ? `by ${signed(cost.estimate)} ${range(cost, signed)}` : 'by an unknown amount';
+  return `From ${arm(plan.baseline.name)} to ${arm(name)}, the pass rate changes by ${points(pass.estimate)} points ${range(pass, points)}, and the cost of a trial ${costs}.`;
 }
 
 export function tableOf(rungs: Rung[]): { header: string[]; rows: string[][] } {

@@ -1,10 +1,11 @@
 import type { Results } from '../../evidence/results.ts';
 import type { Block } from '../../report/document.ts';
+import { costsAre } from '../../report/money.ts';
 import type { TrialResult } from '../../run/trial.ts';
 import { dollars } from '../../text.ts';
 import { deltas, RECORDED_VALUES } from './judge.ts';
 
-export function quickLead({ trials, verdict }: Results): Block[] {
+export function quickLead({ plan, trials, verdict }: Results): Block[] {
   const [first, second] = trials;
   if (!first || !second) return [];
   const both = (show: (trial: TrialResult) => string) =>
@@ -18,7 +19,7 @@ export function quickLead({ trials, verdict }: Results): Block[] {
     {
       label: 'Cost',
       values: both(({ cost_estimate_usd: cost }) => (cost === null ? 'unknown' : dollars(cost))),
-      note: "It is the client's estimate, not a bill.",
+      note: `It is ${costsAre(plan)}.`,
     },
   ];
   const savedNothing: Block = {
@@ -45,7 +46,7 @@ export function quickReport({ plan, trials, verdict }: Results): Block[] {
       paragraph: [
         'Turns count tool results. Round trips (',
         { code: 'model_calls' },
-        `): ${calls || 'none'}. Cost is the client's estimate, never a bill.`,
+        `): ${calls || 'none'}. Cost is ${costsAre(plan)}.`,
       ],
     },
     { heading: 'Observed deltas' },

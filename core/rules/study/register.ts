@@ -45,6 +45,9 @@ function extend(cited: Results, registration: Registration<StudyOptions>): Study
   if (broken) throw refuse(`its control "${broken.name}" did not hold`);
   if (applied && cited.plan.client_version !== draft.client_version)
     throw refuse(`it ran on client ${cited.plan.client_version}, and this is ${draft.client_version}`);
+  // The two routes cache for different times, so the same trial has another cost on each.
+  if (cited.plan.metered !== draft.metered)
+    throw refuse(`it ran ${cited.plan.metered ? 'with' : 'without'} --metered, and so must its extension`);
   const changed = differences(cited, registration);
   if (changed.length > 0) throw refuse(`${changed.join(' and ')} have changed since`);
   const pastRuns = registration.pastRuns();

@@ -1,5 +1,6 @@
 import type { Results } from '../../evidence/results.ts';
 import type { Block } from '../../report/document.ts';
+import { costsAre } from '../../report/money.ts';
 import { plural } from '../../text.ts';
 import { describeGrading } from '../suite.ts';
 import { differenceChart, evidenceChart } from './charts.ts';
@@ -20,7 +21,8 @@ export function lead({ plan, trials }: Results<StudyTerms>): Block[] {
   return begunTests(plan, observationsOf(plan.terms, trials)).flatMap((test) => leadOf(plan, test));
 }
 
-function leadOf({ baseline, terms }: StudyPlan, { candidate, tally }: Test): Block[] {
+function leadOf(plan: StudyPlan, { candidate, tally }: Test): Block[] {
+  const { baseline, terms } = plan;
   const { baseline: base, candidate: tested, pass_difference: difference } = figuresOf(tally, terms);
   const both = (show: (arm: ArmFigures) => string) => [
     { value: show(base), of: `with ${baseline.name}` },
@@ -47,7 +49,7 @@ function leadOf({ baseline, terms }: StudyPlan, { candidate, tally }: Test): Blo
       values: both(({ passed, cost_per_solved: cost }) =>
         cost !== null ? formatCost(cost, terms) : passed > 0 ? 'unknown' : 'none solved',
       ),
-      note: `Failed trials are included.${terms.cost_measure === 'dollars' ? " It is the client's estimate, not a bill." : ''}`,
+      note: `Failed trials are included.${terms.cost_measure === 'dollars' ? ` It is ${costsAre(plan)}.` : ''}`,
     },
   ];
   const cuts = `A limit cut short ${plural(base.cut, 'trial')} of ${baseline.name} and ${tested.cut} of ${candidate}. A trial that is cut short counts as failed.`;
@@ -128,7 +130,7 @@ function testSections(plan: StudyPlan, test: Test, pairs: CountedPair[]): Block[
 
 function savingSentence({ candidate, tally }: Test, pairs: CountedPair[], terms: StudyTerms) {
   const saving = savingOf(pairs, terms);
-  const totals = `In total ${candidate} used ${formatCost(tally.candidate_cost, terms)} against ${formatCost(tally.baseline_cost, terms)}${terms.cost_measure === 'dollars' ? ", by the client's estimate, which is not a bill" : ''}.`;
+  const totals = `In total ${candidate} used ${formatCost(tally.candidate_cost, terms)} against ${formatCost(tally.baseline_cost, terms)}${terms.cost_measure === 'dollars' ? ", by the client's estimate" : ''}.`;
   if (!saving) return totals;
   const interval =
     saving.low === null || saving.high === null

@@ -1,3 +1,4 @@
+import { runCommand } from '../../run/run.ts';
 import { keepDecision, useDecision, type Verdict } from '../../run/verdict.ts';
 import { plural } from '../../text.ts';
 import { conclusionOf, conditionsOf, evidenceOf, savesInTotal, turnsAgree, type Cause } from './evidence.ts';
@@ -110,7 +111,7 @@ function reasonsOf(plan: StudyPlan, test: Test): string[] {
 }
 
 /** What stood in the way of a switch, and what to do next. */
-function obstaclesOf({ terms, baseline, experiment }: StudyPlan, test: Test): string[] {
+function obstaclesOf({ terms, baseline, ...plan }: StudyPlan, test: Test): string[] {
   const { candidate, ending, threshold, tally } = test;
   if (ending === 'switch') return [];
   const { worthwhile_saving: worthwhile, min_baseline_pass_rate: floor = 0 } = terms;
@@ -138,6 +139,6 @@ function obstaclesOf({ terms, baseline, experiment }: StudyPlan, test: Test): st
       `A switch needs ${baseline.name} to pass at least ${percent(floor)} of its trials. Read in the report why they failed: the tasks may be unfair, or the limits too low.`,
     tally.pairs < terms.opening_pairs && canGoOn && `A switch takes at least ${terms.opening_pairs} pairs.`,
     canGoOn &&
-      `\`calibrate run ${experiment} --extend\` adds pairs to this study, on the same client version.`,
+      `\`${runCommand(plan)} --extend\` adds pairs to this study, on the same client version.`,
   );
 }

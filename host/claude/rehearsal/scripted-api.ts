@@ -41,6 +41,8 @@ export type Script = (request: ApiRequest) => Reply | Promise<Reply>;
 export interface ScriptedApi {
   url: string;
   requests: ApiRequest[];
+  /** Each key and bearer token that came with one of them. */
+  credentials: Set<string>;
   close(): Promise<void>;
 }
 
@@ -54,6 +56,7 @@ const USAGE = {
 /** Enough of the Messages API, on loopback, to drive the real client. As a proxy it refuses everything. */
 export async function startScriptedApi(script: Script): Promise<ScriptedApi> {
   const requests: ApiRequest[] = [];
+  const credentials = new Set<string>();
   const counts = new Map<string, number>();
 
   async function answer(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -68,6 +71,8 @@ export async function startScriptedApi(script: Script): Promise<ScriptedApi> {
     };
     counts.set(session, request.index + 1);
     requests.push(request);
+    for (const header of [incoming.headers['x-api-key'], incoming.headers.authorization])
+      if (header) credentials.add(String(header).replace(/^Bearer /, ''));
     send(response, await script(request), request);
   }
 
@@ -81,6 +86,7 @@ export async function startScriptedApi(script: Script): Promise<ScriptedApi> {
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     requests,
+    credentials,
     async close() {
       server.close().closeAllConnections();
       await once(server, 'close');

@@ -1,9 +1,10 @@
 import { ExplainedError } from '../../../core/errors.ts';
 import { Preflight } from '../../../core/evidence/results.ts';
 import { ruleNamed } from '../../../core/rules/index.ts';
-import { agent } from '../../claude/agent.ts';
+import { agent, type Client } from '../../claude/agent.ts';
 import { checkInterpreters } from '../../tasks/interpreters.ts';
 import { clientOf, RunContext, storeClient } from '../context.ts';
+import { howToChangeModel } from '../experiments.ts';
 import { readRegistry } from '../hashes.ts';
 import { Run } from '../run.ts';
 
@@ -12,20 +13,25 @@ export async function attest(context: RunContext): Promise<Preflight> {
   const { run, signal } = context;
   if (readRegistry(run)) return context.preflight();
 
-  const { rehearsal, credits_enabled } = run.record();
-  const { experiment, tasks } = await context.liveExperiment();
-  const { causes, client, preflight } = await agent.check({
+  const { rehearsal, metered, credits_enabled } = run.record();
+  const { name, experiment, tasks } = await context.liveExperiment();
+  const { causes, client, armClients, preflight } = await agent.check({
     projectDir: run.projectDir,
     arms: [experiment.baseline, ...experiment.candidates],
     checkTasks: (sandbox, shell) => checkInterpreters(tasks, sandbox, shell),
     rehearsal,
+    metered,
     creditsEnabled: credits_enabled,
+    otherModel: howToChangeModel(run.projectDir, name),
     client: clientToUse(run),
     signal,
   });
   if (!client || !preflight) throw new ExplainedError(...causes);
 
-  storeClient(run, rehearsal ? client : await agent.pin(client));
+  const kept = rehearsal ? client : await agent.pin(client);
+  // Any other version is a kept copy already.
+  const ofArms = [...armClients].map(([arm, own]): [string, Client] => [arm, own === client ? kept : own]);
+  storeClient(run, kept, new Map(ofArms));
   run.writeJson('preflight.json', { format: 1, ...preflight });
   return preflight;
 }

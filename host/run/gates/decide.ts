@@ -5,7 +5,7 @@ import type { Results } from '../../../core/evidence/results.ts';
 import { renderHtml } from '../../../core/report/html.ts';
 import { renderMarkdown } from '../../../core/report/markdown.ts';
 import { runReport } from '../../../core/report/run-report.ts';
-import { MAX_VOIDS, type Halt, type RunSummary } from '../../../core/run/run.ts';
+import { MAX_VOIDS, runCommand, type Halt, type RunSummary } from '../../../core/run/run.ts';
 import { dollars } from '../../../core/text.ts';
 import { settleOrphan } from '../attempt.ts';
 import type { RunContext } from '../context.ts';
@@ -105,6 +105,7 @@ async function concludeRun(
     rehearsal,
     client_version: plan.client_version,
     cost_estimate_usd,
+    ...(plan.metered && { metered: plan.metered }),
   };
   recordVerdict(run, summary);
   await onVerdict(summary);
@@ -138,7 +139,7 @@ async function gatherResults(context: RunContext, halt: Halt | null): Promise<Re
   ];
   const last = unfinished.findLast(({ label }) => labels.includes(label));
   const goFurther = rule.extensible
-    ? `\`calibrate run ${plan.experiment} --extend\` keeps these trials and may spend as much again.`
+    ? `\`${runCommand(plan)} --extend\` keeps these trials and may spend as much again.`
     : 'Raise limits.max_cost_usd to go further; the next run starts from its first trial.';
   const whyHalted = {
     voids: `${last?.label} was void ${MAX_VOIDS} times. ${last?.reason} Run again to resume: finished trials are kept.`,

@@ -40,7 +40,7 @@ export async function grade(context: RunContext, trials: TrialSpec[]): Promise<T
     writeTrialResult(run, result, {
       started_at: startedAt,
       conditions: await conditionsOf(context, trial),
-      weekly_use: agent.weeklyUse(),
+      weekly_use: context.plan.metered ? undefined : agent.weeklyUse(),
     });
     run.tell({
       kind: 'note',

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { PreRunEvidence } from '../../../core/evidence/results.ts';
-import { PlannedTask } from '../../../core/experiment/plan.ts';
+import { describeClients, namesClients, PlannedTask } from '../../../core/experiment/plan.ts';
 import { renderMarkdown } from '../../../core/report/markdown.ts';
 import { unnamedBreaks } from '../../../core/report/preregistration.ts';
 import type { TrialSpec } from '../../../core/run/trial.ts';
@@ -55,8 +55,8 @@ export async function prepare(context: RunContext): Promise<StoredStep> {
   }
   const { preflight, starting_workspace_hashes } = readPreRunEvidence(run);
   const markers = [
-    `Plan tier: ${preflight.plan_tier ?? 'none needed'}`,
-    `Client version: ${preflight.claude_version_from_command}`,
+    `Plan tier: ${plan.metered ? 'none (METERED: an API key pays, in real money)' : (preflight.plan_tier ?? 'none needed')}`,
+    `Client version: ${namesClients(plan) ? describeClients(plan) : preflight.claude_version_from_command}`,
     `Workspace hash: ${[...new Set(Object.values(starting_workspace_hashes))].join(', ')}`,
     'PREPARE OK',
   ];

@@ -9,7 +9,7 @@ import { preregistration, unnamedBreaks } from '../../../core/report/preregistra
 import { agent } from '../../claude/agent.ts';
 import { readUserText } from '../../system/files.ts';
 import { freezeTask } from '../../tasks/frozen.ts';
-import { clientOf, RunContext } from '../context.ts';
+import { armClientsOf, clientOf, RunContext } from '../context.ts';
 import { draftPlan } from '../draft.ts';
 import { readRegistry, writeRegistry, type Registry } from '../hashes.ts';
 import { freezeKeptTrials } from '../kept.ts';
@@ -31,17 +31,18 @@ export async function preregister(context: RunContext) {
 async function freeze(context: RunContext): Promise<Registry> {
   const { run } = context;
   const { projectDir } = run;
-  const { rehearsal, rule, cites } = run.record();
+  const { rehearsal, rule, cites, metered } = run.record();
   const loaded = await context.liveExperiment();
   // An extension copies the earlier measurements into its plan, where nothing could check them any more.
   const extended = cites && rule === 'study' ? new Run(projectDir, cites) : undefined;
   const earlier = extended?.results();
   if (extended && earlier) await requireIntact(extended, earlier);
   const plan = draftPlan(
-    { projectDir, loaded, rehearsal, rule, ...(cites && { cites }) },
+    { projectDir, loaded, rehearsal, rule, metered, ...(cites && { cites }) },
     run.id,
     clientOf(run)?.version,
     context.preflight().applied,
+    new Map([...armClientsOf(run)].map(([arm, { version }]) => [arm, version])),
   );
 
   rmSync(run.path('pre-artifacts'), { recursive: true, force: true }); // What an interrupted try left.
@@ -51,7 +52,7 @@ async function freeze(context: RunContext): Promise<Registry> {
     run.write(`pre-artifacts/${name}`, content);
     originals[original] = sha256(content);
   };
-  if (!rehearsal) {
+  if (!rehearsal && !metered) {
     snapshot(agent.attestation.locate(projectDir), agent.attestation.name);
     if (
       !isDeepStrictEqual(

@@ -84,7 +84,7 @@ export async function runArm(
   }
 }
 
-/** Throws if a call could cost money or spoil the evidence, and gives any wait that comes first. */
+/** Throws if a call could cost money unasked or spoil the evidence, and gives any wait that comes first. */
 function guardSpending({ run, plan, spending }: RunContext): { reason: string; untilMs: number } | undefined {
   const rival = overtakenBy(run);
   if (rival) {
@@ -95,6 +95,7 @@ function guardSpending({ run, plan, spending }: RunContext): { reason: string; u
   }
   const { credits_enabled: creditsEnabled, reserve_percent } = run.record();
   const reserve = agent.guardSpending({
+    metered: plan.metered,
     creditsEnabled,
     reservePercent: reserve_percent ?? plan.limits.reserve_percent,
   });
@@ -115,7 +116,11 @@ function outcomeOf({ run, plan, spending }: RunContext, trial: TrialSpec, attemp
     return { outcome, reason, untilMs: Date.now() + (VOID_BACKOFF_MS[voidsSinceAsked(run, trial) - 1] ?? 0) };
   // A trial that saw credits turned on is kept, and the run then parks.
   if (!plan.rehearsal)
-    agent.guardSpending({ creditsEnabled: run.record().credits_enabled, reservePercent: 100 });
+    agent.guardSpending({
+      metered: plan.metered,
+      creditsEnabled: run.record().credits_enabled,
+      reservePercent: 100,
+    });
   if (outcome === 'void') return { outcome, reason, untilMs: Date.now() };
   return {
     outcome: 'counted',
