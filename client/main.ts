@@ -6,16 +6,21 @@ import { reportFailure } from './terminal/output.ts';
 // A closed pipe, as in `calibrate report | head`, must not end a run.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
-try {
-  await (await createProgram(process.argv)).parseAsync();
-} catch (error) {
-  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.ok : EXIT.usage;
-  else process.exitCode = reportFailure(error, process.argv.includes('--json'));
-}
-if (process.exitCode === EXIT.usage && looksLikeStopGate(process.argv)) process.exitCode = EXIT.failed;
+async function main(): Promise<void> {
+  try {
+    await (await createProgram(process.argv)).parseAsync();
+  } catch (error) {
+    if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.ok : EXIT.usage;
+    else process.exitCode = reportFailure(error, process.argv.includes('--json'));
+  }
+  if (process.exitCode === EXIT.usage && looksLikeStopGate(process.argv)) process.exitCode = EXIT.failed;
 
-// A connection to a server that is away would keep the process alive. The timer itself does not.
-process.stdout.write('', () => setTimeout(() => process.exit(), 250).unref());
+  // A connection to a server that is away would keep the process alive. The timer itself does not.
+  process.stdout.write('', () => setTimeout(() => process.exit(), 250).unref());
+}
+
+// The bundle is a script, which cannot await at its top level. Its loader awaits this.
+export default main();
 
 /**
  * Claude Code takes a Stop hook's exit 2 as a block, and would send the model back to work on our usage

@@ -1,90 +1,88 @@
 // Builds dist/ when a source has changed. The command is bundled because loading hundreds of small
 // modules would take most of the time that `decide` and `stop-gate` are allowed.
 import { createHash } from 'node:crypto';
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { globSync } from 'tinyglobby';
+import { bytecodePath, compile } from './load.js';
 
 const STAMP = 'dist/sources.sha256';
 const SOURCES = ['{core,host,features,workflows,activities,worker,client,scripts}/**', 'package.json'];
-/** These load files of their own, or are large and seldom needed. */
-const EXTERNAL = [
-  '@anthropic-ai/sandbox-runtime',
-  '@ast-grep/*',
-  '@clack/prompts',
-  '@observablehq/plot',
-  'fs-native-extensions',
-  'jsonc-parser',
-  'linkedom',
-  'memfs',
-  'source-map',
-  'unionfs',
-  'webpack',
-];
 
-/** Where the Temporal SDK looks for a file beside its own source, and where that file is once the SDK is bundled. */
-const SDK_PATHS = {
-  "require.resolve('./workflow-worker-thread')": "require.resolve('./workflow-thread.js')",
-  // Needed only to bundle workflows, which is done here and never by the command.
-  "require.resolve('./workflow-log-interceptor')": "'workflow-log-interceptor'",
-};
-
-/** The SDK is some 500 files, and loading them one by one took a sixth of a quick run. */
-const bundleTemporal = {
-  name: 'bundle-temporal',
-  setup(build) {
-    // This one file loads the native library for the platform, which stays in its package.
-    build.onResolve({ filter: /^\.\/common$/ }, ({ resolveDir }) =>
-      resolveDir.endsWith('core-bridge')
-        ? { path: '@temporalio/core-bridge/common.js', external: true }
-        : undefined,
-    );
-    build.onLoad({ filter: /@temporalio.*\/(threaded-vm|worker)\.js$/ }, ({ path }) => ({
-      contents: Object.entries(SDK_PATHS).reduce(
-        (code, [from, to]) => code.replace(from, to),
-        readFileSync(path, 'utf8'),
-      ),
-    }));
-  },
-};
-
-const hash = createHash('sha256');
+const hash = createHash('sha256').update(bytecodePath(''));
 for (const file of globSync(SOURCES).sort()) hash.update(file).update(readFileSync(file));
 const stamp = hash.digest('hex');
 
 if (!existsSync(STAMP) || readFileSync(STAMP, 'utf8') !== stamp) {
   rmSync('dist', { recursive: true, force: true });
-  await Promise.all([buildCommand(), buildWorkflows()]);
+  mkdirSync('dist');
+  copyFileSync('scripts/load.js', 'dist/load.js');
+  await Promise.all([
+    buildCommand({ main: 'client/main.ts', indexer: 'host/claude/transcripts/indexer.ts' }),
+    buildCommand(
+      { 'workflow-thread': 'node_modules/@temporalio/worker/lib/workflow/workflow-worker-thread.js' },
+      // The thread talks to no server, and names gRPC only for the metadata of an error.
+      { '@grpc/grpc-js': './node_modules/@grpc/grpc-js/build/src/metadata.js' },
+    ),
+    buildWorkflows(),
+  ]);
+  storeBytecode(globSync('dist/*.cjs'));
   writeFileSync(STAMP, stamp);
 }
 
-async function buildCommand() {
-  const { build } = await import('esbuild');
-
-  await build({
-    entryPoints: {
-      main: 'client/main.ts',
-      indexer: 'host/claude/transcripts/indexer.ts',
-      'workflow-thread': 'node_modules/@temporalio/worker/lib/workflow/workflow-worker-thread.js',
-    },
+/** esbuild splits only ES modules, and V8 takes bytecode only for scripts, so each chunk is converted afterwards. */
+async function buildCommand(entryPoints, alias = {}) {
+  const { build, transform } = await import('esbuild');
+  const { EXTERNAL, editPackages, PROTOS, protosUsedBy } = await import('./packages.js');
+  const { outputFiles, metafile } = await build({
+    entryPoints,
     outdir: 'dist',
+    outExtension: { '.js': '.cjs' },
+    write: false,
+    metafile: true,
     bundle: true,
     splitting: true,
     format: 'esm',
     platform: 'node',
     target: 'node20',
     external: EXTERNAL,
-    plugins: [bundleTemporal],
+    alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js', ...alias },
+    plugins: [editPackages],
     minifyWhitespace: true,
     logOverride: { 'require-resolve-not-external': 'silent' },
-    // Bundled CommonJS packages still call require(), and some name their own path without reading from it.
-    banner: {
-      js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url), __filename = import.meta.url, __dirname = '';",
-    },
   });
+  const protos = JSON.stringify(protosUsedBy(Object.keys(metafile.inputs)));
+
+  await Promise.all(
+    outputFiles.map(async ({ path, text }) => {
+      const { code } = await transform(text, {
+        format: 'cjs',
+        supported: { 'dynamic-import': false },
+        // Some bundled packages name their own path without reading from it.
+        define: { 'import.meta.url': '__filename', __dirname: '""', [PROTOS]: protos },
+        minifyWhitespace: true,
+      });
+      writeFileSync(path, `(function (module, require, __filename) {'use strict';${code}})`);
+    }),
+  );
+  for (const name of Object.keys(entryPoints))
+    writeFileSync(
+      `dist/${name}.js`,
+      `import { load } from './load.js';\nawait load('./${name}.cjs').default;\n`,
+    );
+}
+
+/** V8 compiles a function at its first call unless told otherwise, and refuses bytecode stored under other flags. */
+function storeBytecode(paths) {
+  setFlagsFromString('--no-lazy');
+  const scripts = paths.map((path) => [path, compile(path)]);
+  setFlagsFromString('--lazy');
+  for (const [path, script] of scripts) writeFileSync(bytecodePath(path), script.createCachedData());
 }
 
 async function buildWorkflows() {
+  const { transform } = await import('esbuild');
   const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
   const { code } = await bundleWorkflowCode({
     workflowsPath: resolve('workflows/index.ts'),
@@ -98,5 +96,10 @@ async function buildWorkflows() {
     names: [],
     mappings: '',
   });
-  writeFileSync('dist/workflows.js', code.slice(0, code.lastIndexOf('base64,')) + `base64,${btoa(emptyMap)}`);
+  const sdkVersion = code.slice(0, code.indexOf('\n'));
+  const { code: short } = await transform(code, { minifyWhitespace: true, legalComments: 'none' });
+  writeFileSync(
+    'dist/workflows.js',
+    `${sdkVersion}\n${short}\n//# sourceMappingURL=data:application/json;charset=utf-8;base64,${btoa(emptyMap)}`,
+  );
 }
