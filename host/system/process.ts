@@ -1,8 +1,8 @@
+import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { getPriority } from 'node:os';
 import { Duplex, type Readable, type Writable } from 'node:stream';
 import { finished } from 'node:stream/promises';
-import { execa } from 'execa';
 import { MEGABYTE } from './files.ts';
 
 /**
@@ -13,7 +13,7 @@ import { MEGABYTE } from './files.ts';
  * macOS hides the environment of Apple's own programs, and a stray may clear it. So the command also runs
  * one step nicer than we do, which its descendants inherit and cannot undo. A process is a stray too if it
  * has that very niceness, has no terminal and uses the command's folder. The folder alone would not do:
- * the user may have a shell or an editor in it.
+ * the user may have a shell or an editor in it. Zombies are passed over, since `lsof` is slow.
  */
 const GUARD = String.raw`
 (
@@ -24,8 +24,8 @@ const GUARD = String.raw`
   while [ $tries -lt 15 ] && kill -0 $$; do sleep 0.1; tries=$((tries + 1)); done
   if [ -n "$CALIBRATE_SWEEP" ]; then
     kill -KILL $(ps axeww -o pid= -o command= | awk -v id="$0" 'index($0, "CALIBRATE_TAG" "=" id) { print $1 }')
-    marked=$(ps ax -o pid= -o nice= -o tty= |
-      awk -v mark="$CALIBRATE_SWEEP" '$2 == mark && $3 ~ /^[?]/ { printf "%s%s", comma, $1; comma = "," }')
+    marked=$(ps ax -o pid= -o nice= -o tty= -o state= |
+      awk -v mark="$CALIBRATE_SWEEP" '$2 == mark && $3 ~ /^[?]/ && $4 !~ /^Z/ { printf "%s%s", comma, $1; comma = "," }')
     [ -z "$marked" ] || kill -KILL $(lsof -t -w -a -p "$marked" +D "$(pwd -P)")
   fi
   kill -KILL 0
@@ -65,7 +65,7 @@ export function startGuarded(
   command: string[],
   { cwd, env, sweep = true, gently = true, holds }: GuardedOptions,
 ): GuardedProcess {
-  const child = execa('/bin/sh', ['-c', GUARD, randomUUID(), env['PATH'] ?? '', ...command], {
+  const child = spawn('/bin/sh', ['-c', GUARD, randomUUID(), env['PATH'] ?? '', ...command], {
     cwd,
     env: {
       ...env,
@@ -73,25 +73,22 @@ export function startGuarded(
       CALIBRATE_SWEEP: sweep ? String(getPriority() + 1) : '',
       CALIBRATE_SIGNAL: gently ? 'TERM' : 'KILL',
     },
-    extendEnv: false,
     detached: true,
-    buffer: false,
-    reject: false,
-    // execa's types stop at descriptor 9, but any number is passed on.
-    stdio: ['pipe', 'pipe', 'pipe', 'pipe', (holds as 9 | undefined) ?? 'ignore'],
+    stdio: ['pipe', 'pipe', 'pipe', 'pipe', holds ?? 'ignore'],
   });
-  const lifeline: unknown = child.stdio[3];
-  if (child.pid === undefined || !(lifeline instanceof Duplex))
+  child.on('error', () => {}); // One that did not start has no pid.
+  const [stdin, stdout, stderr, lifeline] = child.pid === undefined ? [] : child.stdio;
+  if (!stdin || !stdout || !stderr || !(lifeline instanceof Duplex))
     throw new Error(`Could not start ${command[0]} in ${cwd}`);
-  child.stdin.on('error', () => {}); // A command may exit without reading its input.
+  stdin.on('error', () => {}); // A command may exit without reading its input.
 
   const exited = new Promise<number | null>((resolve) => child.once('exit', resolve));
   // The watcher holds the pipe's other end until its last act.
   const watcherGone = finished(lifeline.resume(), { writable: false }).catch(() => {});
   return {
-    stdin: child.stdin,
-    stdout: child.stdout,
-    stderr: child.stderr,
+    stdin,
+    stdout,
+    stderr,
     exited,
     interrupt: () => void child.kill('SIGINT'),
     async end() {
@@ -99,7 +96,7 @@ export function startGuarded(
       await watcherGone;
       child.kill('SIGKILL'); // In case the command ended its own watcher.
       await exited;
-      await drain([child.stdout, child.stderr]);
+      await drain([stdout, stderr]);
     },
   };
 }

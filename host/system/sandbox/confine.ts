@@ -50,8 +50,9 @@ export async function confine(
     command: await linux.wrapCommandWithSandboxLinux({
       ...parameters(seccomp ? [seccomp] : []),
       bwrapPath: await ensureTool('bwrap'),
-      // It would search our working directory for files to protect, and nothing there is writable.
-      ripgrepConfig: { command: 'true' },
+      // It would search our working directory for files to protect, and nothing there is writable. With no
+      // program to search with, it finds none and starts no process.
+      ripgrepConfig: { command: '' },
     }),
     release: () => linux.cleanupBwrapMountPoints(),
   };
