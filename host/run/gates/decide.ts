@@ -54,7 +54,7 @@ export async function decide(
   if (hasChangedEvidence(run) || halt) return conclude(halt ?? 'changed_evidence');
 
   const step = readStep(run, stepNumber);
-  // A snapshot that was altered while these were graded may have been put back since.
+  // This only reads the grades, unless a snapshot was altered at the grade gate and has been put back since.
   const next = rule.advance(plan, rule.state.parse(step.state), await grade(context, step.trials));
   if ('verdict' in next) return conclude(null);
   if (busy && !isDeepStrictEqual(next.trials, aheadOf(plan, step, next.trials.length))) return wait();

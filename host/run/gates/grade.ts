@@ -9,6 +9,7 @@ import { agent } from '../../claude/agent.ts';
 import type { RunContext } from '../context.ts';
 import { changedFiles, readRegistry } from '../hashes.ts';
 import { conditionsOf } from '../kept.ts';
+import type { Run } from '../run.ts';
 import {
   counts,
   failedTestsFile,
@@ -24,16 +25,11 @@ import {
 /** Grades those of these trials that have ended and have no grade yet. */
 export async function grade(context: RunContext, trials: TrialSpec[]): Promise<TrialResult[]> {
   const { run } = context;
-  // Altered snapshots cannot grade anything. The decide gate names them.
-  const snapshots = Object.entries(readRegistry(run)?.snapshots ?? {}).filter(([file]) =>
-    file.startsWith('pre-artifacts/tasks/'),
-  );
-  if (changedFiles(run, Object.fromEntries(snapshots)).length > 0) return [];
-
   const gradeOnce = async (trial: TrialSpec) => {
     const stored = readTrialResult(run, trial.label);
-    const assessed = stored || isKept(run, trial.label) ? undefined : await assessTrial(context, trial);
-    if (!assessed) return stored ?? [];
+    if (stored || isKept(run, trial.label) || isAltered(run, trial.task)) return stored ?? [];
+    const assessed = await assessTrial(context, trial);
+    if (!assessed) return [];
     const { result, failedTests, startedAt } = assessed;
     if (failedTests.length > 0)
       run.writeJson(failedTestsFile(trial.label), { format: 1, tests: failedTests });
@@ -49,6 +45,13 @@ export async function grade(context: RunContext, trials: TrialSpec[]): Promise<T
     return result;
   };
   return (await Promise.all(trials.map(gradeOnce))).flat();
+}
+
+/** An altered snapshot cannot grade anything. The decide gate names it. */
+function isAltered(run: Run, task: string): boolean {
+  const snapshots = Object.entries(readRegistry(run)?.snapshots ?? {});
+  const own = snapshots.filter(([file]) => file.startsWith(`pre-artifacts/tasks/${task}/`));
+  return changedFiles(run, Object.fromEntries(own)).length > 0;
 }
 
 /** A trial's result, from its attempts and its edits. Undefined while no attempt counts. */
