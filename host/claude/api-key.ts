@@ -15,8 +15,8 @@ export function unlockApiKey(): void {
 }
 
 /**
- * The client's `apiKeyHelper`. In its environment the key would reach every hook. The free checks of `doctor` and
- * `prepare` get a stand-in, which shows the same route.
+ * The client's `apiKeyHelper`. In its environment the key would reach every hook. The free check of `doctor`
+ * gets a stand-in, which shows the same route.
  */
 export const keyHelper = () => (isUnlocked ? `command -p cat ${shellQuote(apiKeyPath())}` : 'echo no-key');
 

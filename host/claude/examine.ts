@@ -108,7 +108,7 @@ export async function examineMachine(subject: Subject): Promise<Examination> {
   ]);
 
   const [interpreters] = await probes;
-  if (attestation?.fable_access === NOT_INCLUDED) {
+  if (attestation?.fable_access === NOT_INCLUDED && Object.keys(applied).length > 0) {
     const excluded = new Set(
       Object.values(applied).flatMap(({ model }) => (isOnEveryPlan(model) ? [] : model)),
     );
