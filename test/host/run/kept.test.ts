@@ -61,8 +61,16 @@ test('a cancelled run lends every baseline trial, its failures too, and no candi
   expect(lent({ tasks: tasksNamed(12) })).toEqual(baseline.map(({ label }) => label));
 });
 
+test('a trial is lent to an arm that names the version which ran it', () => {
+  lend();
+  const arm = armAt('high', { client: lender.plan.client_version });
+  expect(lent({ rule: 'compare', client_version: '2.1.359', baseline: arm })).toHaveLength(baseline.length);
+});
+
 test.each<[string, Partial<Draft>]>([
   ['another client', { client_version: '2.1.359' }],
+  ['an arm on another client', { rule: 'compare', baseline: armAt('high', { client: '2.1.288' }) }],
+  ['another billing route', { metered: true }],
   ['another effort', { baseline: armAt('xhigh') }],
   ['other settings', { baseline: armAt('high', { settings: { language: 'French' } }) }],
   ['other limits on a trial', { limits: Limits.parse({ max_turns: 9 }) }],

@@ -1,0 +1,50 @@
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { plainArm } from '../../../core/experiment/arm.ts';
+import { agent } from '../../../host/claude/agent.ts';
+import { apiKeyPath, keyHelper } from '../../../host/claude/api-key.ts';
+import { stageClient } from '../../../host/claude/launch.ts';
+import { inOrder, startScriptedApi } from '../../../host/claude/rehearsal/scripted-api.ts';
+import { runSession } from '../../../host/claude/session.ts';
+import { writeAtomic } from '../../../host/system/files.ts';
+import { makeScratchFolder, openSandbox } from '../../../host/system/sandbox/folders.ts';
+import { makeFolder, writeFiles } from '../../support/folders.ts';
+import { DONE } from '../../support/scripts.ts';
+import { CURRENT_CLIENT } from '../../support/user.ts';
+
+test('a process that was not given --metered, as no worker is, cannot spend the key', () => {
+  writeAtomic(apiKeyPath(), 'made-up', 0o600);
+  expect(() => agent.guardSpending({ metered: true, creditsEnabled: false, reservePercent: 80 })).toThrow(
+    '--metered',
+  );
+  expect(keyHelper()).not.toContain(apiKeyPath());
+});
+
+test.each([
+  ['gets it on a plan that includes it', false],
+  ['gets another model on a plan that does not', true],
+])('a subagent that asks for Fable %s', async (_claim, withoutFable) => {
+  const sandbox = await openSandbox(makeFolder());
+  const scratch = makeScratchFolder(sandbox);
+  const dir = writeFiles(join(scratch, 'work'), { 'a.txt': '' });
+  const input = { description: 'Look', prompt: 'Look around.', model: 'fable', run_in_background: false };
+  const api = await startScriptedApi(inOrder([{ tools: [{ name: 'Agent', input }] }, DONE]));
+  onTestFinished(() => api.close());
+  const workspace = { dir, env: {}, readable: [], hidden: [], readOnly: [], everydayTools: true };
+  const staging = {
+    clientPath: CURRENT_CLIENT,
+    arm: plainArm('opus'),
+    sandbox,
+    scratch,
+    workspace,
+    maxTurns: 4,
+  };
+  await runSession(stageClient({ ...staging, scriptedUrl: api.url, withoutFable }), {
+    messages: ['Go'],
+    approve: () => [],
+    timeoutMs: 100_000,
+    idleMs: 100_000,
+  });
+  expect(api.requests.length).toBeGreaterThan(1);
+  expect(api.requests.some(({ body }) => body.model.includes('fable'))).toBe(!withoutFable);
+});
