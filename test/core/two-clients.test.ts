@@ -50,7 +50,7 @@ test('an alarm names the comparison only after an upgrade', () => {
     ];
   };
   expect(commandOn('2.1.359')).toBe('calibrate run study --compare-clients medium');
-  expect(commandOn('2.1.358')).toBeUndefined();
+  expect([commandOn('2.1.358'), commandOn('2.1.99')]).toEqual([undefined, undefined]);
 });
 
 test('the comparison gives both clients the whole of the arm, within the cap of its source', () => {
@@ -79,7 +79,12 @@ test('the verdict gives the differences by version, and offers no study', () => 
 test('the intervals of equal clients hold no difference at least 90% of the time', () => {
   const random = seededRandom('two clients');
   const plan = { ...registerLadder({}, ARMS), terms: { resamples: 200 } };
-  const arm = () => ({ passed: Number(random.uniform() < 0.6), cut: 0, priced: 1, usd: -Math.log(1 - random.uniform()) });
+  const arm = () => ({
+    passed: Number(random.uniform() < 0.6),
+    cut: 0,
+    priced: 1,
+    usd: -Math.log(1 - random.uniform()),
+  });
   const differences = Array.from({ length: 200 }, (_, ladder) => {
     const tasks = tasksNamed(20).map(({ name }) => ({ name, trials: 1, arms: [arm(), arm()] }));
     return differencesOf({ ...plan, seed: String(ladder) }, { ...NO_TALLY, tasks })[0];

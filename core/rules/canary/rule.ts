@@ -119,6 +119,8 @@ export function register(registration: Registration<unknown>): CanaryTerms {
   const tests = testsOf(replay(terms, study.plan.baseline.name, observationsOf(terms, study.trials)));
   const tally = tests.find((test) => test.candidate === candidate)?.tally;
   const usual = Math.max(LOWEST_USUAL_RATE, tally ? tally.losses / tally.pairs : 0);
+  const isUpgrade =
+    draft.client_version.localeCompare(study.plan.client_version, 'en', { numeric: true }) > 0;
   return {
     study_run_id: study.run_id,
     candidate,
@@ -126,7 +128,7 @@ export function register(registration: Registration<unknown>): CanaryTerms {
     usual_loss_rate: usual,
     alarming_loss_rate: usual + ALARMING_RISE,
     alarm_at: ALARM_AT,
-    ...(study.plan.client_version !== draft.client_version && { upgraded_from: study.plan.client_version }),
+    ...(isUpgrade && { upgraded_from: study.plan.client_version }),
     carried: statisticsSince(study.plan, candidate, pastRuns).at(-1) ?? 1,
   };
 }

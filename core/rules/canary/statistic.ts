@@ -14,7 +14,7 @@ export const CanaryTerms = z.object({
   alarming_loss_rate: z.number().lt(1),
   alarm_at: z.number().positive(),
   /** The statistic as the checks after earlier upgrades left it. */
-  /** The study's client, if this is another. */
+  /** The study's client, if this one is newer. */
   upgraded_from: z.string().optional(),
   carried: z.number().positive(),
 });
