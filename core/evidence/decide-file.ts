@@ -9,7 +9,13 @@ import { keepDecision } from '../run/verdict.ts';
 import { controlNames, measureControls } from './controls.ts';
 import { judge, withoutEvidence } from './judge.ts';
 import { Results } from './results.ts';
-import { Attested, describeIssue, SCRIPT_ARMS, scriptObjections, scriptRouteObjections } from './script-results.ts';
+import {
+  Attested,
+  describeIssue,
+  SCRIPT_ARMS,
+  scriptObjections,
+  scriptRouteObjections,
+} from './script-results.ts';
 
 export interface Decision {
   decision: string;

@@ -67,7 +67,7 @@ export function forecastRun(plan: Plan, pastRuns: PastRun[], circumstances: Circ
     sum(arms.map((arm, index) => (prospects?.paid[index] ?? messages / arms.length) * each(arm)));
   const cost = isKnown ? total(usd) : null;
   // Each trial under way holds a cap against the run's. A ladder's is smaller than a whole one.
-  const heldUsd = plan.rule === 'compare' ? 4 * usd(baseline.name) : Infinity;
+  const heldUsd = rule.sharesBudget ? 4 * usd(baseline.name) : Infinity;
   const room = Math.floor(limits.max_cost_usd / Math.min(heldUsd, limits.max_trial_cost_usd));
   const jobs = rule.ahead ? Math.max(1, Math.min(circumstances.jobs ?? 1, room)) : 1;
   const minutes = isKnown ? total(earlier.minutes) / jobs : null;

@@ -12,8 +12,11 @@ const RULES: Record<string, Rule> = { quick, study, canary, style, compare };
 /** The rules that an experiment file may name. */
 export const EXPERIMENT_RULES = ['quick', 'study', 'style', 'compare'] as const;
 
+/** A stored run may be of a later release's rule. */
+export const findRule = (name: string) => (Object.hasOwn(RULES, name) ? RULES[name] : undefined);
+
 export function ruleNamed(name: string): Rule {
-  const rule = Object.hasOwn(RULES, name) ? RULES[name] : undefined;
+  const rule = findRule(name);
   if (rule) return rule;
   throw new InputError({
     problem: `This release has no rule "${name}".`,

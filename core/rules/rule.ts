@@ -75,6 +75,14 @@ export interface Rule<Options = unknown, Terms = unknown, State = unknown> {
   builtIn?: { workspaces: string[]; files: string[] };
   /** A smoke test never displaces another rule's verdict and is never applied. */
   smokeTest?: boolean;
+  /** Its verdict only describes the arms, so it never displaces another rule's either. */
+  describesOnly?: boolean;
+  /** Whether its verdict approves a candidate for use, or checks the approval of the run that it cites. */
+  approval?: 'gives' | 'checks';
+  /** Whether baseline trials that earlier runs paid for may stand in for new ones. */
+  usesKeptTrials?: boolean;
+  /** It fits itself to the run's cap on cost, so trials side by side hold shares of that and not whole caps. */
+  sharesBudget?: boolean;
   /** Whether a run that ended undecided can go on in one that cites it. */
   extensible?: boolean;
 

@@ -36,7 +36,7 @@ export async function makeAttempt(
   const [sandbox, task] = await Promise.all([context.sandbox(), context.task(trial.task)]);
   const scratch = makeScratchFolder(sandbox);
   const workspace = await task.createWorkspace(scratch);
-  const signal = AbortSignal.any([spending.forbidden, ...(context.signal ? [context.signal] : [])]);
+  const signal = AbortSignal.any([spending.overage.signal, ...(context.signal ? [context.signal] : [])]);
   signal.throwIfAborted();
 
   const start: Start = {
@@ -77,7 +77,7 @@ export async function makeAttempt(
     },
     onTurn: (turns) => run.tell({ ...activity, detail: `${plural(turns, 'turn')} so far` }),
     onCutoff: (cutoff) => writeStart(run, label, { ...start, cutoff }),
-    onOverage: () => spending.forbid(),
+    onOverage: () => spending.overage.abort(),
   });
   return settle(context, trial, start, ended);
 }

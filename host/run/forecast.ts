@@ -4,7 +4,6 @@ import { TrialResult } from '../../core/run/trial.ts';
 import { readUserSettings } from '../system/settings.ts';
 import { lendableTrials } from './kept.ts';
 import { pastRuns } from './list.ts';
-import { recordOf } from './store.ts';
 
 /** What a plan is likely to take on this machine, given what the user has already paid for. */
 export function forecastHere(
@@ -17,8 +16,9 @@ export function forecastHere(
 ): Forecast {
   const past = pastRuns(projectDir);
   const kept: Record<string, number> = {};
-  for (const { task } of fresh ? [] : lendableTrials(plan, projectDir)) kept[task] = (kept[task] ?? 0) + 1;
-  const graded = past.map((run) => recordOf(run.plan.run_id).graded);
+  for (const { task } of fresh ? [] : lendableTrials(plan, projectDir, past))
+    kept[task] = (kept[task] ?? 0) + 1;
+  const graded = past.map((run) => run.stored.graded);
   return forecastRun(plan, past, { jobs, kept, weeklySharePerUsd: weeklySharePerUsd(graded) });
 }
 

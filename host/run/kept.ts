@@ -8,6 +8,7 @@ import { Arm, substanceOf } from '../../core/experiment/arm.ts';
 import { armsOf, clientVersionOf, Plan } from '../../core/experiment/plan.ts';
 import { hashValue } from '../../core/hash.ts';
 import { DAY_MS } from '../../core/input/date.ts';
+import { ruleNamed } from '../../core/rules/index.ts';
 import { lineageOf } from '../../core/rules/study/question.ts';
 import { MAX_JOBS } from '../../core/run/run.ts';
 import { describeOutcome, TrialResult, TrialSpec } from '../../core/run/trial.ts';
@@ -20,7 +21,6 @@ import { aheadOf, allSteps, trialsAhead } from './steps.ts';
 import { recordOf } from './store.ts';
 import {
   diffFile,
-  isKept,
   RAW_SUFFIXES,
   rawPrefix,
   readTrialResult,
@@ -69,13 +69,14 @@ function settingOf(plan: Plan, arm: Arm, applied?: Preflight['applied']) {
   };
 }
 
+const mayBorrow = (plan: Plan) => !plan.rehearsal && ruleNamed(plan.rule).usesKeptTrials;
+
 /**
  * The earlier trials that may serve as this plan's baseline, oldest first, as far as plans alone can tell.
  * No trial is picked by its outcome: a run lends all that fit, or nothing.
  */
-export function lendableTrials(plan: Plan, projectDir: string): KeptTrial[] {
-  if (plan.rehearsal || !['study', 'compare'].includes(plan.rule)) return [];
-  const past = pastRuns(projectDir);
+export function lendableTrials(plan: Plan, projectDir: string, past = pastRuns(projectDir)): KeptTrial[] {
+  if (!mayBorrow(plan)) return [];
   const lineage = lineageOf(plan, past);
   const used = new Set(
     past
@@ -90,10 +91,10 @@ export function lendableTrials(plan: Plan, projectDir: string): KeptTrial[] {
       .filter((run) => !lineage.includes(run.plan.run_id))
       // Dropping some of a run's tasks may have been a choice by outcome, which would select its luck.
       .filter((run) => run.plan.tasks.every(({ hash }) => taskNamed.has(hash)))
-      .flatMap(({ plan: lender }) => {
+      .flatMap(({ plan: lender, stored }) => {
         const arms = armsOf(lender).filter((arm) => hashValue(settingOf(lender, arm)) === wanted);
         const run = arms.length > 0 ? findLender(lender.run_id, projectDir) : undefined;
-        const fitting = (run ? recordOf(run.id).graded : []).flatMap(({ trial, started_at, conditions }) => {
+        const fitting = (run ? stored.graded : []).flatMap(({ trial, started_at, conditions }) => {
           const task = taskNamed.get(lender.tasks.find(({ name }) => name === trial.task)?.hash ?? '');
           const isFit =
             arms.some(({ name }) => name === trial.arm) &&
@@ -121,9 +122,9 @@ export function lendableTrials(plan: Plan, projectDir: string): KeptTrial[] {
 /** Fixes, at registration, which trials the run may use. */
 export async function freezeKeptTrials(context: RunContext): Promise<void> {
   const { run, plan } = context;
-  const lendable = run.record().fresh ? [] : lendableTrials(plan, run.projectDir);
+  if (run.record().fresh || !mayBorrow(plan)) return;
   const trials: KeptTrial[] = [];
-  for (const kept of lendable)
+  for (const kept of lendableTrials(plan, run.projectDir))
     if (kept.conditions === (await conditionsOf(context, { arm: plan.baseline.name, task: kept.task })))
       trials.push(kept);
   if (trials.length > 0) run.writeJson(LIST_FILE, { format: 1, trials });
@@ -132,7 +133,7 @@ export async function freezeKeptTrials(context: RunContext): Promise<void> {
 /** Copies in the kept trial that is this trial's turn, if there is one. The nth baseline trial of a task takes the nth. */
 export function borrowTrial({ run, plan }: RunContext, trial: TrialSpec): TrialResult | undefined {
   const isAlike = ({ arm, task }: TrialSpec) => arm === plan.baseline.name && task === trial.task;
-  if (!isAlike(trial) || (existsSync(trialPath(run, trial.label, '')) && !isKept(run, trial.label)))
+  if (!isAlike(trial) || (existsSync(trialPath(run, trial.label, '')) && !run.isKept(trial.label)))
     return undefined;
   const list = readJsonIfPresent(run.path(LIST_FILE), z.object({ trials: z.array(KeptTrial) }))?.trials ?? [];
   const forTask = list.filter(({ task }) => task === trial.task);

@@ -67,7 +67,7 @@ export function validRuns(projectDir: string, experiment: string): ListedRun[] {
 }
 
 /** This user's real runs that got as far as a plan, in every project and deleted ones too, oldest first. */
-export function pastRuns(projectDir: string): PastRun[] {
+export function pastRuns(projectDir: string): (PastRun & { stored: ReturnType<typeof recordOf> })[] {
   const present = [...new Set([...visibleProjects(), projectDir])]
     .flatMap((dir) => listRuns(dir))
     .filter(({ record }) => !record.rehearsal && record.origin !== 'script')
@@ -78,13 +78,13 @@ export function pastRuns(projectDir: string): PastRun[] {
       return plan ? [{ plan, spent, verdict: readOrWarn(() => run.results())?.verdict ?? null }] : [];
     });
   const recorded = recordedPlans().map((plan) => ({ plan, spent: true, verdict: null }));
-  const distinct = new Map(
-    [...recorded, ...present].map((past) => [
-      past.plan.run_id,
-      { ...past, trials: recordOf(past.plan.run_id).trials },
-    ]),
-  );
-  return [...distinct.values()].sort((a, b) => a.plan.registered_at.localeCompare(b.plan.registered_at));
+  const distinct = new Map([...recorded, ...present].map((past) => [past.plan.run_id, past]));
+  return [...distinct]
+    .map(([id, past]) => {
+      const stored = recordOf(id);
+      return { ...past, trials: stored.trials, stored };
+    })
+    .sort((a, b) => a.plan.registered_at.localeCompare(b.plan.registered_at));
 }
 
 /** The run, if any, that got to this one's question between its registration and its first trial. */

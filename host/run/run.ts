@@ -105,9 +105,14 @@ export class Run {
     return listFolder(this.path('trials')).filter((name) => !name.startsWith('.'));
   }
 
-  /** Whether a client was ever started on a trial. One that was kept from another run cost nothing. */
+  /** Whether the trial was copied from another run, which paid for it. */
+  isKept(label: string): boolean {
+    return existsSync(this.path('trials', label, 'kept.json'));
+  }
+
+  /** Whether a client was ever started on a trial. */
   hasAttempts(): boolean {
-    return this.trialLabels().some((label) => !existsSync(this.path('trials', label, 'kept.json')));
+    return this.trialLabels().some((label) => !this.isKept(label));
   }
 
   /** Progress is only for show, so a folder that has moved must not stop the paid trial that reports it. */

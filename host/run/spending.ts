@@ -4,7 +4,7 @@ import { tryLock, type Lock } from '../system/lock.ts';
 import { dataPath } from '../system/paths.ts';
 import { readUserSettings } from '../system/settings.ts';
 import { Run } from './run.ts';
-import { isKept, knownCost, readAttempts, type Attempt } from './trial-files.ts';
+import { knownCost, readAttempts, type Attempt } from './trial-files.ts';
 
 type Caps = Pick<Limits, 'max_cost_usd' | 'max_trial_cost_usd'>;
 
@@ -12,23 +12,15 @@ type Caps = Pick<Limits, 'max_cost_usd' | 'max_trial_cost_usd'>;
 export class Spending {
   /** Set while the run winds down, so that a trial which is still waiting for its turn does not start. */
   isClosed = false;
+  /** Aborted once paid credit has taken over. That ends the trials under way too, and for good. */
+  readonly overage = new AbortController();
   private readonly run: Run;
   private attempts: Map<string, Attempt> | undefined;
   /** By trial number: the cap that it holds, or null while it has yet to get one. */
   private readonly held = new Map<number, number | null>();
-  private readonly stop = new AbortController();
 
   constructor(run: Run) {
     this.run = run;
-  }
-
-  /** Aborted once no trial may go on, since the next reply would cost money. */
-  get forbidden(): AbortSignal {
-    return this.stop.signal;
-  }
-
-  forbid(): void {
-    this.stop.abort();
   }
 
   note(label: string, attempt: Attempt): void {
@@ -38,17 +30,6 @@ export class Spending {
   /** When the plan's limit resets, as the last trial that met it was told. */
   limitResetsAtMs(): number {
     return Math.max(0, ...[...this.all().values()].map(({ resets_at_ms }) => resets_at_ms ?? 0));
-  }
-
-  /**
-   * A ladder's budget may have no room for several whole caps. Once a few trials have shown what one costs, each
-   * job takes a share that is several times the dearest. A trial that passes its share is void, and gets a larger one.
-   */
-  private sharedAmong(jobs: number, caps: Caps): Caps {
-    const { totalUsd, dearestUsd } = this.spent(caps);
-    if (jobs === 1 || this.all().size < 4 || dearestUsd === 0) return caps;
-    const shareUsd = Math.max(4 * dearestUsd, (caps.max_cost_usd - totalUsd) / (jobs + 1));
-    return { ...caps, max_trial_cost_usd: Math.min(caps.max_trial_cost_usd, shareUsd) };
   }
 
   /** Keeps a trial's place ahead of later ones, until `release`. */
@@ -63,15 +44,18 @@ export class Spending {
   async hold(trial: number, limits: Caps, signal?: AbortSignal, sharingJobs = 1): Promise<number | null> {
     for (;;) {
       const { totalUsd, dearestUsd } = this.spent(limits);
-      const caps = this.sharedAmong(sharingJobs, limits);
-      const others = [...this.held].flatMap(
-        ([other, usd]) => usd ?? (other < trial ? caps.max_trial_cost_usd : []),
-      );
-      const leftUsd = others.reduce((left, usd) => left - usd, caps.max_cost_usd - totalUsd);
+      const roomUsd = limits.max_cost_usd - totalUsd;
+      // A shared budget may have no room for several whole caps. Once a few trials have shown what one costs, each
+      // job takes a share that is several times the dearest. A trial that passes its share is void, and gets a larger one.
+      const isShared = sharingJobs > 1 && this.all().size >= 4 && dearestUsd > 0;
+      const shareUsd = isShared ? Math.max(4 * dearestUsd, roomUsd / (sharingJobs + 1)) : Infinity;
+      const capUsd = Math.min(limits.max_trial_cost_usd, shareUsd);
+      const others = [...this.held].flatMap(([other, usd]) => usd ?? (other < trial ? capUsd : []));
+      const leftUsd = others.reduce((left, usd) => left - usd, roomUsd);
       const fits = leftUsd > 0 && leftUsd >= dearestUsd;
       if (others.length === 0 && !fits) return null;
-      if (fits && (others.length === 0 || leftUsd >= caps.max_trial_cost_usd)) {
-        const budgetUsd = Math.min(caps.max_trial_cost_usd, leftUsd);
+      if (fits && (others.length === 0 || leftUsd >= capUsd)) {
+        const budgetUsd = Math.min(capUsd, leftUsd);
         this.held.set(trial, budgetUsd);
         return budgetUsd;
       }
@@ -100,7 +84,7 @@ export class Spending {
     return (this.attempts ??= new Map(
       run
         .trialLabels()
-        .filter((label) => !isKept(run, label))
+        .filter((label) => !run.isKept(label))
         .flatMap((label) =>
           readAttempts(run, label).map((each) => [`${label}/${each.attempt}`, each] as const),
         ),

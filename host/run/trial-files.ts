@@ -57,9 +57,6 @@ export function writeStart(run: Run, label: string, start: Start): void {
   run.writeJson(`trials/${label}/start-${start.attempt}.json`, start);
 }
 
-/** Whether the trial was copied from another run, which paid for it. */
-export const isKept = (run: Run, label: string) => existsSync(trialPath(run, label, 'kept.json'));
-
 export const knownCost = ({ usage, cost_at_least_usd = 0 }: Attempt) =>
   Math.max(usage.cost_estimate_usd ?? 0, cost_at_least_usd);
 

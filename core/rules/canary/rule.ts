@@ -27,6 +27,7 @@ export const canary: Rule<unknown, CanaryTerms, CanaryState> = {
   options: z.object({}),
   terms: CanaryTerms,
   state: CanaryState,
+  approval: 'checks',
   register,
   describe,
   report,

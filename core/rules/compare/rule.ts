@@ -21,6 +21,9 @@ export const compare: Rule<unknown, CompareTerms, Tally> = {
   options: z.object({}),
   terms: CompareTerms,
   state: Tally,
+  describesOnly: true,
+  usesKeptTrials: true,
+  sharesBudget: true,
   fallback: 'INCONCLUSIVE',
   register({ draft }) {
     if (draft.tasks.length > 0) return { resamples: 1000 };

@@ -19,6 +19,8 @@ export const study: Rule<StudyOptions, StudyTerms, StudyState> = {
   options: StudyOptions,
   terms: StudyTerms,
   state: StudyState,
+  approval: 'gives',
+  usesKeptTrials: true,
   extensible: true,
   defaults: DEFAULTS,
   register,

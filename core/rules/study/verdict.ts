@@ -138,7 +138,6 @@ function obstaclesOf({ terms, baseline, ...plan }: StudyPlan, test: Test): strin
     tally.baseline_passes / tally.pairs < floor &&
       `A switch needs ${baseline.name} to pass at least ${percent(floor)} of its trials. Read in the report why they failed: the tasks may be unfair, or the limits too low.`,
     tally.pairs < terms.opening_pairs && canGoOn && `A switch takes at least ${terms.opening_pairs} pairs.`,
-    canGoOn &&
-      `\`${runCommand(plan)} --extend\` adds pairs to this study, on the same client version.`,
+    canGoOn && `\`${runCommand(plan)} --extend\` adds pairs to this study, on the same client version.`,
   );
 }

@@ -15,7 +15,6 @@ import { aheadOf, allSteps, readStep, stepIfPresent, writeStep, type StoredStep 
 import { recordVerdict } from '../store.ts';
 import {
   begunTrials,
-  isKept,
   knownCost,
   readAttempts,
   readTrialResult,
@@ -123,10 +122,10 @@ async function gatherResults(context: RunContext, halt: Halt | null): Promise<Re
     pre_run.task_workspace_hashes[task] ??= (await context.prove(task)).workspaceHash;
   const later = run.trialLabels().filter((label) => !labels.includes(label));
   const surplus = later.flatMap(
-    (label) => (isKept(run, label) ? undefined : readTrialResult(run, label)) ?? [],
+    (label) => (run.isKept(label) ? undefined : readTrialResult(run, label)) ?? [],
   );
   const counted = new Set([...trials, ...surplus].map(({ label }) => label));
-  const paid = [...labels, ...later].filter((label) => !isKept(run, label));
+  const paid = [...labels, ...later].filter((label) => !run.isKept(label));
   const unfinished = paid
     .filter((label) => !counted.has(label))
     .flatMap((label) => setAside(readAttempts(run, label)).map((attempt) => ({ label, ...attempt })));

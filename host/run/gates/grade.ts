@@ -13,7 +13,6 @@ import type { Run } from '../run.ts';
 import {
   counts,
   failedTestsFile,
-  isKept,
   readAttempts,
   readTrialResult,
   setAside,
@@ -27,7 +26,7 @@ export async function grade(context: RunContext, trials: TrialSpec[]): Promise<T
   const { run } = context;
   const gradeOnce = async (trial: TrialSpec) => {
     const stored = readTrialResult(run, trial.label);
-    if (stored || isKept(run, trial.label) || isAltered(run, trial.task)) return stored ?? [];
+    if (stored || run.isKept(trial.label) || isAltered(run, trial.task)) return stored ?? [];
     const assessed = await assessTrial(context, trial);
     if (!assessed) return [];
     const { result, failedTests, startedAt } = assessed;

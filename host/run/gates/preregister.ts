@@ -6,6 +6,7 @@ import type { Plan } from '../../../core/experiment/plan.ts';
 import { sha256 } from '../../../core/hash.ts';
 import { renderMarkdown } from '../../../core/report/markdown.ts';
 import { preregistration, unnamedBreaks } from '../../../core/report/preregistration.ts';
+import { ruleNamed } from '../../../core/rules/index.ts';
 import { agent } from '../../claude/agent.ts';
 import { readUserText } from '../../system/files.ts';
 import { freezeTask } from '../../tasks/frozen.ts';
@@ -34,7 +35,7 @@ async function freeze(context: RunContext): Promise<Registry> {
   const { rehearsal, rule, cites, metered } = run.record();
   const loaded = await context.liveExperiment();
   // An extension copies the earlier measurements into its plan, where nothing could check them any more.
-  const extended = cites && rule === 'study' ? new Run(projectDir, cites) : undefined;
+  const extended = cites && ruleNamed(rule).extensible ? new Run(projectDir, cites) : undefined;
   const earlier = extended?.results();
   if (extended && earlier) await requireIntact(extended, earlier);
   const plan = draftPlan(

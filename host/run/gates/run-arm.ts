@@ -12,7 +12,7 @@ import { Run } from '../run.ts';
 import { jobsOf, takePlace } from '../spending.ts';
 import { findTrial } from '../steps.ts';
 import { recordScheduledAttempt } from '../store.ts';
-import { begunTrials, counts, isKept, readAttempts, readTrialResult, type Attempt } from '../trial-files.ts';
+import { begunTrials, counts, readAttempts, readTrialResult, type Attempt } from '../trial-files.ts';
 import { weeklyCapWait } from '../weekly-cap.ts';
 
 const VOID_BACKOFF_MS = [2000, 8000];
@@ -36,7 +36,7 @@ export async function runArm(
   });
   await settleOrphan(context, trial);
   const last = readAttempts(run, trial.label).at(-1);
-  if (last && counts(last) && !isKept(run, trial.label)) return outcomeOf(context, trial, last);
+  if (last && counts(last) && !run.isKept(trial.label)) return outcomeOf(context, trial, last);
   if (voidsSinceAsked(run, trial) >= MAX_VOIDS) return { outcome: 'halted', halt: 'voids' };
   if (hasChangedEvidence(run)) return { outcome: 'halted', halt: 'changed_evidence' };
   const kept = readTrialResult(run, trial.label) ?? borrowTrial(context, trial);
@@ -46,12 +46,8 @@ export async function runArm(
   let place: Lock | undefined;
   try {
     await context.prove(trial.task);
-    const budgetUsd = await spending.hold(
-      trial.number,
-      plan.limits,
-      signal,
-      plan.rule === 'compare' ? jobsOf(run) : 1,
-    );
+    const sharingJobs = context.rule.sharesBudget ? jobsOf(run) : 1;
+    const budgetUsd = await spending.hold(trial.number, plan.limits, signal, sharingJobs);
     if (budgetUsd === null) return { outcome: 'halted', halt: 'cost_cap' };
     if (!plan.rehearsal) {
       place = await takePlace(
@@ -112,7 +108,7 @@ function outcomeOf({ run, plan, spending }: RunContext, trial: TrialSpec, attemp
     const untilMs = attempt.resets_at_ms ?? Date.now() + UNKNOWN_RESET_MS;
     return { outcome, reason, untilMs: Math.max(untilMs, Date.now() + SHORTEST_WAIT_MS) };
   }
-  if (outcome === 'void' && !spending.forbidden.aborted)
+  if (outcome === 'void' && !spending.overage.signal.aborted)
     return { outcome, reason, untilMs: Date.now() + (VOID_BACKOFF_MS[voidsSinceAsked(run, trial) - 1] ?? 0) };
   // A trial that saw credits turned on is kept, and the run then parks.
   if (!plan.rehearsal)
