@@ -34,7 +34,7 @@ test('a killed study resumes to its verdict, which is applied, checked after an 
   await killed;
   const resumed = await calibrate('run', 'mine', '--json');
   expect(resumed.stderr).toMatch(
-    /pair 20: evidence passes [\d.]+, turns [\d.]+, cost \d+ of 20; about \d+ to go/,
+    /after 19 pairs: evidence passes [\d.]+, turns [\d.]+, cost \d+ of 20; about \d+ to go/,
   );
   // The method's first vector, which is what this study gives when left alone.
   expect(JSON.parse(resumed.stdout)).toMatchObject({

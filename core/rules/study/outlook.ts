@@ -1,8 +1,8 @@
 import { armsOf } from '../../experiment/plan.ts';
 import { normal, seededRandom } from '../../random.ts';
+import { plural } from '../../text.ts';
 import { keptAmong, type Expectations, type Prospects } from '../rule.ts';
 import { isRealWork } from '../suite.ts';
-import { taskOfPair } from './schedule.ts';
 import {
   addPair,
   conclusionOf,
@@ -12,6 +12,7 @@ import {
   type Ending,
   type Pair,
 } from './evidence.ts';
+import { taskOfPair } from './schedule.ts';
 import { replay, type Sequence, type Test } from './sequence.ts';
 import type { StudyPlan, StudyTerms } from './terms.ts';
 import { CONDITION_NAMES, formatEvidence } from './wording.ts';
@@ -46,7 +47,7 @@ export function progressOf({ current }: Sequence, terms: StudyTerms): string {
     (condition) => `${CONDITION_NAMES[condition]} ${formatEvidence(evidence[condition])}`,
   );
   const left = likelyPairsLeft(current, terms);
-  return `${current.candidate}, pair ${current.tally.pairs + 1}: evidence ${values.join(', ')} of ${current.threshold}; about ${left} to go`;
+  return `${current.candidate} after ${plural(current.tally.pairs, 'pair')}: evidence ${values.join(', ')} of ${current.threshold}; about ${left} to go`;
 }
 
 /** Where a run begins: at the start, or for an extension where the earlier run ended. */

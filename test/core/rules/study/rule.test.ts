@@ -261,9 +261,9 @@ describe('the outlook', () => {
     });
     expect([lines[0], lines[13], lines[26]]).toMatchInlineSnapshot(`
       [
-        "medium, pair 1: evidence passes 1, turns 1, cost 1 of 20; about 46 to go",
-        "medium, pair 14: evidence passes 4.4, turns 4, cost 70.6 of 20; about 18 to go",
-        "medium, pair 27: evidence passes 22.5, turns 18.9, cost 7973 of 20; about 1 to go",
+        "medium after 0 pairs: evidence passes 1, turns 1, cost 1 of 20; about 46 to go",
+        "medium after 13 pairs: evidence passes 4.4, turns 4, cost 70.6 of 20; about 18 to go",
+        "medium after 26 pairs: evidence passes 22.5, turns 18.9, cost 7973 of 20; about 1 to go",
       ]
     `);
   });
