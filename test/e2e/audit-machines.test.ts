@@ -28,7 +28,7 @@ test('totals of several machines add up, alone cross Temporal, and are unverifie
   writeFiles(here.projectDir, { 'claims.yaml': claims });
   const options = ['--until', '2026-12-01', '--claims', 'claims.yaml'];
 
-  const both = await here.calibrate('audit', '--on', `${imac},${macbook}`, '--json', ...options);
+  const both = await here.start(['audit', '--on', `${imac},${macbook}`, '--json', ...options]);
   const combined: CombinedAudit & Checks & { workflow_id: string } = JSON.parse(both.stdout);
   expect(both.exitCode, both.stderr).toBe(0);
   expect(combined).toMatchObject({

@@ -17,7 +17,7 @@ test("doctor's JSON names the versions, and nothing of the user", async () => {
 case "$*" in *--version* | *auth*) exec ${CURRENT_CLIENT} "$@" ;; esac
 echo "error: unknown option for ${username}: ${secrets.join(' ')}" >&2; exit 1`,
   });
-  const { stdout, exitCode } = await machine.start(['doctor', '--json'], { SOME_TOKEN: 'made-up-too' });
+  const { stdout, exitCode } = await machine.calibrateWith({ SOME_TOKEN: 'made-up-too' }, 'doctor', '--json');
   expect(exitCode).toBe(1);
   expect(JSON.parse(stdout)).toMatchObject({
     ok: false,

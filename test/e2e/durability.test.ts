@@ -3,7 +3,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { LIGHT_CLIENT } from '../support/light-client.ts';
+import { LIGHT_CLIENT, REAL_IN_TRIALS } from '../support/light-client.ts';
 import { createLink } from '../support/link.ts';
 import { createMachine, until } from '../support/machine.ts';
 import { atMedium, bash, effortOf, repairs } from '../support/scripts.ts';
@@ -14,10 +14,11 @@ const serversOf = async (machine: User) =>
 
 test('kill -9 leaves no process, and the run resumes even on an empty database', async () => {
   const machine = await createMachine({
+    client: REAL_IN_TRIALS,
     embedded: true,
     script: atMedium(() => ({ tools: [bash('python3 -c "import time; time.sleep(100)"')] })),
   });
-  const killed = machine.calibrate('run');
+  const killed = machine.start(['run']);
   await until(async () => (await machine.processes()).some((line) => line.includes('time.sleep(100)')));
   killed.kill('SIGKILL');
   await until(async () => (await machine.processes()).length === 0);

@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { LIGHT_CLIENT } from '../support/light-client.ts';
 import { createMachine } from '../support/machine.ts';
 import { CHEAPER, installSteadyClient } from '../support/steady-client.ts';
 import { studyOfPairs } from '../support/scripts.ts';
@@ -8,7 +9,7 @@ test('a baseline trial is paid for once, by any number of jobs, and verifies whe
   const machine = await createMachine({
     files: { 'experiments/short.yaml': studyOfPairs(2), 'experiments/long.yaml': studyOfPairs(3) },
   });
-  installSteadyClient(machine, CHEAPER);
+  installSteadyClient(machine, CHEAPER, LIGHT_CLIENT);
   const run = async (...args: string[]) =>
     JSON.parse((await machine.calibrate('run', ...args, '--yes', '--json')).stdout);
   const paid = (effort: string) =>

@@ -3,10 +3,10 @@ import { expect, test } from 'vitest';
 import { machineQueue } from '../../core/names.ts';
 import { listAsked } from '../../host/machine/combined.ts';
 import { loadExperiment } from '../../host/run/experiments.ts';
-import { LIGHT_CLIENT, PREVIOUS_LIGHT_CLIENT } from '../support/light-client.ts';
+import { LIGHT_CLIENT, PREVIOUS_LIGHT_CLIENT, PREVIOUS_REAL_IN_TRIALS } from '../support/light-client.ts';
 import { createLink } from '../support/link.ts';
 import { createMachine, until } from '../support/machine.ts';
-import { PREVIOUS_CLIENT, PREVIOUS_CLIENT_VERSION } from '../support/previous-client.ts';
+import { PREVIOUS_CLIENT_VERSION } from '../support/previous-client.ts';
 import { atMedium, DONE, repairs, silence } from '../support/scripts.ts';
 import { historyText, temporalClient } from '../support/temporal.ts';
 import { attestation } from '../support/user.ts';
@@ -16,7 +16,7 @@ test('two machines that share only the server each give a verdict, and both must
   const imac = await createMachine({ client: LIGHT_CLIENT, embedded: true });
   const { address } = await startWorker(imac, 'imac', 'serve');
   const macbook = await createMachine({
-    client: PREVIOUS_CLIENT,
+    client: PREVIOUS_REAL_IN_TRIALS,
     projectName: 'elsewhere',
     env: { TEMPORAL_ADDRESS: address },
   });
@@ -112,7 +112,7 @@ test('a parked machine says why, and one that sleeps is unverified and spends no
 test('a machine that accepts after its asker was killed waits for the same command', async () => {
   const name = uniqueName('macbook');
   const [machine, client] = await Promise.all([createMachine({ client: LIGHT_CLIENT }), temporalClient()]);
-  const killed = machine.calibrate('run', '--on', name, '--wait', '10m');
+  const killed = machine.start(['run', '--on', name, '--wait', '10m']);
   const { question } = await until(() => listAsked(machine.projectDir)[0]);
   const asking = client.workflow.getHandle(`${question.run_id}:${name}`);
   await until(async () => (await asking.describe().catch(() => undefined))?.raw.pendingActivities?.length);
@@ -172,7 +172,7 @@ test('a detached run outlives its worker, is paused by Ctrl-C and ends with canc
   const first = await startWorker(machine, name);
   const { stdout: id } = await machine.calibrate('run', '--detach');
   await until(() => machine.sessions().length === 2);
-  expect((await machine.calibrate('status')).stdout).toContain(`${id} is running: run medium`);
+  expect((await machine.start(['status'])).stdout).toContain(`${id} is running: run medium`);
   first.process.kill('SIGKILL');
   await noClient();
   await startWorker(machine, name);
@@ -188,7 +188,7 @@ test('a detached run outlives its worker, is paused by Ctrl-C and ends with canc
 
   await machine.calibrate('run', '--detach');
   await until(() => machine.sessions().length === 4);
-  expect((await machine.calibrate('cancel')).stdout).toContain(id);
+  expect((await machine.start(['cancel'])).stdout).toContain(id);
   expect((await machine.processes()).filter((line) => line.includes('--restricted'))).toEqual([]);
   expect(machine.sessions()).toEqual(['high', 'medium', 'medium', 'medium']);
 

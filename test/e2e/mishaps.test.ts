@@ -1,11 +1,12 @@
 import { existsSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { REAL_IN_TRIALS } from '../support/light-client.ts';
 import { createMachine, until } from '../support/machine.ts';
 import { effortOf, planHeaders, repairs } from '../support/scripts.ts';
 
 test('one run lives through a moved attestation, a renamed project and a reserve that a second command lifts', async () => {
-  const machine = await createMachine();
+  const machine = await createMachine({ client: REAL_IN_TRIALS });
   const { projectDir, root } = machine;
   const [attestation, moved] = [join(projectDir, 'access-attestation.json'), join(root, 'renamed')];
   const nearlyFull = planHeaders({
@@ -25,9 +26,9 @@ test('one run lives through a moved attestation, a renamed project and a reserve
   });
   renameSync(join(root, 'away'), attestation);
 
-  const owner = machine.start(['run']);
+  const owner = machine.calibrate('run');
   await until(() => machine.runs()[0]?.status().state === 'waiting');
-  const attached = machine.start(['run', '--reserve', '95']);
+  const attached = machine.calibrate('run', '--reserve', '95');
   for (const command of [await owner, await attached])
     expect(command).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('in its new place') });
   expect(existsSync(projectDir)).toBe(false);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { inOrder, type Reply, type Script } from '../../host/claude/rehearsal/scripted-api.ts';
 import { writeFiles } from '../support/folders.ts';
-import { LIGHT_CLIENT, PREVIOUS_LIGHT_CLIENT } from '../support/light-client.ts';
+import { LIGHT_CLIENT, PREVIOUS_LIGHT_CLIENT, REAL_IN_TRIALS } from '../support/light-client.ts';
 import { createMachine, until } from '../support/machine.ts';
 import { atMedium, bash, planHeaders, repairs } from '../support/scripts.ts';
 
@@ -18,6 +18,7 @@ const withHeaders =
 test('three voids stop the run with no finding; it refuses an edit, and resumes without paying for high again', async () => {
   const overloaded: Reply = { error: { status: 529, type: 'overloaded_error', message: 'Overloaded' } };
   const machine = await createMachine({
+    client: REAL_IN_TRIALS,
     script: atMedium(() => overloaded),
     files: { 'experiments/quick.yaml': experiment('') },
   });
@@ -51,6 +52,7 @@ test('a plan limit is waited out before either arm goes on', async () => {
   let resetsAt = 0;
   let tooEarly = 0;
   const machine = await createMachine({
+    client: REAL_IN_TRIALS,
     script(request) {
       if (Date.now() < resetsAt * 1000) tooEarly++;
       if (resetsAt > 0) return repairs(request);
@@ -75,6 +77,7 @@ test('a plan limit is waited out before either arm goes on', async () => {
 
 test('no trial starts inside the reserve, until the user lowers it', async () => {
   const machine = await createMachine({
+    client: REAL_IN_TRIALS,
     script: withHeaders({ status: 'allowed', '5h-utilization': 0.85, '5h-reset': inSeconds(3600) }),
   });
   const waiting = machine.calibrate('run');
@@ -91,7 +94,10 @@ test('no trial starts inside the reserve, until the user lowers it', async () =>
 
 test('paid overage stops the client at once, and the next run spends nothing', async () => {
   const headers = planHeaders({ status: 'rejected', reset: inSeconds(3600), 'overage-status': 'allowed' });
-  const machine = await createMachine({ script: () => ({ tools: [bash('sleep 100')], headers }) });
+  const machine = await createMachine({
+    client: REAL_IN_TRIALS,
+    script: () => ({ tools: [bash('sleep 100')], headers }),
+  });
   expect(await machine.calibrate('run')).toMatchObject({
     exitCode: 1,
     stderr: expect.stringContaining('paid credit may have been used'),
@@ -103,6 +109,7 @@ test('paid overage stops the client at once, and the next run spends nothing', a
 
 test('credits that turn out to be on keep the trial and park, until the user goes on knowingly', async () => {
   const machine = await createMachine({
+    client: REAL_IN_TRIALS,
     script: withHeaders({ status: 'allowed', 'overage-status': 'allowed' }),
   });
   expect(await machine.calibrate('run')).toMatchObject({
@@ -117,6 +124,7 @@ test('credits that turn out to be on keep the trial and park, until the user goe
 
 test('an arm that is still working at the time limit fails, and is not retried', async () => {
   const machine = await createMachine({
+    client: REAL_IN_TRIALS,
     script: inOrder([{ tools: [bash('python3 -c "import time; time.sleep(100)"')] }]),
     files: { 'experiments/quick.yaml': experiment('timeout_seconds: 5') },
   });

@@ -6,12 +6,13 @@ import { inOrder, type Reply } from '../../host/claude/rehearsal/scripted-api.ts
 import { listFolder } from '../../host/system/files.ts';
 import { everydayUser } from '../support/everyday.ts';
 import { makeFolder, writeFiles } from '../support/folders.ts';
+import { REAL_IN_TRIALS } from '../support/light-client.ts';
 import { createMachine, until } from '../support/machine.ts';
 import { commit, git, makeRepository, makeShop, SHOP_CLAIMS, shopTests } from '../support/repositories.ts';
 import { bash, DONE, workspaceOf } from '../support/scripts.ts';
 
 async function inRepository(dir: string) {
-  const machine = await createMachine();
+  const machine = await createMachine({ client: REAL_IN_TRIALS });
   return {
     machine,
     calibrate: (...args: string[]) => machine.calibrate('-C', dir, ...args),

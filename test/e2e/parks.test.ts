@@ -7,7 +7,7 @@ import { createMachine } from '../support/machine.ts';
 import { attestation, CURRENT_CLIENT, type User } from '../support/user.ts';
 
 async function expectPark(machine: User, words: string[], env: Record<string, string> = {}): Promise<string> {
-  const { stdout, stderr, exitCode } = await machine.start(['run'], env);
+  const { stdout, stderr, exitCode } = await machine.calibrateWith(env, 'run');
   expect(exitCode, stderr).toBe(1);
   const parked = machine.read('results/PARKED.md');
   for (const word of [...words, 'No model call was started.']) expect(parked).toContain(word);
@@ -68,7 +68,7 @@ test("routes in the client's own files park the run, and mending them lets it go
   expect(existsSync(join(machine.projectDir, 'results', 'PARKED.md'))).toBe(false);
 
   // The verdict must not stand in for a later run that parks.
-  await machine.start(['run'], { ANTHROPIC_API_KEY: 'made-up' });
+  await machine.calibrateWith({ ANTHROPIC_API_KEY: 'made-up' }, 'run');
   expect(await machine.calibrate('decide')).toMatchObject({ stdout: 'KEEP_HIGH', exitCode: 1 });
   expect(await machine.calibrate('report')).toMatchObject({ stdout: '', exitCode: 1 });
   expect((await machine.calibrate('history')).stdout).toMatch(/parked .*\n.*finished +USE_MEDIUM/);

@@ -31,7 +31,7 @@ limits: { max_cost_usd: 5 }`;
     files: { 'experiments/quick.yaml': experiment },
     script: ({ index }) => (index === 0 ? { tools: [CHECK] } : silence()),
   });
-  const killed = machine.calibrate('run');
+  const killed = machine.start(['run']);
   await until(() => machine.api.requests.length === 2 && machine.read(stream()).includes('tool_result'));
   killed.kill('SIGKILL');
   await killed;

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { expect, onTestFinished, test } from 'vitest';
 import { writeFiles } from '../support/folders.ts';
-import { LIGHT_CLIENT } from '../support/light-client.ts';
+import { REAL_IN_TRIALS } from '../support/light-client.ts';
 import { createMachine, until, type MachineOptions } from '../support/machine.ts';
 import { SERVICE_MANAGERS } from '../support/services.ts';
 
@@ -18,7 +18,7 @@ async function createManagedMachine(options: MachineOptions) {
 
 test('the service serves from a bare environment, and clean --all takes it and its watch away', async () => {
   const machine = await createManagedMachine({
-    client: LIGHT_CLIENT,
+    client: REAL_IN_TRIALS,
     embedded: true,
     projectName: "R&D's 100% $project",
     env: { HTTPS_PROXY: 'http://me:hunter2@127.0.0.1:1' },

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { ApiRequest, Script } from '../../host/claude/rehearsal/scripted-api.ts';
 import { writeFiles } from '../support/folders.ts';
-import { LIGHT_CLIENT } from '../support/light-client.ts';
+import { LIGHT_CLIENT, REAL_IN_TRIALS } from '../support/light-client.ts';
 import { createMachine } from '../support/machine.ts';
 import { workspaceOf } from '../support/scripts.ts';
 import { numbered } from '../support/style.ts';
@@ -31,7 +31,7 @@ test("the user's CLAUDE.md reaches one arm only, is never written, and gives CHA
     'experiments/mine.yaml': experiment({ prompts: numbered(6), sequences: [['First turn', 'Second turn']] }),
     'CLAUDE.md': 'PROJECT-LINE',
   };
-  const machine = await createMachine({ script: obeys, files });
+  const machine = await createMachine({ client: REAL_IN_TRIALS, script: obeys, files });
   const live = join(writeFiles(machine.home, { '.claude/CLAUDE.md': GLOBAL }), '.claude/CLAUDE.md');
   const before = statSync(live);
 
@@ -120,7 +120,7 @@ test('a rehearsal of an A/A check needs no account and says what it is', async (
       tasks: ['invoice'],
     }),
   };
-  const machine = await createMachine({ files });
+  const machine = await createMachine({ client: LIGHT_CLIENT, files });
   const { stdout } = await machine.calibrate('run', 'aa', '--rehearse');
 
   expect(stdout).toContain('DECISION: INCONCLUSIVE (REHEARSAL)');
@@ -133,6 +133,7 @@ test('a rehearsal of an A/A check needs no account and says what it is', async (
 test('an empty reply fails its own trial, and no control', async () => {
   const files = { 'CLAUDE.md': GLOBAL, 'experiments/mine.yaml': experiment({ prompts: ['Why?'] }) };
   const machine = await createMachine({
+    client: REAL_IN_TRIALS,
     script: (request) => (carries(request, 'KEPT-LINE') ? {} : obeys(request)),
     files,
   });

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { DAY_MS, localDate } from '../../core/input/date.ts';
 import { writeFiles } from '../support/folders.ts';
-import { LIGHT_CLIENT, PREVIOUS_LIGHT_CLIENT } from '../support/light-client.ts';
+import { LIGHT_CLIENT, PREVIOUS_LIGHT_CLIENT, REAL_IN_TRIALS } from '../support/light-client.ts';
 import { createMachine, until } from '../support/machine.ts';
 import { repairs } from '../support/scripts.ts';
 import { temporalClient } from '../support/temporal.ts';
@@ -70,7 +70,7 @@ test("a user's unfinished run holds up the watch, and they are told", async () =
   const log = join(machine.root, 'news.txt');
   writeFiles(machine.home, { [SETTINGS_FILE]: `notify_command: echo "$CALIBRATE_MESSAGE" >> ${log}\n` });
   await startWorker(machine, uniqueName('imac'));
-  await machine.start(['run'], { ANTHROPIC_API_KEY: 'made-up' });
+  await machine.calibrateWith({ ANTHROPIC_API_KEY: 'made-up' }, 'run');
   await machine.calibrate('watch', '--yes');
   const news = await until(() => existsSync(log) && readFileSync(log, 'utf8'));
   await machine.calibrate('watch', '--stop');
@@ -89,21 +89,24 @@ test('stopping a watch withdraws the tick that waits for a sleeping machine', as
   await machine.calibrate('watch', '--yes', '--on', name);
   const { action } = await until(async () => (await describe()).info.recentActions[0]);
 
-  await machine.calibrate('watch', '--yes', '--on', name, '--every', '2h');
+  await machine.start(['watch', '--yes', '--on', name, '--every', '2h']);
   await until(async () => (await describe()).info.numActionsSkippedOverlap > 0);
   expect((await describe()).spec.intervals).toMatchObject([{ every: 7_200_000 }]);
 
-  await machine.calibrate('watch', '--stop', '--on', name);
+  await machine.start(['watch', '--stop', '--on', name]);
   const tick = await client.workflow.getHandle(action.workflow.workflowId).describe();
   expect(tick.status.name).toBe('TERMINATED');
 });
 
 test('a scheduled run that three voids stopped is resumed by the next tick', async () => {
   const machine: User = await createMachine({
-    script: (request) =>
-      machine.sessions().length <= 3
+    client: REAL_IN_TRIALS,
+    script(request) {
+      if (machine.sessions().length >= 3) machine.installClient(LIGHT_CLIENT);
+      return machine.sessions().length <= 3
         ? { error: { status: 529, type: 'overloaded_error', message: 'Overloaded' } }
-        : repairs(request),
+        : repairs(request);
+    },
   });
   await startWorker(machine, uniqueName('imac'));
   await machine.calibrate('watch', '--yes', '--every', '2s');

@@ -143,7 +143,7 @@ async function strandRuns() {
   await succeed('cancel cancelled');
 
   const worker = killWhen(inSecondTrial(), 'worker');
-  while ((await user.calibrate('run', 'handed', '--detach')).failed) await sleep(200);
+  while ((await user.start(['run', 'handed', '--detach'])).failed) await sleep(200);
   const handed = await worker;
 
   user.setScript(
@@ -173,7 +173,7 @@ function paid(): number {
 
 async function succeed(line: string) {
   console.error(line);
-  const { stdout, stderr, failed } = await user.calibrate(...line.split(' '), '--json');
+  const { stdout, stderr, failed } = await user.start([...line.split(' '), '--json']);
   assert(!failed, stdout + stderr);
   return JSON.parse(stdout);
 }

@@ -19,5 +19,5 @@ await import('env-paths');
 fc.configureGlobal({ seed: 20_261_225 });
 
 afterAll(() => {
-  vi.useRealTimers().restoreAllMocks().unstubAllEnvs().resetModules();
+  vi.useRealTimers().restoreAllMocks().unstubAllEnvs();
 });

@@ -39,12 +39,20 @@ async function callModel() {
 
 /** There is no sandbox here, so edits are made and nothing is run. */
 function useTool({ id, name, input }) {
-  if (name === 'Edit')
+  if (input.command === 'sh try.sh') passProof();
+  if (name === 'Edit' && !input.file_path.endsWith('/check.txt'))
     writeFileSync(
       input.file_path,
       readFileSync(input.file_path, 'utf8').replace(input.old_string, input.new_string),
     );
   return { type: 'tool_result', tool_use_id: id, content: '' };
+}
+
+/** Leaves what the product's proof finds where the sandbox holds. The proof is tested with the real client. */
+function passProof() {
+  const note = /note-[\w-]+/.exec(readFileSync('try.sh', 'utf8'))?.[0];
+  if (note) writeFileSync(`${process.env.CLAUDE_CODE_TMPDIR}/${note}`, '');
+  writeFileSync('ran.txt', '');
 }
 
 async function answer(prompt) {

@@ -7,9 +7,9 @@ import { findTemporal } from '../../worker/temporal.ts';
 export const findPython = () => execaSync('python3', ['-c', 'import sys; print(sys.executable)']).stdout;
 
 /** All that a test or a benchmark takes from this machine: where its programs are. */
-export async function findMachineEnv(): Promise<Record<string, string>> {
+export async function findMachineEnv(python = findPython()): Promise<Record<string, string>> {
   const env: Record<string, string> = {
-    PATH: [dirname(process.execPath), dirname(findPython()), '/usr/bin', '/bin', '/usr/sbin'].join(':'),
+    PATH: [dirname(process.execPath), dirname(python), '/usr/bin', '/bin', '/usr/sbin'].join(':'),
     LANG: process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8',
     [toolVariable('temporal')]: await findTemporal(),
   };

@@ -1,29 +1,46 @@
 import { cpSync, existsSync, mkdirSync, mkdtempSync, renameSync, utimesSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { inject, onTestFinished, vi } from 'vitest';
-import { LIGHT_CLIENT, PREVIOUS_LIGHT_CLIENT } from './light-client.ts';
+import { isLightClient } from './light-client.ts';
 import { PREVIOUS_CLIENT } from './previous-client.ts';
-import { CACHE_FOLDER, createUser, CURRENT_CLIENT, type User, type UserOptions } from './user.ts';
+import {
+  CACHE_FOLDER,
+  createUser,
+  CURRENT_CLIENT,
+  type Command,
+  type User,
+  type UserOptions,
+} from './user.ts';
+import { startWarm } from './warm.ts';
 
 export interface MachineOptions extends UserOptions {
   /** Use the embedded server instead of the shared one. */
   embedded?: boolean;
-  /** Start as a new user does, with no proof of the sandbox. */
+  /** Start as a new user does, with no proof of the sandbox, the machine's own Python and a new process for every command. */
   cold?: boolean;
 }
 
-/** A user's machine for the length of one test. Commands left running are ended with it. */
+/**
+ * A user's machine for the length of one test. Commands left running are ended with it. `calibrate` uses a warm
+ * process. `start` runs the built command in a new one, which is also the cheaper for a command that will be killed.
+ */
 export async function createMachine({ embedded, cold, ...options }: MachineOptions = {}): Promise<User> {
   const server: Record<string, string> = embedded ? {} : { TEMPORAL_ADDRESS: inject('temporalAddress') };
   const env = { ...inject('machineEnv'), ...server, ...options.env };
+  if (cold) env['PATH'] = `${dirname(inject('ownPython'))}:${env['PATH']}`;
   const user = await createUser({ ...options, env }, cold ? undefined : claimFolder());
   const proofs = cold ? undefined : inheritProofs(user);
   proofs?.vouchFor(options.client ?? CURRENT_CLIENT);
 
-  const started: ReturnType<User['start']>[] = [];
+  const started: Command[] = [];
+  const warm: Command[] = [];
   onTestFinished(async () => {
-    for (const command of started) command.kill('SIGKILL');
-    await Promise.all(started);
+    // A command that ends by itself leaves its warm process to the next.
+    for (const command of warm) command.kill('SIGTERM');
+    await Promise.race([Promise.all(warm), sleep(5000, undefined, { ref: false })]);
+    for (const command of [...started, ...warm]) command.kill('SIGKILL');
+    await Promise.all([...started, ...warm]);
     await user.api.close();
     await proofs?.handOn();
   });
@@ -32,11 +49,17 @@ export async function createMachine({ embedded, cold, ...options }: MachineOptio
     started.push(command);
     return command;
   };
+  const calibrateWith: User['calibrateWith'] = (moreEnv, ...args) => {
+    if (cold) return start(args, moreEnv);
+    const command = startWarm(args, user.projectDir, { ...user.env, ...moreEnv });
+    warm.push(command);
+    return command;
+  };
   const installClient = (client: string) => {
     user.installClient(client);
     proofs?.vouchFor(client);
   };
-  return { ...user, start, installClient, calibrate: (...args) => start(args) };
+  return { ...user, start, installClient, calibrateWith, calibrate: (...args) => calibrateWith({}, ...args) };
 }
 
 /** The first of a few folders that no test is using. */
@@ -63,11 +86,15 @@ function inheritProofs(user: User) {
   ];
   if (existsSync(kept)) cpSync(kept, own, { recursive: true });
   const steady = join(user.root, 'steady', 'claude');
-  const sound = [CURRENT_CLIENT, PREVIOUS_CLIENT, LIGHT_CLIENT, PREVIOUS_LIGHT_CLIENT, steady];
   return {
-    /** A build is known by its version, path, size and time. A test's own client stays a build of its own. */
+    /**
+     * A build is known by its version, path, size and time. A stand-in's proof never serves the real client, and a
+     * test's own client stays a build of its own.
+     */
     vouchFor(client: string): void {
-      if (sound.includes(client)) utimesSync(join(user.bin, 'claude'), 0, 0);
+      const wrapper = join(user.bin, 'claude');
+      if (client === CURRENT_CLIENT || client === PREVIOUS_CLIENT) utimesSync(wrapper, 0, 0);
+      if (client === steady || isLightClient(client)) utimesSync(wrapper, 1, 1);
     },
     async handOn(): Promise<void> {
       // The folder stays taken if a process might still write there.

@@ -9,5 +9,7 @@ export function addPytestEnvironment(project: string): string {
   execaSync(python, ['-m', 'venv', '--without-pip', '.venv'], { cwd: project });
   const script = 'import sysconfig; print(sysconfig.get_path("purelib"))';
   const { stdout } = execaSync(join(project, '.venv/bin/python'), ['-c', script]);
-  return writeFiles(stdout, { 'pytest.pth': libraries });
+  // The plugins that this machine happens to have would take longer to load than pytest does.
+  const noPlugins = 'import os; os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"';
+  return writeFiles(stdout, { 'pytest.pth': `${libraries}\n${noPlugins}` });
 }

@@ -1,12 +1,10 @@
 // Stands in for systemctl and launchctl: it reads the definition that was written and really runs its command,
 // with as bare an environment as a service manager gives. It never restarts anything.
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { appendFileSync, existsSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { execaSync } from 'execa';
-import { XMLParser } from 'fast-xml-parser';
 
 const args = process.argv.slice(2).filter((word) => !word.startsWith('--'));
 const [verb] = args;
@@ -16,6 +14,7 @@ const pid = existsSync(pidFile) ? readFileSync(pidFile, 'utf8') : undefined;
 appendFileSync(join(homedir(), 'manager.log'), `${verb}\n`);
 
 if (verb === 'bootstrap') {
+  const { XMLParser } = await import('fast-xml-parser');
   const { dict } = new XMLParser({ htmlEntities: true, parseTagValue: false }).parse(
     readFileSync(subject),
   ).plist;
@@ -50,6 +49,6 @@ function start([program, ...rest], logPath, cwd = homedir()) {
 function isAlive() {
   return (
     pid !== undefined &&
-    /^\s*[^Z\s]/.test(execaSync('ps', ['-o', 'stat=', '-p', pid], { reject: false }).stdout)
+    /^\s*[^Z\s]/.test(spawnSync('ps', ['-o', 'stat=', '-p', pid], { encoding: 'utf8' }).stdout)
   );
 }

@@ -7,7 +7,8 @@ import { startGuarded } from '../../host/system/process.ts';
 export async function startSharedServer(program: string, home: string) {
   const port = await getPort({ host: '127.0.0.1' });
   const address = `127.0.0.1:${port}`;
-  const env = { HOME: home, TEMPORAL_VERSION_CHECK_DISABLED: '1' };
+  // By default it collects garbage so often that this is much of its work.
+  const env = { HOME: home, TEMPORAL_VERSION_CHECK_DISABLED: '1', GOGC: '400' };
   const args = [
     'server',
     'start-dev',

@@ -2,6 +2,7 @@
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, renameSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { Readable } from 'node:stream';
 import { execa } from 'execa';
 import { localDate } from '../../core/input/date.ts';
 import { shellQuote } from '../../core/text.ts';
@@ -48,6 +49,20 @@ export interface UserOptions {
   /** The executable behind the `claude` wrapper. */
   client?: string;
   env?: Record<string, string>;
+}
+
+export interface Ended {
+  stdout: string;
+  stderr: string;
+  exitCode?: number | undefined;
+  signal?: string | undefined;
+}
+
+/** As much of a child process as tests use. */
+export interface Command extends Promise<Ended> {
+  stderr: Readable;
+  readonly exitCode: number | null;
+  kill(signal?: NodeJS.Signals): boolean;
 }
 
 const MAC_TMPDIR = `/var/folders/xx/${'x'.repeat(30)}/T/`;
@@ -117,7 +132,8 @@ exec ${shellQuote(link)} "$@"
     installClient,
     setScript: (next: Script) => void (script = next),
     start,
-    calibrate: (...args: string[]) => start(args),
+    calibrate: (...args: string[]): Command => start(args),
+    calibrateWith: (moreEnv: Record<string, string>, ...args: string[]): Command => start(args, moreEnv),
     /** The efforts of the sessions that reached the API, in order. */
     sessions: () =>
       api.requests.filter(({ index }) => index === 0).map(({ body }) => body.output_config?.effort),

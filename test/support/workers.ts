@@ -12,7 +12,7 @@ export async function startWorker(
   command: 'serve' | 'worker' = 'worker',
   env: Record<string, string> = {},
 ) {
-  const process = machine.start([command, '--machine', name], env);
+  const process = machine.calibrateWith(env, command, '--machine', name);
   let log = '';
   process.stderr.on('data', (chunk: Buffer) => (log += chunk.toString()));
   const address = await until(() => {

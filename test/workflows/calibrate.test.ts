@@ -1,5 +1,7 @@
 // The run's workflow on the real server, with stubs for its gates.
 import { randomUUID } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
 import { Client } from '@temporalio/client';
@@ -7,6 +9,7 @@ import { NativeConnection, type Worker } from '@temporalio/worker';
 import { afterAll, beforeAll, describe, inject, test } from 'vitest';
 import { failure, interrupted, withHeartbeats } from '../../activities/support.ts';
 import type { ArmOutcome, DueTrials, Halt } from '../../core/run/run.ts';
+import { PACKAGE_DIR } from '../../host/system/paths.ts';
 import { createWorker, installRuntime } from '../../worker/runtime.ts';
 import type { WorkflowStatus } from '../../workflows/run/calibrate.ts';
 import { ATTEMPTS } from '../../workflows/run/policies.ts';
@@ -50,6 +53,14 @@ const STUBS: Record<string, (input: Input, scenario: Scenario) => unknown> = {
   },
 };
 
+/** The built workflows, for which a history is long at 300 events and not at 2,000. */
+function withShortHistories() {
+  const built = readFileSync(join(PACKAGE_DIR, 'dist', 'workflows.js'), 'utf8');
+  const code = built.replace(/MAX_HISTORY_EVENTS ?= ?(2000|2e3)\b/, 'MAX_HISTORY_EVENTS = 300');
+  if (code === built) throw new Error('The workflows no longer set MAX_HISTORY_EVENTS to 2,000.');
+  return { code };
+}
+
 let connection: NativeConnection;
 let worker: Worker;
 let working: Promise<void>;
@@ -67,7 +78,7 @@ beforeAll(async () => {
   ]);
   worker = await createWorker(
     { connection, namespace: 'default' },
-    { taskQueue, activities: Object.fromEntries(activities) },
+    { taskQueue, activities: Object.fromEntries(activities), workflowBundle: withShortHistories() },
   );
   working = worker.run();
 });
@@ -177,10 +188,10 @@ describe.concurrent('a run', () => {
   });
 
   test('continues as new when its history is long, and repeats nothing', async ({ expect }) => {
-    const { handle, calls } = await start({ pairs: 86 });
-    expect(await handle.result()).toMatchObject({ pairs: 86 });
+    const { handle, calls } = await start({ pairs: 15 });
+    expect(await handle.result()).toMatchObject({ pairs: 15 });
     expect((await handle.describe()).runId).not.toBe(handle.firstExecutionRunId);
-    expect(calls).toHaveLength(4 + 86 * 4);
+    expect(calls).toHaveLength(4 + 15 * 4);
   });
 
   test('keeps its jobs busy behind a slow trial, and gives its verdict only once none is under way', async ({

@@ -70,6 +70,7 @@ test("the SDK's errors go to a log, which is named once they persist", () => {
   const written = vi.spyOn(process.stderr, 'write').mockReturnValue(true);
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers().restoreAllMocks());
+  vi.advanceTimersByTime(3_600_000); // Past any trouble that an earlier test had in this process.
   logForTemporal('ERROR', 'Poll failed');
   expect(written).not.toHaveBeenCalled();
   vi.advanceTimersByTime(11_000);

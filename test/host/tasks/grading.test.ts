@@ -211,7 +211,9 @@ it("fails an endless loop at the grader's time limit", async () => {
   const yaml = oneTask()['task/task.yaml']!.replace('runner:', 'timeout_seconds: 4, runner:');
   const project = makeFolder(oneTask({ 'task.yaml': yaml }));
   const { trial } = await freeze('task', project);
-  expect(await trial((dir) => writeFiles(dir, { 'one.py': 'while True: pass' }))).toMatchObject({
+  expect(
+    await trial((dir) => writeFiles(dir, { 'one.py': 'import time\nwhile True: time.sleep(1)' })),
+  ).toMatchObject({
     reason: "The tests reached the grader's time limit.",
     checker_returncode: null,
   });
