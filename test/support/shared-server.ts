@@ -3,8 +3,12 @@ import { execa } from 'execa';
 import getPort from 'get-port';
 import { startGuarded } from '../../host/system/process.ts';
 
-/** The real dev server, in memory. */
-export async function startSharedServer(program: string, home: string) {
+/** The real dev server, in memory. It ends if another process takes a port that it has chosen, and is then started again. */
+export async function startSharedServer(
+  program: string,
+  home: string,
+  startsLeft = 3,
+): Promise<{ address: string; stop: () => Promise<unknown> }> {
   const port = await getPort({ host: '127.0.0.1' });
   const address = `127.0.0.1:${port}`;
   // By default it collects garbage so often that this is much of its work.
@@ -22,7 +26,10 @@ export async function startSharedServer(program: string, home: string) {
   ];
   const server = startGuarded([program, ...args], { cwd: home, env, sweep: false, gently: false });
   server.stdout.resume();
-  server.stderr.resume();
+  let said = '';
+  server.stderr.on('data', (chunk: Buffer) => (said += chunk.toString()));
+  let hasEnded = false;
+  void server.exited.then(() => (hasEnded = true));
 
   const describe = ['operator', 'namespace', 'describe', '--namespace', 'default', '--address', address];
   for (
@@ -30,7 +37,11 @@ export async function startSharedServer(program: string, home: string) {
     (await execa(program, describe, { env, extendEnv: false, reject: false })).failed;
     tries++
   ) {
-    if (tries > 300) throw new Error('The shared Temporal server did not start.');
+    if (hasEnded || tries > 300) {
+      await server.end();
+      if (startsLeft > 1) return startSharedServer(program, home, startsLeft - 1);
+      throw new Error(`The shared Temporal server did not start. ${said}`);
+    }
     await sleep(100);
   }
   return { address, stop: () => server.end() };
