@@ -1,11 +1,14 @@
 import type { Command } from 'commander';
 import * as z from 'zod';
 import { sameModel } from '../../core/claude/model.ts';
+import { nameParts, type SetupPart } from '../../core/claude/setup/parts.ts';
 import { EXIT, ExplainedError } from '../../core/errors.ts';
 import { warningsAbout } from '../../core/evidence/judge.ts';
 import { hookCommands } from '../../core/experiment/parts/settings.ts';
+import { untestedParts } from '../../core/report/setup.ts';
 import { uncovered } from '../../core/rules/study/describe.ts';
 import { StudyTerms } from '../../core/rules/study/terms.ts';
+import { plural } from '../../core/text.ts';
 import * as applications from '../../features/apply/applications.ts';
 import { proposeEdits } from '../../features/apply/claude-md-edits.ts';
 import { changesFor, leftInPlace, type Scope } from '../../features/apply/proposal.ts';
@@ -13,6 +16,7 @@ import { describeChange } from '../../features/apply/settings-file.ts';
 import { findSupport, type Support } from '../../features/apply/support.ts';
 import { describeEdit, diffOf, type TextEdit } from '../../features/apply/text-edit.ts';
 import { everydaySetting } from '../../host/claude/inspect.ts';
+import { presentParts } from '../../host/claude/setup/snapshot.ts';
 import { foldName } from '../../host/run/experiments.ts';
 import { isWithin } from '../../host/system/paths.ts';
 import { action, type Invocation } from '../action.ts';
@@ -83,6 +87,7 @@ async function applyVerdict({
   );
   const warnings = [
     ...warningsAbout(support.study),
+    ...untestedParts(support.study, [support.candidate]),
     ...warningsOf(support, scope),
     ...edits
       .filter((edit) => scope === 'project' && !isWithin(projectDir, edit.file))
@@ -103,6 +108,8 @@ async function applyVerdict({
     file,
     changes,
   };
+  const sizeBefore =
+    agreed && support.candidate.setup?.left_out.length ? await everydaySize(support, projectDir) : undefined;
   const { backup = null, documents = [] } = agreed ? await applications.applyChanges(intent, edits) : {};
   if (agreed) {
     const kept = [{ file, backup }, ...documents].flatMap((old) =>
@@ -110,6 +117,16 @@ async function applyVerdict({
     );
     show(['Applied.', ...kept, `\`${applications.undoCommand(intent)}\` reverses it.`].join(' '));
     const overridden = await overrides(support, projectDir);
+    if (sizeBefore) {
+      const { tokens, stillOn } = await everydaySize(support, projectDir);
+      show(
+        `Claude Code's first request here has gone from ${plural(sizeBefore.tokens, 'token')} to ${tokens.toLocaleString('en-US')}.`,
+      );
+      if (stillOn.length > 0)
+        overridden.push(
+          `Claude Code still loads ${nameParts(stillOn)}. Look for another settings file that turns it on.`,
+        );
+    }
     for (const warning of overridden) note(`Warning: ${warning}`);
     warnings.push(...overridden);
   } else show(files.length > 0 ? 'Nothing was changed.' : `${file} needs no change.`);
@@ -152,6 +169,14 @@ async function overrides({ candidate }: Support, projectDir: string): Promise<st
   return [
     `Here Claude Code still uses ${model} at ${effort ?? 'no'} effort. Look for CLAUDE_CODE_EFFORT_LEVEL, ANTHROPIC_MODEL or another settings file that sets them.`,
   ];
+}
+
+/** Asks the client, with no hook or server run. */
+async function everydaySize({ baseline, candidate }: Support, projectDir: string) {
+  const asking = { projectDir, model: baseline.model };
+  const { parts, tokens } = await presentParts(asking, false);
+  const isOn = ({ hash }: SetupPart) => parts.some((part) => part.hash === hash);
+  return { tokens, stillOn: candidate.setup?.left_out.filter(isOn) ?? [] };
 }
 
 async function undoLast({ experiment, file, scope, show, json }: Request): Promise<number> {

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import type { Command } from 'commander';
 import * as z from 'zod';
 import { EXIT, ExplainedError, InputError } from '../../core/errors.ts';
@@ -9,11 +9,9 @@ import { Effort, EFFORTS } from '../../core/experiment/parts/effort.ts';
 import { DEFAULT_MODEL } from '../../core/experiment/parts/model.ts';
 import { renderSetupFile } from '../../core/tasks/making/setup-file.ts';
 import { nextEffortDown, renderStudy, type Baseline } from '../../core/tasks/making/study-file.ts';
-import { ancestry } from '../../core/tasks/paths.ts';
 import { plural } from '../../core/text.ts';
 import { everydaySetting } from '../../host/claude/inspect.ts';
 import { readUserText, writeAtomic } from '../../host/system/files.ts';
-import type { Repository } from '../../host/system/git.ts';
 import { openProject, RunnerChoice, SETUP_FILE } from '../../host/tasks/making/project.ts';
 import { action, type Invocation } from '../action.ts';
 import { note, print } from '../terminal/output.ts';
@@ -39,7 +37,7 @@ type Options = z.infer<typeof Options>;
 
 async function init({ projectDir, options }: Invocation): Promise<number> {
   const chosen = Options.parse(options);
-  const { repository, setup, layout, testPatterns } = await openProject(projectDir, chosen, {
+  const { setup, layout, testPatterns } = await openProject(projectDir, chosen, {
     afresh: chosen.force,
   });
   const isWanted = (file: string) => chosen.force || !existsSync(join(projectDir, file));
@@ -47,13 +45,13 @@ async function init({ projectDir, options }: Invocation): Promise<number> {
 
   // The study comes first, so that nothing is written if there is no baseline to be had.
   if (isWanted(STUDY_FILE)) {
-    const baseline = { ...(await findBaseline(projectDir, chosen)), claudeMd: findClaudeMd(repository) };
+    const baseline = await findBaseline(projectDir, chosen);
     const study = renderStudy(baseline);
     parseExperiment(study, STUDY_FILE);
     writeAtomic(join(projectDir, STUDY_FILE), study);
-    const { model, effort, claudeMd } = baseline;
+    const { model, effort } = baseline;
     print(
-      `Wrote ${STUDY_FILE}: ${model} at ${effort} against ${nextEffortDown(baseline)}, with ${claudeMd ?? 'no CLAUDE.md'}.`,
+      `Wrote ${STUDY_FILE}: ${model} at ${effort} against ${nextEffortDown(baseline)}, both with your own set-up.`,
     );
   } else kept(STUDY_FILE);
 
@@ -86,10 +84,7 @@ function writeLadder(projectDir: string): void {
   }
 }
 
-async function findBaseline(
-  projectDir: string,
-  { model, effort }: Options,
-): Promise<Omit<Baseline, 'claudeMd'>> {
+async function findBaseline(projectDir: string, { model, effort }: Options): Promise<Baseline> {
   const level = effort === undefined ? undefined : Effort.safeParse(effort.toLowerCase()).data;
   if (effort !== undefined && !level)
     throw new InputError({
@@ -103,12 +98,4 @@ async function findBaseline(
     return { model: DEFAULT_MODEL, effort: 'high' as const };
   });
   return { model: model ?? everyday.model, effort: level ?? everyday.effort };
-}
-
-/** The nearest one that has something in it, by its path from the project folder. */
-function findClaudeMd({ root, directory }: Repository): string | undefined {
-  const found = ancestry(directory)
-    .flatMap((folder) => ['CLAUDE.md', '.claude/CLAUDE.md'].map((name) => join(root, folder, name)))
-    .find((path) => existsSync(path) && readUserText(path).trim() !== '');
-  return found && relative(join(root, directory), found);
 }

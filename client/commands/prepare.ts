@@ -5,6 +5,7 @@ import * as z from 'zod';
 import { sameModel } from '../../core/claude/model.ts';
 import { EXIT, ExplainedError } from '../../core/errors.ts';
 import { forecastLines } from '../../core/experiment/forecast.ts';
+import { setupLines } from '../../core/report/setup.ts';
 import { dropOldClients } from '../../features/clean/leftovers.ts';
 import { everydaySetting } from '../../host/claude/inspect.ts';
 import { machineName } from '../../host/machine/worker.ts';
@@ -18,6 +19,7 @@ import { preregister } from '../../host/run/gates/preregister.ts';
 import { listRuns, PREPARED } from '../../host/run/list.ts';
 import { clearNewest, parkRun } from '../../host/run/newest.ts';
 import { createRun, prepareResultsFolder, type RunOptions } from '../../host/run/open.ts';
+import { withOwnSetup } from '../../host/run/own-setup.ts';
 import { listFolder } from '../../host/system/files.ts';
 import { withLock } from '../../host/system/lock.ts';
 import { action, type Invocation } from '../action.ts';
@@ -31,15 +33,19 @@ import { withFollowUp, withFollowUpFlags } from './run/follow-up.ts';
 export function declare(command: Command): void {
   withFollowUpFlags(command)
     .argument(...EXPERIMENT)
+    .option(
+      '--metered',
+      'check the route of `run --metered` in place of the subscription; the key is not used',
+    )
     .option(...JSON_FLAG)
     .action(action(prepare));
 }
 
-const Options = z.object({ json: z.boolean().default(false) });
+const Options = z.object({ json: z.boolean().default(false), metered: z.literal(true).optional() });
 
 /** The free gates need no durability, so they run here without a server. */
 async function prepare({ projectDir, args, options }: Invocation): Promise<number> {
-  const { json } = Options.parse(options);
+  const { json, metered } = Options.parse(options);
   const loaded = await loadExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT);
   const asked: RunOptions = {
     projectDir,
@@ -47,9 +53,11 @@ async function prepare({ projectDir, args, options }: Invocation): Promise<numbe
     machine: machineName(),
     rehearsal: false,
     origin: 'command',
+    ...(metered && { metered }),
   };
   const runOptions = withFollowUp(asked, options);
-  draftPlan(runOptions); // Bad input is refused, not parked.
+  // Bad input is refused here, not parked.
+  for (const line of setupLines(draftPlan(await withOwnSetup(runOptions, { tell: note })))) note(line);
   prepareResultsFolder(projectDir);
 
   const folder = join(projectDir, 'results', PREPARED);

@@ -13,6 +13,7 @@ import {
   loadExperiment,
   type LoadedExperiment,
 } from '../../host/run/experiments.ts';
+import { withOwnSetup } from '../../host/run/own-setup.ts';
 import { projectName, rememberProject } from '../../host/run/projects.ts';
 import { raiseCap } from '../../host/run/weekly-cap.ts';
 import { readUserSettings } from '../../host/system/settings.ts';
@@ -58,7 +59,7 @@ async function watch({ projectDir, args, options: typed }: Invocation): Promise<
   note(
     `After each change of client, and now if it has no current verdict, ${name} is recalibrated without asking, within each machine's weekly cap (here ${cap}). It uses the subscription, and never an API key.`,
   );
-  if (!options.on) warnIfOverCap(projectDir, loaded);
+  if (!options.on) await warnIfOverCap(projectDir, loaded);
   if (!options.yes && !(await confirm(`Watch ${name} on ${machines.join(', ')}?`))) return EXIT.failed;
 
   rememberProject(projectDir);
@@ -88,9 +89,9 @@ async function watch({ projectDir, args, options: typed }: Invocation): Promise<
 }
 
 /** A study is renewed by a short canary, but any other experiment is run whole. */
-function warnIfOverCap(projectDir: string, loaded: LoadedExperiment): void {
+async function warnIfOverCap(projectDir: string, loaded: LoadedExperiment): Promise<void> {
   if (loaded.experiment.rule === 'study') return;
-  const plan = draftPlan({ projectDir, loaded, rehearsal: false });
+  const plan = draftPlan(await withOwnSetup({ projectDir, loaded, rehearsal: false }));
   const { maxTrials } = ruleNamed(plan.rule).forecast(plan);
   if (maxTrials > readUserSettings().scheduled_trials_per_week)
     note(

@@ -74,6 +74,8 @@ export function classifyEnding(
   if (observer.version && observer.version !== expected.version) {
     return { outcome: 'parked', causes: [versionChanged(expected.version, observer.version)] };
   }
+  if (observer.missingServer)
+    return { outcome: 'void', reason: `The MCP server ${observer.missingServer} did not connect.` };
   const stranger = [...observer.modelsServed].find((model) => !sameModel(model, expected.model));
   if (stranger) return { outcome: 'void', reason: `${stranger} answered instead of ${expected.model}.` };
   if (cutoff) return CUTOFFS[cutoff];

@@ -61,6 +61,7 @@ const ClientEvent = z.discriminatedUnion('type', [
     session_id: text,
     claude_code_version: text,
     sandbox_enabled: maybe(z.boolean()),
+    mcp_servers: maybe(z.array(z.object({ name: z.string(), status: z.string() }))),
     state: text,
     tasks: maybe(z.array(z.unknown())),
   }),
@@ -95,6 +96,6 @@ export function userMessage(content: string): string {
   return `${JSON.stringify({ type: 'user', message: { role: 'user', content } })}\n`;
 }
 
-export function controlRequest(subtype: string): string {
-  return `${JSON.stringify({ type: 'control_request', request_id: subtype, request: { subtype } })}\n`;
+export function controlRequest(subtype: string, more: object = {}): string {
+  return `${JSON.stringify({ type: 'control_request', request_id: subtype, request: { subtype, ...more } })}\n`;
 }

@@ -8,7 +8,7 @@ import { meteredLogin, routeCauses } from './routes.ts';
 /** Asked of the very process that will make the calls, before it is given a prompt. Neither reaches a model. */
 export const QUESTIONS = ['initialize', 'get_settings'] as const;
 
-export const HANDSHAKE_LINES = QUESTIONS.map(controlRequest).join('');
+export const HANDSHAKE_LINES = QUESTIONS.map((question) => controlRequest(question)).join('');
 
 /** `get_usage` gives a number, but also reads through the user's transcripts each time. */
 export const COST_QUESTION = 'get_session_cost';
@@ -46,6 +46,7 @@ export const Handshake = z.object({
         .optional(),
       env: z.record(z.string(), z.unknown()).optional(),
       apiKeyHelper: z.unknown().optional(),
+      availableModels: z.array(z.string()).optional(),
     }),
   }),
 });
@@ -92,6 +93,15 @@ export function handshakeCauses(answers: unknown, expected: Expectation, keyHelp
 
   if (expected.withoutFable && !isOnEveryPlan(get_settings.applied.model))
     causes.push(notIncluded(get_settings.applied.model));
+  const offered = get_settings.effective.availableModels ?? [];
+  const forSubagents = offered.find((model) => !isOnEveryPlan(model) && !isOnEveryPlan(`claude-${model}`));
+  if (expected.withoutFable && forSubagents)
+    causes.push(
+      notIncluded(
+        `${forSubagents} for a subagent that asks for it`,
+        'Take it out of availableModels in managed settings.',
+      ),
+    );
   if (expected.metered) return [...causes, ...keyCauses(handshake, keyHelper)];
 
   const { tokenSource, apiKeySource, apiProvider } = initialize.account;

@@ -1,8 +1,35 @@
 import { launchOf, type ArmSetting } from '../experiment/arm.ts';
+import type { Settings } from '../experiment/parts/part.ts';
+import { toolPrefixOf } from './setup/parts.ts';
+import { mergeSettings } from './setup/without.ts';
 
 const REPAIR_TOOLS = 'Bash,Edit,Read';
 /** Those of an everyday session, less the ones that reach the web, a schedule or another session. */
 const EVERYDAY_TOOLS = 'Agent,Bash,Edit,Read,Skill,ToolSearch,Write';
+
+/** Of a user's own tools, those that stay inside the sandbox. The others are offered, and denied. */
+const SANDBOXED_TOOLS =
+  `${EVERYDAY_TOOLS},Task,Glob,Grep,NotebookEdit,ReportFindings,TodoWrite,TaskCreate,TaskGet,TaskList,TaskOutput,TaskStop,TaskUpdate`.split(
+    ',',
+  );
+
+export const STREAM_FLAGS = [
+  '--input-format',
+  'stream-json',
+  '--output-format',
+  'stream-json',
+  '--verbose',
+  '-p',
+];
+
+/** The user's own set-up, as it lies beside a workspace. */
+export interface CarriedSetup {
+  tools: string[];
+  settings: Settings;
+  pluginDirs: string[];
+  serversFile: string;
+  servers: string[];
+}
 
 export interface Confinement {
   hidden: string[];
@@ -22,28 +49,45 @@ export interface Launch {
   confinement: Confinement;
   /** The folder that holds the arm's CLAUDE.md, if it has one. */
   notesDir: string | null;
+  setup?: CarriedSetup | undefined;
 }
 
-export function clientArguments({ arm, maxTurns, confinement, notesDir, everydayTools }: Launch): string[] {
+export function clientArguments({
+  arm,
+  maxTurns,
+  confinement,
+  notesDir,
+  everydayTools,
+  setup,
+}: Launch): string[] {
   const { flags, settings } = launchOf(arm);
-  const tools = everydayTools ? EVERYDAY_TOOLS : REPAIR_TOOLS;
+  const offered = setup?.tools ?? (everydayTools ? EVERYDAY_TOOLS : REPAIR_TOOLS).split(',');
+  const denied = offered.filter((tool) => !SANDBOXED_TOOLS.includes(tool));
+  const servers = setup?.servers.map((server) => toolPrefixOf(server).slice(0, -2)) ?? [];
+  const allowed = [...offered.filter((tool) => !denied.includes(tool)), ...servers];
+  // A rule that denies a tool would take it out of the request. One that asks is refused, since nobody answers.
+  // An isolated subagent works in the cloud, or has git run outside the sandbox.
+  const guards =
+    setup || everydayTools ? [{ permissions: { ask: denied, deny: ['Agent(isolation:*)'] } }] : [];
   return [
     ['--restricted', ...flags],
-    ['--tools', tools, '--allowedTools', tools, '--disallowedTools', 'mcp__*', '--strict-mcp-config'],
+    ['--tools', offered.join(','), '--allowedTools', allowed.join(',')],
+    [
+      ...(setup ? ['--mcp-config', setup.serversFile] : ['--disallowedTools', 'mcp__*']),
+      '--strict-mcp-config',
+    ],
     ['--permission-mode', 'dontAsk', '--no-session-persistence'],
     ['--max-turns', String(maxTurns)],
-    ['--settings', JSON.stringify({ ...settings, ...strictSettings(confinement) })],
-    notesDir ? ['--add-dir', notesDir] : [],
-    // Partial messages tell long thinking from a dead connection.
     [
-      '--input-format',
-      'stream-json',
-      '--output-format',
-      'stream-json',
-      '--verbose',
-      '--include-partial-messages',
-      '-p',
+      '--settings',
+      JSON.stringify(
+        mergeSettings([setup?.settings ?? {}, settings, ...guards, strictSettings(confinement)]),
+      ),
     ],
+    notesDir ? ['--add-dir', notesDir] : [],
+    setup?.pluginDirs.flatMap((dir) => ['--plugin-dir', dir]) ?? [],
+    // Partial messages tell long thinking from a dead connection.
+    ['--include-partial-messages', ...STREAM_FLAGS],
   ].flat();
 }
 

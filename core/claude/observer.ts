@@ -1,5 +1,6 @@
 import type { Exchange, Usage } from '../run/trial.ts';
 import { parseEvent, type ClientEvent, type RateLimit, type ResultEvent } from './events.ts';
+import { callOf } from './setup/parts.ts';
 
 /** Folds a client's stream into what a trial needs. It keeps no text unless asked, so its memory is flat. */
 export class StreamObserver {
@@ -11,6 +12,8 @@ export class StreamObserver {
   sessionId: string | null = null;
   version: string | null = null;
   sandboxEnabled: boolean | undefined;
+  /** An MCP server that the session began without. */
+  missingServer: string | undefined;
   rateLimit: RateLimit | undefined;
   usedOverage = false;
   /** The client's name for the last API failure. */
@@ -25,6 +28,7 @@ export class StreamObserver {
   private backgroundCommands = 0;
 
   private readonly messageIds = new Set<string>();
+  private readonly calls: Record<string, number> = {};
   private readonly kept: Exchange[] | undefined;
 
   constructor({ keepText = false } = {}) {
@@ -50,6 +54,8 @@ export class StreamObserver {
       case 'system':
         if (event.subtype === 'api_retry') this.apiAnswering = false;
         this.observeBackground(event);
+        if (this.modelCalls === 0)
+          this.missingServer ??= event.mcp_servers?.find(({ status }) => status !== 'connected')?.name;
         this.sessionId = event.session_id ?? this.sessionId;
         this.version = event.claude_code_version ?? this.version;
         this.sandboxEnabled = event.sandbox_enabled ?? this.sandboxEnabled;
@@ -92,6 +98,7 @@ export class StreamObserver {
       session_id: last?.session_id ?? this.sessionId,
       models_used: [...new Set([...Object.keys(last?.modelUsage ?? {}), ...this.modelsServed])],
       client_version: this.version,
+      ...(Object.keys(this.calls).length > 0 && { calls: this.calls }),
     };
   }
 
@@ -130,6 +137,10 @@ export class StreamObserver {
     this.apiAnswering = true;
     this.messageIds.add(message.id);
     this.toolsRunning += message.content.filter(({ type }) => type === 'tool_use').length;
+    for (const { name = '', input = {} } of message.content) {
+      const call = callOf(name, input);
+      if (call) this.calls[call] = (this.calls[call] ?? 0) + 1;
+    }
     if (parent_tool_use_id) return;
     this.modelsServed.add(message.model);
     if (!this.kept) return;

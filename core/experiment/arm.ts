@@ -6,9 +6,10 @@ import { effort } from './parts/effort.ts';
 import { model } from './parts/model.ts';
 import type { ArmPart, Target, Wanted } from './parts/part.ts';
 import { settings } from './parts/settings.ts';
+import { setup, SETUP_CHOICES } from './parts/setup.ts';
 
 /** By its key in an experiment file. Hashing, describing, launching and applying all go through this list. */
-const PARTS = { model, effort, claude_md: claudeMd, settings, client };
+const PARTS = { model, effort, claude_md: claudeMd, settings, client, setup, ...SETUP_CHOICES };
 
 type Parts = typeof PARTS;
 const parts = Object.entries(PARTS) as [keyof Parts, ArmPart<unknown>][];

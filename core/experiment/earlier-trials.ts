@@ -86,6 +86,9 @@ function closestSamples({ model, effort }: Arm, samples: Sample[]): Sample[] {
 
 /** Only trials of both settings on this suite measure a saving. */
 function likelySaving(baseline: Arm, candidate: Arm, samples: Sample[]): number {
+  // A shorter request saves at most its share of the first turn, and less of each later one.
+  if (isAlike(baseline, candidate) && baseline.setup && candidate.setup?.left_out.length)
+    return 1 - candidate.setup.everyday_tokens / baseline.setup.everyday_tokens;
   const costs = (wanted: Arm) =>
     samples.filter(({ arm, onThisSuite }) => onThisSuite && isAlike(arm, wanted)).map(({ usd }) => usd);
   const [before, after] = [costs(baseline), costs(candidate)];

@@ -5,6 +5,7 @@ import { EXPERIMENT_RULES, ruleNamed } from '../rules/index.ts';
 import { useDecision } from '../run/verdict.ts';
 import { plainArm, WrittenArm, type ArmSpec } from './arm.ts';
 import { DEFAULT_MODEL, model as modelPart } from './parts/model.ts';
+import { SETUP_CHOICES } from './parts/setup.ts';
 import { Limits } from './plan.ts';
 
 const Text = z.string().trim().min(1);
@@ -52,6 +53,9 @@ export function parseExperiment(text: string, file: string, asFormat?: 1): Exper
   const candidates = written.candidates.map((candidate) =>
     inherit(candidate, baseline),
   ) as Experiment['candidates'];
+  requireSetup(written.baseline, baseline, (key) => yaml.locate(['baseline', key]));
+  for (const [index, candidate] of written.candidates.entries())
+    requireSetup(candidate, inherit(candidate, baseline), (key) => yaml.locate(['candidates', index, key]));
   const options = Object.fromEntries(Object.entries(all).filter(([key]) => key in ruleKeys));
   return {
     rule,
@@ -69,10 +73,10 @@ export function readWritten(text: string, file: string): z.infer<typeof Written>
   return openYaml(text, file, NEWEST_FORMAT).read(z.object(Written.shape));
 }
 
-/** Whether the file gives `limits.max_cost_usd`, and does not leave it to the default. */
-export function statesCostCap(text: string, file: string): boolean {
+/** The file's own `limits.max_cost_usd`. Undefined if it is left to the default. */
+export function statedCostCap(text: string, file: string): number | undefined {
   const Cap = z.object({ limits: z.object({ max_cost_usd: z.number().optional() }).optional() });
-  return openYaml(text, file, NEWEST_FORMAT).read(Cap).limits?.max_cost_usd !== undefined;
+  return openYaml(text, file, NEWEST_FORMAT).read(Cap).limits?.max_cost_usd;
 }
 
 function limitsWith(maxPairs: number | undefined) {
@@ -81,6 +85,16 @@ function limitsWith(maxPairs: number | undefined) {
 }
 
 const inherit = (written: WrittenArm, parent: ArmSpec) => ({ ...parent, ...written }) as ArmSpec;
+
+/** An arm inherits these keys too, and need not have a use for them. */
+function requireSetup(written: WrittenArm, arm: ArmSpec, locate: (key: string) => string): void {
+  const key = Object.keys(SETUP_CHOICES).find((each) => each in written);
+  if (!key || arm.setup === 'mine') return;
+  throw new InputError({
+    problem: `${locate(key)}: "${key}" is about your set-up, which ${arm.name} does not have.`,
+    remedy: 'Write `setup: mine` in the baseline.',
+  });
+}
 
 function refuseOtherRulesKeys(written: { rule: string }, yaml: YamlFile): void {
   const takes = (rule: string, key: string) => Object.hasOwn(ruleNamed(rule).options.shape, key);

@@ -9,6 +9,7 @@ import { EFFORTS } from './parts/effort.ts';
 /** Enough for the longest study at $2.50 a trial, and for a usual one at $8. */
 export const STUDY_CAP_USD = 1000;
 const LADDER_LIMITS = { max_pairs: 20, max_cost_usd: 60 };
+export const WRITTEN_CAPS_USD = [STUDY_CAP_USD, LADDER_LIMITS.max_cost_usd];
 
 /** From the dearest family to the cheapest, by the aliases that the client maps to each one's newest model. */
 const FAMILIES = ['fable', 'opus', 'sonnet', 'haiku'];
@@ -73,8 +74,8 @@ export function studyOfRung(text: string, file: string, rung: string): string {
 ${toYaml({ ...ladder, format: 2, rule: 'study', candidates: [candidate], limits })}`;
 }
 
-/** The file of a ladder that has one arm of an experiment work on the present client and on the one before. */
-export function ladderOfUpgrade(text: string, file: string, armName: string): string {
+/** The file of a ladder that has one arm of an experiment work on the present client and on an earlier one. */
+export function ladderOfUpgrade(text: string, file: string, armName: string, client = 'previous'): string {
   const source = readWritten(text, file);
   const arms = [source.baseline, ...source.candidates];
   const arm = arms.find(({ name }) => name === armName);
@@ -84,11 +85,20 @@ export function ladderOfUpgrade(text: string, file: string, armName: string): st
       remedy: `Name one of ${arms.map(({ name }) => name).join(', ')}.`,
     });
   }
+  const whole = { ...source.baseline, ...arm };
+  const [theirs, own] = [source.baseline.claude_md?.source, whole.claude_md?.source];
+  if (whole.setup === 'mine' && theirs !== undefined && theirs !== own) {
+    throw new InputError({
+      problem: `${armName} has your set-up without ${theirs}, which only its baseline can take out.`,
+      remedy: `Write a ladder by hand, with the baseline of ${file} and ${armName} twice, once with "client: previous".`,
+    });
+  }
+  const unused = whole.setup === 'mine' ? {} : { without: undefined, hooks: undefined, live_mcp: undefined };
   const ladder = {
     ...source,
     format: 2,
     rule: 'compare',
-    baseline: { ...source.baseline, ...arm, name: 'before', client: 'previous' },
+    baseline: { ...whole, ...unused, name: 'before', client },
     candidates: [{ name: 'after', client: 'present' }],
     limits: {
       ...source.limits,
@@ -96,7 +106,7 @@ export function ladderOfUpgrade(text: string, file: string, armName: string): st
       max_cost_usd: Math.min(source.limits.max_cost_usd, LADDER_LIMITS.max_cost_usd),
     },
   };
-  return `# Did the last upgrade of Claude Code change how ${armName} does this work?
+  return `# Did an upgrade of Claude Code change how ${armName} does this work?
 # Run it with --fresh: the trials that are kept of ${armName} may be the lucky ones that got it approved.
 ${toYaml(ladder)}`;
 }

@@ -6,6 +6,7 @@ import { localPortsNotices } from '../tasks/local-ports.ts';
 import type { Block, Report } from './document.ts';
 import { METERED_NOTICE } from './money.ts';
 import { REHEARSAL_NOTICE } from './run-report.ts';
+import { setupLines } from './setup.ts';
 
 /** `preregistered_failures.md`: the plan in words. */
 export function preregistration(plan: Plan): Report {
@@ -23,7 +24,7 @@ export function preregistration(plan: Plan): Report {
       },
       ...localPortsNotices(plan.tasks).map((paragraph) => ({ paragraph })),
       { heading: 'Arms' },
-      { list: arms },
+      { list: [...arms, ...setupLines(plan)] },
       { heading: 'Limits' },
       { list: Object.entries(plan.limits).map(([key, value]) => `${key}: ${value}`) },
       { heading: 'Decision rule' },

@@ -7,6 +7,7 @@ import { localPortsNotices } from '../tasks/local-ports.ts';
 import { dollars, plural } from '../text.ts';
 import type { Block, Report } from './document.ts';
 import { METERED_NOTICE } from './money.ts';
+import { setupSection } from './setup.ts';
 import { tasksByArms, trialSection, type TrialRecords } from './trials.ts';
 
 export const REHEARSAL_NOTICE =
@@ -42,6 +43,7 @@ export function runReport(stored: Results, records: TrialRecords): Report {
         : []),
       ...warnings.map((callout) => ({ callout, tone: 'warning' as const })),
       ...(rule.lead ? [...rule.lead(results), ...grid, ...sections] : [...sections, ...grid]),
+      ...setupSection(results),
       ...(rule.smokeTest ? [] : operatorEvidence(results)),
       ...trialSection(results, records),
       { heading: 'Why the verdict fell as it did' },

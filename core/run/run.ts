@@ -37,6 +37,8 @@ export const RunRecord = z.object({
   client: z.string().optional(),
   /** Set by `--metered`: the stored API key pays. It grants nothing, so each command that resumes the run says it again. */
   metered: z.literal(true).optional(),
+  /** A hash of the parts of the set-up that the user was shown. The plan must have the same. */
+  parts_shown: z.string().optional(),
 });
 export type RunRecord = z.infer<typeof RunRecord>;
 

@@ -23,6 +23,8 @@ export const Usage = z.object({
   session_id: z.string().nullable(),
   models_used: z.array(z.string()),
   client_version: z.string().nullable(),
+  /** How often it called each `skill NAME`, `agent NAME` and `mcp TOOL`. Absent if it called none. */
+  calls: z.record(z.string(), z.number()).optional(),
 });
 export type Usage = z.infer<typeof Usage>;
 

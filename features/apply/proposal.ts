@@ -34,7 +34,13 @@ export function leftInPlace({ baseline, candidate }: Switch, changes: Change[]):
       candidate.settings?.[key] === undefined &&
       !changes.some(({ path }) => path[0] === key),
   );
-  return [...hooks.map((command) => `the hook ${command}`), ...keys];
+  const { parts = [], left_out = [] } = candidate.setup ?? {};
+  const lacksHooks = baseline.setup?.parts.some(
+    ({ kind, hash }) => kind === 'hook' && ![...parts, ...left_out].some((part) => part.hash === hash),
+  );
+  const setup =
+    baseline.setup && !candidate.setup ? ['all of your set-up'] : lacksHooks ? ['your own hooks'] : [];
+  return [...hooks.map((command) => `the hook ${command}`), ...keys, ...setup];
 }
 
 /** What the user must do to a CLAUDE.md where `apply` cannot make the edit. */

@@ -1,4 +1,5 @@
 import { sameModel } from '../../core/claude/model.ts';
+import { SETUP_CHANGED } from '../../core/claude/setup/changes.ts';
 import { ExplainedError, InputError } from '../../core/errors.ts';
 import type { Results } from '../../core/evidence/results.ts';
 import type { Arm } from '../../core/experiment/arm.ts';
@@ -45,7 +46,9 @@ export async function findSupport(projectDir: string, asked: string | undefined)
       remedy:
         editedInstructions(standing).length > 0
           ? `Undo the edit, or test the new text with \`calibrate run ${name}\`.`
-          : `\`calibrate run ${name} --canary\` checks it again in a few trials, if the arms, tasks and margins are the same.`,
+          : stale.some((why) => why.startsWith(SETUP_CHANGED))
+            ? `Undo the change, or test the new set-up with \`calibrate run ${name}\`.`
+            : `\`calibrate run ${name} --canary\` checks it again in a few trials, if the arms, tasks and margins are the same.`,
     });
   }
   return { ...arms, study, everyday };

@@ -28,17 +28,19 @@ export function assembleAudit(findings: Findings, tally: Tally): Audit {
   const { hook_census: hooks, context } = findings;
   const enabled = context.skills.filter((listing) => listing.enabled);
   const skills = context.skills.filter(({ kind }) => kind === 'skill');
+  const ifAsked = (figure: number) => (context.client_version === null ? null : figure);
   return {
     format: 1,
     period,
     totals,
     hooks: countByEvent(hooks),
     configuration: {
-      context_tokens: context.estimated_tokens,
-      instruction_tokens: sumEstimates(context.files),
-      skill_tokens: sumEstimates(enabled),
-      skills: skills.filter((skill) => skill.enabled).length,
-      disabled_skills: skills.filter((skill) => !skill.enabled).length,
+      context_tokens: ifAsked(context.estimated_tokens),
+      request_tokens: context.request_tokens,
+      instruction_tokens: ifAsked(sumEstimates(context.files)),
+      skill_tokens: ifAsked(sumEstimates(enabled)),
+      skills: ifAsked(skills.filter((skill) => skill.enabled).length),
+      disabled_skills: ifAsked(skills.filter((skill) => !skill.enabled).length),
       missing_scripts: hooks.filter(({ missing }) => missing.length > 0).length,
       model_hooks: hooks.filter(({ calls_model }) => calls_model).length,
     },

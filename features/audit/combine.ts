@@ -29,7 +29,14 @@ export function combineAudits(machines: Record<string, MachineSummary>, period: 
       ({ hooks }) => hooks,
     ),
     configuration: Configuration.parse(
-      sumEach(Configuration.keyof().options, ({ configuration }) => configuration),
+      Object.fromEntries(
+        Configuration.keyof().options.map((key) => [
+          key,
+          answers.some(({ configuration }) => configuration[key] === null)
+            ? null
+            : sum(({ configuration }) => configuration[key] ?? 0),
+        ]),
+      ),
     ),
     transcripts: {
       files: sum(({ transcripts }) => transcripts.files),

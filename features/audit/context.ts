@@ -1,4 +1,4 @@
-import { readFrontMatter } from './front-matter.ts';
+import type { NamedPart } from '../../core/claude/setup/parts.ts';
 import type { Scope } from './hooks.ts';
 
 /** A file, or the part of one, that is sent with every turn. */
@@ -32,19 +32,26 @@ export interface SearchedFile {
   why: string;
 }
 
-export interface Context {
-  /** Loaded files and enabled listings together. */
-  estimated_tokens: number;
-  files: LoadedFile[];
-  skills: Listing[];
-  searched_only: SearchedFile[];
+/** A skill, agent, server or plugin that can be turned off. A plugin has the sums of all that it brings. */
+export interface CostedPart extends NamedPart {
+  /** Null for a server that no run has asked yet, since an audit starts none. */
+  estimated_tokens: number | null;
+  /** Calls in the period's transcripts, of every project. */
+  uses: number;
 }
 
-export const BYTES_PER_TOKEN = 4;
-const MAX_LISTED_CHARACTERS = 1536;
-
-export function estimateTokens(text: string): number {
-  return Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
+export interface Context {
+  /** The client that was asked. Null if none could be, and then nothing is counted. */
+  client_version: string | null;
+  /** Loaded files and enabled listings together. */
+  estimated_tokens: number;
+  /** The whole first request: also the client's own prompt and tools, and the servers that have been asked. */
+  request_tokens: number | null;
+  files: LoadedFile[];
+  skills: Listing[];
+  /** Those that cost most for their use come first. */
+  parts: CostedPart[];
+  searched_only: SearchedFile[];
 }
 
 export const sumEstimates = (items: { estimated_tokens: number }[]) =>
@@ -52,35 +59,3 @@ export const sumEstimates = (items: { estimated_tokens: number }[]) =>
 
 export const largestFirst = <Item extends { estimated_tokens: number }>(items: Item[]) =>
   items.toSorted((a, b) => b.estimated_tokens - a.estimated_tokens);
-
-/** The client loads only the first 200 lines of the memory index, up to 25 KB. */
-export function loadedPartOfMemory(text: string): string {
-  return text.trim().split('\n', 200).join('\n').slice(0, 25_000);
-}
-
-/** `override` is the skill's entry in the `skillOverrides` setting. */
-export function describeListing(
-  found: Pick<Listing, 'kind' | 'name' | 'scope' | 'path'>,
-  markdown: string,
-  { override, disabledBecause }: { override?: string | undefined; disabledBecause?: string | undefined },
-): Listing {
-  const { fields, bodyStart } = readFrontMatter(markdown);
-  const textOf = (key: string) => [fields.get(key)?.value ?? []].flat().map(String).join(' ').trim();
-  const firstLine = /\S.*/.exec(markdown.slice(bodyStart))?.[0] ?? '';
-  const description = [textOf('description') || firstLine, textOf('when_to_use')].filter(Boolean).join(' - ');
-  const listed = override === 'name-only' ? '' : `: ${description.slice(0, MAX_LISTED_CHARACTERS)}`;
-  const reasons = [
-    disabledBecause,
-    (override === 'off' || override === 'user-invocable-only') && `skillOverrides has it ${override}`,
-    /^true$/i.test(textOf('disable-model-invocation')) && 'only the user can invoke it',
-    textOf('paths') && 'listed once a matching file is read',
-  ];
-  const reason = reasons.find(Boolean) || null;
-  return {
-    ...found,
-    enabled: reason === null,
-    disabled_because: reason,
-    description_characters: description.length,
-    estimated_tokens: estimateTokens(`- ${found.name}${listed}\n`),
-  };
-}

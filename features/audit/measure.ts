@@ -2,26 +2,34 @@ import { existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import which from 'which';
+import { settingsWithout } from '../../core/claude/setup/without.ts';
+import { callsIn } from '../../core/claude/transcripts/ledger.ts';
 import { explain } from '../../core/errors.ts';
 import type { Results } from '../../core/evidence/results.ts';
 import { parseExperiment } from '../../core/experiment/experiment.ts';
 import { shellQuote } from '../../core/text.ts';
+import { listPrices } from '../../host/claude/prices.ts';
+import { askEveryday } from '../../host/claude/setup/everyday.ts';
 import { scanTranscripts } from '../../host/claude/transcripts/scan.ts';
 import { approvingStudy, standingRun } from '../../host/machine/standing.ts';
 import { machineName } from '../../host/machine/worker.ts';
 import { listRuns } from '../../host/run/list.ts';
-import { readUserText } from '../../host/system/files.ts';
+import { listFolder, readUserText } from '../../host/system/files.ts';
 import { claudeConfigDir, FIXTURES_DIR, PACKAGE_DIR, resolveUserPath } from '../../host/system/paths.ts';
+import { TASK_FILE } from '../../host/tasks/definition.ts';
 import { advise } from './advice/index.ts';
+import { leastUsed } from './advice/unused-parts.ts';
 import { assembleAudit, type Audit } from './audit.ts';
 import type { Evidence } from './claims/check.ts';
-import type { Period } from './days.ts';
+import { cachedLocalDay, includesDay, type Period } from './days.ts';
+import { listPriceOf } from './list-price.ts';
 import { projectSaving } from './projection.ts';
 import type { MachineAudit } from './report/machine.ts';
-import { measureContext } from './setup/context.ts';
+import { askClient, measureContext, noteUnasked } from './setup/context.ts';
 import { takeCensus } from './setup/hooks.ts';
 import { listPlugins } from './setup/plugins.ts';
 import { readSetup } from './setup/setup.ts';
+import { measureTrims } from './trim-skills.ts';
 import { tally } from './usage.ts';
 
 /** The client's default for `cleanupPeriodDays`. */
@@ -29,9 +37,18 @@ const RETENTION_DAYS = 30;
 
 /** Transcripts are those of every project. Hooks and context are those that `project` would have. */
 export async function auditMachine(project: string | null, period: Period): Promise<Audit> {
+  return (await measure(project, period)).audit;
+}
+
+async function measure(project: string | null, period: Period) {
   const setup = readSetup(project);
   const plugins = listPlugins(setup);
-  const sources = await scanTranscripts(setup.problems);
+  const [asked, sources] = await Promise.all([
+    askClient(project).catch((error: unknown) => noteUnasked(error, setup.problems)),
+    scanTranscripts(setup.problems),
+  ]);
+  const dayOf = cachedLocalDay();
+  const { calls } = callsIn(sources, (at) => includesDay(period, dayOf(at)));
   const findings = {
     period,
     time_zone: Intl.DateTimeFormat().resolvedOptions().timeZone,
@@ -39,22 +56,52 @@ export async function auditMachine(project: string | null, period: Period): Prom
     project,
     hook_census: takeCensus(setup, plugins),
     hooks_disabled: setup.merged.disableAllHooks ?? false,
-    context: measureContext(setup, plugins),
+    context: measureContext(setup, plugins, asked, calls),
     retention_days: setup.merged.cleanupPeriodDays ?? RETENTION_DAYS,
     problems: [...new Set(setup.problems)],
   };
-  return assembleAudit(findings, tally(sources, period));
+  return { audit: assembleAudit(findings, tally(sources, period)), asked, sources };
 }
 
-/** This machine's audit, with what to do about it. */
+/** This machine's audit, with what to do about it. Each saving that it names is measured by a launch with the change. */
 export async function auditWithAdvice(projectDir: string, period: Period): Promise<MachineAudit> {
-  const audit = await auditMachine(projectDir, period);
+  const { audit, asked, sources } = await measure(projectDir, period);
   const studies = standingStudies(projectDir, audit.problems);
+  const unused = leastUsed(audit);
+  const models = audit.by_model.map(({ model }) => model);
+  const orNote = <Result>(work: Promise<Result>, lost: string) =>
+    work.catch((error: unknown) => void audit.problems.push(`${lost} ${explain(error).message}`));
+  const [prices, trims, dropped] = await Promise.all([
+    asked && orNote(listPrices(asked.asking.client, models), 'There are no list prices.'),
+    asked && orNote(measureTrims(asked, audit.context.skills), 'Trimming skills could not be tried.'),
+    asked && unused.length > 0
+      ? orNote(
+          askEveryday({ ...asked.asking, settings: settingsWithout(unused) }),
+          'Turning parts off could not be tried.',
+        )
+      : undefined,
+  ]);
+  const means = {
+    studies,
+    suite: builtInSuite(),
+    launcher: launcher(),
+    hasTasks: listFolder(join(projectDir, 'tasks')).some((name) =>
+      existsSync(join(projectDir, 'tasks', name, TASK_FILE)),
+    ),
+    trimSaving: trims?.saved,
+    dropping: asked &&
+      dropped && {
+        ...asked.everyday,
+        parts: unused,
+        saving: asked.everyday.request.tokens - dropped.request.tokens,
+      },
+  };
   return {
     machine: machineName(),
     verified: true,
     ...audit,
-    advice: advise(audit, { studies, suite: builtInSuite(), launcher: launcher() }),
+    list_price: prices ? listPriceOf(sources, period, prices) : null,
+    advice: advise(audit, means),
     projections: studies.flatMap((study) => projectSaving(study, audit) ?? []),
   };
 }

@@ -7,13 +7,14 @@ const Day = z.iso.date().nullable();
 
 export const Period = z.object({ since: Day, until: Day });
 
-/** The set-up in numbers. Those in tokens are estimates. */
+/** The set-up in numbers. Those in tokens are estimates. Null where no client could be asked. */
 export const Configuration = z.object({
-  context_tokens: Count,
-  instruction_tokens: Count,
-  skill_tokens: Count,
-  skills: Count,
-  disabled_skills: Count,
+  context_tokens: Count.nullable(),
+  request_tokens: Count.nullable().default(null),
+  instruction_tokens: Count.nullable(),
+  skill_tokens: Count.nullable(),
+  skills: Count.nullable(),
+  disabled_skills: Count.nullable(),
   missing_scripts: Count,
   model_hooks: Count,
 });
@@ -21,6 +22,7 @@ export type Configuration = z.infer<typeof Configuration>;
 
 export const CONFIGURATION_LABELS: Record<keyof Configuration, string> = {
   context_tokens: 'Context on every turn (estimated tokens)',
+  request_tokens: 'The whole first request (estimated tokens)',
   instruction_tokens: 'CLAUDE.md, rules and memory (estimated tokens)',
   skill_tokens: 'Skill, command and agent descriptions (estimated tokens)',
   skills: 'Skills enabled',

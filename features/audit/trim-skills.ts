@@ -1,10 +1,13 @@
 import { readFileSync, realpathSync } from 'node:fs';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY, OMIT_HEADERS } from 'diff';
-import { estimateTokens, type Listing } from './context.ts';
-import { readFrontMatter } from './front-matter.ts';
+import { readFrontMatter } from '../../core/claude/front-matter.ts';
+import { BYTES_PER_TOKEN, estimateTokens } from '../../core/claude/setup/request.ts';
+import { askEveryday } from '../../host/claude/setup/everyday.ts';
+import type { Listing } from './context.ts';
+import { askClient, type Asked } from './setup/context.ts';
 import { listPlugins } from './setup/plugins.ts';
 import { readSetup } from './setup/setup.ts';
-import { listSkills } from './setup/skills.ts';
+import { listSkills, NOT_LISTED } from './setup/skills.ts';
 
 export const KEPT_CHARACTERS = 250;
 /** A shorter tail is not worth an edit. */
@@ -13,21 +16,21 @@ const SHORTEST_TAIL = 50;
 export interface TrimmedSkill {
   path: string;
   patch: string;
-  estimated_tokens_saved: number;
+  estimated_tokens_saved: number | null;
 }
 
 /** A plugin's files are left alone, since its next update would overwrite them. */
-export function isWorthTrimming({ kind, scope, enabled, estimated_tokens }: Listing): boolean {
+export function isWorthTrimming({ kind, scope, enabled, description_characters }: Listing): boolean {
   return (
     kind === 'skill' &&
     scope !== 'plugin' &&
     enabled &&
-    estimated_tokens > estimateTokens(' '.repeat(KEPT_CHARACTERS + SHORTEST_TAIL))
+    description_characters >= KEPT_CHARACTERS + SHORTEST_TAIL
   );
 }
 
-/** A patch, from the root folder, that moves the tail of the description into the body. `file` is as saved. */
-export function trimSkill(path: string, file: string, listedTokens: number): TrimmedSkill | undefined {
+/** The file, as it is saved, with the tail of its description moved into its body. */
+function trimmed(file: string): string | undefined {
   const { fields } = readFrontMatter(file);
   const field = fields.get('description');
   if (typeof field?.value !== 'string') return undefined;
@@ -35,7 +38,7 @@ export function trimSkill(path: string, file: string, listedTokens: number): Tri
   if (tail.length < SHORTEST_TAIL) return undefined;
 
   const lineEnd = file.includes('\r\n') ? '\r\n' : '\n';
-  const trimmed = [
+  return [
     file.slice(0, field.start),
     // A JSON string is a YAML string, whatever it holds.
     `description: ${JSON.stringify(head.replace(/\s+/g, ' '))}`,
@@ -43,11 +46,6 @@ export function trimSkill(path: string, file: string, listedTokens: number): Tri
     file.endsWith('\n') ? '' : lineEnd,
     `\n## More about when to use this skill\n\n${tail}\n`.replaceAll('\n', lineEnd),
   ].join('');
-  return {
-    path,
-    patch: patchFor(path, file, trimmed),
-    estimated_tokens_saved: Math.min(estimateTokens(tail), listedTokens - estimateTokens(head)),
-  };
 }
 
 /**
@@ -80,14 +78,58 @@ function splitDescription(description: string): [head: string, tail: string] {
     : [description.slice(0, cut).trim(), description.slice(cut).trim()];
 }
 
-/** Patches for the user's and the project's skills. Nothing is written. */
-export function planSkillTrims(projectDir: string): TrimmedSkill[] {
-  const setup = readSetup(projectDir);
-  return listSkills(setup, listPlugins(setup))
-    .filter(isWorthTrimming)
-    .flatMap(({ path, estimated_tokens }) => {
-      // patch refuses links, and must find the very bytes that were saved, line endings included.
-      const real = realpathSync(path);
-      return trimSkill(real, readFileSync(real, 'utf8'), estimated_tokens) ?? [];
-    });
+/**
+ * Patches for the user's and the project's skills, and what they take off the client's request. Nothing is written.
+ * With no client to ask, there are patches and no saving.
+ */
+export async function planSkillTrims(
+  projectDir: string,
+): Promise<{ skills: TrimmedSkill[]; saved: number | null }> {
+  const [setup, asked] = [readSetup(projectDir), await askClient(projectDir).catch(() => undefined)];
+  const listings = listSkills(setup, listPlugins(setup), asked?.everyday.listed ?? []);
+  if (asked) return measureTrims(asked, listings);
+  const edits = editsOf(
+    listings.map((listing) => ({ ...listing, enabled: listing.disabled_because === NOT_LISTED })),
+  );
+  return {
+    skills: edits.map(({ path, patch }) => ({ path, patch, estimated_tokens_saved: null })),
+    saved: null,
+  };
 }
+
+function editsOf(listings: Listing[]) {
+  return listings.filter(isWorthTrimming).flatMap(({ name, estimated_tokens, ...listing }) => {
+    // patch refuses links, and must find the very bytes that were saved, line endings included.
+    const path = realpathSync(listing.path);
+    const before = readFileSync(path, 'utf8');
+    const after = trimmed(before);
+    return after === undefined
+      ? []
+      : { name, estimated_tokens, path, after, patch: patchFor(path, before, after) };
+  });
+}
+
+/** `saved` may be 0 or less: the client fills a list that is over its cap with other descriptions. */
+export async function measureTrims(
+  { asking, everyday }: Asked,
+  listings: Listing[],
+): Promise<{ skills: TrimmedSkill[]; saved: number }> {
+  const edits = editsOf(listings);
+  if (edits.length === 0) return { skills: [], saved: 0 };
+  const { request, listed } = await askEveryday({
+    ...asking,
+    skills: Object.fromEntries(edits.map(({ name, after }) => [name, after])),
+  });
+  const skills = edits.map(({ name, estimated_tokens, path, patch }) => {
+    const entry = listed.find((each) => each.kind === 'skill' && each.name === name)?.entry ?? '';
+    return {
+      path,
+      patch,
+      estimated_tokens_saved: Math.max(0, estimated_tokens - estimateTokens(entry)),
+    };
+  });
+  return { skills, saved: everyday.request.tokens - request.tokens };
+}
+
+/** A smaller saving is the client's rounding at its cap, or not worth an edit. */
+export const isSaving = (tokens: number) => tokens >= SHORTEST_TAIL / BYTES_PER_TOKEN;

@@ -74,7 +74,7 @@ export function countCells(sources: Source[], period: Period): { cells: Cell[]; 
     };
     const blamed = digest.blocks.map(() => ({ turns: 0, tokens: 0 }));
 
-    for (const [, at, setting, blocked, input, cacheWrite, cacheRead, output, sideCall] of digest.turns) {
+    for (const [, at, setting, blocked, input, cacheWrite, cacheRead, output, , sideCall] of digest.turns) {
       const cell = cellAt(at, setting);
       if (!cell) continue;
       const { counts } = cell;

@@ -1,12 +1,11 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { ExplainedError } from '../../core/errors.ts';
 import { plainArm } from '../../core/experiment/arm.ts';
 import { slug } from '../../core/names.ts';
 import { clientCopies, compareVersions, identifyClient, type Client } from '../../host/claude/executable.ts';
 import { stageClient } from '../../host/claude/launch.ts';
-import { inOrder, startScriptedApi, type ApiRequest } from '../../host/claude/rehearsal/scripted-api.ts';
-import { runSession } from '../../host/claude/session.ts';
+import { launchForFree } from '../../host/claude/rehearsal/free-launch.ts';
+import type { ApiRequest } from '../../host/claude/rehearsal/scripted-api.ts';
 import { listFolder, readCached, writeJson } from '../../host/system/files.ts';
 import { dataPath } from '../../host/system/paths.ts';
 import { withScratch, type Sandbox } from '../../host/system/sandbox/folders.ts';
@@ -103,25 +102,15 @@ function firstRequest(
   return withScratch(sandbox, async (scratch) => {
     const workspace = { dir: join(scratch, 'work'), env: {}, readable: [], readOnly: [], hidden: [] };
     mkdirSync(workspace.dir);
-    const api = await startScriptedApi(inOrder([{ text: 'Ready.' }]));
-    try {
-      const arm = plainArm(model);
-      const staging = { clientPath: client.path, arm, sandbox, scratch, workspace, maxTurns: 1 };
-      await runSession(stageClient({ ...staging, scriptedUrl: api.url }), {
-        messages: ['Are you ready?'],
-        approve: () => [],
-        timeoutMs: 120_000,
-        idleMs: 60_000,
-        signal,
-      });
-    } finally {
-      await api.close();
-    }
-    signal?.throwIfAborted();
-    if (api.requests[0]) return api.requests[0].body;
-    throw new ExplainedError({
-      problem: `Client ${client.version} sent nothing in a free rehearsal.`,
-      remedy: 'Run `calibrate doctor` with that client first on PATH.',
-    });
+    const staging = {
+      clientPath: client.path,
+      arm: plainArm(model),
+      sandbox,
+      scratch,
+      workspace,
+      maxTurns: 1,
+    };
+    return (await launchForFree((scriptedUrl) => stageClient({ ...staging, scriptedUrl }), { signal }))
+      .firstRequest;
   });
 }

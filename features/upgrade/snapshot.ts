@@ -1,15 +1,10 @@
 import * as z from 'zod';
-
-const Text = z
-  .union([z.string(), z.array(z.looseObject({ text: z.string().optional() }))])
-  .transform((content) =>
-    typeof content === 'string' ? content : content.map(({ text }) => text ?? '').join('\n'),
-  );
+import { RequestText } from '../../core/claude/setup/request.ts';
 
 const Request = z.looseObject({
   model: z.string(),
-  system: Text.default(''),
-  messages: z.array(z.object({ content: Text })),
+  system: RequestText.default(''),
+  messages: z.array(z.object({ content: RequestText })),
   tools: z.array(z.looseObject({ name: z.string(), description: z.string().default('') })).default([]),
 });
 

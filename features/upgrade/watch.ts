@@ -9,6 +9,7 @@ import { draftPlan } from '../../host/run/draft.ts';
 import { changedEvidence } from '../../host/run/hashes.ts';
 import { unfinishedRun } from '../../host/run/list.ts';
 import { openRun, type RunOptions } from '../../host/run/open.ts';
+import { changedSetup, withOwnSetup } from '../../host/run/own-setup.ts';
 import type { Run } from '../../host/run/run.ts';
 import { raiseCap, weeklyCapWait } from '../../host/run/weekly-cap.ts';
 import { openSandbox } from '../../host/system/sandbox/folders.ts';
@@ -37,6 +38,11 @@ export async function probe(runOptions: RunOptions): Promise<Probe> {
   const upgrade = await whatChanged(client, loaded.experiment.baseline.model, await openSandbox(projectDir));
   const standing = standingRun(projectDir, loaded.name);
   const changes = standing ? whatDiffers(conditionsOf(standing), now) : ['there is no verdict yet'];
+  const byHand = (why: string[]) =>
+    nothing(`The verdict is stale (${why.join('; ')}), and only a run by hand renews it.`);
+  // The user agreed to pay after a change of client, and not after each edit of their own.
+  const edited = standing ? await changedSetup(standing, client) : [];
+  if (edited.length > 0) return byHand([...changes, ...edited]);
   if (changes.length === 0) return nothing(`Nothing has changed: client ${now.client_version}.`);
 
   const unfinished = unfinishedRun(projectDir, loaded.name, false);
@@ -48,9 +54,8 @@ export async function probe(runOptions: RunOptions): Promise<Probe> {
     return nothing('This change has had its one recalibration, which gave no verdict.');
 
   const recalibration = recalibrationFor(runOptions, standing);
-  if (!recalibration)
-    return nothing(`The verdict is stale (${changes.join('; ')}), and only a run by hand renews it.`);
-  const plan = draftPlan(recalibration);
+  if (!recalibration) return byHand(changes);
+  const plan = draftPlan(await withOwnSetup(recalibration));
   const wait = weeklyCapWait(attempted === due ? 1 : ruleNamed(plan.rule).forecast(plan).maxTrials);
   if (wait) throw new ExplainedError({ problem: wait.reason, remedy: raiseCap() });
   remember(watched, { due });

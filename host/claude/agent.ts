@@ -8,6 +8,7 @@ import { readArm } from './claude-md.ts';
 import { examineMachine } from './examine.ts';
 import { pinClient, type Client } from './executable.ts';
 import { openRoutes } from './login.ts';
+import { presentParts, readSetup } from './setup/snapshot.ts';
 import {
   ATTESTATION_FILE,
   attestationPath,
@@ -26,6 +27,10 @@ export interface Agent {
   attestation: { name: string; locate(projectDir: string): string; read(path: string): unknown };
   /** Reads the files that an arm names. `earlier` is the same arm in a run that this one builds on. */
   readArm(spec: ArmSpec, projectDir: string, earlier?: Arm): Arm;
+  /** Takes a snapshot of what the user's own sessions load, and gives each arm its share. Free. */
+  readSetup: typeof readSetup;
+  /** The parts of that set-up as they are now. It starts no server. */
+  presentParts: typeof presentParts;
   /** The executable for a new run: a copy that no upgrade touches, where one can be made. */
   pin(client: Client): Promise<Client>;
   /** Asked before each paid trial. Throws if the call could cost money unasked, and gives any wait that keeps the reserve. */
@@ -48,6 +53,8 @@ export const agent: Agent = {
   check: examineMachine,
   attestation: { name: ATTESTATION_FILE, locate: attestationPath, read: readAttestation },
   readArm,
+  readSetup,
+  presentParts,
   pin: pinClient,
   guardSpending({ metered, creditsEnabled, reservePercent }) {
     const causes = [...openRoutes(), ...(metered ? spendingKeyCauses() : creditsCauses(creditsEnabled))];

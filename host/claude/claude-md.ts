@@ -64,7 +64,12 @@ function usersOwn(projectDir: string): string {
   });
 }
 
-export function readArm({ claude_md, ...arm }: ArmSpec, projectDir: string, earlier?: Arm): Arm {
+/** All but the arm's set-up, which takes the client to read. */
+export function readArm(
+  { claude_md, setup: _mine, ...arm }: ArmSpec,
+  projectDir: string,
+  earlier?: Arm,
+): Arm {
   if (!claude_md) return { ...arm, claude_md };
   const spec = { ...claude_md, source: nameSource(claude_md.source, projectDir) };
   // A run that builds on another keeps its CLAUDE.md: the user may have edited theirs, even on its advice.

@@ -85,7 +85,7 @@ function shakeHands(
     mkdirSync(workspace.dir);
     const staging = {
       clientPath: client.path,
-      arm: { ...arm, claude_md: null },
+      arm: { ...arm, claude_md: null, setup: undefined },
       sandbox,
       scratch,
       workspace,

@@ -9,6 +9,7 @@ import { shellQuote } from '../../core/text.ts';
 import { configPath } from '../system/paths.ts';
 import { clientTmpOf, type Sandbox, type Workspace } from '../system/sandbox/folders.ts';
 import { keyHelper } from './api-key.ts';
+import { layOutSetup, type OpenSetup } from './setup/stage.ts';
 
 type Environment = Record<string, string>;
 
@@ -83,6 +84,8 @@ export interface Invocation {
 export interface Staging extends Pick<Launch, 'maxTurns'> {
   clientPath: string;
   arm: ArmSetting;
+  /** Its share of the user's own set-up. */
+  setup?: OpenSetup | undefined;
   sandbox: Sandbox;
   /** A folder of this attempt's own, beside the workspace or around it. */
   scratch: string;
@@ -99,6 +102,7 @@ export interface Staging extends Pick<Launch, 'maxTurns'> {
 export function stageClient({
   clientPath,
   arm,
+  setup,
   sandbox,
   scratch,
   workspace,
@@ -111,12 +115,17 @@ export function stageClient({
     mkdirSync(join(scratch, name), { recursive: true });
     return join(scratch, name);
   };
-  const { instructions } = launchOf(arm);
-  const notesDir = instructions === null ? null : folder('notes');
-  if (notesDir) writeFileSync(join(notesDir, 'CLAUDE.md'), instructions ?? '');
   // By default all clients share one writable temporary folder, where one arm could find another's work.
   const tmpDir = clientTmpOf(scratch);
   mkdirSync(tmpDir, { recursive: true, mode: 0o700 });
+  const instructions = [setup?.instructions ?? [], launchOf(arm).instructions ?? []].flat();
+  // The client tells the model this folder's path some twenty times, so a set-up's is a short one.
+  const notesDir = setup ? join(tmpDir, 'notes') : instructions.length > 0 ? join(scratch, 'notes') : null;
+  if (notesDir) {
+    mkdirSync(notesDir, { recursive: true });
+    writeFileSync(join(notesDir, 'CLAUDE.md'), instructions.join('\n\n'));
+  }
+  const carried = setup && layOutSetup(setup, join(tmpDir, 'notes'), join(scratch, 'servers.json'));
 
   const payer = () => (metered ? meteredEnvironment(folder('config')) : loginEnvironment());
   const settings = {
@@ -130,12 +139,20 @@ export function stageClient({
     ...workspace.env,
     CLAUDE_CODE_TMPDIR: tmpDir,
     ...(notesDir && { CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD: '1' }),
+    // Unlike the flag, this outranks the effort that a subagent is called with, and that of its file or a skill's.
+    ...((setup || workspace.everydayTools) && arm.effort && { CLAUDE_CODE_EFFORT_LEVEL: arm.effort }),
   };
+  if (carried?.servers.length) {
+    // The stand-ins are on loopback, where a proxy would not find them.
+    const direct = [env['no_proxy'] ?? env['NO_PROXY'] ?? [], '127.0.0.1'].flat().join(',');
+    Object.assign(env, { no_proxy: direct, NO_PROXY: direct });
+  }
   const confinement = {
     hidden: [...sandbox.hidden, ...workspace.hidden],
     readable: [workspace.dir, tmpDir, ...sandbox.readable, ...workspace.readable],
     writable: [tmpDir],
-    readOnly: [...workspace.readOnly, ...sharedTmp()],
+    // The client would run a hook that the model wrote among a set-up's files.
+    readOnly: [...workspace.readOnly, ...(setup && notesDir ? [notesDir] : []), ...sharedTmp()],
     localPorts: workspace.localPorts ?? false,
     secrets: SECRET_VARIABLES.filter((name) => name in env),
   };
@@ -147,6 +164,7 @@ export function stageClient({
         maxTurns,
         confinement,
         notesDir,
+        setup: carried,
         everydayTools: workspace.everydayTools,
       }),
     ],

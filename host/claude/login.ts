@@ -6,7 +6,7 @@ import { AuthStatus, loginCauses, routeCauses } from '../../core/claude/routes.t
 import type { Cause } from '../../core/errors.ts';
 import { readCached } from '../system/files.ts';
 import { waitForLock } from '../system/lock.ts';
-import { claudeConfigDir, dataPath } from '../system/paths.ts';
+import { claudeConfigDir, claudeStateFile, dataPath } from '../system/paths.ts';
 import { runBounded } from '../system/process.ts';
 import { warn } from '../system/warn.ts';
 import type { Client } from './executable.ts';
@@ -62,7 +62,7 @@ const FederationProfile = z.object({ authentication: z.object({ type: z.literal(
 
 /** Metered routes and effort overrides in the shell and in the client's own files. Cheap enough for every trial. */
 export function openRoutes(): Cause[] {
-  const stateFile = join(process.env['CLAUDE_CONFIG_DIR'] || homedir(), '.claude.json');
+  const stateFile = claudeStateFile();
   return [
     ...routeCauses(process.env),
     ...routeCauses(readCached(stateFile, EnvBlock)?.env ?? {}, stateFile),

@@ -116,7 +116,8 @@ async function converse(
     const event = observer.observe(line);
     if (!event) return;
     watchdog.heard(event);
-    if (observer.usedOverage || observer.sandboxEnabled === false) close({ interrupt: true });
+    if (observer.usedOverage || observer.sandboxEnabled === false || observer.missingServer)
+      close({ interrupt: true });
     options.onEvent?.(event, observer);
     if (event.type === 'result') lastResultMs = watchdog.awakeMs();
     if (sent > 0 && isComplete(observer, messages.length)) return close();

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { classifyEnding, Cutoff, isComplete, type Ending, type Session } from '../../core/claude/ending.ts';
 import { COST_QUESTION, costIn, handshakeCauses, type Expectation } from '../../core/claude/handshake.ts';
 import { StreamObserver } from '../../core/claude/observer.ts';
+import type { Snapshot } from '../../core/claude/setup/parts.ts';
 import { StepReader } from '../../core/claude/steps.ts';
 import type { Cause } from '../../core/errors.ts';
 import { Arm } from '../../core/experiment/arm.ts';
@@ -16,12 +17,15 @@ import { stageClient } from './launch.ts';
 import { startScriptedApi } from './rehearsal/scripted-api.ts';
 import { scriptedModel, type ModelScript } from './rehearsal/scripted-model.ts';
 import { runSession, standingCutoff } from './session.ts';
+import { withSetup, type OpenSetup } from './setup/stage.ts';
 import { recordRateLimit } from './subscription.ts';
 
 /** One session of a trial. */
 export interface Job {
   client: Client;
   arm: Arm;
+  /** The run's snapshot of the user's set-up, if an arm has it. */
+  snapshot?: Snapshot | undefined;
   expected: Expectation;
   sandbox: Sandbox;
   scratch: string;
@@ -61,7 +65,11 @@ export interface Ended {
   resultLine: string;
 }
 
-export async function launchTrial(job: Job): Promise<Ended> {
+export function launchTrial(job: Job): Promise<Ended> {
+  return withSetup(job.snapshot, job.arm, job.sandbox.projectDir, (setup) => launchWith(job, setup));
+}
+
+async function launchWith(job: Job, setup: OpenSetup | undefined): Promise<Ended> {
   const { arm, expected, sandbox, scratch, workspace, messages, limits, script } = job;
   const client = await sameClient(job.client, expected.rehearsal);
   const { metered, withoutFable } = expected;
@@ -70,7 +78,15 @@ export async function launchTrial(job: Job): Promise<Ended> {
   const api = script && (await startScriptedApi(scriptedModel(script, workspace.dir)));
   const raw = openRawFiles(job.outputPrefix, withoutKey);
   try {
-    const staging = { clientPath: client.path, arm, sandbox, scratch, workspace, maxTurns: limits.max_turns };
+    const staging = {
+      clientPath: client.path,
+      arm,
+      setup,
+      sandbox,
+      scratch,
+      workspace,
+      maxTurns: limits.max_turns,
+    };
     const invocation = stageClient({ ...staging, scriptedUrl: api?.url ?? null, metered, withoutFable });
     let turns = 0;
     const session = await runSession(

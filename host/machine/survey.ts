@@ -5,6 +5,7 @@ import { loadClaudeMd } from '../claude/claude-md.ts';
 import { locateClient, type Client } from '../claude/executable.ts';
 import { answersTo, loadExperiment } from '../run/experiments.ts';
 import { listRuns, type ListedRun } from '../run/list.ts';
+import { changedSetup } from '../run/own-setup.ts';
 import { projectName } from '../run/projects.ts';
 import type { Run } from '../run/run.ts';
 import { conditionsNow, conditionsOf, whatDiffers } from './freshness.ts';
@@ -94,7 +95,7 @@ export async function whyStale(run: Run, client: Client | undefined): Promise<st
     const loaded = await loadExperiment(run.projectDir, run.record().experiment);
     if (!answersTo(loaded, run.record().experiment_hash))
       return [...upgraded, 'the experiment has been edited'];
-    const edited = editedInstructions(run);
+    const edited = [...editedInstructions(run), ...(await changedSetup(run, client))];
     return upgraded.length + edited.length > 0
       ? [...upgraded, ...edited]
       : whatDiffers(then, await conditionsNow(client, run.projectDir, loaded));

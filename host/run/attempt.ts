@@ -8,6 +8,7 @@ import { agent, type Ended, type Job } from '../claude/agent.ts';
 import { makeScratchFolder, removeUntrusted } from '../system/sandbox/folders.ts';
 import type { FrozenTask } from '../tasks/task.ts';
 import { armClientsOf, clientOf, RunContext } from './context.ts';
+import { snapshotOf } from './own-setup.ts';
 import { recordRun } from './store.ts';
 import {
   counts,
@@ -58,6 +59,7 @@ export async function makeAttempt(
   const ended = await agent.launch({
     client,
     arm: context.arm(arm),
+    snapshot: await context.once('set-up', async () => snapshotOf(run)),
     expected: context.expected(arm),
     sandbox,
     scratch,

@@ -21,18 +21,18 @@ export function draftPlan(
   /** By name, the version of each arm that asks for one. Until they are known, an arm keeps the word that it was written with. */
   armVersions?: Map<string, string>,
 ): Plan {
-  const { experiment, tasks, files } = loaded;
+  const { experiment, tasks, files, setup } = loaded;
   const cited = cites ? (new Run(projectDir, cites).results() ?? null) : null;
   const withVersion = ({ client: asked, ...spec }: ArmSpec) => {
     const client = armVersions ? armVersions.get(spec.name) : asked === 'present' ? undefined : asked;
     return { ...spec, ...(client && { client }) };
   };
-  const readArm = (spec: ArmSpec) =>
-    agent.readArm(
-      withVersion(spec),
-      projectDir,
-      cited ? armsOf(cited.plan).find(({ name }) => name === spec.name) : undefined,
-    );
+  const readArm = (spec: ArmSpec): Arm => {
+    const earlier = cited ? armsOf(cited.plan).find(({ name }) => name === spec.name) : undefined;
+    const own = setup?.setups.get(spec.name);
+    if (spec.setup === 'mine' && !own) throw new Error('The set-up has not been read.');
+    return { ...agent.readArm(withVersion(spec), projectDir, earlier), ...(own && { setup: own }) };
+  };
   const [first, ...others] = experiment.candidates;
   const draft: Omit<Plan, 'terms'> = {
     format: 1,
@@ -48,6 +48,7 @@ export function draftPlan(
     baseline: readArm(experiment.baseline),
     candidates: [readArm(first), ...others.map(readArm)],
     tasks: tasks.map((task) => PlannedTask.parse(task)),
+    ...(setup?.tasksLeftOut.length && { tasks_left_out: setup.tasksLeftOut }),
     limits: experiment.limits,
   };
   if (!experiment.aa_check) refuseIdenticalArms(armsOf(draft), clientVersion);
@@ -71,7 +72,7 @@ function refuseIdenticalArms(arms: Arm[], clientVersion: string): void {
     seen.set(setting, name);
     if (twin === undefined) continue;
     throw new InputError({
-      problem: `The arms ${twin} and ${name} are identical: the same model, effort, CLAUDE.md and settings.`,
+      problem: `The arms ${twin} and ${name} are identical: the same model, effort, CLAUDE.md and settings.${arm.setup ? ` So is what they have of your set-up. ${arm.setup.not_carried.filter((line) => line.startsWith('No arm has')).join(' ')}`.trimEnd() : ''}`,
       remedy: 'Make them differ, or add `aa_check: true` to measure chance alone.',
     });
   }

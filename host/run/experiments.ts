@@ -1,6 +1,9 @@
 import { join, parse } from 'node:path';
+import type { Snapshot } from '../../core/claude/setup/parts.ts';
 import { InputError } from '../../core/errors.ts';
 import { parseExperiment, type Experiment } from '../../core/experiment/experiment.ts';
+import type { ArmSetup } from '../../core/experiment/parts/setup.ts';
+import type { Plan } from '../../core/experiment/plan.ts';
 import { hashValue } from '../../core/hash.ts';
 import { Name } from '../../core/names.ts';
 import { ruleNamed } from '../../core/rules/index.ts';
@@ -21,6 +24,12 @@ export interface LoadedExperiment {
   hash: string;
   /** Of a built-in experiment: its hash in the releases that shipped it as format 1. */
   formerHash?: string;
+  /** Once `withOwnSetup` has read it: the user's set-up, and each arm's share by name. */
+  setup?: {
+    snapshot: Snapshot;
+    setups: Map<string, ArmSetup>;
+    tasksLeftOut: NonNullable<Plan['tasks_left_out']>;
+  };
 }
 
 /** Whether a run of this hash is a run of this experiment. An upgrade is no edit of the user's, so it strands nothing. */

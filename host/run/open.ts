@@ -17,7 +17,7 @@ import { Run } from './run.ts';
 
 export interface RunOptions extends Pick<
   RunRecord,
-  'machine' | 'rehearsal' | 'origin' | 'fresh' | 'client' | 'metered'
+  'machine' | 'rehearsal' | 'origin' | 'fresh' | 'client' | 'metered' | 'parts_shown'
 > {
   projectDir: string;
   loaded: LoadedExperiment;

@@ -24,6 +24,9 @@ export function claudeConfigDir(): string {
   return process.env['CLAUDE_CONFIG_DIR'] || join(homedir(), '.claude');
 }
 
+/** Where Claude Code keeps its MCP servers, and its notes on each project. */
+export const claudeStateFile = () => join(process.env['CLAUDE_CONFIG_DIR'] || homedir(), '.claude.json');
+
 /** Resolves a path as a user writes it, `~` included. */
 export function resolveUserPath(from: string, path: string): string {
   return resolve(from, path.replace(/^~(?=\/|$)/, homedir));

@@ -1,12 +1,14 @@
 import { InputError, type Cause } from '../../core/errors.ts';
 import { applyBreaks } from '../../core/tasks/breaks.ts';
+import { tellingLines } from '../../core/tasks/making/fairness.ts';
+import { changedLines } from '../../core/tasks/making/outline.ts';
 import { editableMatcher, sourceMatcher } from '../../core/tasks/paths.ts';
 import { withRustTestsOf } from '../../core/tasks/rust-tests.ts';
 import type { Format2Spec, TaskSpec } from '../../core/tasks/task-file.ts';
 import { openRepository } from '../system/git.ts';
 import { isWithin } from '../system/paths.ts';
 import { commitTree } from './commit-tree.ts';
-import type { Definition } from './definition.ts';
+import { readDefinition, type Definition } from './definition.ts';
 import { RUNNERS } from './runners/index.ts';
 import { EMPTY_TREE, only, overlay, readTexts, withContents, type Tree } from './tree.ts';
 
@@ -46,6 +48,20 @@ export async function gatherMaterials(definition: Definition, projectDir: string
   const reverted = await revert(spec, clean, (await treeOf(spec.parent)) ?? EMPTY_TREE);
   const fixed = [...new Set([...spec.revert, ...touched])].filter(isEditable);
   return { clean, broken: withContents(reverted, changes), hidden, isEditable, fixed };
+}
+
+/** The lines by which a text would give a task's fix away. Any code may import what the fix imports. */
+export async function linesOfFix(taskDir: string, projectDir: string): Promise<string[]> {
+  const { clean, broken, fixed } = await gatherMaterials(await readDefinition(taskDir), projectDir);
+  const before = await readTexts(broken, fixed);
+  const files = [...(await readTexts(clean, fixed))].map(([path, after]) => {
+    const [oldText, text] = [
+      before.get(path) ?? '',
+      (after ?? '').replace(/^\s*(import|from|use)\s.*/gm, ''),
+    ];
+    return { text, oldText, outline: undefined, ...changedLines(oldText, text) };
+  });
+  return tellingLines(files);
 }
 
 export function suiteOf(spec: Format2Spec): string[] {

@@ -5,10 +5,7 @@ import { renderStudy } from '../../core/tasks/making/study-file.ts';
 import { loadExperiment } from '../../host/run/experiments.ts';
 import { makeFolder, writeFiles } from '../support/folders.ts';
 
-const MINE = renderStudy({ model: 'claude-fable-5-1', effort: 'high', claudeMd: 'CLAUDE.md' }).replace(
-  'tasks/*',
-  'invoice',
-);
+const MINE = renderStudy({ model: 'claude-fable-5-1', effort: 'high' }).replace('tasks/*', 'invoice');
 const LADDER = ladderOfStudy(MINE, 'experiments/mine.yaml');
 
 function project(): string {

@@ -5,7 +5,7 @@ import { handshakeCauses, type Expectation } from '../../core/claude/handshake.t
 import { measureControls } from '../../core/evidence/controls.ts';
 import { decideFile } from '../../core/evidence/decide-file.ts';
 import { Results } from '../../core/evidence/results.ts';
-import { statesCostCap } from '../../core/experiment/experiment.ts';
+import { statedCostCap } from '../../core/experiment/experiment.ts';
 import { forecastLines, forecastRun } from '../../core/experiment/forecast.ts';
 import { Limits } from '../../core/experiment/plan.ts';
 import { study } from '../../core/rules/study/rule.ts';
@@ -52,6 +52,13 @@ describe('the handshake before a trial', () => {
       expect(problems({ withoutFable: true }, { model })).toEqual([
         expect.stringContaining('does not include'),
       ]);
+  });
+
+  test('refuses such a plan where managed settings offer Fable to subagents', () => {
+    const offering = (...availableModels: string[]) =>
+      problems({ withoutFable: true }, { effective: { availableModels } });
+    expect(offering('opus', 'claude-haiku-5')).toEqual([]);
+    expect(offering('opus', 'fable')).toEqual([expect.stringContaining('for a subagent')]);
   });
 
   test('takes the stored key only for a metered run', () => {
@@ -124,9 +131,9 @@ describe('decide', () => {
 });
 
 test('a cap counts as stated in any spelling, and not by default', () => {
-  expect(statesCostCap('Limits: { Max-Cost-USD: "100" }', 'f')).toBe(true);
+  expect(statedCostCap('Limits: { Max-Cost-USD: "100" }', 'f')).toBe(100);
   for (const text of ['tasks: []', 'limits:', 'limits: { max_cost_usd: , max_trial_cost_usd: 1 }'])
-    expect(statesCostCap(text, 'f')).toBe(false);
+    expect(statedCostCap(text, 'f')).toBeUndefined();
 });
 
 test('a metered study is forecast in real money, and extended only on its own route', () => {

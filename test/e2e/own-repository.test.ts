@@ -10,9 +10,10 @@ import { REAL_IN_TRIALS } from '../support/light-client.ts';
 import { createMachine, until } from '../support/machine.ts';
 import { commit, git, makeRepository, makeShop, SHOP_CLAIMS, shopTests } from '../support/repositories.ts';
 import { bash, DONE, workspaceOf } from '../support/scripts.ts';
+import { CURRENT_CLIENT } from '../support/user.ts';
 
-async function inRepository(dir: string) {
-  const machine = await createMachine({ client: REAL_IN_TRIALS });
+async function inRepository(dir: string, client = REAL_IN_TRIALS) {
+  const machine = await createMachine({ client });
   return {
     machine,
     calibrate: (...args: string[]) => machine.calibrate('-C', dir, ...args),
@@ -34,7 +35,7 @@ test('init, tasks mine and run make a study of a repository, and leave it as it 
     git(shop, 'count-objects'),
   ];
   const before = state();
-  const { machine, calibrate, read } = await inRepository(shop);
+  const { machine, calibrate, read } = await inRepository(shop, CURRENT_CLIENT);
   writeFiles(machine.home, {
     '.claude/settings.json': '{ "model": "claude-fable-5-1", "effortLevel": "xhigh" }',
   });
@@ -45,7 +46,7 @@ test('init, tasks mine and run make a study of a repository, and leave it as it 
   });
   expect(parseExperiment(read('experiments/mine.yaml'), 'mine.yaml')).toMatchObject({
     rule: 'study',
-    baseline: { model: 'claude-fable-5-1', effort: 'xhigh', claude_md: { source: 'CLAUDE.md' } },
+    baseline: { model: 'claude-fable-5-1', effort: 'xhigh', setup: 'mine' },
     candidates: [{ effort: 'high' }],
     tasks: ['tasks/*'],
   });

@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { globSync } from 'tinyglobby';
 import { expect, test } from 'vitest';
+import { renderStudy } from '../../core/tasks/making/study-file.ts';
 import { inOrder, type Script } from '../../host/claude/rehearsal/scripted-api.ts';
 import { LIGHT_CLIENT } from '../support/light-client.ts';
 import { createMachine } from '../support/machine.ts';
@@ -35,6 +36,9 @@ test('only --metered spends the key, on a resume too, and the key is left nowher
   rmSync(join(machine.projectDir, 'access-attestation.json'));
   expect(await storeKey(machine, `${KEY}\r\n`)).toMatchObject({ exitCode: 0 });
   expect(statSync(keyFile(machine)).mode & 0o777).toBe(0o600);
+
+  expect(await machine.calibrate('prepare', 'paid', '--metered')).toMatchObject({ exitCode: 0 });
+  expect(machine.api.requests).toEqual([]);
 
   const looks = [
     bash('sh -c env'),
@@ -83,9 +87,16 @@ test('only --metered spends the key, on a resume too, and the key is left nowher
 });
 
 test('--metered starts nothing without a stated cap, without consent, or for a worker', async () => {
-  const machine = await createMachine({ client: LIGHT_CLIENT, files: { 'experiments/paid.yaml': PAID } });
+  const machine = await createMachine({
+    client: LIGHT_CLIENT,
+    files: {
+      'experiments/paid.yaml': PAID,
+      'experiments/mine.yaml': renderStudy({ model: 'opus', effort: 'high' }).replace('tasks/*', 'invoice'),
+    },
+  });
   for (const [args, words] of [
     [[], 'max_cost_usd'],
+    [['mine', '--yes'], 'that calibrate writes by itself'],
     [['paid'], 'Spend this in real money'],
     [['paid', '--yes', '--detach'], 'cannot be used with'],
   ] as const) {

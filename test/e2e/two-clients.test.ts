@@ -12,7 +12,9 @@ import { DATA_FOLDER } from '../support/user.ts';
 const PRESENT = manifest.devDependencies['@anthropic-ai/claude-code'];
 
 test('a ladder runs one setting on two real clients, and keeps them through a pause and a clean', async () => {
-  const machine = await createMachine({ files: { 'experiments/mine.yaml': studyOfPairs(50) } });
+  const machine = await createMachine({
+    files: { 'experiments/mine.yaml': studyOfPairs(50).replace('effort: high', '$&, setup: mine') },
+  });
   const compare = () => machine.calibrate('run', 'mine', '--compare-clients', 'medium', '--yes', '--json');
   expect(await compare()).toMatchObject({
     exitCode: 2,

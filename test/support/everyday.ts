@@ -1,7 +1,7 @@
 import { execa } from 'execa';
 import { onTestFinished } from 'vitest';
 import { startScriptedApi, type Script } from '../../host/claude/rehearsal/scripted-api.ts';
-import { makeHome } from './audits.ts';
+import { makeHomeWithClient } from './audits.ts';
 import { CALIBRATE, CURRENT_CLIENT } from './user.ts';
 
 /** A user's home, where the real client runs as it does every day: with their settings, keeping transcripts. */
@@ -10,7 +10,7 @@ export async function everydayUser(
   script: Script,
   client = CURRENT_CLIENT,
 ) {
-  const { home, project } = makeHome(files);
+  const { home, project } = makeHomeWithClient(files);
   const api = await startScriptedApi(script);
   onTestFinished(() => api.close());
   const env = {

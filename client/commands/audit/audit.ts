@@ -14,7 +14,7 @@ import { auditWithAdvice, localEvidence } from '../../../features/audit/measure.
 import type { Checks } from '../../../features/audit/report/checks.ts';
 import { combinedReport } from '../../../features/audit/report/combined.ts';
 import { machineReport } from '../../../features/audit/report/machine.ts';
-import { planSkillTrims } from '../../../features/audit/trim-skills.ts';
+import { isSaving, planSkillTrims } from '../../../features/audit/trim-skills.ts';
 import { MEGABYTE, readUserText } from '../../../host/system/files.ts';
 import { action, type Invocation } from '../../action.ts';
 import { machineList, milliseconds } from '../../flags.ts';
@@ -101,23 +101,26 @@ async function audit({ projectDir, options: typed }: Invocation): Promise<number
     return deliver(combined, combinedEvidence(combined), combinedReport);
   }
   const status = createStatusLine();
-  status.show('Reading transcripts');
+  status.show('Reading transcripts, and asking Claude Code what it loads');
   const here = await auditWithAdvice(projectDir, period).finally(() => status.clear());
   return deliver(here, localEvidence(here, here.machine), machineReport);
 }
 
 /** `audit --trim-skills`. Stdout holds the patch alone. */
-export function printTrims(projectDir: string, asJson: boolean): number {
-  const skills = planSkillTrims(projectDir);
+async function printTrims(projectDir: string, asJson: boolean): Promise<number> {
+  const planned = await planSkillTrims(projectDir);
+  const { skills, saved } =
+    planned.saved === null || isSaving(planned.saved) ? planned : { skills: [], saved: 0 };
   const patch = skills.map((skill) => skill.patch).join('');
-  const saved = skills.reduce((sum, skill) => sum + skill.estimated_tokens_saved, 0);
   if (asJson) printJson({ format: 1, estimated_tokens_saved: saved, skills });
   // A patch has to keep its files' carriage returns.
   else process.stdout.write(process.stdout.isTTY ? printable(patch) : patch);
   note(
     skills.length === 0
-      ? 'No description among your own and this project’s skills is long enough to trim.'
-      : `This would trim ${plural(skills.length, 'skill')} by about ${plural(saved, 'token')} a turn. Nothing has been changed.\n` +
+      ? planned.skills.length > 0
+        ? 'Trimming would save nothing. Claude Code already cuts your list of skills to a fixed size, and would fill the room with other descriptions.'
+        : 'No description among your own and this project’s skills is long enough to trim.'
+      : `This would trim ${plural(skills.length, 'skill')}${saved === null ? '. Claude Code could not be asked what that saves' : ` by about ${plural(saved, 'token')} a turn`}. Nothing has been changed.\n` +
           'The model chooses a skill by its description, so check that each still says when it applies.\n' +
           'To apply: calibrate audit --trim-skills > skills.patch && patch -p1 -d / < skills.patch',
   );

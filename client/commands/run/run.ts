@@ -6,6 +6,7 @@ import { forecastLines } from '../../../core/experiment/forecast.ts';
 import { armsOf, namesClients, type Plan } from '../../../core/experiment/plan.ts';
 import { METERED_NOTICE } from '../../../core/report/money.ts';
 import { REHEARSAL_NOTICE } from '../../../core/report/run-report.ts';
+import { setupLines } from '../../../core/report/setup.ts';
 import { ruleNamed } from '../../../core/rules/index.ts';
 import { MAX_JOBS } from '../../../core/run/run.ts';
 import { dollars } from '../../../core/text.ts';
@@ -17,14 +18,10 @@ import { attestationPath, forgetCreditsSeen } from '../../../host/claude/subscri
 import { machineName } from '../../../host/machine/worker.ts';
 import { clientOf } from '../../../host/run/context.ts';
 import { draftPlan } from '../../../host/run/draft.ts';
-import {
-  DEFAULT_EXPERIMENT,
-  foldName,
-  listExperiments,
-  loadExperiment,
-} from '../../../host/run/experiments.ts';
+import { DEFAULT_EXPERIMENT, loadExperiment } from '../../../host/run/experiments.ts';
 import { forecastHere } from '../../../host/run/forecast.ts';
 import { openRun, resumableRun, type RunOptions } from '../../../host/run/open.ts';
+import { partsHash, withOwnSetup } from '../../../host/run/own-setup.ts';
 import { rememberProject } from '../../../host/run/projects.ts';
 import type { Run } from '../../../host/run/run.ts';
 import { openSandbox } from '../../../host/system/sandbox/folders.ts';
@@ -36,7 +33,7 @@ import { note, print, printJson } from '../../terminal/output.ts';
 import { canPrompt, confirm, interruption } from '../../terminal/prompts.ts';
 import { withFollowUp, withFollowUpFlags } from './follow-up.ts';
 import { detach, requireWorker, runHere } from './here.ts';
-import { capNotSeen, requireCostCap } from './metered.ts';
+import { requireCostCap } from './metered.ts';
 import { onModel, rungStudy, upgradeLadder } from './rung.ts';
 
 export function declare(command: Command): void {
@@ -166,7 +163,7 @@ async function run({ projectDir, args, options: typed }: Invocation): Promise<nu
 
   const signal = interruption();
   // Nothing was asked about a resumed run, so if it has ended meanwhile no new one may take its place.
-  const opened = resumed ?? (await openRun(runOptions));
+  const opened = resumed ?? (await openRun({ ...runOptions, parts_shown: partsHash(plan) }));
   const { creditsEnabled, creditsOff, reserve, jobs } = options;
   opened.send({
     type: 'ask',
@@ -188,23 +185,21 @@ async function run({ projectDir, args, options: typed }: Invocation): Promise<nu
 }
 
 async function chooseExperiment(projectDir: string, named: string, options: Options): Promise<string> {
-  const { study, compareClients, model, metered } = options;
+  const { study, compareClients, model } = options;
   if (model !== undefined) return onModel(projectDir, named, model);
-  const known = listExperiments(projectDir);
-  if (compareClients !== undefined) {
-    // The ladder's cap is at most that of the experiment which it is written from.
-    if (metered && known.has(foldName(named))) requireCostCap(projectDir, foldName(named));
-    return upgradeLadder(projectDir, named, compareClients);
-  }
-  if (study === undefined) return named;
-  const name = await rungStudy(projectDir, named, study);
-  if (metered && !known.has(name)) throw capNotSeen(name);
-  return name;
+  if (compareClients !== undefined) return upgradeLadder(projectDir, named, compareClients);
+  return study === undefined ? named : rungStudy(projectDir, named, study);
 }
 
 /** The plan with the versions that its arms would come to, so that a missing copy is refused before any question. */
-async function draftHere(runOptions: RunOptions, { on }: Options): Promise<Plan> {
+async function draftHere(asked: RunOptions, { on }: Options): Promise<Plan> {
+  const runOptions = await withOwnSetup(asked, {
+    client: asked.client ? await keptClient(asked.client) : undefined,
+    tell: note,
+  });
   const plan = draftPlan(runOptions);
+  for (const line of setupLines(plan)) note(line);
+  if (on && runOptions.loaded.setup) note("That is this machine's set-up. Each machine runs with its own.");
   if (on || !namesClients(plan)) return plan;
   const present = runOptions.client ?? (await locateClient(runOptions)).version;
   const versions = armsOf(plan).flatMap(({ name, client }) => {

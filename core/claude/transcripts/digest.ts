@@ -10,6 +10,8 @@ export interface Digest {
   settings: Setting[];
   turns: Turn[];
   messages: [id: string, at: number, setting: number][];
+  /** Of skills, agents and servers. */
+  calls: [id: string, at: number, call: string][];
   /** Each stop that hooks blocked, and each other block, is one group. */
   blocks: Block[][];
   unreadable_lines: number;
@@ -34,6 +36,8 @@ export type Turn = [
   cacheWrite: number,
   cacheRead: number,
   output: number,
+  /** The part of `cacheWrite` that is kept for an hour, at a higher price. */
+  longCacheWrite: number,
   sideCall?: true,
 ];
 
@@ -75,6 +79,7 @@ export function digestRecords(records: Iterable<Reading>, fallbackSession: strin
     digest.began ??= at;
     digest.ended = Math.max(at, digest.ended ?? at);
     digest.cwd ??= record.cwd ?? null;
+    for (const [id, call] of record.calls ?? []) digest.calls.push([id, at, call]);
 
     if (record.kind === 'reply') {
       const blocked = blocks.causeOfReply();
@@ -98,17 +103,18 @@ export function digestRecords(records: Iterable<Reading>, fallbackSession: strin
 
 type Reply = Extract<TranscriptRecord, { kind: 'reply' }>;
 
-function tokensOf(usage: Reply['usage']): [number, number, number, number] {
+function tokensOf(usage: Reply['usage']): [number, number, number, number, number] {
   return [
     usage.input_tokens ?? 0,
     usage.cache_creation_input_tokens ?? 0,
     usage.cache_read_input_tokens ?? 0,
     usage.output_tokens ?? 0,
+    usage.cache_creation?.ephemeral_1h_input_tokens ?? 0,
   ];
 }
 
 function emptyDigest(): Digest {
-  const lists = { settings: [], turns: [], messages: [], blocks: [] };
+  const lists = { settings: [], turns: [], messages: [], calls: [], blocks: [] };
   return { began: null, ended: null, cwd: null, ...lists, unreadable_lines: 0, unknown_records: 0 };
 }
 

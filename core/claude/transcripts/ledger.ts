@@ -1,3 +1,4 @@
+import { DAY_MS } from '../../input/date.ts';
 import { withFinalUsage, type Digest, type Turn } from './digest.ts';
 
 /** A transcript's digest, and the folder under `projects/` that holds it. */
@@ -41,4 +42,18 @@ export function projectPaths(sources: Source[]): Map<string, string> {
     if (digest.cwd && (!paths.has(folder) || projectSlug(digest.cwd) === folder))
       paths.set(folder, digest.cwd);
   return paths;
+}
+
+/** How often each skill, agent and tool of a server was called, and over how many days. A copied row counts once. */
+export function callsIn(sources: Source[], isCounted = (_at: number) => true) {
+  const calls: Record<string, number> = {};
+  const rows = new Map(sources.flatMap(({ digest }) => digest.calls.map((row) => [row[0], row])));
+  for (const [, at, call] of rows.values()) if (isCounted(at)) calls[call] = (calls[call] ?? 0) + 1;
+  const times = sources
+    .flatMap(({ digest }) => [digest.began ?? [], digest.ended ?? []].flat())
+    .sort((a, b) => a - b);
+  return {
+    calls,
+    days: times.length > 0 ? Math.floor(((times.at(-1) ?? 0) - (times[0] ?? 0)) / DAY_MS) + 1 : 0,
+  };
 }

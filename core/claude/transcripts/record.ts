@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { callOf } from '../setup/parts.ts';
 
 /** What one line of a transcript says, as far as an audit or a stop gate cares. */
 export type Entry =
@@ -22,13 +23,15 @@ export type Entry =
   | { kind: 'stop' }
   | { kind: 'other' };
 
-export type TranscriptRecord = Entry & Stamp;
+/** `calls` are of skills, agents and servers: each with an id, and as `callOf` words it. */
+export type TranscriptRecord = Entry & Stamp & { calls?: [id: string, call: string][] };
 export type Reading = TranscriptRecord | 'unreadable' | 'unknown';
 
 const Count = z.number().nonnegative().nullish();
 const Usage = z.object({
   input_tokens: Count,
   cache_creation_input_tokens: Count,
+  cache_creation: z.object({ ephemeral_1h_input_tokens: Count }).nullish().catch(null),
   cache_read_input_tokens: Count,
   output_tokens: Count,
 });
@@ -113,7 +116,30 @@ export function readRecord(line: string): Reading {
   }
   const stamp = Stamp.safeParse(row).data;
   const entry = stamp && entryOf(stamp, row);
-  return entry ? Object.assign(stamp, entry) : 'unknown';
+  if (!entry) return 'unknown';
+  const calls = CALLS.test(line) ? callsOf(stamp, row) : [];
+  return Object.assign(stamp, entry, calls.length > 0 && { calls });
+}
+
+/** Whether a line may tell of a call of a skill, an agent or a server. */
+export const CALLS = /"name": ?"(?:Skill"|Agent"|Task"|mcp__)|<command-name>/;
+
+const ToolUse = z.object({ id: z.string(), name: z.string(), input: z.record(z.string(), z.unknown()) });
+const Spoken = z.object({ message: z.object({ content: z.union([z.string(), z.array(z.unknown())]) }) });
+
+function callsOf({ type, uuid, timestamp }: Stamp, row: unknown): [id: string, call: string][] {
+  const parts = [Spoken.safeParse(row).data?.message.content ?? []].flat();
+  return parts.flatMap((part): [string, string][] => {
+    const words = typeof part === 'string' ? part : (Part.safeParse(part).data?.text ?? '');
+    // A command that the user types is a use of its skill too.
+    const typed =
+      type === 'user' ? /^(?:<command-message>.*\s*)?<command-name>(.*?)</.exec(words)?.[1] : undefined;
+    const use = typed
+      ? { id: uuid ?? timestamp ?? '', name: 'Skill', input: { skill: typed } }
+      : ToolUse.safeParse(part).data;
+    const call = use && callOf(use.name, use.input);
+    return call ? [[use.id, call]] : [];
+  });
 }
 
 function entryOf({ type, isSidechain = false }: Stamp, row: unknown): Entry | undefined {

@@ -1,4 +1,4 @@
-import { BOOKKEEPING, readRecord, type Reading } from './record.ts';
+import { BOOKKEEPING, CALLS, readRecord, type Reading } from './record.ts';
 
 const HEAD_BYTES = 512;
 const CLOSING_BRACE = 0x7d;
@@ -14,6 +14,7 @@ const BULK = new RegExp(
   ].join('|')})`,
 );
 const REPLY_OPENING = new RegExp(String.raw`^\{${SCALARS}"message":\{${SCALARS}"content":\[`);
+const TOOL_USE = Buffer.from('"type":"tool_use"');
 const REPLY_CLOSING = Buffer.from('],"stop_reason":');
 
 /**
@@ -27,8 +28,11 @@ export function skimRecord(line: Buffer): Reading | undefined {
 
   const opening = REPLY_OPENING.exec(head)?.[0].length;
   const closing = opening ? line.lastIndexOf(REPLY_CLOSING) : -1;
+  const mayCall = opening && line.includes(TOOL_USE, opening) && CALLS.test(line.toString('latin1', opening));
   const reply =
-    closing > 0 ? readRecord(line.toString('utf8', 0, opening) + line.toString('utf8', closing)) : 'unknown';
+    closing > 0 && !mayCall
+      ? readRecord(line.toString('utf8', 0, opening) + line.toString('utf8', closing))
+      : 'unknown';
   return typeof reply === 'object' && reply.kind === 'reply' ? reply : readLine(line);
 }
 

@@ -29,6 +29,13 @@ export function describe(plan: StudyPlan): Block[] {
         `Inconclusive: there are ${plural(terms.max_pairs, 'pair')}.`,
       ],
     },
+    ...terms.tests.flatMap(({ candidate, max_extra_cost: extra }) =>
+      extra === undefined
+        ? []
+        : {
+            paragraph: `${candidate} only does without parts of the set-up, and its smaller request has been measured. So no claim is made on its cost: its total may be at most ${percent(extra)} above that of ${baseline.name}, and futility on cost goes by that bound.`,
+          },
+    ),
     {
       paragraph:
         "Candidates are tested in this order, each only if the one before it switched, and reuse the baseline's trials. The last to switch is approved.",
@@ -72,6 +79,8 @@ export function uncovered({ tasks, limits, terms, baseline, client_version }: St
     `A small loss of quality: a pass rate up to ${Math.round(terms.pass_margin * 100)} points lower counts as good enough.`,
     'Rare blow-ups: the saving is the typical one, and an occasional very costly run can cancel it.',
     `Models and clients other than ${baseline.model} on ${client_version}.`,
-    'Your MCP servers, plugins and skills, and any CLAUDE.md or hook that the arms did not name.',
+    baseline.setup
+      ? 'What could not be carried into a trial, and the worth of any part of your set-up that these tasks never call for.'
+      : 'Your MCP servers, plugins and skills, and any CLAUDE.md or hook that the arms did not name. `setup: mine` brings them in.',
   ];
 }

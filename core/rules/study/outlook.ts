@@ -14,7 +14,7 @@ import {
 } from './evidence.ts';
 import { taskOfPair } from './schedule.ts';
 import { replay, type Sequence, type Test } from './sequence.ts';
-import type { StudyPlan, StudyTerms } from './terms.ts';
+import { termsOf, type StudyPlan, type StudyTerms } from './terms.ts';
 import { CONDITION_NAMES, formatEvidence } from './wording.ts';
 
 // Estimates for the user's planning. No verdict depends on them.
@@ -41,7 +41,8 @@ export function likelyPairsLeft({ tally, threshold }: Test, terms: StudyTerms): 
   return Math.max(1, Math.min(Math.round(left), terms.max_pairs - tally.pairs));
 }
 
-export function progressOf({ current }: Sequence, terms: StudyTerms): string {
+export function progressOf({ current }: Sequence, shared: StudyTerms): string {
+  const terms = termsOf(shared, current);
   const evidence = evidenceOf(current.tally);
   const values = conditionsOf(terms).map(
     (condition) => `${CONDITION_NAMES[condition]} ${formatEvidence(evidence[condition])}`,
@@ -108,11 +109,12 @@ export function prospects(plan: StudyPlan, { usd, saving, disagreement, kept }: 
     let switches = 0;
     for (const { candidate, threshold, tally: start } of tests) {
       if (ending !== 'switch') break;
+      const own = termsOf(terms, { candidate });
       const costRatio = 1 - saving(candidate);
       let tally = start;
       do {
-        tally = addPair(tally, drawPair(costRatio), terms);
-        ending = conclusionOf(tally, terms, threshold)?.ending;
+        tally = addPair(tally, drawPair(costRatio), own);
+        ending = conclusionOf(tally, own, threshold)?.ending;
       } while (!ending);
       trials.set(candidate, tally.pairs - start.pairs);
       switches += Number(ending === 'switch');

@@ -1,5 +1,6 @@
 import type { Results } from '../../evidence/results.ts';
 import { substanceOf, type Arm } from '../../experiment/arm.ts';
+import { asChosen } from '../../experiment/parts/setup.ts';
 import { armsOf, type Plan } from '../../experiment/plan.ts';
 import { hashValue } from '../../hash.ts';
 import type { PastRun, Registration } from '../rule.ts';
@@ -21,7 +22,7 @@ export function earlierAttempts({ draft, applied }: Asking, candidate: Arm, past
     const terms = StudyTerms.safeParse(run.plan.terms).data;
     if (!run.spent || !terms || terms.extends || !sameSuite(run.plan, draft)) return false;
     const same = (then: Arm, now: Arm) =>
-      substanceOf(then, applied && terms.applied) === substanceOf(now, applied);
+      substanceOf(asAsked(then), applied && terms.applied) === substanceOf(asAsked(now), applied);
     return (
       same(run.plan.baseline, draft.baseline) &&
       candidatesTried(run, pastRuns).some((arm) => same(arm, candidate))
@@ -29,6 +30,8 @@ export function earlierAttempts({ draft, applied }: Asking, candidate: Arm, past
   };
   return pastRuns.filter(isAttempt).map(({ plan }) => plan.run_id);
 }
+
+const asAsked = (arm: Arm): Arm => ({ ...arm, setup: arm.setup && asChosen(arm.setup) });
 
 function extendedRunId(plan: Plan): string | undefined {
   return StudyTerms.safeParse(plan.terms).data?.extends?.run_id;

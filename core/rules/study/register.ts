@@ -1,10 +1,11 @@
 import { InputError } from '../../errors.ts';
 import type { Results } from '../../evidence/results.ts';
+import { substanceOf, type Arm } from '../../experiment/arm.ts';
 import { isRevoked } from '../canary/statistic.ts';
 import type { PastRun, Registration } from '../rule.ts';
 import { differences, earlierAttempts, extensionOf, lineageOf, thresholdAfter } from './question.ts';
 import { observationsOf, replay } from './sequence.ts';
-import { CONSTANTS, derivedTerms, StudyOptions, StudyTerms } from './terms.ts';
+import { CONSTANTS, derivedTerms, MAX_EXTRA_COST, StudyOptions, StudyTerms } from './terms.ts';
 
 export function register(registration: Registration<StudyOptions>): StudyTerms {
   const { draft, options, cites, applied = {} } = registration;
@@ -27,8 +28,26 @@ export function register(registration: Registration<StudyOptions>): StudyTerms {
 function testsAfter(pastRuns: PastRun[], registration: Registration<StudyOptions>): StudyTerms['tests'] {
   return registration.draft.candidates.map((candidate) => {
     const earlier = earlierAttempts(registration, candidate, pastRuns);
-    return { candidate: candidate.name, threshold: thresholdAfter(earlier.length), earlier_runs: earlier };
+    const isLeaner =
+      registration.options.min_saving === 0 && onlyDoesWithout(registration.draft.baseline, candidate);
+    return {
+      candidate: candidate.name,
+      threshold: thresholdAfter(earlier.length),
+      earlier_runs: earlier,
+      ...(isLeaner && { max_extra_cost: MAX_EXTRA_COST }),
+    };
   });
+}
+
+/** Whether the candidate is the baseline less some parts of the set-up, and the client then sent less. */
+function onlyDoesWithout(baseline: Arm, candidate: Arm): boolean {
+  const [full, lean] = [baseline.setup, candidate.setup];
+  if (!full || !lean || lean.everyday_tokens >= full.everyday_tokens) return false;
+  const parts = full.parts.filter(({ hash }) => !lean.left_out.some((part) => part.hash === hash));
+  const live = full.live.filter((server) =>
+    parts.some(({ kind, name }) => kind === 'mcp' && name === server),
+  );
+  return substanceOf({ ...baseline, setup: { ...full, parts, live } }) === substanceOf(candidate);
 }
 
 /** An extension is the same study with a higher cap: same schedule, same thresholds, same evidence so far. */

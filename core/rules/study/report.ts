@@ -10,7 +10,7 @@ import { figuresOf, type ArmFigures } from './figures.ts';
 import { pairsOf, type CountedPair } from './pairs.ts';
 import { savingOf } from './saving.ts';
 import { observationsOf, replay, testsOf, type Test } from './sequence.ts';
-import type { Observation, StudyPlan, StudyTerms } from './terms.ts';
+import { termsOf, type Observation, type StudyPlan, type StudyTerms } from './terms.ts';
 import { claimsOf, formatCost, formatEvidence, percent, points } from './wording.ts';
 
 function begunTests({ terms, baseline }: StudyPlan, observations: Observation[]): Test[] {
@@ -69,7 +69,9 @@ export function report({ plan, trials }: Results<StudyTerms>): Block[] {
           },
         ]
       : []),
-    ...tests.flatMap((test) => testSections(plan, test, pairsOf(plan, observations, test))),
+    ...tests.flatMap((test) =>
+      testSections({ ...plan, terms: termsOf(terms, test) }, test, pairsOf(plan, observations, test)),
+    ),
     { heading: 'How the work was graded' },
     { list: describeGrading(plan.tasks) },
     { heading: 'What this does not cover' },

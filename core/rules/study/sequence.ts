@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { wasCut, type TrialResult } from '../../run/trial.ts';
 import { addPair, emptyTally, conclusionOf, Ending, Tally } from './evidence.ts';
-import { Outcome, type Observation, type StudyTerms } from './terms.ts';
+import { Outcome, termsOf, type Observation, type StudyTerms } from './terms.ts';
 
 export const Test = z.object({
   candidate: z.string(),
@@ -79,8 +79,9 @@ function closePair(sequence: Sequence, terms: StudyTerms): Sequence {
   const { [current.tally.pairs + 1]: baseline, ...others } = sequence.baseline;
   if (!baseline || !candidate) return sequence;
 
-  const tally = addPair(current.tally, { baseline, candidate }, terms);
-  const test = { ...current, tally, ending: conclusionOf(tally, terms, current.threshold)?.ending ?? null };
+  const own = termsOf(terms, current);
+  const tally = addPair(current.tally, { baseline, candidate }, own);
+  const test = { ...current, tally, ending: conclusionOf(tally, own, current.threshold)?.ending ?? null };
   const isLast = switched.length === terms.tests.length - 1;
   const kept = { baseline: isLast ? others : sequence.baseline, candidate: null };
   return test.ending === 'switch' && !isLast

@@ -83,7 +83,13 @@ export const StudyTerms = z.object({
   /** In the order of testing, each with the earlier studies of its question. */
   tests: z
     .array(
-      z.object({ candidate: z.string(), threshold: z.number().min(20), earlier_runs: z.array(z.string()) }),
+      z.object({
+        candidate: z.string(),
+        threshold: z.number().min(20),
+        earlier_runs: z.array(z.string()),
+        /** For a candidate that only does without parts of the set-up: how much more its trials may cost in total. */
+        max_extra_cost: z.number().optional(),
+      }),
     )
     .min(1),
   extends: z
@@ -96,4 +102,16 @@ export const StudyTerms = z.object({
     .nullable(),
 });
 export type StudyTerms = z.infer<typeof StudyTerms>;
+
+/** Such a candidate saves too little to show through the noise, and need not: its smaller request is measured. */
+export const MAX_EXTRA_COST = 0.1;
+
+/** The terms of one candidate's test. A worthwhile saving below zero makes no claim on cost, and only bounds the totals. */
+export function termsOf(terms: StudyTerms, { candidate }: { candidate: string }): StudyTerms {
+  const extra = terms.tests.find((test) => test.candidate === candidate)?.max_extra_cost;
+  return extra === undefined ? terms : { ...terms, worthwhile_saving: -extra };
+}
+
+export const claimsSaving = ({ worthwhile_saving = 0 }: StudyTerms) => worthwhile_saving >= 0;
+
 export type StudyPlan = Plan<StudyTerms>;

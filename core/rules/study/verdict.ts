@@ -1,10 +1,11 @@
+import type { Arm } from '../../experiment/arm.ts';
 import { runCommand } from '../../run/run.ts';
 import { keepDecision, useDecision, type Verdict } from '../../run/verdict.ts';
 import { plural } from '../../text.ts';
 import { conclusionOf, conditionsOf, evidenceOf, savesInTotal, turnsAgree, type Cause } from './evidence.ts';
 import { figuresOf } from './figures.ts';
 import { testsOf, type Sequence, type Test } from './sequence.ts';
-import type { StudyPlan, StudyTerms } from './terms.ts';
+import { claimsSaving, termsOf, type StudyPlan, type StudyTerms } from './terms.ts';
 import { claimsOf, formatCost, formatEvidence, percent, points } from './wording.ts';
 
 /** The last candidate that switched is the one approved. */
@@ -12,14 +13,15 @@ export function verdictOf(plan: StudyPlan, sequence: Sequence): Verdict {
   const tests = testsOf(sequence);
   const approved = tests.findLast(({ ending }) => ending === 'switch');
   const deciding = approved ?? sequence.current;
+  const planOf = (test: Test) => ({ ...plan, terms: termsOf(plan.terms, test) });
   const untested = plan.terms.tests.slice(tests.length);
   return {
     decision: approved ? useDecision(approved.candidate) : keepDecision(plan.baseline.name),
     valid: deciding.ending !== 'withheld',
     approved: approved?.candidate ?? null,
-    summary: summaryOf(plan, deciding),
+    summary: summaryOf(planOf(deciding), deciding),
     reasons: [
-      ...tests.flatMap((test) => reasonsOf(plan, test)),
+      ...tests.flatMap((test) => reasonsOf(planOf(test), test)),
       ...untested.map(
         ({ candidate }) => `${candidate} was not tested, since the candidate before it did not switch.`,
       ),
@@ -28,8 +30,8 @@ export function verdictOf(plan: StudyPlan, sequence: Sequence): Verdict {
     details: {
       outcome: deciding.ending,
       extends: plan.terms.extends?.run_id ?? null,
-      cause: causeOf(deciding, plan.terms),
-      candidates: tests.map((test) => detailsOf(test, plan.terms)),
+      cause: causeOf(deciding, planOf(deciding).terms),
+      candidates: tests.map((test) => detailsOf(test, planOf(test).terms)),
     },
   };
 }
@@ -47,7 +49,11 @@ function detailsOf(test: Test, terms: StudyTerms) {
     cause: causeOf(test, terms),
     pairs: tally.pairs,
     threshold,
-    evidence: { pass, turns: terms.turn_margin === undefined ? null : turns, cost },
+    evidence: {
+      pass,
+      turns: terms.turn_margin === undefined ? null : turns,
+      cost: claimsSaving(terms) ? cost : null,
+    },
     losses: tally.losses,
     wins: tally.wins,
     restarted: tally.restarted,
@@ -55,18 +61,24 @@ function detailsOf(test: Test, terms: StudyTerms) {
   };
 }
 
-function summaryOf({ baseline, terms }: StudyPlan, test: Test): string {
+function summaryOf({ baseline, candidates, terms }: StudyPlan, test: Test): string {
   const { candidate, ending, tally } = test;
   const pairs = plural(tally.pairs, 'pair');
-  if (ending === 'switch')
-    return `Switch to ${candidate}: over ${pairs} it did these tasks about as well as ${baseline.name}, for ${percent(1 - tally.candidate_cost / tally.baseline_cost)} less.`;
+  if (ending === 'switch') {
+    const tokensOf = (arm?: Arm) => arm?.setup?.everyday_tokens ?? 0;
+    const fewer = tokensOf(baseline) - tokensOf(candidates.find(({ name }) => name === candidate));
+    const gain = claimsSaving(terms)
+      ? `for ${percent(1 - tally.candidate_cost / tally.baseline_cost)} less`
+      : `with ${plural(fewer, 'token')} fewer on every turn`;
+    return `Switch to ${candidate}: over ${pairs} it did these tasks about as well as ${baseline.name}, ${gain}.`;
+  }
   const cause = causeOf(test, terms);
   if (!cause)
     return `Keep ${baseline.name} for now: ${pairs} did not settle whether ${candidate} can replace it.`;
   const why: Record<Cause, string> = {
     pass: `after ${pairs}, ${candidate} was failing too often to spend more on`,
     turns: `after ${pairs}, ${candidate} was taking too many model calls to spend more on`,
-    cost: `after ${pairs}, ${candidate} was saving too little to spend more on`,
+    cost: `after ${pairs}, ${candidate} was ${claimsSaving(terms) ? 'saving too little' : 'costing too much'} to spend more on`,
     restarts: `too many trials of ${candidate} were restarted for its results to be trusted`,
     cuts: `limits cut ${tally.baseline_cuts} of its ${plural(tally.pairs, 'trial')} short, which could have decided the study`,
     weak_baseline: `it passed only ${tally.baseline_passes} of ${plural(tally.pairs, 'trial')} itself, so these tasks show nothing about ${candidate}`,
@@ -122,7 +134,7 @@ function obstaclesOf({ terms, baseline, ...plan }: StudyPlan, test: Test): strin
     return said(
       cause === 'cost' &&
         worthwhile !== undefined &&
-        `Evidence that ${candidate} saves a worthwhile ${percent(worthwhile)}: ${formatEvidence(evidence.worthwhile)}, at or under the futility line of ${terms.futility}.`,
+        `Evidence that ${candidate} ${worthwhile < 0 ? `costs under ${percent(-worthwhile)} more` : `saves a worthwhile ${percent(worthwhile)}`}: ${formatEvidence(evidence.worthwhile)}, at or under the futility line of ${terms.futility}.`,
       `That makes ${candidate} unpromising; it does not prove it worse.`,
     );
   }
@@ -130,7 +142,9 @@ function obstaclesOf({ terms, baseline, ...plan }: StudyPlan, test: Test): strin
   return said(
     !turnsAgree(tally, terms) && `In total, ${candidate} took too many more model calls.`,
     !savesInTotal(tally, terms) &&
-      `In total, ${candidate} did not cost ${worthwhile === undefined ? 'enough' : percent(worthwhile)} less.`,
+      (claimsSaving(terms)
+        ? `In total, ${candidate} did not cost ${worthwhile === undefined ? 'enough' : percent(worthwhile)} less.`
+        : `In total, ${candidate} cost over ${percent(-(worthwhile ?? 0))} more.`),
     tally.restarted / tally.pairs > terms.max_restarted_share &&
       `${tally.restarted} of ${plural(tally.pairs, 'trial')} of ${candidate} were restarted after their first reply; a switch allows ${percent(terms.max_restarted_share)}.`,
     cause === 'cuts' &&

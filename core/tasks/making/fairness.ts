@@ -236,9 +236,23 @@ const squeezed = (text: string) => text.replace(/\s+/g, '');
 /** A shorter line, such as `return None`, gives nothing away. */
 const MIN_LINE_LENGTH = 12;
 
-/** Tells whether a text quotes a line of code that the fix adds. Signatures, comments and bare texts may be quoted. */
+/** Tells whether a text quotes a line of code that the fix adds. */
 export function fixQuoteFinder(sources: ChangedFile[]): (text: string) => boolean {
-  const lines = sources.flatMap(({ text, oldText, outline, added }) => {
+  const lines = tellingLines(sources);
+  return (text) => lines.some(quoteFinder(text));
+}
+
+/** Tells whether a text has one of `tellingLines`, however it is spaced. */
+export function quoteFinder(text: string, shortest = MIN_LINE_LENGTH): (line: string) => boolean {
+  const quoted = squeezed(text);
+  return (line) => line.length >= shortest && quoted.includes(line);
+}
+
+/** The lines of code that a fix adds, without their spaces. Signatures, comments and bare texts give nothing away. */
+export function tellingLines(
+  sources: Pick<ChangedFile, 'text' | 'oldText' | 'outline' | 'added'>[],
+): string[] {
+  return sources.flatMap(({ text, oldText, outline, added }) => {
     const old = squeezed(oldText);
     return text
       .split('\n')
@@ -247,8 +261,4 @@ export function fixQuoteFinder(sources: ChangedFile[]): (text: string) => boolea
       .filter((line) => line.length >= MIN_LINE_LENGTH && !old.includes(line))
       .filter((line) => !/^(\w?(["'`]).*\2|[\w$.]+)$/.test(line));
   });
-  return (text) => {
-    const quoted = squeezed(text);
-    return lines.some((line) => quoted.includes(line));
-  };
 }

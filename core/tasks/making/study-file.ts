@@ -6,8 +6,6 @@ import { EFFORTS, type Effort } from '../../experiment/parts/effort.ts';
 export interface Baseline {
   model: string;
   effort: Effort | null;
-  /** From the project folder. */
-  claudeMd: string | undefined;
 }
 
 export function nextEffortDown({ model, effort }: Pick<Baseline, 'model' | 'effort'>): Effort {
@@ -20,14 +18,21 @@ export function nextEffortDown({ model, effort }: Pick<Baseline, 'model' | 'effo
   });
 }
 
+/** Set to stop only a trial that has run away. */
+export const REAL_WORK_LIMITS = {
+  max_turns: 250,
+  timeout_seconds: 3600,
+  max_trial_cost_usd: 40,
+  max_pairs: 200,
+  max_cost_usd: STUDY_CAP_USD,
+};
+
 /** The study that `init` writes. */
 export function renderStudy(baseline: Baseline): string {
-  const { model, effort, claudeMd } = baseline;
+  const { model, effort } = baseline;
   const lower = nextEffortDown(baseline);
   const scalar = (text: string) => stringify(text, { lineWidth: 0 }).trim();
-  const instructions = claudeMd
-    ? `  # The repository's instructions. The candidate inherits them.\n  claude_md:\n    source: ${scalar(claudeMd)}`
-    : '  # The repository has no CLAUDE.md. To give both arms one:\n  # claude_md: { source: ~/.claude/CLAUDE.md }';
+  const limits = REAL_WORK_LIMITS;
   return `# Does ${lower} effort do the work of this repository as well as ${effort}?
 # \`calibrate prepare mine\` says what finding out is likely to cost; \`calibrate run mine\` finds out.
 format: 2
@@ -38,12 +43,13 @@ model: ${scalar(model)}
 baseline:
   name: ${effort}
   effort: ${effort}
-${instructions}
+  setup: mine # all that \`claude\` loads here: CLAUDE.md files, rules, memory, skills, agents, plugins and MCP servers
 
 # What you might switch to. A candidate inherits from the baseline whatever it leaves out.
 candidates:
   - name: ${lower}
     effort: ${lower}
+    # without: { skills: [NAME], mcp: [NAME] } # also agents, rules, plugins and memory
 
 # Made by \`calibrate tasks mine\` and \`calibrate tasks mutate\`. The verdict speaks for these tasks only.
 tasks: ['tasks/*']
@@ -51,10 +57,10 @@ tasks: ['tasks/*']
 # A trial that reaches one of its limits fails, so these are set to stop only one that has run away.
 # In published runs of real work, a trial often takes over 40 model calls and costs $1 to $19 on average.
 limits:
-  max_turns: 250
-  timeout_seconds: 3600
-  max_trial_cost_usd: 40 # the client's estimate; a subscription is not billed for it
-  max_pairs: 200
-  max_cost_usd: ${STUDY_CAP_USD} # for the whole run, which usually ends after about 120 trials
+  max_turns: ${limits.max_turns}
+  timeout_seconds: ${limits.timeout_seconds}
+  max_trial_cost_usd: ${limits.max_trial_cost_usd} # the client's estimate; a subscription is not billed for it
+  max_pairs: ${limits.max_pairs}
+  max_cost_usd: ${limits.max_cost_usd} # for the whole run, which usually ends after about 120 trials
 `;
 }

@@ -48,7 +48,7 @@ export function effortAdvice(audit: Audit, { studies, suite }: Means): Advice | 
     finding: `${use} A study tells whether ${lower} effort does as well for less.`,
     steps: studySteps(`${effort}-or-${lower}`, {
       model,
-      baseline: { name: effort, effort },
+      baseline: { name: effort, effort, setup: 'mine' },
       candidates: [{ name: lower, effort: lower }],
       tasks: suite,
     }),
@@ -91,7 +91,7 @@ export function turnsUnder(scope: Scope, { totals, by_project, project }: Audit)
 }
 
 /** The costliest model and effort that an experiment can name. */
-function usualSetting({ by_model_and_effort }: Audit) {
+export function usualSetting({ by_model_and_effort }: Audit) {
   const [usual] = by_model_and_effort.flatMap((row) => {
     const effort = Effort.safeParse(row.effort).data;
     return effort && /^claude-[a-z0-9.-]{1,80}$/.test(row.model) ? { model: row.model, effort, row } : [];
@@ -99,7 +99,7 @@ function usualSetting({ by_model_and_effort }: Audit) {
   return usual;
 }
 
-function studySteps(name: string, { tasks, ...arms }: Record<string, unknown>): Step[] {
+export function studySteps(name: string, { tasks, ...arms }: Record<string, unknown>): Step[] {
   const experiment = new Document({ format: 1, rule: 'study', ...arms });
   visit(experiment, { Map: (_key, node, path) => void (node.flow = path.length > 1) });
   experiment.set('tasks', experiment.createNode(tasks, { flow: true }));

@@ -3,16 +3,23 @@ import { plural } from '../../../core/text.ts';
 import type { Advice } from '../advice/advice.ts';
 import { fromHome, type Audit } from '../audit.ts';
 import { describePeriod } from '../days.ts';
+import type { ListPrice } from '../list-price.ts';
 import type { Projection } from '../projection.ts';
 import type { Summary } from '../summary.ts';
 import { checkBlocks, type Checks } from './checks.ts';
 import { projectionBlocks } from './projection.ts';
 import { contextBlocks, hookBlocks } from './setup.ts';
-import { usageBlocks } from './usage.ts';
+import { priceBlocks, usageBlocks } from './usage.ts';
 
 /** What `audit --json` prints for one machine. */
 export type MachineAudit = Audit &
-  Checks & { machine: string; verified: true; advice: Advice[]; projections: Projection[] };
+  Checks & {
+    machine: string;
+    verified: true;
+    list_price: ListPrice | null;
+    advice: Advice[];
+    projections: Projection[];
+  };
 
 export function machineReport(audit: MachineAudit): Report {
   const { machine, project, problems, advice } = audit;
@@ -30,6 +37,7 @@ export function machineReport(audit: MachineAudit): Report {
       ...problems.map((callout) => ({ callout, tone: 'warning' as const })),
       ...checkBlocks(audit),
       ...usageBlocks(audit),
+      ...priceBlocks(audit.list_price),
       ...hookBlocks(audit),
       ...contextBlocks(audit),
       { heading: 'The largest costs, and what to do' },

@@ -1,8 +1,9 @@
+import { BYTES_PER_TOKEN } from '../../../core/claude/setup/request.ts';
 import { isStopEvent } from '../../../core/claude/transcripts/record.ts';
 import type { Block, Inline } from '../../../core/report/document.ts';
 import { plural } from '../../../core/text.ts';
 import { fromHome, type Audit } from '../audit.ts';
-import { BYTES_PER_TOKEN, sumEstimates } from '../context.ts';
+import { sumEstimates } from '../context.ts';
 import type { Hook } from '../hooks.ts';
 import { excerpt, table } from './tables.ts';
 
@@ -62,7 +63,9 @@ function flagsOf({ missing, calls_model, type, async }: Hook, audit: Audit): Inl
 }
 
 export function contextBlocks(audit: Audit): Block[] {
-  const { files, skills, searched_only, estimated_tokens } = audit.context;
+  const { files, skills, parts, searched_only, estimated_tokens, request_tokens, client_version } =
+    audit.context;
+  if (request_tokens === null) return [];
   const path = (file: string) => ({ code: fromHome(audit, file) });
   const [enabled, disabled] = [
     skills.filter((skill) => skill.enabled),
@@ -74,7 +77,7 @@ export function contextBlocks(audit: Audit): Block[] {
   return [
     { heading: 'Context loaded on every turn' },
     {
-      paragraph: `About ${plural(estimated_tokens, 'token')}: ${plural(sumEstimates(files), 'token')} of instructions and ${plural(sumEstimates(enabled), 'token')} of descriptions. These are estimates, at ${BYTES_PER_TOKEN} bytes a token. The client's own prompt and tools come on top.`,
+      paragraph: `Claude Code ${client_version} sends about ${plural(request_tokens, 'token')} before you have said anything. Your own part is ${plural(estimated_tokens, 'token')}: ${plural(sumEstimates(files), 'token')} of instructions and ${plural(sumEstimates(enabled), 'token')} of descriptions. Tokens are estimated from its real request, at ${BYTES_PER_TOKEN} bytes each. No hook or server was run, so what a hook adds is not counted.`,
     },
     ...table(
       ['File', 'Kind', tokens],
@@ -91,6 +94,30 @@ export function contextBlocks(audit: Audit): Block[] {
         enabled.map((skill) => [skill.name, `${skill.scope} ${skill.kind}`, skill.estimated_tokens]),
       ),
     ),
+    ...section('What can be turned off, by its cost for each call', [
+      ...table(
+        ['Name', 'Kind', tokens, 'Calls in your sessions'],
+        parts.map(({ name, kind, estimated_tokens, uses }) => [
+          name,
+          kind === 'mcp' ? 'MCP server' : kind,
+          estimated_tokens ?? 'not asked yet',
+          uses,
+        ]),
+      ),
+      ...(parts.some(({ estimated_tokens }) => estimated_tokens === null)
+        ? [
+            {
+              paragraph: [
+                'An audit starts no MCP server. It counts one once ',
+                { code: 'calibrate prepare' },
+                ' has asked it, for an experiment with ',
+                { code: 'setup: mine' },
+                '.',
+              ],
+            },
+          ]
+        : []),
+    ]),
     ...section(
       'Disabled, and not counted',
       table(

@@ -1,7 +1,8 @@
 import { chart } from '../../../core/report/chart.ts';
 import type { Block, Inline } from '../../../core/report/document.ts';
-import { plural } from '../../../core/text.ts';
+import { dollars, plural } from '../../../core/text.ts';
 import { fromHome, type Audit } from '../audit.ts';
+import type { ListPrice } from '../list-price.ts';
 import { TOTAL_KEYS, TOTAL_LABELS, type Totals } from '../totals.ts';
 import { IDLE_MINUTES } from '../usage.ts';
 import { table } from './tables.ts';
@@ -37,6 +38,20 @@ export function usageBlocks(audit: Audit): Block[] {
     ...breakdown('Model', audit.by_model, ({ model }) => model),
     ...breakdown('Effort', audit.by_effort, ({ effort }) => effort),
     ...breakdown('Client version', audit.by_client_version.toReversed(), ({ version }) => version),
+  ];
+}
+
+export function priceBlocks(price: ListPrice | null): Block[] {
+  if (!price || price.by_model.length === 0) return [];
+  return [
+    { heading: 'At list prices', level: 3 },
+    {
+      paragraph: `These tokens come to ${dollars(price.usd)} at the prices that your Claude Code knows. A subscription is not billed for them.`,
+    },
+    ...table(
+      ['Model', 'List price'],
+      price.by_model.map(({ model, usd }) => [model, usd === null ? 'not known' : dollars(usd)]),
+    ),
   ];
 }
 

@@ -15,11 +15,8 @@ const Settings = z.object({
   env: optional(z.record(z.string(), z.coerce.string())),
   enabledPlugins: optional(z.record(z.string(), z.unknown())),
   skillOverrides: optional(z.record(z.string(), z.string())),
-  claudeMdExcludes: optional(z.array(z.string())),
   disableAllHooks: optional(z.boolean()),
   allowManagedHooksOnly: optional(z.boolean()),
-  autoMemoryEnabled: optional(z.boolean()),
-  autoMemoryDirectory: optional(z.string()),
   cleanupPeriodDays: optional(z.number()),
 });
 type Settings = z.infer<typeof Settings>;
@@ -35,7 +32,7 @@ export interface Setup {
   problems: string[];
 }
 
-/** Where an administrator puts settings and instructions for every user of the machine. */
+/** Where an administrator puts settings for every user of the machine. */
 export function managedDir(): string {
   const usual =
     process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';

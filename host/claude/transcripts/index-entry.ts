@@ -5,7 +5,7 @@ import { sha256 } from '../../../core/hash.ts';
 import { readRecords } from './records.ts';
 
 /** Raise this whenever a transcript would be digested differently. */
-const INDEX_VERSION = 2;
+const INDEX_VERSION = 3;
 
 /** A transcript, and the file of the index that holds its digest. */
 export interface IndexEntry {

@@ -14,6 +14,7 @@ import { armClientsOf, clientOf, RunContext } from '../context.ts';
 import { draftPlan } from '../draft.ts';
 import { readRegistry, writeRegistry, type Registry } from '../hashes.ts';
 import { freezeKeptTrials } from '../kept.ts';
+import { SETUP_FILE, partsHash, withOwnSetup } from '../own-setup.ts';
 import { Run } from '../run.ts';
 import { requireIntact } from '../verify.ts';
 
@@ -32,19 +33,39 @@ export async function preregister(context: RunContext) {
 async function freeze(context: RunContext): Promise<Registry> {
   const { run } = context;
   const { projectDir } = run;
-  const { rehearsal, rule, cites, metered } = run.record();
-  const loaded = await context.liveExperiment();
+  const { rehearsal, rule, cites, metered, parts_shown } = run.record();
   // An extension copies the earlier measurements into its plan, where nothing could check them any more.
   const extended = cites && ruleNamed(rule).extensible ? new Run(projectDir, cites) : undefined;
   const earlier = extended?.results();
   if (extended && earlier) await requireIntact(extended, earlier);
+  const asked = {
+    projectDir,
+    loaded: await context.liveExperiment(),
+    rehearsal,
+    rule,
+    metered,
+    ...(cites && { cites }),
+  };
+  const { loaded } = await withOwnSetup(asked, {
+    client: clientOf(run),
+    armClients: armClientsOf(run),
+    signal: context.signal,
+  });
   const plan = draftPlan(
-    { projectDir, loaded, rehearsal, rule, metered, ...(cites && { cites }) },
+    { ...asked, loaded },
     run.id,
     clientOf(run)?.version,
     context.preflight().applied,
     new Map([...armClientsOf(run)].map(([arm, { version }]) => [arm, version])),
   );
+
+  if (parts_shown && parts_shown !== partsHash(plan)) {
+    throw new ExplainedError({
+      problem:
+        'Your set-up no longer has the parts that were listed when you asked for this run. A worker may lack a variable that a server needs.',
+      remedy: `Resume it from your own shell, or give it up with \`calibrate cancel ${run.id}\` and run again.`,
+    });
+  }
 
   rmSync(run.path('pre-artifacts'), { recursive: true, force: true }); // What an interrupted try left.
   const originals: Registry['originals'] = {};
@@ -78,6 +99,7 @@ async function freeze(context: RunContext): Promise<Registry> {
   for (const task of loaded.tasks)
     await freezeTask(task, run.path('pre-artifacts', 'tasks', task.name), sandbox);
   run.write(`pre-artifacts/${PREREGISTRATION_FILE}`, renderMarkdown(preregistration(plan)));
+  if (loaded.setup) run.writeJson(SETUP_FILE, loaded.setup.snapshot);
   run.writeJson('pre-artifacts/plan.json', plan);
   await freezeKeptTrials(new RunContext(run));
   return writeRegistry(run, originals);

@@ -56,7 +56,7 @@ export async function openSandbox(projectDir: string): Promise<Sandbox> {
 }
 
 /** A new empty folder whose name says nothing about the arm or the task. */
-export function makeScratchFolder(sandbox: Sandbox): string {
+export function makeScratchFolder(sandbox: Pick<Sandbox, 'scratchDir'>): string {
   return mkdtempSync(join(sandbox.scratchDir, `w${process.pid}-`));
 }
 

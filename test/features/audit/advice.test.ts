@@ -8,7 +8,7 @@ import { machineReport } from '../../../features/audit/report/machine.ts';
 import { loadClaudeMd } from '../../../host/claude/claude-md.ts';
 import { loadExperiment } from '../../../host/run/experiments.ts';
 import { writeJson } from '../../../host/system/files.ts';
-import { ALL_TIME, commandHook, makeHome, stopHooks } from '../../support/audits.ts';
+import { ALL_TIME, commandHook, makeHome, makeHomeWithClient, stopHooks } from '../../support/audits.ts';
 import { writeFiles } from '../../support/folders.ts';
 import { always, finish, registerStudy, where, type World } from '../../support/studies.ts';
 import { feedback, jsonl, reply, user } from '../../support/transcripts.ts';
@@ -24,18 +24,21 @@ const TWO_WEEKS = {
 };
 
 test('costs come largest first, and each suggested experiment loads as printed', async () => {
-  const { project } = makeHome({
+  const { project } = makeHomeWithClient({
     ...TWO_WEEKS,
     '.claude/CLAUDE.md': `# Me\n\n## Tools\n\nUse rg.\n\n## Style: "terse", #1\n\n${'Be brief. '.repeat(100)}`,
-    '.claude/skills/long/SKILL.md': `---\ndescription: ${'Words. '.repeat(60)}\n---\n`,
+    '.claude/skills/long/SKILL.md': `---\ndescription: ${'Words. '.repeat(100)}\n---\n`,
     '.claude/settings.json': stopHooks(commandHook('true'), { type: 'prompt', prompt: 'Done?' }),
   });
-  const { advice } = await auditWithAdvice(project, ALL_TIME);
+  const { advice, list_price } = await auditWithAdvice(project, ALL_TIME);
+  // Per million: $10 for input, $12.50 for cache writes, $0.25 for cache reads and $50 for output.
+  expect(list_price?.usd).toBeCloseTo((30 * 10 + 300 * 12.5 + 3000 * 0.25 + 1_997_785 * 50) / 1e6, 5);
   expect(advice.map(({ kind }) => kind)).toEqual([
     'effort',
     'stop_hooks',
     'instructions',
     'skills',
+    'unused_parts',
     'model_hooks',
   ]);
 
@@ -48,6 +51,10 @@ test('costs come largest first, and each suggested experiment loads as printed',
     candidates: [{ effort: 'medium' }],
   });
   expect(effort.tasks.length).toBeGreaterThanOrEqual(12);
+
+  expect((await loadExperiment(project, 'lean-setup')).experiment.candidates).toMatchObject([
+    { setup: 'mine', without: { skills: ['long'] } },
+  ]);
 
   const { candidates } = (await loadExperiment(project, 'lean-instructions')).experiment;
   expect(candidates[0].claude_md && loadClaudeMd(candidates[0].claude_md, project)).toBe(
@@ -104,7 +111,7 @@ test.each<[string, World, Partial<Results>]>([
   const { project } = makeHome(TWO_WEEKS);
   storeStudy(project, world, changes);
   const { projections, advice, problems } = await auditWithAdvice(project, ALL_TIME);
-  expect([projections, problems]).toEqual([[], []]);
+  expect([projections, problems]).toEqual([[], [expect.stringContaining('context is not counted')]]);
   expect(JSON.stringify(advice)).not.toContain('calibrate apply');
 });
 
@@ -120,11 +127,11 @@ test('the stop-gate entry leaves out managed hooks and background work', async (
 });
 
 test('an estimate above the measured total is given no share of it', async () => {
-  const { project } = makeHome({
+  const { project } = makeHomeWithClient({
     '.claude/CLAUDE.md': 'x'.repeat(8000),
     '.claude/projects/p/one.jsonl': jsonl(reply('10:01', 'a')),
   });
   const report = renderMarkdown(machineReport(await auditWithAdvice(project, ALL_TIME)));
-  expect(report).toContain('**An estimated 2,000 tokens.**');
+  expect(report).toMatch(/\*\*An estimated 2,0\d\d tokens\.\*\*/);
   expect(report).toContain('**1,115 tokens, 100% of all.**');
 });

@@ -5,11 +5,11 @@ import { combineAudits, combinedEvidence, MachineFigures } from '../../../featur
 import { compareAudits, parseSavedAudit } from '../../../features/audit/compare.ts';
 import { parsePeriod } from '../../../features/audit/days.ts';
 import { localEvidence } from '../../../features/audit/measure.ts';
-import { ALL_TIME, commandHook, makeHome, stopHooks } from '../../support/audits.ts';
+import { ALL_TIME, commandHook, makeHomeWithClient, stopHooks } from '../../support/audits.ts';
 import { feedback, jsonl, reply, user } from '../../support/transcripts.ts';
 
 const GATE = 'calibrate stop-gate --gate ~/bin/lint.sh --gate true';
-const { audit } = makeHome({
+const home = makeHomeWithClient({
   '.claude/settings.json': stopHooks(commandHook('~/.claude/hooks/tests.sh')),
   '.claude/hooks/tests.sh': '',
   'shop/.claude/settings.json': { hooks: { SubagentStop: [{ hooks: [commandHook(GATE)] }] } },
@@ -25,6 +25,13 @@ const { audit } = makeHome({
     reply('2026-12-02T10:00:00Z', 'b'),
   ),
 });
+
+const audits = new Map<string, ReturnType<typeof home.audit>>();
+function audit(period = ALL_TIME) {
+  const known = audits.get(JSON.stringify(period)) ?? home.audit(period);
+  audits.set(JSON.stringify(period), known);
+  return known;
+}
 
 async function statusOf(text: string) {
   const { claims, period } = parseClaims(text, 'claims.yaml', ALL_TIME);

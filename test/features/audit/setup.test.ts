@@ -4,19 +4,32 @@ import { execaSync } from 'execa';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { projectSlug } from '../../../core/claude/transcripts/ledger.ts';
-import { auditMachine } from '../../../features/audit/measure.ts';
+import { auditMachine, auditWithAdvice } from '../../../features/audit/measure.ts';
 import { planSkillTrims } from '../../../features/audit/trim-skills.ts';
-import { ALL_TIME, commandHook, makeHome, stopHooks } from '../../support/audits.ts';
+import { ALL_TIME, commandHook, makeHome, makeHomeWithClient, stopHooks } from '../../support/audits.ts';
 import { writeFiles } from '../../support/folders.ts';
+import { plantSetup } from '../../support/own-setup.ts';
+import { jsonl, reply, user } from '../../support/transcripts.ts';
 
 const skill = (fields: string) => `---\n${fields}\n---\nThe body.\n`;
 
 function homeWithPlugins(files: Record<string, string | object>) {
-  const made = makeHome(files);
+  const made = makeHomeWithClient(files);
   const install = (name: string) => [`${name}@shop`, [{ scope: 'user', installPath: join(made.home, name) }]];
   const plugins = Object.fromEntries(['on', 'off'].map(install));
+  const shop = {
+    source: { source: 'directory', path: made.home },
+    installLocation: made.home,
+    lastUpdated: '2026-01-01T00:00:00Z',
+  };
   writeFiles(made.home, {
     '.claude/plugins/installed_plugins.json': JSON.stringify({ version: 2, plugins }),
+    '.claude/plugins/known_marketplaces.json': JSON.stringify({ shop }),
+    '.claude-plugin/marketplace.json': JSON.stringify({
+      name: 'shop',
+      owner: { name: 'Shop' },
+      plugins: ['on', 'off'].map((name) => ({ name, source: `./${name}` })),
+    }),
   });
   return made;
 }
@@ -63,11 +76,10 @@ test('managed files count, and may shut out every other hook', async () => {
     },
     'managed/managed-settings.json': { ...stopHooks(commandHook('true')), cleanupPeriodDays: 7 },
     'managed/managed-settings.d/10-team.json': stopHooks(commandHook('false')),
-    'managed/CLAUDE.md': 'Company rules',
   });
   const scopes = async () => (await audit()).hook_census.map(({ scope }) => scope);
   expect(await scopes()).toEqual(['user', 'managed', 'managed']);
-  expect(await audit()).toMatchObject({ retention_days: 7, context: { files: [{ scope: 'managed' }] } });
+  expect(await audit()).toMatchObject({ retention_days: 7 });
   writeFiles(home, { 'managed/managed-settings.d/20-lock.json': '{"allowManagedHooksOnly": true}' });
   expect(await scopes()).toEqual(['managed', 'managed']);
 });
@@ -82,13 +94,13 @@ test('without a project, a script inside one is not called missing', async () =>
 });
 
 test('a skills folder that links to itself does not end the audit', async () => {
-  const { home, audit } = makeHome({ '.claude/agents/a.md': skill('description: Helps') });
+  const { home, audit } = makeHomeWithClient({ '.claude/agents/a.md': skill('name: a\ndescription: Helps') });
   symlinkSync('skills', join(home, '.claude/skills'));
   expect((await audit()).context.skills).toHaveLength(1);
 });
 
 test('in the home folder, the settings count once', async () => {
-  const { home } = makeHome({
+  const { home } = makeHomeWithClient({
     '.claude/settings.json': stopHooks(commandHook('true')),
     '.claude/CLAUDE.md': 'Be brief',
   });
@@ -97,7 +109,7 @@ test('in the home folder, the settings count once', async () => {
 });
 
 test('a broken file is named, and the rest is still audited', async () => {
-  const { hooks, problems } = await makeHome({
+  const { hooks, problems } = await makeHomeWithClient({
     '.claude/settings.json': '{"hooks": {',
     'shop/.claude/settings.json': {
       hooks: { Stop: [commandHook('flat'), { hooks: [{ type: 'command' }, commandHook('true')] }] },
@@ -113,7 +125,7 @@ test('a broken file is named, and the rest is still audited', async () => {
 
 test('context follows imports, and keeps apart what is only searched', async () => {
   const large = 'word '.repeat(4000);
-  const { home, project, audit } = makeHome({
+  const { home, project, audit } = makeHomeWithClient({
     '.claude/CLAUDE.md':
       'See @style.md and `@quoted.md`. Search ~/lessons.md when stuck.\n\n<!-- unseen -->\n',
     '.claude/style.md': `Back to @CLAUDE.md ${'x'.repeat(382)}`,
@@ -127,13 +139,15 @@ test('context follows imports, and keeps apart what is only searched', async () 
   const memory = `.claude/projects/${projectSlug(project)}/memory`;
   writeFiles(home, { [`${memory}/MEMORY.md`]: 'abc\n'.repeat(900), [`${memory}/topic.md`]: large });
   const { files, searched_only } = (await audit()).context;
-  expect(files.map(({ path, estimated_tokens }) => [relative(home, path), estimated_tokens])).toEqual([
-    [`${memory}/MEMORY.md`, 200],
-    ['.claude/style.md', 101],
-    ['.claude/CLAUDE.md', 17],
-    ['shop/.claude/rules/always.md', 3],
-    ['shop/CLAUDE.md', 2],
-  ]);
+  expect(Object.fromEntries(files.map(({ path, kind }) => [relative(home, path), kind]))).toEqual({
+    '.claude/CLAUDE.md': 'CLAUDE.md',
+    [`${memory}/MEMORY.md`]: 'memory',
+    '.claude/style.md': 'import',
+    'shop/.claude/rules/always.md': 'rule',
+    'shop/CLAUDE.md': 'CLAUDE.md',
+  });
+  // The client sends the first 200 lines of the memory, of 900.
+  expect(files[0]?.estimated_tokens).toSatisfy((tokens: number) => tokens > 200 && tokens < 600);
   expect(searched_only.map(({ path }) => relative(home, path)).sort()).toEqual([
     `${memory}/topic.md`,
     'lessons.md',
@@ -142,10 +156,12 @@ test('context follows imports, and keeps apart what is only searched', async () 
 });
 
 test('a huge CLAUDE.md is counted whole, with its imports', async () => {
-  const text = `${'## Rule\n\n- one\n- two\n\n'.repeat(50_000)}@more.md\n`;
-  const { files } = (await makeHome({ '.claude/CLAUDE.md': text, '.claude/more.md': 'More' }).audit())
-    .context;
-  expect(files.map(({ estimated_tokens }) => estimated_tokens)).toEqual([Math.ceil(text.length / 4), 1]);
+  const text = `${'## Rule\n\n- one\n- two\n\n'.repeat(5000)}@more.md\n`;
+  const { files } = (
+    await makeHomeWithClient({ '.claude/CLAUDE.md': text, '.claude/more.md': 'More' }).audit()
+  ).context;
+  expect(files.map(({ kind }) => kind)).toEqual(['CLAUDE.md', 'import']);
+  expect(files[0]?.estimated_tokens).toBeGreaterThan(text.length / 4);
 });
 
 test('skills come largest first, and only the enabled count', async () => {
@@ -182,11 +198,15 @@ test('the skill patch applies, loses no word and leaves nothing more to trim', a
     ).trimEnd(),
     'shop/.claude/skills/windows/SKILL.md': `\uFEFF${skill(`description: '${description}'\nmodel: haiku`).replaceAll('\n', '\r\n')}`,
   };
-  const { home, project } = makeHome({
+  const { home, project } = makeHomeWithClient({
     ...files,
     '.claude/skills/short/SKILL.md': skill('description: Short.'),
   });
-  const trims = planSkillTrims(project);
+  const { skills: trims, saved } = await planSkillTrims(project);
+  expect(saved).toBeCloseTo(
+    trims.reduce((sum, trim) => sum + (trim.estimated_tokens_saved ?? 0), 0),
+    -1,
+  );
   expect(trims).toHaveLength(3);
   for (const [name, text] of Object.entries(files)) expect(readFileSync(join(home, name), 'utf8')).toBe(text);
 
@@ -203,5 +223,84 @@ test('the skill patch applies, loses no word and leaves nothing more to trim', a
     expect(body).toContain('The body.');
     expect(`${fields.description} ${body.trim().split('\n').at(-1)}`).toBe(description);
   }
-  expect(planSkillTrims(project)).toEqual([]);
+  expect(await planSkillTrims(project)).toEqual({ skills: [], saved: 0 });
+});
+
+test('without a client that works, the context is unknown and the rest is audited', async () => {
+  const { configuration, problems, hooks } = await makeHome({
+    '.claude/settings.json': stopHooks(commandHook('true')),
+    '.claude/CLAUDE.md': 'Be brief',
+  }).audit();
+  expect([configuration.context_tokens, configuration.request_tokens, hooks]).toEqual([
+    null,
+    null,
+    { Stop: 1 },
+  ]);
+  expect(problems).toEqual([expect.stringContaining('`claude --version` failed')]);
+});
+
+test('a list of skills over the client’s cap counts as sent, and trimming it is not advised', async () => {
+  const skills = Array.from({ length: 100 }, (_, n) => [
+    `.claude/skills/s${n}/SKILL.md`,
+    skill(`description: ${'Some words. '.repeat(46).slice(0, 549)}`),
+  ]);
+  const { project } = makeHomeWithClient({
+    ...Object.fromEntries(skills),
+    '.claude/settings.json': { model: 'claude-fable-5-1' },
+  });
+  const { configuration, advice } = await auditWithAdvice(project, ALL_TIME);
+  expect(configuration.skills).toBe(100);
+  expect(configuration.skill_tokens).toBeLessThan(8000);
+  expect(advice.map(({ kind }) => kind)).not.toContain('skills');
+});
+
+test('what the client sends counts, however its rules for loading differ from a guess', async () => {
+  const { home } = makeHomeWithClient({
+    '.claude/agents/long.md': skill(
+      `name: long\ndescription: Examples:\\n\\n<example>${'word '.repeat(795)}</example>`,
+    ),
+    '.claude/rules/empty.md': '---\npaths: []\n---\nSent',
+    '.claude/rules/commented.md': '---\npaths:\n  # the API\n  - "api/**"\n---\nNot sent',
+    'shop/.claude/skills/top/SKILL.md': skill('name: Top Level\ndescription: At the top'),
+    'shop/packages/web/AGENTS.md': 'For any agent',
+  });
+  execaSync('git', ['init', '--quiet', join(home, 'shop')]);
+  const { files, skills } = (await auditMachine(join(home, 'shop/packages/web'), ALL_TIME)).context;
+  expect(files.map(({ path }) => relative(home, path)).sort()).toEqual([
+    '.claude/rules/empty.md',
+    'shop/packages/web/AGENTS.md',
+  ]);
+  expect(skills).toMatchObject([
+    { name: 'long', estimated_tokens: expect.closeTo(1000, -2) },
+    { name: 'top', enabled: true },
+  ]);
+});
+
+test('an audit runs no hook or server, and advises against only the parts that are not called', async () => {
+  const call = { type: 'tool_use', id: 'call', name: 'Skill', input: { skill: 'deploy' } };
+  const calling = JSON.stringify(reply('10:01', 'a')).replace('"content":[', `$&${JSON.stringify(call)},`);
+  const typed = user(
+    '10:02',
+    '<command-message>git:ship</command-message>\n<command-name>/git:ship</command-name>',
+  );
+  const { home, project } = makeHomeWithClient({
+    '.claude/projects/p/one.jsonl': `${calling}\n${jsonl(typed)}`,
+    '.claude/projects/p/forked.jsonl': `${calling}\n`,
+    '.claude/skills/idle/SKILL.md': skill(`description: ${'Idle. '.repeat(40)}`),
+  });
+  const ran = plantSetup(home, project);
+  const { context, advice } = await auditWithAdvice(project, ALL_TIME);
+  expect(ran()).toEqual([]);
+  expect(Object.fromEntries(context.parts.map(({ name, uses }) => [name, uses]))).toMatchObject({
+    deploy: 1,
+    'git:ship': 1,
+    idle: 0,
+  });
+  expect(context.parts.find(({ name }) => name === 'mail')?.estimated_tokens).toBeNull();
+  const experiment = advice.find(({ kind }) => kind === 'unused_parts')?.steps[0]?.text ?? '';
+  // The plugin is never called either, but it has a hook.
+  expect(parse(experiment).candidates[0].without).toEqual({
+    skills: ['idle', 'docs-api'],
+    agents: ['reviewer'],
+  });
 });

@@ -31,3 +31,16 @@ function valueOf(written: string): unknown {
   }
   return written.replace(/\s*\n\s*/g, ' ').trim();
 }
+
+/** The file with these keys set, or taken out where the value is undefined. */
+export function withFields(markdown: string, changes: Record<string, string | undefined>): string {
+  const { fields, bodyStart } = readFrontMatter(markdown);
+  const kept = [...fields]
+    .filter(([key]) => !(key in changes))
+    .map(([, { start, end }]) => markdown.slice(start, end));
+  // A JSON string is a YAML string, whatever it holds.
+  const set = Object.entries(changes).flatMap(([key, value]) =>
+    value === undefined ? [] : `${key}: ${JSON.stringify(value)}`,
+  );
+  return ['---', ...set, ...kept, '---', markdown.slice(bodyStart)].join('\n');
+}

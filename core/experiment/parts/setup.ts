@@ -1,0 +1,56 @@
+// The user's own set-up. Three more keys say how much of it an arm has; all that follows from them is stored under `setup`.
+import * as z from 'zod';
+import { nameParts, SetupPart } from '../../claude/setup/parts.ts';
+import { keysToTurnOff, Names, Without } from '../../claude/setup/without.ts';
+import type { ArmPart } from './part.ts';
+
+export const ArmSetup = z.object({
+  parts: z.array(SetupPart),
+  /** What its `without` took out. */
+  left_out: z.array(SetupPart),
+  /** The servers that are the real ones. */
+  live: z.array(z.string()),
+  /** The first request of a plain `claude` with `left_out` turned off. */
+  everyday_tokens: z.number(),
+  /** The everyday tools of the client that the arm names, if it names one. */
+  tools: z.array(z.string()).optional(),
+  /** In sentences, what the user's sessions have and no trial can. */
+  not_carried: z.array(z.string()),
+  /** The days of the user's transcripts that each part's `uses` counts. */
+  days_of_use: z.number(),
+});
+export type ArmSetup = z.infer<typeof ArmSetup>;
+
+export const setup = {
+  written: z.enum(['mine', 'none'], 'Write mine, or none').optional(),
+  stored: ArmSetup.optional(),
+  substance: (own) => own && { parts: own.parts.map(({ hash }) => hash).sort(), live: own.live },
+  describe: (own) =>
+    own ? `, your set-up${own.left_out.length > 0 ? ` without ${nameParts(own.left_out)}` : ''}` : '',
+  // It has files and servers, which host/claude/setup/stage.ts lays out.
+  launch: () => ({}),
+  apply: (_from, to, { settings }) => keysToTurnOff(to?.left_out ?? [], settings),
+} satisfies ArmPart<ArmSetup | undefined, 'mine' | 'none' | undefined>;
+
+export const runsHooks = (own: Pick<ArmSetup, 'parts'> | undefined) =>
+  own?.parts.some(({ kind }) => kind === 'hook') ?? false;
+
+/** What the user chose of a set-up, whatever its parts hold today. A study run again after a day's work asks the same question. */
+export function asChosen(own: ArmSetup): ArmSetup {
+  const hook = own.parts.find(({ kind }) => kind === 'hook');
+  const named = own.left_out
+    .filter(({ kind }) => kind !== 'hook')
+    .map((part) => ({ ...part, hash: `${part.kind} ${part.name}` }));
+  return { ...own, parts: [...named, ...(hook ? [{ ...hook, hash: 'hooks' }] : [])] };
+}
+
+function choice<Schema extends z.ZodType>(schema: Schema) {
+  const nothing = { substance: () => undefined, describe: () => '', launch: () => ({}), apply: () => [] };
+  return { written: schema.optional(), stored: schema.optional(), ...nothing };
+}
+
+export const SETUP_CHOICES = {
+  without: choice(Without),
+  hooks: choice(z.boolean()),
+  live_mcp: choice(Names),
+};

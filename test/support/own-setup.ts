@@ -1,0 +1,83 @@
+// A user's set-up with a marker in every part.
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { projectSlug } from '../../core/claude/transcripts/ledger.ts';
+import { writeFiles } from './folders.ts';
+
+export const SERVER_KEY = 'made-up-server-key-1234';
+
+const PLUGINS = ['kit', 'idle'];
+
+export const described = (name: string, fields = '') =>
+  `---\nname: ${name}\ndescription: MARK_${name}\n${fields}---\nThe body of ${name}.\n`;
+
+export const mcpServer = (name: string, log: string, ...more: string[]) => ({
+  command: process.execPath,
+  args: [join(import.meta.dirname, 'mcp-server.cjs'), name, log, ...more],
+  env: { TOKEN: SERVER_KEY },
+});
+
+/** The markers in a request, sorted. */
+export const marksIn = (request: unknown) =>
+  [...new Set(JSON.stringify(request).match(/(?<=MARK_)[a-z_]+/g))].sort();
+
+/** Gives a way to read what its hooks and servers have done. */
+export function plantSetup(home: string, projectDir: string): () => string[] {
+  const log = join(home, 'ran.log');
+  const hook = (name: string) => [
+    { hooks: [{ type: 'command', command: `echo ${name} >> '${log}'; echo MARK_${name}` }] },
+  ];
+  const json = (value: object) => JSON.stringify(value);
+  const shop = join(home, 'market');
+  const source = { source: 'directory', path: shop };
+  writeFiles(home, {
+    '.claude/CLAUDE.md': 'MARK_user\n\n@notes/more.md\n',
+    '.claude/notes/more.md': 'MARK_import',
+    '.claude/rules/tabs.md': 'MARK_rule',
+    '.claude/skills/deploy/SKILL.md': described(
+      'deploy',
+      `model: haiku\nhooks: ${json({ PreToolUse: hook('skill_hook') })}\n`,
+    ),
+    '.claude/skills/deploy/steps.md': 'The steps of deploy.',
+    '.claude/skills/deploy/.env': SERVER_KEY,
+    '.claude/commands/git/ship.md': '\uFEFFMARK_command\r\n',
+    '.claude/agents/review.md': described('reviewer', 'effort: max\n'),
+    '.claude/output-styles/terse.md': '---\nname: terse\n---\nMARK_style\n',
+    [`.claude/projects/${projectSlug(projectDir)}/memory/MEMORY.md`]: '- MARK_memory',
+    '.claude/settings.json': json({
+      outputStyle: 'terse',
+      hooks: { SessionStart: hook('hook') },
+      enabledPlugins: { 'kit@shop': true, 'idle@shop': true },
+      extraKnownMarketplaces: { shop: { source } },
+    }),
+    '.claude/plugins/known_marketplaces.json': json({
+      shop: { source, installLocation: shop, lastUpdated: '2026-01-01T00:00:00.000Z' },
+    }),
+    '.claude/plugins/installed_plugins.json': json({
+      version: 2,
+      plugins: Object.fromEntries(
+        PLUGINS.map((name) => [
+          `${name}@shop`,
+          [{ scope: 'user', installPath: join(shop, name), version: '1' }],
+        ]),
+      ),
+    }),
+    '.claude.json': json({ mcpServers: { mail: mcpServer('mail', log) } }),
+    'market/.claude-plugin/marketplace.json': json({
+      name: 'shop',
+      owner: { name: 'Shop' },
+      plugins: PLUGINS.map((name) => ({ name, source: `./${name}` })),
+    }),
+    'market/kit/.claude-plugin/plugin.json': json({ name: 'kit', mcpServers: './servers.json' }),
+    'market/idle/.claude-plugin/plugin.json': json({ name: 'idle' }),
+    'market/kit/skills/lint/SKILL.md': described('lint'),
+    'market/kit/hooks/hooks.json': json({ hooks: { SessionStart: hook('plugin_hook') } }),
+    'market/kit/servers.json': json({ mcpServers: { db: mcpServer('db', log) } }),
+  });
+  writeFiles(projectDir, {
+    'CLAUDE.md': 'MARK_project',
+    'CLAUDE.local.md': 'MARK_local',
+    '.claude/skills/docs-api/SKILL.md': described('docs_api'),
+  });
+  return () => (existsSync(log) ? readFileSync(log, 'utf8').trim().split('\n').sort() : []);
+}
