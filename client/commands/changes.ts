@@ -61,7 +61,10 @@ async function keepCopy(path: string, json: boolean): Promise<number> {
     });
   }
   if (json) printJson({ kept: copy.version });
-  else print(`Kept a copy of client ${copy.version}.`);
+  else
+    print(
+      `Kept a copy of client ${copy.version}. Beside the three newest, a copy stays only while an experiment names it.`,
+    );
   return EXIT.ok;
 }
 

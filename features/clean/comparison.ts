@@ -1,5 +1,6 @@
 import { dirname } from 'node:path';
 import { parseExperiment } from '../../core/experiment/experiment.ts';
+import { findRule } from '../../core/rules/index.ts';
 import {
   clientCopies,
   copyBefore,
@@ -7,16 +8,22 @@ import {
   locateClient,
 } from '../../host/claude/executable.ts';
 import { listExperiments } from '../../host/run/experiments.ts';
+import { listRuns } from '../../host/run/list.ts';
 import { visibleProjects } from '../../host/run/projects.ts';
-import { readUserText } from '../../host/system/files.ts';
+import { readOrWarn, readUserText } from '../../host/system/files.ts';
 
 /** The folders of the client copies that a comparison of versions needs, each with the reason. */
 export async function copiesToCompare(projectDir: string): Promise<Map<string, string>> {
   const copies = clientCopies();
-  const asked = new Set(copies.length > 0 ? [projectDir, ...visibleProjects()].flatMap(clientsNamedIn) : []);
+  const projects = copies.length > 0 ? [projectDir, ...visibleProjects()] : [];
+  const asked = new Set(projects.flatMap(clientsNamedIn));
   const reasons = new Map<string, string>();
-  for (const { version, path } of copies)
+  const studied = new Set(projects.flatMap(clientsStudiedIn));
+  for (const { version, path } of copies) {
+    if (studied.has(version))
+      reasons.set(dirname(path), 'a study can be extended or compared only on it; --all removes it');
     if (asked.has(version)) reasons.set(dirname(path), 'an experiment names this version');
+  }
 
   const newest = copies.at(-1);
   if (!newest || !(asked.has('previous') || isComparisonExpected())) return reasons;
@@ -26,6 +33,17 @@ export async function copiesToCompare(projectDir: string): Promise<Map<string, s
     if (copy)
       reasons.set(dirname(copy.path), 'comparing clients across an upgrade needs it; --all removes it');
   return reasons;
+}
+
+/** The version that each experiment's latest study ran on. */
+function clientsStudiedIn(projectDir: string): string[] {
+  const studies = listRuns(projectDir).filter(
+    ({ record }) => findRule(record.rule)?.extensible && !record.rehearsal,
+  );
+  const latest = new Map(
+    studies.filter(({ run }) => run.hasAttempts()).map(({ run, record }) => [record.experiment, run]),
+  );
+  return [...latest.values()].flatMap((run) => readOrWarn(() => run.plan())?.client_version ?? []);
 }
 
 function clientsNamedIn(projectDir: string): string[] {

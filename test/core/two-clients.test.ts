@@ -94,3 +94,14 @@ test('the intervals of equal clients hold no difference at least 90% of the time
     expect(held.length).toBeGreaterThanOrEqual(180);
   }
 });
+
+test('the comparison takes an arm without a set-up, and refuses one whose set-up it could not keep', () => {
+  const source = `rule: study
+baseline: { name: mine, setup: mine, hooks: true, claude_md: { source: CLAUDE.md } }
+candidates: [{ name: bare, setup: none }, { name: silent, claude_md: none }]`;
+  expect(parseExperiment(ladderOfUpgrade(source, 'f', 'bare', '2.1.200'), 'g').baseline).toMatchObject({
+    setup: 'none',
+    client: '2.1.200',
+  });
+  expect(() => ladderOfUpgrade(source, 'f', 'silent')).toThrow('without CLAUDE.md');
+});

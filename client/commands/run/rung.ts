@@ -6,6 +6,9 @@ import { parseExperiment } from '../../../core/experiment/experiment.ts';
 import { ladderOfUpgrade, studyOfRung } from '../../../core/experiment/ladder.ts';
 import { DEFAULT_MODEL, model as modelPart } from '../../../core/experiment/parts/model.ts';
 import { hashValue } from '../../../core/hash.ts';
+import { CanaryTerms } from '../../../core/rules/canary/statistic.ts';
+import { clientCopies } from '../../../host/claude/executable.ts';
+import { standingRun } from '../../../host/machine/standing.ts';
 import { foldName, isBuiltInFile, listExperiments, loadExperiment } from '../../../host/run/experiments.ts';
 import { readUserText, writeAtomic } from '../../../host/system/files.ts';
 import { note } from '../../terminal/output.ts';
@@ -28,12 +31,15 @@ export async function rungStudy(projectDir: string, asked: string, typedRung: st
   return writeNew(projectDir, own, text, ladder, `the study of ${rung}`);
 }
 
-/** The name of the ladder that has one arm work on the client before the last upgrade and after it. */
+/** The name of the ladder that has one arm work on the client before an upgrade and after it. */
 export async function upgradeLadder(projectDir: string, asked: string, typedArm: string): Promise<string> {
   const [source, arm] = [(await loadExperiment(projectDir, asked)).name, foldName(typedArm)];
   const files = listExperiments(projectDir);
   const file = files.get(source) ?? '';
-  const text = ladderOfUpgrade(readUserText(file), file, arm);
+  // An alarm may come several upgrades after the study, when the previous client has the fault too.
+  const studied = CanaryTerms.safeParse(standingRun(projectDir, source)?.plan()?.terms).data?.upgraded_from;
+  const earlier = clientCopies().find(({ version }) => version === studied)?.version;
+  const text = ladderOfUpgrade(readUserText(file), file, arm, earlier);
   const own = `${source.slice(0, 23)}-${arm}-clients`;
   if (isSameStudy(files.get(own), text)) return own;
   return writeNew(projectDir, own, text, source, `which compares ${arm} on two clients`);

@@ -83,7 +83,11 @@ function verdictOf({ terms, baseline, experiment, metered }: CanaryPlan, state: 
       `${candidate} lost ${state.losses} of ${plural(state.tasks_done, 'task')} to ${baseline.name}.`,
       `The alarm statistic went from ${formatEvidence(terms.carried)} to ${formatEvidence(state.statistic)}; the alarm is at ${terms.alarm_at}.`,
       ...(alarm ? [`A new study is due: \`calibrate run ${experiment}\`.`] : []),
-      ...(comparison ? [`\`${comparison}\` shows whether the upgrade is the cause.`] : []),
+      ...(comparison
+        ? [
+            `\`${comparison}\` compares this client with ${terms.upgraded_from}, on which the study ran, or with the previous one if that copy is gone.`,
+          ]
+        : []),
     ],
     pairs: state.tasks_done,
     details: {
