@@ -8,7 +8,7 @@ import { globSync } from 'tinyglobby';
 import { bytecodePath, compile } from './load.js';
 
 const STAMP = 'dist/sources.sha256';
-const SOURCES = ['{core,host,features,workflows,activities,worker,client,scripts}/**', 'package.json'];
+const SOURCES = ['{core,host,features,workflows,activities,worker,client,scripts}/**', 'package*.json'];
 
 const hash = createHash('sha256').update(bytecodePath(''));
 for (const file of globSync(SOURCES).sort()) hash.update(file).update(readFileSync(file));
@@ -27,6 +27,7 @@ if (!existsSync(STAMP) || readFileSync(STAMP, 'utf8') !== stamp) {
     ),
     buildWorkflows(),
   ]);
+  (await import('./packages.js')).requireEveryEdit();
   storeBytecode(globSync('dist/*.cjs'));
   writeFileSync(STAMP, stamp);
 }

@@ -57,12 +57,20 @@ const EDITS = {
   },
 };
 
+const edited = new Set();
+
+export function requireEveryEdit() {
+  const missed = Object.keys(EDITS).filter((file) => !edited.has(file));
+  if (missed.length > 0) throw new Error(`The bundle no longer has ${missed.join(', ')}`);
+}
+
 /** The esbuild plug-in that makes those edits. */
 export const editPackages = {
   name: 'edit-packages',
   setup(build) {
     for (const [file, edit] of Object.entries(EDITS)) {
       build.onLoad({ filter: new RegExp(`/node_modules/${file}$`) }, ({ path }) => {
+        edited.add(file);
         if (typeof edit === 'string') return { contents: edit };
         let contents = readFileSync(path, 'utf8');
         for (const [from, to] of Object.entries(edit)) {
