@@ -5,6 +5,7 @@ import { compare } from '../core/rules/compare/rule.ts';
 import { passDifference } from '../core/rules/study/figures.ts';
 import { replay, observationsOf } from '../core/rules/study/sequence.ts';
 import { study } from '../core/rules/study/rule.ts';
+import { LEANER_COST_TERMS } from '../core/rules/study/terms.ts';
 import type { TrialResult } from '../core/run/trial.ts';
 import { registerLadder } from '../test/support/ladders.ts';
 import { simulate, TASK_COUNT, type Scenario } from '../test/support/simulation.ts';
@@ -39,8 +40,12 @@ const tasks = tasksNamed(TASK_COUNT);
 /** Undefined if no study was run. */
 type Course = (world: World, seed: string) => ReturnType<typeof runStudy> | undefined;
 
-function runStudy(world: World, seed: string, setting: Setting) {
-  const plan = registerStudy({ seed, tasks }, setting);
+function runStudy(world: World, seed: string, setting: Setting, ownTerms = {}) {
+  const registered = registerStudy({ seed, tasks }, setting);
+  const plan = {
+    ...registered,
+    terms: { ...registered.terms, tests: registered.terms.tests.map((test) => ({ ...test, ...ownTerms })) },
+  };
   const { verdict, trials } = play(study, plan, world);
   const { tally } = replay(plan.terms, 'high', observationsOf(plan.terms, trials)).current;
   return { switched: verdict.approved !== null, difference: passDifference(tally, plan.terms.stakes) };
@@ -50,6 +55,9 @@ const alone =
   (setting: Setting): Course =>
   (world, seed) =>
     runStudy(world, seed, setting);
+
+const leaner: Course = (world, seed) =>
+  runStudy(world, seed, { format: 2 }, { cost_terms: LEANER_COST_TERMS });
 
 /** The rungs are all alike, so whichever looks best is on the boundary too. Its study takes the ladder's baseline trials. */
 const afterLadder: Course = (world, seed) => {
@@ -86,6 +94,11 @@ const SCENARIOS: [string, Scenario, Course][] = [
   ['equal cost', { ...CERTAIN, rates: [1, 1], costRatio: 1 }, alone({ format: 2 })],
   ['format 1: equal cost', { ...CERTAIN, rates: [1, 1], costRatio: 1 }, alone({ format: 1 })],
   ['format 1: one more call', { ...CERTAIN, rates: [1, 1], extraTurns: 1, turnSd: 2 }, alone({ format: 1 })],
+  ...[1.25, 1.1, 0.97].map((costRatio): [string, Scenario, Course] => [
+    `leaner set-up: cost ${costRatio}`,
+    { ...CERTAIN, rates: [1, 1], costRatio },
+    leaner,
+  ]),
   ...onPasses('after a ladder: passes', afterLadder),
 ];
 
@@ -104,7 +117,9 @@ printTable(
     const held = studies.filter(
       ({ difference }) => difference.low <= truth && truth <= difference.high,
     ).length;
-    if (switched > 0.05) process.exitCode = 1;
+    // Inside its margin, a leaner set-up is meant to switch.
+    const isFalse = course !== leaner || (scenario.costRatio ?? 1) >= 1.25;
+    if (isFalse && switched > 0.05) process.exitCode = 1;
     return [name, percent(studies.length / STUDIES), percent(switched), percent(held / studies.length)];
   }),
 );

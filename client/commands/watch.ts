@@ -59,6 +59,11 @@ async function watch({ projectDir, args, options: typed }: Invocation): Promise<
   note(
     `After each change of client, and now if it has no current verdict, ${name} is recalibrated without asking, within each machine's weekly cap (here ${cap}). It uses the subscription, and never an API key.`,
   );
+  for (const arm of [loaded.experiment.baseline, ...loaded.experiment.candidates])
+    if (arm.setup === 'mine' && (arm.hooks === true || arm.live_mcp?.length))
+      note(
+        `Warning: In ${arm.name}, your hooks or live MCP servers act outside the sandbox, with nobody watching.`,
+      );
   if (!options.on) await warnIfOverCap(projectDir, loaded);
   if (!options.yes && !(await confirm(`Watch ${name} on ${machines.join(', ')}?`))) return EXIT.failed;
 
@@ -91,7 +96,7 @@ async function watch({ projectDir, args, options: typed }: Invocation): Promise<
 /** A study is renewed by a short canary, but any other experiment is run whole. */
 async function warnIfOverCap(projectDir: string, loaded: LoadedExperiment): Promise<void> {
   if (loaded.experiment.rule === 'study') return;
-  const plan = draftPlan(await withOwnSetup({ projectDir, loaded, rehearsal: false }));
+  const plan = draftPlan(await withOwnSetup({ projectDir, loaded, rehearsal: false }, { tell: note }));
   const { maxTrials } = ruleNamed(plan.rule).forecast(plan);
   if (maxTrials > readUserSettings().scheduled_trials_per_week)
     note(

@@ -33,12 +33,12 @@ function valueOf(written: string): unknown {
 }
 
 /** The file with these keys set, or taken out where the value is undefined. */
-export function withFields(markdown: string, changes: Record<string, string | undefined>): string {
+export function withFields(markdown: string, changes: Record<string, unknown>): string {
   const { fields, bodyStart } = readFrontMatter(markdown);
   const kept = [...fields]
     .filter(([key]) => !(key in changes))
     .map(([, { start, end }]) => markdown.slice(start, end));
-  // A JSON string is a YAML string, whatever it holds.
+  // JSON is YAML, whatever it holds.
   const set = Object.entries(changes).flatMap(([key, value]) =>
     value === undefined ? [] : `${key}: ${JSON.stringify(value)}`,
   );

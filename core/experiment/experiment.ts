@@ -54,8 +54,24 @@ export function parseExperiment(text: string, file: string, asFormat?: 1): Exper
     inherit(candidate, baseline),
   ) as Experiment['candidates'];
   requireSetup(written.baseline, baseline, (key) => yaml.locate(['baseline', key]));
-  for (const [index, candidate] of written.candidates.entries())
-    requireSetup(candidate, inherit(candidate, baseline), (key) => yaml.locate(['candidates', index, key]));
+  for (const [index, candidate] of written.candidates.entries()) {
+    const [arm, locate] = [
+      inherit(candidate, baseline),
+      (key: string) => yaml.locate(['candidates', index, key]),
+    ];
+    requireSetup(candidate, arm, locate);
+    if (
+      'claude_md' in candidate &&
+      arm.setup === 'mine' &&
+      baseline.setup === 'mine' &&
+      !baseline.claude_md
+    ) {
+      throw new InputError({
+        problem: `${locate('claude_md')}: ${arm.name} would still have every CLAUDE.md of your set-up, since the baseline names none to replace.`,
+        remedy: 'Name that file in the baseline, as in `claude_md: { source: CLAUDE.md }`.',
+      });
+    }
+  }
   const options = Object.fromEntries(Object.entries(all).filter(([key]) => key in ruleKeys));
   return {
     rule,

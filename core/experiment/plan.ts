@@ -63,6 +63,8 @@ export const Plan = z.object({
   baseline: Arm,
   candidates: z.tuple([Arm], Arm),
   tasks: z.array(PlannedTask),
+  /** By arm, what the trials of the runs that this one extends called of the set-up. */
+  earlier_calls: z.record(z.string(), z.record(z.string(), z.number())).optional(),
   /** The experiment's other tasks, each with the part of the user's set-up that quotes its fix. */
   tasks_left_out: z.array(z.object({ name: z.string(), quoted_by: z.string() })).optional(),
   limits: Limits,

@@ -62,6 +62,17 @@ function difference(first: Arm, { name, setup }: Arm): string {
   return `${name} ${changes.filter(Boolean).join(', and ')}.${size}`;
 }
 
+/** How often an arm's trials made each call, those of an extended run included. */
+export function callsOfArm(
+  { plan, trials }: Pick<Results, 'plan' | 'trials'>,
+  name: string,
+): Record<string, number> {
+  const sums = { ...plan.earlier_calls?.[name] };
+  for (const { calls = {} } of trials.filter(({ arm }) => arm === name))
+    for (const [call, count] of Object.entries(calls)) sums[call] = (sums[call] ?? 0) + count;
+  return sums;
+}
+
 /** For each part: what it adds to every turn, and how often it was called in the trials and in the user's own sessions. */
 export function setupSection({ plan, trials }: Results): Block[] {
   const arms = armsOf(plan).filter(({ setup }) => setup);
@@ -70,20 +81,16 @@ export function setupSection({ plan, trials }: Results): Block[] {
   const all = [
     ...new Map(arms.flatMap(({ setup }) => setup?.parts ?? []).map((part) => [part.hash, part])).values(),
   ];
+  const made = arms.map(({ name }) => callsOfArm({ plan, trials }, name));
   const rows = all
     .filter(({ kind }) => kind !== 'setting' && kind !== 'hook')
     .map((part) => {
       const isCalled = callsFor(part, {}) !== undefined;
-      const callsIn = ({ name, setup }: Arm) =>
+      const calls = arms.map(({ setup }, index) =>
         setup?.parts.some(({ hash }) => hash === part.hash)
-          ? trials
-              .filter(({ arm }) => arm === name)
-              .reduce(
-                (sum, { calls = {} }) => sum + totalOf(part, all, (each) => callsFor(each, calls) ?? 0),
-                0,
-              )
-          : undefined;
-      const calls = arms.map(callsIn);
+          ? totalOf(part, all, (each) => callsFor(each, made[index] ?? {}) ?? 0)
+          : undefined,
+      );
       const tokens = totalOf(part, all, (each) => each.tokens);
       const uses = totalOf(part, all, (each) => each.uses ?? 0);
       return {
@@ -148,11 +155,9 @@ export function untestedParts(
   const isLeftOut = ({ hash }: SetupPart) =>
     candidates.some(({ setup }) => setup?.left_out.some((part) => part.hash === hash));
   const dropped = parts.filter((part) => isLeftOut(part) && callsFor(part, {}) !== undefined);
+  const made = armsOf(plan).map(({ name }) => callsOfArm({ plan, trials }, name));
   const callsOf = (part: SetupPart) =>
-    trials.reduce(
-      (sum, { calls = {} }) => sum + totalOf(part, parts, (each) => callsFor(each, calls) ?? 0),
-      0,
-    );
+    totalOf(part, parts, (each) => made.reduce((sum, calls) => sum + (callsFor(each, calls) ?? 0), 0));
   const uncalled = dropped.filter((part) => callsOf(part) === 0);
   const refused = dropped.filter(
     (part) => part.kind === 'mcp' && !live.includes(part.name) && callsOf(part) > 0,

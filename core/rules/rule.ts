@@ -30,6 +30,8 @@ export interface Registration<Options> {
   options: Options;
   /** The text of each file in `builtIn.files`. */
   files: Record<string, string>;
+  /** The instructions in the user's own set-up, if an arm has it. */
+  notes?: string[];
   /** The earlier run that this one builds on, if any. */
   cites: Results | null;
   /** Oldest first. */

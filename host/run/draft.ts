@@ -1,8 +1,10 @@
 import { randomBytes } from 'node:crypto';
+import { notesOf } from '../../core/claude/setup/choose.ts';
 import { InputError } from '../../core/errors.ts';
 import type { Preflight } from '../../core/evidence/results.ts';
 import { substanceOf, type Arm, type ArmSpec } from '../../core/experiment/arm.ts';
 import { armsOf, PlannedTask, type Plan } from '../../core/experiment/plan.ts';
+import { callsOfArm } from '../../core/report/setup.ts';
 import { ruleNamed } from '../../core/rules/index.ts';
 import { agent } from '../claude/agent.ts';
 import { pastRuns } from './list.ts';
@@ -49,6 +51,13 @@ export function draftPlan(
     candidates: [readArm(first), ...others.map(readArm)],
     tasks: tasks.map((task) => PlannedTask.parse(task)),
     ...(setup?.tasksLeftOut.length && { tasks_left_out: setup.tasksLeftOut }),
+    ...(setup &&
+      cited &&
+      ruleNamed(rule ?? experiment.rule).extensible && {
+        earlier_calls: Object.fromEntries(
+          armsOf(cited.plan).map(({ name }) => [name, callsOfArm(cited, name)]),
+        ),
+      }),
     limits: experiment.limits,
   };
   if (!experiment.aa_check) refuseIdenticalArms(armsOf(draft), clientVersion);
@@ -57,6 +66,7 @@ export function draftPlan(
     applied,
     options: experiment.options,
     files,
+    notes: setup ? notesOf(setup.snapshot) : [],
     cites: cited,
     pastRuns: () => pastRuns(projectDir).filter(({ plan }) => plan.run_id !== runId),
   });

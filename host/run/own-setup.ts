@@ -58,7 +58,8 @@ export async function withOwnSetup<Options extends Pick<RunOptions, 'projectDir'
     });
   }
   const [citedPlan, citedSnapshot] = [cited?.plan(), cited && snapshotOf(cited)];
-  const earlier = citedPlan && citedSnapshot && { snapshot: citedSnapshot, arms: armsOf(citedPlan) };
+  const earlier = citedPlan &&
+    citedSnapshot && { snapshot: citedSnapshot, arms: armsOf(citedPlan), version: citedPlan.client_version };
   const { snapshot, setups } = await agent.readSetup(
     await openSandbox(projectDir),
     [baseline, ...candidates],

@@ -64,19 +64,21 @@ test("a trial has the user's whole set-up, and acts outside its sandbox only whe
     [...marksIn(mine[0]).filter((mark) => !dropped.includes(mark)), 'hook'].sort(),
   );
   // Each server was asked once. The rest is lean's own: its hooks, and its session with the live server.
-  expect([...new Set(ran())].filter((line) => line !== 'skill_hook')).toEqual([
+  expect([...new Set(ran())]).toEqual([
     'db initialize',
     'db tools/list',
     'hook',
     'mail initialize',
     'mail tools/call',
     'mail tools/list',
+    'skill_hook',
   ]);
   expect(ran().filter((line) => /^(db|hook|mail tools\/call)/.test(line))).toHaveLength(4);
 
   expect(new Set(user.api.requests.map((request) => `${request.body.model} ${effortOf(request)}`))).toEqual(
     new Set(['claude-fable-5-1 medium']),
   );
+  expect(marksIn(user.api.requests)).not.toContain('prompt_hook');
   const answers = JSON.stringify(mine.at(-1));
   for (const answer of [
     'The body of deploy',

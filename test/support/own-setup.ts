@@ -36,7 +36,7 @@ export function plantSetup(home: string, projectDir: string): () => string[] {
     '.claude/rules/tabs.md': 'MARK_rule',
     '.claude/skills/deploy/SKILL.md': described(
       'deploy',
-      `model: haiku\nhooks: ${json({ PreToolUse: hook('skill_hook') })}\n`,
+      `model: haiku\nhooks: ${json({ PreToolUse: [...hook('skill_hook'), { hooks: [{ type: 'prompt', prompt: 'MARK_prompt_hook' }] }] })}\n`,
     ),
     '.claude/skills/deploy/steps.md': 'The steps of deploy.',
     '.claude/skills/deploy/.env': SERVER_KEY,

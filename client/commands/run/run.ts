@@ -21,7 +21,7 @@ import { draftPlan } from '../../../host/run/draft.ts';
 import { DEFAULT_EXPERIMENT, loadExperiment } from '../../../host/run/experiments.ts';
 import { forecastHere } from '../../../host/run/forecast.ts';
 import { openRun, resumableRun, type RunOptions } from '../../../host/run/open.ts';
-import { partsHash, withOwnSetup } from '../../../host/run/own-setup.ts';
+import { changedSetup, partsHash, withOwnSetup } from '../../../host/run/own-setup.ts';
 import { rememberProject } from '../../../host/run/projects.ts';
 import type { Run } from '../../../host/run/run.ts';
 import { openSandbox } from '../../../host/system/sandbox/folders.ts';
@@ -143,7 +143,7 @@ async function run({ projectDir, args, options: typed }: Invocation): Promise<nu
   const resumed = options.on ? undefined : resumableRun(runOptions);
   if (!options.on && !options.rehearse && !metered && !resumed?.plan()) await offerAttestation(projectDir);
   const plan = resumed?.plan() ?? (await draftHere(runOptions, options));
-  if (!resumed && !(await isAgreed(plan, runOptions, options))) {
+  if (!(await (resumed ? isStillWanted(resumed, options) : isAgreed(plan, runOptions, options)))) {
     note('Nothing was started.');
     if (options.json)
       printJson({ run_id: null, decision: null, valid: false, reasons: ['Declined.'], pairs: 0 });
@@ -226,6 +226,16 @@ async function isAgreed(
   for (const warning of forecast.warnings) note(`Warning: ${warning}`);
   if (plan.metered) return yes || confirm('Spend this in real money, on your API key?');
   return yes || confirm(`Spend this from your allowance${on ? `, on each of ${on.join(', ')}` : ''}?`);
+}
+
+/** A run keeps its snapshot, so the rest of it may be paid for a verdict that `apply` would refuse. */
+async function isStillWanted(run: Run, { yes, rehearse }: Options): Promise<boolean> {
+  const [change] = rehearse ? [] : await changedSetup(run);
+  if (!change) return true;
+  note(
+    `Warning: Since ${run.id} began, ${change}. Its verdict will be stale until you undo that. \`calibrate cancel\` gives the run up.`,
+  );
+  return yes || confirm('Go on with the old set-up?');
 }
 
 async function offerAttestation(projectDir: string): Promise<void> {

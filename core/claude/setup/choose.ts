@@ -95,3 +95,7 @@ export function textsOf({ parts }: Snapshot): { part: StoredPart; text: string; 
       };
     });
 }
+
+/** What a snapshot tells the model on every turn: its files of instructions, and its output style. */
+export const notesOf = (snapshot: Snapshot) =>
+  textsOf(snapshot).flatMap(({ part, text, isNotes }) => (isNotes || part.kind === 'style' ? text : []));

@@ -83,6 +83,9 @@ export type Snapshot = z.infer<typeof Snapshot>;
 /** The plugin that brings the user's own skills and agents into a trial. The client puts its name before theirs. */
 export const OWN_PLUGIN = 'my';
 
+/** The name of the part that stands for the hooks in a skill's own file. */
+export const hooksInside = (skill: string) => `inside the skill ${skill}`;
+
 export const nameOf = ({ kind, name }: NamedPart) =>
   kind === 'memory' ? 'the memory' : kind === 'instructions' ? name : `the ${NOUNS[kind][0]} ${name}`;
 

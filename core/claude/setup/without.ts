@@ -6,7 +6,7 @@ import { InputError, type Cause } from '../../errors.ts';
 import { valueAt, type Settings, type Wanted } from '../../experiment/parts/part.ts';
 import { swapItems } from '../../experiment/parts/settings.ts';
 import { isMapping } from '../../input/tidy.ts';
-import { nameOf, type NamedPart, type PartKind } from './parts.ts';
+import { hooksInside, nameOf, type NamedPart, type PartKind } from './parts.ts';
 
 const Name = z.coerce.string().trim().min(1).max(300);
 export const Names = z.union([z.array(Name), Name.transform((name) => [name])]);
@@ -48,10 +48,7 @@ export function partsNamed<Part extends NamedPart>(
           }
         : {
             problem: `${where}: your set-up has nothing called "${asked}".`,
-            remedy:
-              known.length > 0
-                ? `The nearest is "${closest(asked, known)}".`
-                : 'It has none of that kind, so take the name out.',
+            remedy: `${known.length > 0 ? `The nearest is "${closest(asked, known)}".` : 'It has none of that kind.'} If \`calibrate apply\` has turned it off, \`calibrate apply --undo\` brings it back.`,
           },
     );
     return [];
@@ -69,7 +66,13 @@ export function partsLeftOut<Part extends NamedPart>(parts: Part[], without: Wit
     ...(without.memory ? partsNamed(parts, 'memory', ['memory'], `${arm}, without`) : []),
   ];
   const plugins = named.filter(({ kind }) => kind === 'plugin').map(({ plugin }) => plugin);
-  return parts.filter((part) => named.includes(part) || plugins.includes(part.plugin));
+  const hooks = named.filter(({ kind }) => kind === 'skill').map(({ name }) => hooksInside(name));
+  return parts.filter(
+    (part) =>
+      named.includes(part) ||
+      plugins.includes(part.plugin) ||
+      (part.kind === 'hook' && hooks.includes(part.name)),
+  );
 }
 
 /** The `without` that names just these parts. */

@@ -12,7 +12,7 @@ export const ArmSetup = z.object({
   live: z.array(z.string()),
   /** The first request of a plain `claude` with `left_out` turned off. */
   everyday_tokens: z.number(),
-  /** The everyday tools of the client that the arm names, if it names one. */
+  /** The everyday tools of the arm's client, if the snapshot was taken on another. */
   tools: z.array(z.string()).optional(),
   /** In sentences, what the user's sessions have and no trial can. */
   not_carried: z.array(z.string()),

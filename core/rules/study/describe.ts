@@ -29,13 +29,20 @@ export function describe(plan: StudyPlan): Block[] {
         `Inconclusive: there are ${plural(terms.max_pairs, 'pair')}.`,
       ],
     },
-    ...terms.tests.flatMap(({ candidate, max_extra_cost: extra }) =>
-      extra === undefined
-        ? []
-        : {
-            paragraph: `${candidate} only does without parts of the set-up, and its smaller request has been measured. So no claim is made on its cost: its total may be at most ${percent(extra)} above that of ${baseline.name}, and futility on cost goes by that bound.`,
-          },
+    ...terms.tests.flatMap(({ candidate, cost_terms: own }) =>
+      own
+        ? {
+            paragraph: `${candidate} only does without parts of the set-up, and its smaller request has been measured. So its claim on cost is that it ${claimsOf({ ...terms, ...own }).cost}. Its total may be at most ${percent(-own.worthwhile_saving)} above that of ${baseline.name}, and futility on cost goes by that bound.`,
+          }
+        : [],
     ),
+    ...(terms.stand_ins
+      ? [
+          {
+            paragraph: `A trial that fails after calling the stand-in for ${terms.stand_ins.join(' or ')} counts as cut, since the real server might have helped it.`,
+          },
+        ]
+      : []),
     {
       paragraph:
         "Candidates are tested in this order, each only if the one before it switched, and reuse the baseline's trials. The last to switch is approved.",

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { claimsSaving, type Outcome, type StudyTerms } from './terms.ts';
+import type { Outcome, StudyTerms } from './terms.ts';
 
 // Only + - * / decide anything here, so a study replays to the same bits on any engine.
 
@@ -12,9 +12,8 @@ export interface Pair {
 }
 
 /** The claims that a study makes. */
-export function conditionsOf(terms: StudyTerms): Condition[] {
-  const isClaimed = { pass: true, turns: terms.turn_margin !== undefined, cost: claimsSaving(terms) };
-  return CONDITIONS.filter((condition) => isClaimed[condition]);
+export function conditionsOf({ turn_margin }: StudyTerms): Condition[] {
+  return CONDITIONS.filter((condition) => condition !== 'turns' || turn_margin !== undefined);
 }
 
 /** `uncut` is `pass` had the baseline's cut trials passed, and `worthwhile` is `cost` for a worthwhile saving. */
@@ -181,7 +180,7 @@ export function conclusionOf(
     // Otherwise more pairs can still bring the share down.
     if (restarted / max_pairs > max_restarted_share) return withheld('restarts');
   }
-  const hopeless = [...conditions, 'cost' as const].find((name) =>
+  const hopeless = conditions.find((name) =>
     name === 'cost' && terms.worthwhile_saving !== undefined
       ? evidence.worthwhile <= futility && !saves
       : evidence[name] <= futility,

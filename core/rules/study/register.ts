@@ -5,7 +5,7 @@ import { isRevoked } from '../canary/statistic.ts';
 import type { PastRun, Registration } from '../rule.ts';
 import { differences, earlierAttempts, extensionOf, lineageOf, thresholdAfter } from './question.ts';
 import { observationsOf, replay } from './sequence.ts';
-import { CONSTANTS, derivedTerms, MAX_EXTRA_COST, StudyOptions, StudyTerms } from './terms.ts';
+import { CONSTANTS, derivedTerms, LEANER_COST_TERMS, StudyOptions, StudyTerms } from './terms.ts';
 
 export function register(registration: Registration<StudyOptions>): StudyTerms {
   const { draft, options, cites, applied = {} } = registration;
@@ -17,6 +17,7 @@ export function register(registration: Registration<StudyOptions>): StudyTerms {
     ...StudyOptions.parse(options),
     ...CONSTANTS,
     ...derivedTerms(options),
+    ...standInsDropped(draft),
     max_pairs: draft.limits.max_pairs,
     seed: draft.seed,
     applied,
@@ -26,17 +27,32 @@ export function register(registration: Registration<StudyOptions>): StudyTerms {
 }
 
 function testsAfter(pastRuns: PastRun[], registration: Registration<StudyOptions>): StudyTerms['tests'] {
-  return registration.draft.candidates.map((candidate) => {
+  const { draft, options } = registration;
+  return draft.candidates.map((candidate, index) => {
     const earlier = earlierAttempts(registration, candidate, pastRuns);
-    const isLeaner =
-      registration.options.min_saving === 0 && onlyDoesWithout(registration.draft.baseline, candidate);
+    // The last to switch is approved, so one that shows no saving must not follow one that does.
+    const isLeaner = draft.candidates
+      .slice(0, index + 1)
+      .every((each) => onlyDoesWithout(draft.baseline, each));
     return {
       candidate: candidate.name,
       threshold: thresholdAfter(earlier.length),
       earlier_runs: earlier,
-      ...(isLeaner && { max_extra_cost: MAX_EXTRA_COST }),
+      ...(isLeaner && options.min_saving === 0 && { cost_terms: LEANER_COST_TERMS }),
     };
   });
+}
+
+function standInsDropped({
+  baseline,
+  candidates,
+}: Registration<unknown>['draft']): Pick<StudyTerms, 'stand_ins'> {
+  const { parts = [], live = [] } = baseline.setup ?? {};
+  const names = parts
+    .filter(({ kind, name }) => kind === 'mcp' && !live.includes(name))
+    .filter(({ hash }) => candidates.some(({ setup }) => !setup?.parts.some((part) => part.hash === hash)))
+    .map(({ name }) => name);
+  return names.length > 0 ? { stand_ins: names } : {};
 }
 
 /** Whether the candidate is the baseline less some parts of the set-up, and the client then sent less. */

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { callsFor } from '../../claude/setup/parts.ts';
 import { wasCut, type TrialResult } from '../../run/trial.ts';
 import { addPair, emptyTally, conclusionOf, Ending, Tally } from './evidence.ts';
 import { Outcome, termsOf, type Observation, type StudyTerms } from './terms.ts';
@@ -24,6 +25,7 @@ export const Sequence = z.object({
 export type Sequence = z.infer<typeof Sequence>;
 
 export function observe(trial: TrialResult, terms: StudyTerms): Observation {
+  const wasRefused = terms.stand_ins?.some((name) => callsFor({ kind: 'mcp', name }, trial.calls ?? {}));
   return {
     pair: trial.pair,
     arm: trial.arm,
@@ -34,7 +36,7 @@ export function observe(trial: TrialResult, terms: StudyTerms): Observation {
     restarted:
       trial.set_aside.some((attempt) => attempt.model_calls > 0) ||
       trial.pair === terms.extends?.interrupted_pair,
-    ...(wasCut(trial) && { cut: true }),
+    ...((wasCut(trial) || (wasRefused && !trial.passed)) && { cut: true }),
   };
 }
 

@@ -50,7 +50,7 @@ export const Outcome = z.object({
   turns: z.number().nullable(),
   cost: z.number().nullable(),
   restarted: z.boolean(),
-  /** It failed by reaching a limit. */
+  /** It failed by reaching a limit, or after a stand-in refused it. */
   cut: z.literal(true).optional(),
 });
 export type Outcome = z.infer<typeof Outcome>;
@@ -74,6 +74,8 @@ export const StudyTerms = z.object({
   cost_scale: z.number().positive().optional(),
   /** The share that the totals must save. With it, futility on cost means that so much is out of reach. */
   worthwhile_saving: z.number().optional(),
+  /** The servers that a candidate does without, and that the baseline has only a stand-in of. */
+  stand_ins: z.array(z.string()).optional(),
   /** For each candidate, the pairs of any extended run included. */
   max_pairs: z.number().int().positive(),
   /** The seed of the schedule. An extension keeps that of the run that it extends. */
@@ -87,8 +89,8 @@ export const StudyTerms = z.object({
         candidate: z.string(),
         threshold: z.number().min(20),
         earlier_runs: z.array(z.string()),
-        /** For a candidate that only does without parts of the set-up: how much more its trials may cost in total. */
-        max_extra_cost: z.number().optional(),
+        /** In place of the study's own, for a candidate that only does without parts of the set-up. */
+        cost_terms: z.object({ min_saving: z.number(), worthwhile_saving: z.number() }).optional(),
       }),
     )
     .min(1),
@@ -103,15 +105,18 @@ export const StudyTerms = z.object({
 });
 export type StudyTerms = z.infer<typeof StudyTerms>;
 
-/** Such a candidate saves too little to show through the noise, and need not: its smaller request is measured. */
-export const MAX_EXTRA_COST = 0.1;
+/**
+ * Such a candidate saves too little to show through the noise, and need not, since its smaller request is measured.
+ * It must be shown to cost less than a quarter more, and its total may be a tenth more.
+ */
+export const LEANER_COST_TERMS = { min_saving: -0.25, worthwhile_saving: -0.1 };
 
-/** The terms of one candidate's test. A worthwhile saving below zero makes no claim on cost, and only bounds the totals. */
+/** The terms of one candidate's test. */
 export function termsOf(terms: StudyTerms, { candidate }: { candidate: string }): StudyTerms {
-  const extra = terms.tests.find((test) => test.candidate === candidate)?.max_extra_cost;
-  return extra === undefined ? terms : { ...terms, worthwhile_saving: -extra };
+  const own = terms.tests.find((test) => test.candidate === candidate)?.cost_terms;
+  return own ? { ...terms, ...own } : terms;
 }
 
-export const claimsSaving = ({ worthwhile_saving = 0 }: StudyTerms) => worthwhile_saving >= 0;
+export const claimsSaving = ({ min_saving }: StudyTerms) => min_saving >= 0;
 
 export type StudyPlan = Plan<StudyTerms>;

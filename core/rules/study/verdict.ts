@@ -52,7 +52,7 @@ function detailsOf(test: Test, terms: StudyTerms) {
     evidence: {
       pass,
       turns: terms.turn_margin === undefined ? null : turns,
-      cost: claimsSaving(terms) ? cost : null,
+      cost,
     },
     losses: tally.losses,
     wins: tally.wins,
@@ -80,7 +80,7 @@ function summaryOf({ baseline, candidates, terms }: StudyPlan, test: Test): stri
     turns: `after ${pairs}, ${candidate} was taking too many model calls to spend more on`,
     cost: `after ${pairs}, ${candidate} was ${claimsSaving(terms) ? 'saving too little' : 'costing too much'} to spend more on`,
     restarts: `too many trials of ${candidate} were restarted for its results to be trusted`,
-    cuts: `limits cut ${tally.baseline_cuts} of its ${plural(tally.pairs, 'trial')} short, which could have decided the study`,
+    cuts: `limits${terms.stand_ins ? ' or stand-ins' : ''} cut ${tally.baseline_cuts} of its ${plural(tally.pairs, 'trial')} short, which could have decided the study`,
     weak_baseline: `it passed only ${tally.baseline_passes} of ${plural(tally.pairs, 'trial')} itself, so these tasks show nothing about ${candidate}`,
   };
   return `Keep ${baseline.name}: ${why[cause]}.`;
@@ -88,6 +88,7 @@ function summaryOf({ baseline, candidates, terms }: StudyPlan, test: Test): stri
 
 /** Both pass rates with the interval of their difference, the cost for each task solved, and any cuts. */
 function figureSentences({ baseline, terms }: StudyPlan, { candidate, tally }: Test): string[] {
+  const cutter = terms.stand_ins ? 'A limit or a stand-in' : 'A limit';
   const { baseline: base, candidate: tested, pass_difference: difference } = figuresOf(tally, terms);
   return [
     `${candidate} passed ${tested.passed} of ${plural(tally.pairs, 'trial')} (${percent(tested.pass_rate)}) and ${baseline.name} ${base.passed} (${percent(base.pass_rate)}): a difference of ${points(difference.estimate)} points (90% interval ${points(difference.low)} to ${points(difference.high)}).`,
@@ -98,7 +99,7 @@ function figureSentences({ baseline, terms }: StudyPlan, { candidate, tally }: T
       : []),
     ...(base.cut + tested.cut > 0
       ? [
-          `A limit cut short ${plural(base.cut, 'trial')} of ${baseline.name} and ${tested.cut} of ${candidate}.`,
+          `${cutter} cut short ${plural(base.cut, 'trial')} of ${baseline.name} and ${tested.cut} of ${candidate}.`,
         ]
       : []),
   ];
@@ -148,7 +149,7 @@ function obstaclesOf({ terms, baseline, ...plan }: StudyPlan, test: Test): strin
     tally.restarted / tally.pairs > terms.max_restarted_share &&
       `${tally.restarted} of ${plural(tally.pairs, 'trial')} of ${candidate} were restarted after their first reply; a switch allows ${percent(terms.max_restarted_share)}.`,
     cause === 'cuts' &&
-      `Had the cut trials of ${baseline.name} passed, the evidence on passes would be ${formatEvidence(evidence.uncut)}. Raise the limit that they reached, under \`limits\`, and start a new study.`,
+      `Had the cut trials of ${baseline.name} passed, the evidence on passes would be ${formatEvidence(evidence.uncut)}. Raise the limit that they reached, under \`limits\`,${terms.stand_ins ? ' or name the server under `live_mcp`,' : ''} and start a new study.`,
     tally.baseline_passes / tally.pairs < floor &&
       `A switch needs ${baseline.name} to pass at least ${percent(floor)} of its trials. Read in the report why they failed: the tasks may be unfair, or the limits too low.`,
     tally.pairs < terms.opening_pairs && canGoOn && `A switch takes at least ${terms.opening_pairs} pairs.`,

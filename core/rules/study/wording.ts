@@ -9,7 +9,10 @@ export function claimsOf(terms: StudyTerms): Record<Condition, string> {
   return {
     pass: `passes within ${Math.round(terms.pass_margin * 100)} points of the baseline's rate`,
     turns: `averages under ${plural(terms.turn_margin ?? 0, 'extra model call')}`,
-    cost: `typically costs ${terms.min_saving > 0 ? `over ${percent(terms.min_saving)} ` : ''}less`,
+    cost:
+      terms.min_saving < 0
+        ? `typically costs under ${percent(-terms.min_saving)} more`
+        : `typically costs ${terms.min_saving > 0 ? `over ${percent(terms.min_saving)} ` : ''}less`,
   };
 }
 

@@ -18,7 +18,7 @@ const PromptsFile = z.strictObject({
   sequences: Sequences,
 });
 
-export function register({ draft, options, files }: Registration<Options>): Terms {
+export function register({ draft, options, files, notes = [] }: Registration<Options>): Terms {
   if (draft.candidates.length > 1) {
     throw new InputError({
       problem: `The style rule compares two arms, and this experiment has ${draft.candidates.length + 1}.`,
@@ -38,7 +38,7 @@ export function register({ draft, options, files }: Registration<Options>): Term
     primary: options.primary,
     floors: options.floors,
     ...CONSTANTS,
-    visible: visibleCounters(armsOf(draft).map((arm) => arm.claude_md?.text ?? '')),
+    visible: visibleCounters([...notes, ...armsOf(draft).map((arm) => arm.claude_md?.text ?? '')]),
   };
   const pairs = pairsOf({ ...draft, terms }).length;
   if (pairs > draft.limits.max_pairs) {

@@ -5,7 +5,7 @@ import { homedir } from 'node:os';
 import { basename, dirname, join, normalize, relative } from 'node:path';
 import { convertPathToPattern, globSync } from 'tinyglobby';
 import { readFrontMatter, withFields } from '../../../core/claude/front-matter.ts';
-import { OWN_PLUGIN, type StoredPart } from '../../../core/claude/setup/parts.ts';
+import { hooksInside, OWN_PLUGIN, type StoredPart } from '../../../core/claude/setup/parts.ts';
 import { estimateTokens, serverTextIn } from '../../../core/claude/setup/request.ts';
 import { carriedSettings, settingsNotCarried, singleHooks } from '../../../core/claude/setup/settings.ts';
 import { mergeSettings } from '../../../core/claude/setup/without.ts';
@@ -73,7 +73,7 @@ export function gatherParts(
         ]),
       };
     }),
-    ...everyday.listed.map((listed) => listedOf(listed, everyday, copy)),
+    ...everyday.listed.map((listed) => listedOf(listed, everyday, copy, projectDir)),
     ...servers.map(({ name, plugin, recording, lacking }): Draft => ({
       kind: 'mcp',
       name,
@@ -211,7 +211,12 @@ const IGNORED_FIELDS = {
   agent: ['effort', 'memory', 'isolation', 'mcpServers', 'permissionMode'],
 };
 
-function listedOf({ kind, name, plugin, path, entry }: Listed, { settings }: Everyday, copy: Copy): Draft {
+function listedOf(
+  { kind, name, plugin, path, entry }: Listed,
+  { settings }: Everyday,
+  copy: Copy,
+  projectDir: string,
+): Draft {
   const part = { kind, name, plugin: plugin?.id, tokens: estimateTokens(entry) };
   if (!path || !existsSync(path)) return { ...part, lacking: 'has no file that could be found' };
   const steps = (plugin ? name.slice(plugin.name.length + 1) : name)
@@ -225,7 +230,9 @@ function listedOf({ kind, name, plugin, path, entry }: Listed, { settings }: Eve
   const markdown = readFileSync(path, 'utf8');
   const { fields, bodyStart } = readFrontMatter(markdown);
   const firstLine = /[^\s#].*/.exec(markdown.slice(bodyStart))?.[0].slice(0, 100) ?? name;
+  const commands = singleHooks(fields.get('hooks')?.value, projectDir).filter((hook) => hook.name);
   const text = withFields(markdown, {
+    hooks: commands.length > 0 ? mergeSettings(commands.map(({ hooks }) => hooks)) : undefined,
     // A plugin's skill is listed only if it has one.
     ...(!fields.get('description')?.value && { description: firstLine }),
     ...Object.fromEntries(IGNORED_FIELDS[kind].map((key) => [key, undefined])),
@@ -293,7 +300,7 @@ function hooksOf({ settings, plugins, listed }: Everyday, projectDir: string): D
       .filter(({ kind, path }) => kind === 'skill' && path && fieldsOf(path).has('hooks'))
       .map(({ name, plugin }): Draft => ({
         kind: 'hook',
-        name: `inside the skill ${name}`,
+        name: hooksInside(name),
         plugin: plugin?.id,
       })),
   ];

@@ -6,6 +6,7 @@ import { chooseParts } from '../../../core/claude/setup/choose.ts';
 import {
   callsFor,
   nameOf,
+  nameParts,
   OWN_PLUGIN,
   type Snapshot,
   type StoredPart,
@@ -82,7 +83,7 @@ export async function readSetup(
     armClients?: Map<string, Client> | undefined;
     /** Hears which servers are about to be started. */
     tell?: (line: string) => void;
-    earlier?: { snapshot: Snapshot; arms: Arm[] } | undefined;
+    earlier?: { snapshot: Snapshot; arms: Arm[]; version: string } | undefined;
     signal?: AbortSignal | undefined;
   },
 ): Promise<{ snapshot: Snapshot; setups: Map<string, ArmSetup> }> {
@@ -99,6 +100,9 @@ export async function readSetup(
       own.some(({ hooks }) => hooks),
       tell,
     ));
+
+  const isUpgraded = earlier !== undefined && earlier.version !== client.version;
+  if (isUpgraded) await requireLoading(snapshot, asking, sandbox);
 
   const real = (path: string) => (existsSync(path) ? realpathSync(path) : path);
   const replacedIn = (arm: ArmSpec) => {
@@ -121,9 +125,9 @@ export async function readSetup(
   const setups = chosen.map(async ({ name, ...choice }): Promise<[string, ArmSetup]> => {
     const settings = settingsWithout(choice.left_out);
     const before = earlier?.arms.find((arm) => arm.name === name)?.setup;
-    const other = armClients?.get(name);
+    const other = armClients?.get(name) ?? (isUpgraded ? client : undefined);
     const asked =
-      !before && (other ?? choice.left_out.length > 0)
+      other !== undefined || (!before && choice.left_out.length > 0)
         ? await askEveryday({
             ...asking,
             client: other ?? client,
@@ -185,6 +189,20 @@ async function takeSnapshot(
         : []),
     ],
   };
+}
+
+async function requireLoading(
+  snapshot: Snapshot,
+  asking: InProject & { model: string },
+  sandbox: Sandbox,
+): Promise<void> {
+  const trial = await tryInTrial(snapshot, asking, sandbox);
+  const lost = snapshot.parts.filter((part) => part.lacking === undefined && !reachesModel(part, trial));
+  if (lost.length === 0) return;
+  throw new InputError({
+    problem: `On client ${asking.client.version}, a trial no longer gets ${nameParts(lost)}.`,
+    remedy: 'Upgrade effort-calibrator, or start a new study, which names what it cannot carry in.',
+  });
 }
 
 /** Starts a client as a trial would, with all of the set-up but its hooks. */

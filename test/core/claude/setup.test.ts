@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { setupChanges } from '../../../core/claude/setup/changes.ts';
 import { chooseParts, shareOf } from '../../../core/claude/setup/choose.ts';
-import type { Snapshot, StoredPart } from '../../../core/claude/setup/parts.ts';
+import { hooksInside, type Snapshot, type StoredPart } from '../../../core/claude/setup/parts.ts';
 import { carriedSettings, singleHooks } from '../../../core/claude/setup/settings.ts';
 import { keysToTurnOff, type Without } from '../../../core/claude/setup/without.ts';
 import { explain } from '../../../core/errors.ts';
@@ -82,6 +82,21 @@ describe('without', () => {
     const text =
       'baseline: { name: a, effort: high }\ncandidates: [{ name: b, without: { skills: x } }]\ntasks: [invoice]';
     expect(() => parseExperiment(text, 'x.yaml')).toThrow('"without" is about your set-up');
+  });
+
+  test('a candidate’s CLAUDE.md must replace one that the baseline names', () => {
+    const text =
+      'baseline: { name: a, setup: mine }\ncandidates: [{ name: b, claude_md: none }]\ntasks: [invoice]';
+    expect(() => parseExperiment(text, 'x.yaml')).toThrow('would still have every CLAUDE.md');
+  });
+
+  test('takes a skill’s own hooks with it', () => {
+    const parts = [...PARTS, part('hook', hooksInside('deploy'))];
+    const { left_out } = chooseParts(
+      { parts },
+      { name: 'lean', hooks: true, without: { skills: ['deploy'] } },
+    );
+    expect(left_out.map(({ kind }) => kind)).toEqual(['skill', 'hook']);
   });
 
   test('is turned off by the client’s own settings, beside what they hold', () => {
@@ -219,6 +234,39 @@ describe('a study of a candidate that only does without parts', () => {
     ['fails a third of its tasks', costing(90, (pair) => pair % 3 > 0)],
   ])('does not switch if it %s', (_name, world) => {
     expect(resultsIn(world).verdict.approved).toBeNull();
+  });
+
+  test('does not switch on totals alone, when its trials that ran away reported no cost', () => {
+    const world: World = ({ arm, pair }) =>
+      arm === 'lean' && pair % 3 === 0 ? { cost_estimate_usd: null } : { cost_estimate_usd: 100 };
+    expect(resultsIn(world).verdict.approved).toBeNull();
+  });
+
+  test('does not switch on failures that a stand-in may have caused the baseline', () => {
+    const failing =
+      (calls: Record<string, number>): World =>
+      ({ arm, pair }) => ({ passed: pair % 2 === 0, ...(arm === 'high' && { calls }) });
+    expect(resultsIn(failing({})).verdict.approved).toBe('lean');
+    expect(resultsIn(failing({ 'mcp mcp__mail__send': 1 })).verdict).toMatchObject({
+      approved: null,
+      details: { cause: 'cuts' },
+    });
+  });
+
+  test('does not displace a candidate that showed a saving', () => {
+    const baseline = armWith('high');
+    const plan = registerStudy(
+      { baseline, candidates: [{ ...baseline, name: 'medium', effort: 'medium' }, lean] },
+      { format: 2 },
+    );
+    const world: World = ({ arm }) => (arm === 'lean' ? { cost_estimate_usd: 100 } : {});
+    expect(finish(study, plan, world).verdict.approved).toBe('medium');
+  });
+
+  test('counts the calls of the run that it extends', () => {
+    const { plan, trials } = resultsIn(costing(100));
+    const earlier_calls = { high: { 'skill my:deploy': 1 } };
+    expect(untestedParts({ plan: { ...plan, earlier_calls }, trials }).join()).not.toContain('deploy');
   });
 
   test('must show a saving if it differs in anything else', () => {
