@@ -2,12 +2,10 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Command } from 'commander';
 import * as z from 'zod';
-import { sameModel } from '../../core/claude/model.ts';
 import { EXIT, ExplainedError } from '../../core/errors.ts';
 import { forecastLines } from '../../core/experiment/forecast.ts';
 import { setupLines } from '../../core/report/setup.ts';
 import { dropOldClients } from '../../features/clean/leftovers.ts';
-import { everydaySetting } from '../../host/claude/inspect.ts';
 import { machineName } from '../../host/machine/worker.ts';
 import { RunContext } from '../../host/run/context.ts';
 import { draftPlan } from '../../host/run/draft.ts';
@@ -24,6 +22,7 @@ import { listFolder } from '../../host/system/files.ts';
 import { withLock } from '../../host/system/lock.ts';
 import { action, type Invocation } from '../action.ts';
 import { EXPERIMENT, JSON_FLAG } from '../flags.ts';
+import { everydayWarning } from '../terminal/everyday.ts';
 import { following } from '../terminal/follow.ts';
 import { showOutcome } from '../terminal/outcome.ts';
 import { note, print, printJson } from '../terminal/output.ts';
@@ -86,7 +85,8 @@ async function showPrepared(context: RunContext, json: boolean): Promise<void> {
   const { run, plan } = context;
   const figures = forecastHere(plan, run.projectDir);
   const forecast = forecastLines(plan, figures);
-  const warnings = [...(await everydayWarning(context)), ...figures.warnings];
+  const baseline = context.preflight().applied[plan.baseline.name];
+  const warnings = [...(await everydayWarning(run.projectDir, baseline)), ...figures.warnings];
   for (const warning of warnings) note(`Warning: ${warning}`);
   const only = run.path('fixture', plan.tasks[0]?.name ?? '', 'broken');
   const fixture = plan.tasks.length === 1 && existsSync(only) ? only : run.path('fixture');
@@ -98,19 +98,4 @@ async function showPrepared(context: RunContext, json: boolean): Promise<void> {
     forecast,
     warnings,
   });
-}
-
-async function everydayWarning(context: RunContext): Promise<string[]> {
-  const everyday = await everydaySetting(context.run.projectDir).catch(() => undefined);
-  const baseline = context.preflight().applied[context.plan.baseline.name];
-  if (
-    !everyday ||
-    !baseline ||
-    (sameModel(everyday.model, baseline.model) && everyday.effort === baseline.effort)
-  )
-    return [];
-  const describe = ({ model, effort }: typeof baseline) => `${model} at ${effort ?? 'no'} effort`;
-  return [
-    `Your everyday setting is ${describe(everyday)}, but the baseline is ${describe(baseline)}, so the verdict is not about what you use now.`,
-  ];
 }

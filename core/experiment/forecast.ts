@@ -178,6 +178,6 @@ function worthLines({ baseline, candidates: [candidate] }: Plan, forecast: Forec
     `If ${candidate.name} is as good as ${baseline.name}${forecast.published_cost_usd ? ', and at the lowest of those costs' : ''}, the chance of an answer within the caps is ${odds(chance)}, and of a switch ${odds(forecast.chance_of_switch ?? 0)}.`,
     tasks === null
       ? `So far ${candidate.name} has cost no less than ${baseline.name}, so nothing may repay this study.`
-      : `If ${candidate.name} saves ${percent(saving)}, switching repays this study after about ${plural(tasks, 'such task')}.`,
+      : `If ${candidate.name} saves ${saving < 0.01 ? 'under 1%' : percent(saving)}, switching repays this study after about ${plural(tasks, 'such task')}.`,
   ];
 }

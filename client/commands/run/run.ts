@@ -27,6 +27,7 @@ import type { Run } from '../../../host/run/run.ts';
 import { openSandbox } from '../../../host/system/sandbox/folders.ts';
 import { action, type Invocation } from '../../action.ts';
 import { EXPERIMENT, JSON_FLAG, machineList, milliseconds, percent, wholeNumberUpTo } from '../../flags.ts';
+import { everydayWarning } from '../../terminal/everyday.ts';
 import { following } from '../../terminal/follow.ts';
 import { showOutcome } from '../../terminal/outcome.ts';
 import { note, print, printJson } from '../../terminal/output.ts';
@@ -200,6 +201,9 @@ async function draftHere(asked: RunOptions, { on }: Options): Promise<Plan> {
   const plan = draftPlan(runOptions);
   for (const line of setupLines(plan)) note(line);
   if (on && runOptions.loaded.setup) note("That is this machine's set-up. Each machine runs with its own.");
+  // `setup: mine` does not bring the model or the effort, which is easy to assume.
+  if (plan.baseline.setup && !plan.rehearsal && !on)
+    for (const warning of await everydayWarning(asked.projectDir, plan.baseline)) note(`Warning: ${warning}`);
   if (on || !namesClients(plan)) return plan;
   const present = runOptions.client ?? (await locateClient(runOptions)).version;
   const versions = armsOf(plan).flatMap(({ name, client }) => {
