@@ -1,4 +1,4 @@
-import { isAlias, sameModel } from '../../core/claude/model.ts';
+import { mayMean } from '../../core/claude/model.ts';
 import { everydaySetting } from '../../host/claude/inspect.ts';
 
 interface Setting {
@@ -6,12 +6,12 @@ interface Setting {
   effort?: string | null | undefined;
 }
 
-/** A warning if the baseline is not what a plain `claude` uses here. An alias is given the benefit of the doubt. */
+/** A warning if the baseline is not what a plain `claude` uses here. */
 export async function everydayWarning(projectDir: string, baseline: Setting | undefined): Promise<string[]> {
   const everyday = await everydaySetting(projectDir).catch(() => undefined);
   if (!everyday || !baseline) return [];
-  const isSameModel = isAlias(baseline.model) || sameModel(everyday.model, baseline.model);
-  if (isSameModel && everyday.effort === (baseline.effort ?? null)) return [];
+  const isSameEffort = !baseline.effort || everyday.effort === baseline.effort;
+  if (mayMean(baseline.model, everyday.model) && isSameEffort) return [];
   const describe = ({ model, effort }: Setting) => `${model} at ${effort ?? 'no'} effort`;
   return [
     `Your everyday setting is ${describe(everyday)}, but the baseline is ${describe(baseline)}, so the verdict is not about what you use now.`,

@@ -5,6 +5,7 @@ import { nameOf, Snapshot } from '../../core/claude/setup/parts.ts';
 import { InputError } from '../../core/errors.ts';
 import { armsOf, type Plan } from '../../core/experiment/plan.ts';
 import { hashValue } from '../../core/hash.ts';
+import { CanaryTerms } from '../../core/rules/canary/statistic.ts';
 import { quoteFinder } from '../../core/tasks/making/fairness.ts';
 import { agent, type Client } from '../claude/agent.ts';
 import { readJsonIfPresent } from '../system/files.ts';
@@ -23,7 +24,9 @@ export async function changedSetup(run: Run, client?: Client): Promise<string[]>
   if (!plan || !snapshot) return [];
   const asking = { client, projectDir: run.projectDir, model: plan.baseline.model };
   const { parts: now } = await agent.presentParts(asking, snapshot.has_hooks);
-  const approved = plan.candidates.find(({ name }) => name === run.status().summary?.approved);
+  // A canary that has yet to end checks a candidate that may have been applied.
+  const winner = run.status().summary?.approved ?? CanaryTerms.safeParse(plan.terms).data?.candidate;
+  const approved = plan.candidates.find(({ name }) => name === winner);
   return setupChanges(snapshot, now, armsOf(plan), approved);
 }
 

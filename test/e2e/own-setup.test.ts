@@ -50,6 +50,7 @@ test("a trial has the user's whole set-up, and acts outside its sandbox only whe
   const { exitCode, stderr } = await user.calibrate('run', 'lean');
   expect(exitCode, stderr).toBe(0);
   expect(stderr).toContain('No arm has the plugin idle');
+  expect(stderr).toContain('1 hook is left out for not being a command');
   expect(stderr).toMatch(/Your everyday setting is .*, but the baseline is claude-fable-5-1 at medium/);
   expect(stderr).toMatch(
     /lean does without 1 rule, memory, 1 skill and 1 plugin .* tokens fewer on every turn/,

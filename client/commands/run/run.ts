@@ -8,6 +8,7 @@ import { METERED_NOTICE } from '../../../core/report/money.ts';
 import { REHEARSAL_NOTICE } from '../../../core/report/run-report.ts';
 import { setupLines } from '../../../core/report/setup.ts';
 import { ruleNamed } from '../../../core/rules/index.ts';
+import { isLive } from '../../../core/run/life.ts';
 import { MAX_JOBS } from '../../../core/run/run.ts';
 import { dollars } from '../../../core/text.ts';
 import { whatChanged } from '../../../features/upgrade/history.ts';
@@ -234,12 +235,14 @@ async function isAgreed(
 
 /** A run keeps its snapshot, so the rest of it may be paid for a verdict that `apply` would refuse. */
 async function isStillWanted(run: Run, { yes, rehearse }: Options): Promise<boolean> {
-  const [change] = rehearse ? [] : await changedSetup(run);
+  // A client that cannot answer must not strand paid trials. `apply` checks again.
+  const [change] = rehearse ? [] : await changedSetup(run, clientOf(run)).catch(() => []);
   if (!change) return true;
   note(
     `Warning: Since ${run.id} began, ${change}. Its verdict will be stale until you undo that. \`calibrate cancel\` gives the run up.`,
   );
-  return yes || confirm('Go on with the old set-up?');
+  // A no would not stop a run that another process has.
+  return yes || isLive(run.status().state) || confirm('Go on with the old set-up?');
 }
 
 async function offerAttestation(projectDir: string): Promise<void> {

@@ -13,9 +13,9 @@ export const CanaryTerms = z.object({
   usual_loss_rate: z.number().positive(),
   alarming_loss_rate: z.number().lt(1),
   alarm_at: z.number().positive(),
-  /** The statistic as the checks after earlier upgrades left it. */
   /** The study's client, if this one is newer. */
   upgraded_from: z.string().optional(),
+  /** The statistic as the checks after earlier upgrades left it. */
   carried: z.number().positive(),
 });
 export type CanaryTerms = z.infer<typeof CanaryTerms>;

@@ -17,7 +17,7 @@ export function register(registration: Registration<StudyOptions>): StudyTerms {
     ...StudyOptions.parse(options),
     ...CONSTANTS,
     ...derivedTerms(options),
-    ...standInsDropped(draft),
+    ...standInsCompared(draft),
     max_pairs: draft.limits.max_pairs,
     seed: draft.seed,
     applied,
@@ -43,14 +43,18 @@ function testsAfter(pastRuns: PastRun[], registration: Registration<StudyOptions
   });
 }
 
-function standInsDropped({
+function standInsCompared({
   baseline,
   candidates,
 }: Registration<unknown>['draft']): Pick<StudyTerms, 'stand_ins'> {
   const { parts = [], live = [] } = baseline.setup ?? {};
   const names = parts
     .filter(({ kind, name }) => kind === 'mcp' && !live.includes(name))
-    .filter(({ hash }) => candidates.some(({ setup }) => !setup?.parts.some((part) => part.hash === hash)))
+    .filter(({ name, hash }) =>
+      candidates.some(
+        ({ setup }) => setup?.live.includes(name) || !setup?.parts.some((part) => part.hash === hash),
+      ),
+    )
     .map(({ name }) => name);
   return names.length > 0 ? { stand_ins: names } : {};
 }

@@ -11,7 +11,7 @@ import { pairsOf, type CountedPair } from './pairs.ts';
 import { savingOf } from './saving.ts';
 import { observationsOf, replay, testsOf, type Test } from './sequence.ts';
 import { termsOf, type Observation, type StudyPlan, type StudyTerms } from './terms.ts';
-import { claimsOf, formatCost, formatEvidence, percent, points } from './wording.ts';
+import { claimsOf, cutCause, formatCost, formatEvidence, percent, points } from './wording.ts';
 
 function begunTests({ terms, baseline }: StudyPlan, observations: Observation[]): Test[] {
   return testsOf(replay(terms, baseline.name, observations)).filter(({ tally }) => tally.pairs > 0);
@@ -52,7 +52,7 @@ function leadOf(plan: StudyPlan, { candidate, tally }: Test): Block[] {
       note: `Failed trials are included.${terms.cost_measure === 'dollars' ? ` It is ${costsAre(plan)}.` : ''}`,
     },
   ];
-  const cuts = `A limit cut short ${plural(base.cut, 'trial')} of ${baseline.name} and ${tested.cut} of ${candidate}. A trial that is cut short counts as failed.`;
+  const cuts = `A ${cutCause(terms)} cut short ${plural(base.cut, 'trial')} of ${baseline.name} and ${tested.cut} of ${candidate}. A trial that is cut short counts as failed.`;
   return [{ tiles }, ...(base.cut + tested.cut > 0 ? [{ callout: cuts, tone: 'warning' as const }] : [])];
 }
 
@@ -157,7 +157,7 @@ function pairedFacts(
     `Pairs that only ${baseline.name} passed: ${tally.losses} of ${tally.pairs}. That only ${candidate} passed: ${tally.wins}.`,
     `Extra model calls by ${candidate}, in all: ${tally.extra_turns}.`,
     `Pairs whose score was clipped: ${terms.turn_margin === undefined ? '' : `${clipped('turns')} for turns, `}${clipped('cost')} for cost.`,
-    `Trials that a limit cut short: ${tally.baseline_cuts} of ${baseline.name}, ${tally.candidate_cuts} of ${candidate}.`,
+    `Trials that a ${cutCause(terms)} cut short: ${tally.baseline_cuts} of ${baseline.name}, ${tally.candidate_cuts} of ${candidate}.`,
     `Trials of ${candidate} restarted after their first reply: ${tally.restarted}.`,
     ...(missing > 0
       ? [

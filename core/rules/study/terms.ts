@@ -74,7 +74,7 @@ export const StudyTerms = z.object({
   cost_scale: z.number().positive().optional(),
   /** The share that the totals must save. With it, futility on cost means that so much is out of reach. */
   worthwhile_saving: z.number().optional(),
-  /** The servers that a candidate does without, and that the baseline has only a stand-in of. */
+  /** The servers that the baseline has only a stand-in of, and that a candidate does without or has live. */
   stand_ins: z.array(z.string()).optional(),
   /** For each candidate, the pairs of any extended run included. */
   max_pairs: z.number().int().positive(),

@@ -6,7 +6,7 @@ import { conclusionOf, conditionsOf, evidenceOf, savesInTotal, turnsAgree, type 
 import { figuresOf } from './figures.ts';
 import { testsOf, type Sequence, type Test } from './sequence.ts';
 import { claimsSaving, termsOf, type StudyPlan, type StudyTerms } from './terms.ts';
-import { claimsOf, formatCost, formatEvidence, percent, points } from './wording.ts';
+import { claimsOf, cutCause, formatCost, formatEvidence, percent, points } from './wording.ts';
 
 /** The last candidate that switched is the one approved. */
 export function verdictOf(plan: StudyPlan, sequence: Sequence): Verdict {
@@ -88,7 +88,6 @@ function summaryOf({ baseline, candidates, terms }: StudyPlan, test: Test): stri
 
 /** Both pass rates with the interval of their difference, the cost for each task solved, and any cuts. */
 function figureSentences({ baseline, terms }: StudyPlan, { candidate, tally }: Test): string[] {
-  const cutter = terms.stand_ins ? 'A limit or a stand-in' : 'A limit';
   const { baseline: base, candidate: tested, pass_difference: difference } = figuresOf(tally, terms);
   return [
     `${candidate} passed ${tested.passed} of ${plural(tally.pairs, 'trial')} (${percent(tested.pass_rate)}) and ${baseline.name} ${base.passed} (${percent(base.pass_rate)}): a difference of ${points(difference.estimate)} points (90% interval ${points(difference.low)} to ${points(difference.high)}).`,
@@ -99,7 +98,7 @@ function figureSentences({ baseline, terms }: StudyPlan, { candidate, tally }: T
       : []),
     ...(base.cut + tested.cut > 0
       ? [
-          `${cutter} cut short ${plural(base.cut, 'trial')} of ${baseline.name} and ${tested.cut} of ${candidate}.`,
+          `A ${cutCause(terms)} cut short ${plural(base.cut, 'trial')} of ${baseline.name} and ${tested.cut} of ${candidate}.`,
         ]
       : []),
   ];

@@ -36,3 +36,5 @@ export function points(difference: number): string {
   const whole = Math.round(difference * 100) || 0;
   return `${whole > 0 ? '+' : ''}${whole}`;
 }
+
+export const cutCause = (terms: StudyTerms) => (terms.stand_ins ? 'limit or a stand-in' : 'limit');

@@ -121,7 +121,7 @@ export function gatherParts(
     later.length > 0 &&
       `Files that are loaded only once a matching file is read are not loaded: ${some(later)}.`,
     adjusted.length > 0 &&
-      `These run at the arm's effort, and without any memory, work tree or server of their own; a skill also runs on the arm's model: ${some(adjusted.map(({ name }) => name))}.`,
+      `These run at the arm's effort, a skill on the arm's model and an agent without hooks, memory, a work tree or servers of its own: ${some(adjusted.map(({ name }) => name))}.`,
     tooLarge.size > 0 &&
       `Files over ${MAX_FILE_BYTES / 1024} KB, and those past the first ${MAX_FILES}, are left out of ${some([...tooLarge].map(fromHome))}.`,
     everyday.plugins.length > 0 && 'The language servers, monitors and settings of a plugin are not used.',
@@ -208,7 +208,7 @@ function fileOf(file: LoadedText, { files, memoryDir }: Everyday, copy: Copy, pr
 /** Each would act outside the sandbox, or change the model or the effort under test. */
 const IGNORED_FIELDS = {
   skill: ['model', 'effort'],
-  agent: ['effort', 'memory', 'isolation', 'mcpServers', 'permissionMode'],
+  agent: ['effort', 'hooks', 'memory', 'isolation', 'mcpServers', 'permissionMode'],
 };
 
 function listedOf(
@@ -296,13 +296,12 @@ function hooksOf({ settings, plugins, listed }: Everyday, projectDir: string): D
         ...all.filter(({ name }) => !name).map(() => NOT_A_COMMAND),
       ];
     }),
-    ...listed
-      .filter(({ kind, path }) => kind === 'skill' && path && fieldsOf(path).has('hooks'))
-      .map(({ name, plugin }): Draft => ({
-        kind: 'hook',
-        name: hooksInside(name),
-        plugin: plugin?.id,
-      })),
+    ...listed.flatMap(({ kind, name, path, plugin }): Draft[] => {
+      const all = kind === 'skill' && path ? singleHooks(fieldsOf(path).get('hooks')?.value, projectDir) : [];
+      const others = all.filter((hook) => !hook.name).map(() => NOT_A_COMMAND);
+      const own: Draft = { kind: 'hook', name: hooksInside(name), plugin: plugin?.id };
+      return all.length > others.length ? [own, ...others] : others;
+    }),
   ];
 }
 

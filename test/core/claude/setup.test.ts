@@ -253,6 +253,15 @@ describe('a study of a candidate that only does without parts', () => {
     });
   });
 
+  test('nor does a cheaper candidate that has the real server', () => {
+    const live = { ...armWith('lean', { live_mcp: ['mail'] }), effort: 'medium' as const };
+    const world: World = ({ arm, pair }) => ({
+      passed: pair % 2 === 0,
+      calls: { 'mcp mcp__mail__send': arm === 'high' ? 1 : 0 },
+    });
+    expect(resultsIn(world, live).verdict).toMatchObject({ approved: null, details: { cause: 'cuts' } });
+  });
+
   test('does not displace a candidate that showed a saving', () => {
     const baseline = armWith('high');
     const plan = registerStudy(

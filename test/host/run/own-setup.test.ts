@@ -1,7 +1,11 @@
 import { expect, test } from 'vitest';
+import { draftPlan } from '../../../host/run/draft.ts';
 import { loadExperiment } from '../../../host/run/experiments.ts';
-import { withOwnSetup } from '../../../host/run/own-setup.ts';
+import { createRun, prepareResultsFolder } from '../../../host/run/open.ts';
+import { changedSetup, SETUP_FILE, withOwnSetup } from '../../../host/run/own-setup.ts';
 import { makeHomeWithClient } from '../../support/audits.ts';
+import { writeFiles } from '../../support/folders.ts';
+import { described } from '../../support/own-setup.ts';
 
 test('a task whose fix the set-up quotes is named and left out', async () => {
   const { project: projectDir } = makeHomeWithClient({
@@ -26,4 +30,35 @@ tasks: [invoice]`,
   });
   const loaded = await loadExperiment(projectDir, 'mine');
   await expect(withOwnSetup({ projectDir, loaded })).rejects.toThrow('a file that CLAUDE.md imports');
+});
+
+test('to a canary that has yet to end, its applied candidate is no change of set-up', async () => {
+  const { project: projectDir } = makeHomeWithClient({
+    'shop/.claude/skills/deploy/SKILL.md': described('deploy'),
+    'shop/experiments/mine.yaml': `rule: study
+baseline: { name: mine, effort: high, setup: mine }
+candidates: [{ name: lean, without: { skills: [deploy] } }]
+tasks: [invoice]`,
+  });
+  const loaded = await loadExperiment(projectDir, 'mine');
+  const options = await withOwnSetup({
+    projectDir,
+    loaded,
+    machine: 'imac',
+    rehearsal: false,
+    origin: 'command' as const,
+  });
+  const plan = draftPlan(options);
+  prepareResultsFolder(projectDir);
+  const run = createRun(plan.run_id, options);
+  run.writeJson(SETUP_FILE, options.loaded.setup!.snapshot);
+  writeFiles(projectDir, { '.claude/settings.local.json': '{ "skillOverrides": { "deploy": "off" } }' });
+
+  run.writeJson('pre-artifacts/plan.json', plan);
+  expect(await changedSetup(run)).toEqual([expect.stringContaining('the skill deploy gone')]);
+
+  const rates = { usual_loss_rate: 0.05, alarming_loss_rate: 0.2, alarm_at: 50, carried: 1 };
+  const terms = { study_run_id: 'earlier', candidate: 'lean', tasks_per_check: 4, ...rates };
+  run.writeJson('pre-artifacts/plan.json', { ...plan, rule: 'canary', terms });
+  expect(await changedSetup(run)).toEqual([]);
 });
