@@ -17,6 +17,7 @@ tasks: [invoice]
 test('a killed study resumes to its verdict, which is applied, checked after an upgrade, revoked and undone', async () => {
   const local = '{\n  "permissions": { "allow": ["Read"] }\n}\n';
   const machine = await createMachine({
+    projectName: 'studied', // `watch --stop` stops a project's watches on every machine of the shared server.
     files: { 'experiments/mine.yaml': MINE, '.claude/settings.local.json': local },
   });
   const { calibrate, root, home } = machine;
