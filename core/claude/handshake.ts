@@ -13,9 +13,11 @@ export const HANDSHAKE_LINES = QUESTIONS.map((question) => controlRequest(questi
 /** `get_usage` gives a number, but also reads through the user's transcripts each time. */
 export const COST_QUESTION = 'get_session_cost';
 
+const CostAnswer = z.object({ text: z.string() }).optional();
+
 /** The dollars in the client's answer to COST_QUESTION. */
 export function costIn(answer: unknown): number | undefined {
-  const text = z.object({ text: z.string() }).safeParse(answer).data?.text ?? '';
+  const text = CostAnswer.safeParse(answer).data?.text ?? '';
   const amount = /\$(\d[\d,]*(?:\.\d+)?)/.exec(text)?.[1];
   return amount === undefined ? undefined : Number(amount.replaceAll(',', ''));
 }
