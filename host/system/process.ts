@@ -14,6 +14,7 @@ import { MEGABYTE } from './files.ts';
  * one step nicer than we do, which its descendants inherit and cannot undo. A process is a stray too if it
  * has that very niceness, has no terminal and uses the command's folder. The folder alone would not do:
  * the user may have a shell or an editor in it. Zombies are passed over, since `lsof` is slow.
+ * Usually the first listing shows neither a tag nor that niceness, and the second is saved.
  */
 const GUARD = String.raw`
 (
@@ -22,8 +23,12 @@ const GUARD = String.raw`
   kill -$CALIBRATE_SIGNAL 0
   tries=0
   while [ $tries -lt 15 ] && kill -0 $$; do sleep 0.1; tries=$((tries + 1)); done
-  if [ -n "$CALIBRATE_SWEEP" ]; then
-    kill -KILL $(ps axeww -o pid= -o command= | awk -v id="$0" 'index($0, "CALIBRATE_TAG" "=" id) { print $1 }')
+  if [ -n "$CALIBRATE_SWEEP" ] && tagged=$(ps axeww -o pid= -o nice= -o state= -o command= |
+    awk -v id="$0" -v mark="$CALIBRATE_SWEEP" '
+      index($0, "CALIBRATE_TAG" "=" id) { print $1; any = 1 }
+      $2 == mark && $3 !~ /^Z/ { any = 1 }
+      END { exit !any }'); then
+    kill -KILL $tagged
     marked=$(ps ax -o pid= -o nice= -o tty= -o state= |
       awk -v mark="$CALIBRATE_SWEEP" '$2 == mark && $3 ~ /^[?]/ && $4 !~ /^Z/ { printf "%s%s", comma, $1; comma = "," }')
     [ -z "$marked" ] || kill -KILL $(lsof -t -w -a -p "$marked" +D "$(pwd -P)")
