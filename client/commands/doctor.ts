@@ -4,6 +4,7 @@ import type { Command } from 'commander';
 import * as z from 'zod';
 import { anonymous, type Identity } from '../../core/anonymous.ts';
 import { EXIT, explain, type Cause } from '../../core/errors.ts';
+import { ruleNamed } from '../../core/rules/index.ts';
 import { apiKeyPath } from '../../host/claude/api-key.ts';
 import { examineMachine } from '../../host/claude/examine.ts';
 import { tokenPath } from '../../host/claude/launch.ts';
@@ -42,6 +43,7 @@ async function doctor({ projectDir, args, options }: Invocation): Promise<number
     rehearsal: false,
     metered,
     creditsEnabled: false,
+    comparesDollars: ruleNamed(experiment.rule).comparesDollars?.(experiment.options),
     otherModel: howToChangeModel(projectDir, name),
   });
   const faultsOf = (work: Promise<Cause[]>) => work.catch((error: unknown) => explain(error).causes);

@@ -88,6 +88,8 @@ export interface Rule<Options = unknown, Terms = unknown, State = unknown> {
   /** Whether a run that ended undecided can go on in one that cites it. */
   extensible?: boolean;
 
+  /** Whether its verdict rests on which arm costs fewer dollars. */
+  comparesDollars?(options: Options): boolean;
   /** Fixes the rule's constants. Throws an InputError for an experiment that it cannot judge. */
   register(registration: Registration<Options>): Terms;
   /** The id of a run that has spent since this plan was registered, and that its terms should have allowed for. */

@@ -10,6 +10,7 @@ import { clientCopies, keptClient, locateClient, versionAsked, type Client } fro
 import { inspectArm, type Applied, type Setting } from './inspect.ts';
 import { loginEnvironment, meteredEnvironment } from './launch.ts';
 import { checkLogin, openRoutes } from './login.ts';
+import { unpricedModels } from './prices.ts';
 import { trialShell } from './rehearsal/proof.ts';
 import { attestationPath, creditsCauses, readAttestation } from './subscription.ts';
 
@@ -25,6 +26,8 @@ export interface Subject {
   /** The stored API key is to pay, in place of the subscription. */
   metered?: boolean | undefined;
   creditsEnabled: boolean;
+  /** The verdict rests on which arm costs fewer dollars. */
+  comparesDollars?: boolean | undefined;
   /** How to run these arms on another model, for a plan that does not include theirs. */
   otherModel?: string;
   /** A version to use in place of the user's present client. With `orPresent`, only if a copy of it is kept. */
@@ -118,6 +121,17 @@ export async function examineMachine(subject: Subject): Promise<Examination> {
     );
   }
 
+  const priced = subject.arms.flatMap((arm) => {
+    const [own, sent] = [clientOf(arm), applied[arm.name]];
+    return own && sent ? { client: own, model: sent.model } : [];
+  });
+  // A guessed price does no harm while all arms share it.
+  if (
+    subject.comparesDollars &&
+    new Set(priced.map(({ client, model }) => `${client.version} ${model}`)).size > 1
+  )
+    await check('Prices', () => priceCauses(priced), faults);
+
   const causes = distinctCauses([...checks.values()].flat());
   if (causes.length > 0 || !client) return { checks, causes, client, armClients, preflight: undefined };
   const environment = metered ? meteredEnvironment('') : rehearsal ? {} : loginEnvironment();
@@ -138,6 +152,17 @@ export async function examineMachine(subject: Subject): Promise<Examination> {
     sandbox_proved: subject.arms.every(({ name }) => name in applied),
   };
   return { checks, causes, client, armClients, preflight };
+}
+
+async function priceCauses(arms: { client: Client; model: string }[]): Promise<Cause[]> {
+  const causes = [...new Set(arms.map(({ client }) => client))].map(async (client) => {
+    const models = new Set(arms.filter((arm) => arm.client === client).map(({ model }) => model));
+    return (await unpricedModels(client, [...models])).map((model) => ({
+      problem: `Claude Code ${client.version} does not know the price of ${model}, so the arms' costs cannot be compared.`,
+      remedy: 'Use a newer Claude Code, or a model that this one knows.',
+    }));
+  });
+  return (await Promise.all(causes)).flat();
 }
 
 async function clientsOfArms(arms: Setting[], present: Client): Promise<Map<string, Client>> {

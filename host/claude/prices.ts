@@ -67,6 +67,12 @@ export async function listPrices(client: Client, models: string[]): Promise<Map<
   return known;
 }
 
+/** Those of these models whose cost the client only guesses. */
+export async function unpricedModels(client: Client, models: string[]): Promise<string[]> {
+  const totals = Result.safeParse((await charge(client, models)).at(-1)).data?.modelUsage;
+  return models.filter((model) => totals?.[model]?.costBasis === 'unknown');
+}
+
 async function charge(client: Client, models: string[]): Promise<unknown[]> {
   const home = realpathSync(mkdtempSync(join(tmpdir(), 'calibrate-')));
   let replies = 0;

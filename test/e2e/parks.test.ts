@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { writeFiles } from '../support/folders.ts';
 import { LIGHT_CLIENT } from '../support/light-client.ts';
 import { createMachine } from '../support/machine.ts';
+import { studyOfPairs } from '../support/scripts.ts';
 import { attestation, CURRENT_CLIENT, type User } from '../support/user.ts';
 
 async function expectPark(machine: User, words: string[], env: Record<string, string> = {}): Promise<string> {
@@ -103,6 +104,13 @@ test('a client that is missing, broken or rejects its flags parks the run', asyn
     exitCode: 1,
     stdout: expect.stringMatching(/ok +Attestation[^]*FAIL +Client/),
   });
+});
+
+test('a study parks if the client would guess the price of one of its models', async () => {
+  const study = studyOfPairs(1).replace('effort: medium', 'model: claude-unheard-of-9');
+  const machine = await createMachine({ client: LIGHT_CLIENT, files: { 'experiments/quick.yaml': study } });
+  const said = await expectPark(machine, ['does not know the price of claude-unheard-of-9']);
+  expect(said).not.toContain('price of claude-fable');
 });
 
 test('an unknown experiment or a path is wrong usage, and leaves nothing behind', async () => {

@@ -23,6 +23,7 @@ export const compare: Rule<unknown, CompareTerms, Tally> = {
   state: Tally,
   describesOnly: true,
   usesKeptTrials: true,
+  comparesDollars: () => true,
   sharesBudget: true,
   fallback: 'INCONCLUSIVE',
   register({ draft }) {

@@ -21,6 +21,7 @@ export const study: Rule<StudyOptions, StudyTerms, StudyState> = {
   state: StudyState,
   approval: 'gives',
   usesKeptTrials: true,
+  comparesDollars: ({ cost_measure }) => cost_measure === 'dollars',
   extensible: true,
   defaults: DEFAULTS,
   register,

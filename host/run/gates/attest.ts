@@ -13,7 +13,7 @@ export async function attest(context: RunContext): Promise<Preflight> {
   const { run, signal } = context;
   if (readRegistry(run)) return context.preflight();
 
-  const { rehearsal, metered, credits_enabled } = run.record();
+  const { rule, rehearsal, metered, credits_enabled } = run.record();
   const { name, experiment, tasks } = await context.liveExperiment();
   const { causes, client, armClients, preflight } = await agent.check({
     projectDir: run.projectDir,
@@ -22,6 +22,7 @@ export async function attest(context: RunContext): Promise<Preflight> {
     rehearsal,
     metered,
     creditsEnabled: credits_enabled,
+    comparesDollars: ruleNamed(rule).comparesDollars?.(experiment.options),
     otherModel: howToChangeModel(run.projectDir, name),
     client: clientToUse(run),
     signal,
