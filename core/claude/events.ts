@@ -63,6 +63,7 @@ const ClientEvent = z.discriminatedUnion('type', [
     sandbox_enabled: maybe(z.boolean()),
     mcp_servers: maybe(z.array(z.object({ name: z.string(), status: z.string() }))),
     state: text,
+    exit_code: maybe(z.number()),
     tasks: maybe(z.array(z.unknown())),
   }),
   z.object({

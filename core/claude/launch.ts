@@ -86,6 +86,7 @@ export function clientArguments({
     ],
     notesDir ? ['--add-dir', notesDir] : [],
     setup?.pluginDirs.flatMap((dir) => ['--plugin-dir', dir]) ?? [],
+    setup ? ['--include-hook-events'] : [],
     // Partial messages tell long thinking from a dead connection.
     ['--include-partial-messages', ...STREAM_FLAGS],
   ].flat();

@@ -1,6 +1,6 @@
 import type { Exchange, Usage } from '../run/trial.ts';
 import { parseEvent, type ClientEvent, type RateLimit, type ResultEvent } from './events.ts';
-import { callOf } from './setup/parts.ts';
+import { callOf, FAILED_HOOK } from './setup/parts.ts';
 
 /** Folds a client's stream into what a trial needs. It keeps no text unless asked, so its memory is flat. */
 export class StreamObserver {
@@ -53,6 +53,9 @@ export class StreamObserver {
         break;
       case 'system':
         if (event.subtype === 'api_retry') this.apiAnswering = false;
+        // With 2, a hook blocks on purpose.
+        if (event.subtype === 'hook_response' && ![0, 2].includes(event.exit_code ?? 0))
+          this.count(FAILED_HOOK);
         this.observeBackground(event);
         if (this.modelCalls === 0)
           this.missingServer ??= event.mcp_servers?.find(({ status }) => status !== 'connected')?.name;
@@ -102,6 +105,10 @@ export class StreamObserver {
     };
   }
 
+  private count(call: string): void {
+    this.calls[call] = (this.calls[call] ?? 0) + 1;
+  }
+
   private observeBackground({ subtype, state, tasks }: Extract<ClientEvent, { type: 'system' }>): void {
     if (subtype === 'background_tasks_changed') this.backgroundCommands = tasks?.length ?? 0;
     if (subtype === 'session_state_changed') this.working = state !== 'idle';
@@ -139,7 +146,7 @@ export class StreamObserver {
     this.toolsRunning += message.content.filter(({ type }) => type === 'tool_use').length;
     for (const { name = '', input = {} } of message.content) {
       const call = callOf(name, input);
-      if (call) this.calls[call] = (this.calls[call] ?? 0) + 1;
+      if (call) this.count(call);
     }
     if (parent_tool_use_id) return;
     this.modelsServed.add(message.model);

@@ -1,5 +1,13 @@
 // The user's own set-up in words: before anything is spent, and in the report.
-import { callsFor, countParts, nameOf, nameParts, totalOf, type SetupPart } from '../claude/setup/parts.ts';
+import {
+  callsFor,
+  FAILED_HOOK,
+  countParts,
+  nameOf,
+  nameParts,
+  totalOf,
+  type SetupPart,
+} from '../claude/setup/parts.ts';
 import type { Results } from '../evidence/results.ts';
 import type { Arm } from '../experiment/arm.ts';
 import { runsHooks } from '../experiment/parts/setup.ts';
@@ -164,7 +172,10 @@ export function untestedParts(
   );
   const uses = uncalled.reduce((sum, part) => sum + (part.uses ?? 0), 0);
   const plugins = dropped.filter(({ kind }) => kind === 'plugin');
+  const failedHooks = made.reduce((sum, calls) => sum + (calls[FAILED_HOOK] ?? 0), 0);
   return [
+    failedHooks > 0 &&
+      `Hooks ended in an error ${plural(failedHooks, 'time')} in the trials, which cannot show what they are worth when they work. Their output is in the run's raw folder.`,
     uncalled.length > 0 &&
       `No trial called ${nameParts(uncalled)}. A study cannot show that a part is useless when its tasks never call for it. ${days_of_use > 0 ? `Your own sessions made ${plural(uses, 'such call')} in ${plural(days_of_use, 'day')}.` : 'There is no transcript to say how much you use them.'}`,
     refused.length > 0 &&

@@ -72,12 +72,17 @@ async function trialFaults(
     expected: { model: preflight.applied[trial.arm]?.model ?? '', version: clientVersionOf(plan, trial.arm) },
     messageCount: spec.messages?.length ?? 1,
   });
-  const { wall_clock_minutes: _, ...usage } = measured;
+  const { wall_clock_minutes: _, calls, ...usage } = measured;
   const disagreements = (source: string, found: object = {}) =>
     Object.entries(found)
       .filter(([key, value]) => !isDeepStrictEqual(value, trial[key as keyof TrialResult]))
       .map(([key]) => `results.json and ${source} disagree on ${key} of ${label}.`);
-  const fromStream = { ...usage, ...(trial.cli_success && { cli_success: ending.outcome === 'succeeded' }) };
+  // The first release counted no calls, though its streams may show some.
+  const fromStream = {
+    ...usage,
+    ...(trial.calls && { calls }),
+    ...(trial.cli_success && { cli_success: ending.outcome === 'succeeded' }),
+  };
   const stored = readTrialResult(run, label);
   const remeasure = regrade && !context.rule.measureChanged?.(context.plan);
   const regraded = regrade && stored ? (await assessTrial(context, spec))?.result : undefined;

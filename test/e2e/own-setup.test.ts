@@ -102,6 +102,7 @@ test("a trial has the user's whole set-up, and acts outside its sandbox only whe
   const report = readFileSync(run?.path('report.md') ?? '', 'utf8');
   expect(report).toMatch(/\| skill deploy \| \d+ \| 1 \| 1 \| 0 \|/);
   expect(report).toMatch(/\| plugin kit \| \d+ \| 0 \| left out \| 0 \|/);
+  expect(report).toContain('Hooks ended in an error 1 time in the trials');
   expect(report).toContain('No trial called the plugin kit and the skill docs-api. A study cannot show');
 
   user.setScript(inOrder([{ text: 'Hello.' }]));

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { inOrder } from '../../host/claude/rehearsal/scripted-api.ts';
@@ -62,11 +62,16 @@ test('two good repairs give USE_MEDIUM, with evidence that can be checked', asyn
   expect((await machine.calibrate('report', '--format', 'csv')).stdout.split('\n')).toHaveLength(3);
   expect(await machine.calibrate('verify')).toMatchObject({ stdout: 'USE_MEDIUM', exitCode: 0 });
   writeFileSync(run.path('diffs', 'lower_medium.diff'), 'altered');
-  expect(await machine.calibrate('verify')).toMatchObject({
+  const failedHook = '{"type":"system","subtype":"hook_response","exit_code":1}\n';
+  appendFileSync(run.path('raw', 'default_high.stream.jsonl'), failedHook);
+  const altered = await machine.calibrate('verify');
+  expect(altered).toMatchObject({
     stdout: 'KEEP_HIGH',
     exitCode: 3,
     stderr: expect.stringContaining('diffs/lower_medium.diff has changed'),
   });
+  // A result without counts of calls, as the first release stored them, is not held to any.
+  expect(altered.stderr).not.toContain('disagree');
 });
 
 test('two extra turns at medium give KEEP_HIGH, as one JSON object', async () => {

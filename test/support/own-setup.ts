@@ -46,7 +46,10 @@ export function plantSetup(home: string, projectDir: string): () => string[] {
     [`.claude/projects/${projectSlug(projectDir)}/memory/MEMORY.md`]: '- MARK_memory',
     '.claude/settings.json': json({
       outputStyle: 'terse',
-      hooks: { SessionStart: hook('hook') },
+      hooks: {
+        SessionStart: hook('hook'),
+        Stop: [{ hooks: [{ type: 'command', command: './not-in-a-workspace' }] }],
+      },
       enabledPlugins: { 'kit@shop': true, 'idle@shop': true },
       extraKnownMarketplaces: { shop: { source } },
     }),

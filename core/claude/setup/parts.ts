@@ -83,6 +83,9 @@ export type Snapshot = z.infer<typeof Snapshot>;
 /** The plugin that brings the user's own skills and agents into a trial. The client puts its name before theirs. */
 export const OWN_PLUGIN = 'my';
 
+/** Among a trial's calls, those of a hook that ended in an error. */
+export const FAILED_HOOK = 'failed hook';
+
 /** The name of the part that stands for the hooks in a skill's own file. */
 export const hooksInside = (skill: string) => `inside the skill ${skill}`;
 
