@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Command } from 'commander';
 import * as z from 'zod';
@@ -9,10 +9,12 @@ import { Effort, EFFORTS } from '../../core/experiment/parts/effort.ts';
 import { DEFAULT_MODEL } from '../../core/experiment/parts/model.ts';
 import { renderSetupFile } from '../../core/tasks/making/setup-file.ts';
 import { nextEffortDown, renderStudy, type Baseline } from '../../core/tasks/making/study-file.ts';
+import { isExperimentFile, wasWrittenByInit } from '../../core/tasks/own-files.ts';
 import { plural } from '../../core/text.ts';
 import { everydaySetting } from '../../host/claude/inspect.ts';
 import { readUserText, writeAtomic } from '../../host/system/files.ts';
-import { openProject, RunnerChoice, SETUP_FILE } from '../../host/tasks/making/project.ts';
+import { protectTypedPrompts } from '../../host/tasks/find.ts';
+import { openProject, RunnerChoice } from '../../host/tasks/making/project.ts';
 import { action, type Invocation } from '../action.ts';
 import { note, print } from '../terminal/output.ts';
 import { withRunnerChoice } from './tasks/make.ts';
@@ -21,12 +23,9 @@ export function declare(command: Command): void {
   withRunnerChoice(command)
     .option('--model <name>', 'the baseline model (default: the one that `claude` uses here)')
     .option('--effort <level>', 'the baseline effort (default: the one that `claude` uses here)')
-    .option('--force', 'write the files again even if they exist')
+    .option('--force', 'write again the files that an earlier init wrote')
     .action(action(init));
 }
-
-const STUDY_FILE = 'experiments/mine.yaml';
-const LADDER_FILE = 'experiments/ladder.yaml';
 
 const Options = RunnerChoice.extend({
   model: z.string().optional(),
@@ -37,50 +36,72 @@ type Options = z.infer<typeof Options>;
 
 async function init({ projectDir, options }: Invocation): Promise<number> {
   const chosen = Options.parse(options);
-  const { setup, layout, testPatterns } = await openProject(projectDir, chosen, {
+  const { setup, setupFile, layout, testPatterns } = await openProject(projectDir, chosen, {
     afresh: chosen.force,
   });
-  const isWanted = (file: string) => chosen.force || !existsSync(join(projectDir, file));
-  const kept = (file: string) => print(`Kept ${file}; --force writes it again.`);
+  const [study, ladder] = [experimentName(projectDir, 'mine'), experimentName(projectDir, 'ladder')];
+  const [studyFile, ladderFile] = [fileOf(study), fileOf(ladder)];
+  await protectTypedPrompts(projectDir);
+
+  /** `--force` replaces only what an earlier `init` wrote. */
+  const isWanted = (file: string) => {
+    const text = textOf(join(projectDir, file));
+    if (text === undefined || (chosen.force && wasWrittenByInit(text))) return true;
+    print(
+      wasWrittenByInit(text)
+        ? `Kept ${file}; --force writes it again.`
+        : `Kept ${file}, which init did not write. Move it away to have a new one.`,
+    );
+    return false;
+  };
 
   // The study comes first, so that nothing is written if there is no baseline to be had.
-  if (isWanted(STUDY_FILE)) {
+  if (isWanted(studyFile)) {
     const baseline = await findBaseline(projectDir, chosen);
-    const study = renderStudy(baseline);
-    parseExperiment(study, STUDY_FILE);
-    writeAtomic(join(projectDir, STUDY_FILE), study);
+    const text = renderStudy(baseline, study);
+    parseExperiment(text, studyFile);
+    writeAtomic(join(projectDir, studyFile), text);
     const { model, effort } = baseline;
     print(
-      `Wrote ${STUDY_FILE}: ${model} at ${effort} against ${nextEffortDown(baseline)}, both with your own set-up.`,
+      `Wrote ${studyFile}: ${model} at ${effort} against ${nextEffortDown(baseline)}, both with your own set-up.`,
     );
-  } else kept(STUDY_FILE);
-
-  if (isWanted(LADDER_FILE)) writeLadder(projectDir);
-  else kept(LADDER_FILE);
-
-  if (isWanted(SETUP_FILE)) {
-    writeAtomic(join(projectDir, SETUP_FILE), renderSetupFile(setup, testPatterns));
+  }
+  if (isWanted(ladderFile)) writeLadder(projectDir, studyFile, ladderFile);
+  if (isWanted(setupFile)) {
+    writeAtomic(join(projectDir, setupFile), renderSetupFile(setup, testPatterns));
     print(
-      `Wrote ${SETUP_FILE}: the ${setup.runner} runner, with ${plural(layout.tests.length, 'test file')}.`,
+      `Wrote ${setupFile}: the ${setup.runner} runner, with ${plural(layout.tests.length, 'test file')}.`,
     );
-  } else kept(SETUP_FILE);
+  }
 
   note(
-    'Next: `calibrate tasks mine`, then `calibrate run ladder` to compare your options, or `calibrate run mine` for a verdict.',
+    `Next: \`calibrate tasks mine\`, then \`calibrate run ${ladder}\` to compare your options. With 20 tasks or more, \`calibrate run ${study}\` gives a verdict.`,
   );
   return EXIT.ok;
 }
 
+const fileOf = (experiment: string) => `experiments/${experiment}.yaml`;
+const textOf = (path: string) => (existsSync(path) ? readFileSync(path, 'utf8') : undefined);
+
+/** `usual`, unless the project has a file of that name for some other purpose. */
+function experimentName(projectDir: string, usual: string): string {
+  const texts = ['yaml', 'yml'].flatMap(
+    (end) => textOf(join(projectDir, 'experiments', `${usual}.${end}`)) ?? [],
+  );
+  const isFree = texts.every((text) => wasWrittenByInit(text) || isExperimentFile(text));
+  return isFree ? usual : experimentName(projectDir, `calibrate-${usual}`);
+}
+
 /** The study may be one that the user has edited, and need not allow a ladder. */
-function writeLadder(projectDir: string): void {
+function writeLadder(projectDir: string, studyFile: string, ladderFile: string): void {
   try {
-    const ladder = ladderOfStudy(readUserText(join(projectDir, STUDY_FILE)), STUDY_FILE);
-    const { baseline, candidates } = parseExperiment(ladder, LADDER_FILE);
-    writeAtomic(join(projectDir, LADDER_FILE), ladder);
-    print(`Wrote ${LADDER_FILE}: ${baseline.name} beside ${candidates.map(({ name }) => name).join(', ')}.`);
+    const ladder = ladderOfStudy(readUserText(join(projectDir, studyFile)), studyFile);
+    const { baseline, candidates } = parseExperiment(ladder, ladderFile);
+    writeAtomic(join(projectDir, ladderFile), ladder);
+    print(`Wrote ${ladderFile}: ${baseline.name} beside ${candidates.map(({ name }) => name).join(', ')}.`);
   } catch (error) {
     if (!(error instanceof ExplainedError)) throw error;
-    note(`${LADDER_FILE} was not written. ${error.message}`);
+    note(`${ladderFile} was not written. ${error.message}`);
   }
 }
 
@@ -94,7 +115,7 @@ async function findBaseline(projectDir: string, { model, effort }: Options): Pro
   if (model && level) return { model, effort: level };
   const everyday = await everydaySetting(projectDir).catch((error: unknown) => {
     if (!(error instanceof ExplainedError)) throw error;
-    note(`Your everyday setting is not known, so check the baseline in ${STUDY_FILE}. ${error.message}`);
+    note(`Your everyday setting is not known, so check the study's baseline. ${error.message}`);
     return { model: DEFAULT_MODEL, effort: 'high' as const };
   });
   return { model: model ?? everyday.model, effort: level ?? everyday.effort };

@@ -55,22 +55,6 @@ export function ancestry(folder: string): string[] {
   return folder === '.' ? [folder] : [folder, ...ancestry(posix.dirname(folder))];
 }
 
-/** A commit's paths less what this product keeps in a repository, since tasks and results hold the answers. */
-export function withoutProjectFiles(paths: string[], directory: string): string[] {
-  const taskFolders = paths
-    .filter((path) => /(^|\/)tasks\/.+\/task\.yaml$/.test(path))
-    .map((path) => posix.dirname(path));
-  const outside = (folders: string[]) => (path: string) =>
-    !folders.some((folder) => path === folder || path.startsWith(`${folder}/`));
-  const rest = paths.filter(outside(taskFolders));
-  const own = (name: string) => [name, posix.join(directory, name)];
-  // A folder named tasks with code of its own is part of the repository's source.
-  const tasks = own('tasks').filter(
-    (folder) => !rest.some((path) => path.startsWith(`${folder}/`) && isCode(path)),
-  );
-  return rest.filter(outside([...tasks, ...own('results'), ...own('access-attestation.json')]));
-}
-
 /** Files that decide which tests run and how, whatever the runner. */
 const RUNNER_CONFIGURATION =
   /(^|\/)(package\.json|\.(mocharc|babelrc|swcrc|npmrc)[^/]*|(jest|babel)\.config\.json|tsconfig[^/]*\.json|\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml|((site|user)customize|conftest)\.py|go\.(mod|sum|work)|Cargo\.(toml|lock)|rust-toolchain[^/]*|tests\.rs)$|(^|\/)(\.cargo|node_modules|[^/]*\.(dist|egg)-info)\//i;

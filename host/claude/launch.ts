@@ -127,6 +127,11 @@ export function stageClient({
   }
   const carried = setup && layOutSetup(setup, join(tmpDir, 'notes'), join(scratch, 'servers.json'));
 
+  // A Mac refuses to read the hidden home, and git and others take that for a fault. The client needs it for its login.
+  const home = workspace.home ?? folder('user');
+  const shellStart = join(scratch, 'shell-start.sh');
+  writeFileSync(shellStart, `export HOME=${shellQuote(home)}\n`);
+
   const payer = () => (metered ? meteredEnvironment(folder('config')) : loginEnvironment());
   const settings = {
     ...arm.settings,
@@ -138,6 +143,7 @@ export function stageClient({
     PATH: sandbox.path,
     ...workspace.env,
     CLAUDE_CODE_TMPDIR: tmpDir,
+    CLAUDE_ENV_FILE: shellStart,
     ...(notesDir && { CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD: '1' }),
     // Unlike the flag, this outranks the effort that a subagent is called with, and that of its file or a skill's.
     ...((setup || workspace.everydayTools) && arm.effort && { CLAUDE_CODE_EFFORT_LEVEL: arm.effort }),
@@ -149,8 +155,8 @@ export function stageClient({
   }
   const confinement = {
     hidden: [...sandbox.hidden, ...workspace.hidden],
-    readable: [workspace.dir, tmpDir, ...sandbox.readable, ...workspace.readable],
-    writable: [tmpDir],
+    readable: [workspace.dir, home, tmpDir, ...sandbox.readable, ...workspace.readable],
+    writable: [home, tmpDir],
     // The client would run a hook that the model wrote among a set-up's files.
     readOnly: [...workspace.readOnly, ...(setup && notesDir ? [notesDir] : []), ...sharedTmp()],
     localPorts: workspace.localPorts ?? false,

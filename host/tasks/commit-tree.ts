@@ -1,12 +1,26 @@
 import { InputError } from '../../core/errors.ts';
-import { withoutProjectFiles } from '../../core/tasks/paths.ts';
+import { ownFiles, ownFileTest } from '../../core/tasks/own-files.ts';
 import { git, readBlobs, resolveCommit, type Repository } from '../system/git.ts';
-import type { FileKind, Tree } from './tree.ts';
+import { overlay, EMPTY_TREE, readTexts, type FileKind, type Tree } from './tree.ts';
 
 const KINDS: Record<string, FileKind> = { '100755': 'program', '120000': 'link' };
 
-/** The files of a commit, less submodules and all that this product keeps in the project `directory`. */
-export async function commitTree(repository: Repository, commit: string, directory: string): Promise<Tree> {
+/** The project's own files in a commit. */
+export async function projectTree(repository: Repository, commit: string): Promise<Tree> {
+  const tree = await commitTree(repository, commit);
+  return overlay(tree, EMPTY_TREE, await ownFilesIn(tree));
+}
+
+/** What this product keeps in a tree: tasks, experiments and results. */
+export async function ownFilesIn(tree: Tree): Promise<string[]> {
+  const paths = [...tree.files.keys()];
+  const texts = await readTexts(tree, paths.filter(ownFileTest));
+  const recognised = [...texts.keys()].filter((path) => ownFileTest(path)?.(texts.get(path) ?? ''));
+  return ownFiles(paths, recognised);
+}
+
+/** The files of a commit, less submodules. */
+export async function commitTree(repository: Repository, commit: string): Promise<Tree> {
   if (!(await resolveCommit(repository, commit))) {
     throw new InputError({
       problem: `The commit ${commit} is not in this machine's clone, ${repository.root}.`,
@@ -19,9 +33,8 @@ export async function commitTree(repository: Repository, commit: string, directo
     const [, mode = '', id = '', path] = /^(\d+) blob (\w+)\t(.+)$/s.exec(line) ?? [];
     if (path && !/(^|\/)(\.\.|\.git)(\/|$)/i.test(path)) blobs.set(path, { kind: KINDS[mode] ?? 'file', id });
   }
-  const kept = withoutProjectFiles([...blobs.keys()], directory);
   return {
-    files: new Map(kept.map((path) => [path, blobs.get(path)?.kind ?? 'file'])),
+    files: new Map([...blobs].map(([path, { kind }]) => [path, kind])),
     async *read(paths) {
       const ids = paths.map((path) => blobs.get(path)?.id ?? '');
       let index = 0;

@@ -1,12 +1,14 @@
-import { existsSync, realpathSync } from 'node:fs';
+import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { glob } from 'tinyglobby';
 import { InputError } from '../../core/errors.ts';
 import { someOf } from '../../core/tasks/outcomes.ts';
-import { listFolder } from '../system/files.ts';
+import { isTaskFile } from '../../core/tasks/own-files.ts';
+import { listFolder, MEGABYTE } from '../system/files.ts';
 import { FIXTURES_DIR, resolveUserPath } from '../system/paths.ts';
 import { readDefinition, TASK_FILE } from './definition.ts';
 import { gatherMaterials } from './materials.ts';
+import { protectTypedPrompt } from './sharing.ts';
 import type { Task } from './task.ts';
 import { refuseTwinNames } from './tree.ts';
 
@@ -49,6 +51,15 @@ export function knownTaskFolders(projectDir: string): string[] {
   return [...taskFoldersIn(join(projectDir, 'tasks')), ...taskFoldersIn(BUILT_IN_TASKS_DIR)];
 }
 
+/** For a command that may come before a `git add`, and that reads no task otherwise. */
+export async function protectTypedPrompts(projectDir: string): Promise<void> {
+  for (const dir of taskFoldersIn(join(projectDir, 'tasks'))) {
+    await loadTask(dir).catch((error: unknown) => {
+      if (!(error instanceof InputError)) throw error; // `tasks list` reports those.
+    });
+  }
+}
+
 /** The folders meant by a command's arguments: the names that `tasks list` shows, or an experiment's entries. */
 export async function taskFoldersNamed(names: string[], projectDir: string): Promise<string[]> {
   const fold = (name: string) => name.normalize('NFC').toLowerCase();
@@ -80,6 +91,7 @@ export async function loadTask(dir: string): Promise<Task> {
   refuseTwinNames([...definition.clean.files.keys(), ...definition.hidden.files.keys()], dir);
   // A commit is looked at only when the task is proved, so that finding tasks needs no git.
   if (!definition.spec?.commit) await gatherMaterials(definition, dir);
+  await protectTypedPrompt(definition.task);
   return definition.task;
 }
 
@@ -88,11 +100,12 @@ async function foldersOf(entry: string, projectDir: string): Promise<string[]> {
   const named = builtIn.filter((dir) => basename(dir) === entry.toLowerCase());
   if (named.length > 0) return named;
   const path = resolveUserPath(projectDir, entry);
-  if (isTaskFolder(path)) return [path];
+  if (hasTaskFile(path)) return [path];
 
   const pattern = `${entry.startsWith('~') ? path : entry.replace(/\/+$/, '')}/${TASK_FILE}`;
-  const matches = await glob(pattern, { cwd: projectDir, absolute: true, ignore: ['results/**'] });
-  if (matches.length > 0) return matches.map((file) => dirname(file)).sort();
+  const matches = await glob(pattern, { cwd: projectDir, absolute: true, ignore: ['**/pre-artifacts/**'] });
+  const folders = matches.map((file) => dirname(file)).filter(isTaskFolder);
+  if (folders.length > 0) return folders.sort();
   const definitions = await Promise.all(builtIn.map((dir) => readDefinition(dir)));
   const names = definitions.filter(({ task }) => task.graded).map(({ task }) => task.name);
   throw new InputError({
@@ -101,6 +114,17 @@ async function foldersOf(entry: string, projectDir: string): Promise<string[]> {
   });
 }
 
+function hasTaskFile(dir: string): boolean {
+  return listFolder(dir).includes(TASK_FILE) && statSync(join(dir, TASK_FILE)).isFile();
+}
+
+/** Whether it holds a task.yaml, and that is not some other tool's. */
 function isTaskFolder(dir: string): boolean {
-  return existsSync(join(dir, TASK_FILE));
+  if (!hasTaskFile(dir)) return false;
+  const file = join(dir, TASK_FILE);
+  // One that is not UTF-8 is to be reported.
+  return (
+    statSync(file).size > MEGABYTE ||
+    isTaskFile(readFileSync(file, 'latin1').replace(/^[\x80-\xff]+|\0/g, ''))
+  );
 }

@@ -1,8 +1,9 @@
-import { existsSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, mkdirSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { ExplainedError } from '../../core/errors.ts';
-import { isEditorLitter } from '../../core/tasks/paths.ts';
+import { insideAny } from '../../core/tasks/own-files.ts';
+import { isCode, isEditorLitter } from '../../core/tasks/paths.ts';
 import { replacementsBetween } from '../../core/tasks/repair.ts';
 import type { TaskSpec } from '../../core/tasks/task-file.ts';
 import { readJsonIfPresent, writeJson } from '../system/files.ts';
@@ -10,12 +11,11 @@ import type { Sandbox } from '../system/sandbox/folders.ts';
 import { createChecker } from './checker.ts';
 import { readDefinition } from './definition.ts';
 import { prepareTree } from './dependencies/build-cache.ts';
-import { BUILD_FOLDER } from './dependencies/compilers.ts';
 import { attachDependencies, dependenciesKey } from './dependencies/index.ts';
 import { captureEdits, ignoredByGit, type Baseline } from './edits.ts';
 import { exactTree } from './folder-tree.ts';
 import { gradeEdits } from './grading.ts';
-import { gatherMaterials, type Materials } from './materials.ts';
+import { gatherMaterials, type LeftOut, type Materials } from './materials.ts';
 import { Findings, proveBreak } from './proof.ts';
 import { createFolder, exposedOrigin } from './snapshot.ts';
 import { checkCommand } from './suite.ts';
@@ -25,8 +25,29 @@ import { commitWorkspace } from './workspace-git.ts';
 
 export { freezeTask } from './snapshot.ts';
 
-const Proof = z.object({ format: z.literal(1), workspace_hash: z.string(), ...Findings.shape });
+const Proof = z.object({
+  format: z.literal(1),
+  workspace_hash: z.string(),
+  left_out: z.array(z.string()).optional(),
+  ...Findings.shape,
+});
 type Proof = z.infer<typeof Proof>;
+
+/** A proof with no `left_out` was made without all that had the name of one of our folders. */
+function leftOutOf({ left_out }: Proof): LeftOut {
+  if (left_out) return () => left_out;
+  return (paths, directory) => {
+    const isInTask = insideAny(
+      paths.filter((path) => /(^|\/)tasks\/.+\/task\.yaml$/.test(path)).map(dirname),
+    );
+    const named = (name: string) => [name, join(directory, name)];
+    const hasCode = (folder: string) =>
+      paths.some((path) => path.startsWith(`${folder}/`) && isCode(path) && !isInTask(path));
+    const tasks = named('tasks').filter((folder) => !hasCode(folder));
+    const isInOurs = insideAny([...tasks, ...named('results'), ...named('access-attestation.json')]);
+    return paths.filter((path) => isInTask(path) || isInOurs(path));
+  };
+}
 
 const NOTHING_TO_PROVE = { failing: [], standard: { passing: [], planted_failures: 0 } };
 
@@ -38,14 +59,15 @@ export async function openFrozenTask(
 ): Promise<FrozenTask> {
   const definition = await readDefinition(snapshotDir);
   const { task, spec } = definition;
-  const materials = await gatherMaterials(definition, sandbox.projectDir);
+  const [proofFile, brokenDir] = [join(workDir, 'proof.json'), join(workDir, 'broken')];
+  const earlier = readJsonIfPresent(proofFile, Proof);
+  const materials = await gatherMaterials(definition, sandbox.projectDir, earlier && leftOutOf(earlier));
   const { clean, broken, fixed, isEditable } = materials;
   const checker = spec && createChecker(task, spec, materials, sandbox);
-  const [proofFile, brokenDir] = [join(workDir, 'proof.json'), join(workDir, 'broken')];
   const isOrdinaryWork = spec?.format === 2;
   // In ordinary work tests may be edited, and are put back for grading.
   const tests = isOrdinaryWork ? [] : (spec?.tests ?? []);
-  const untracked = [...(spec?.dependencies ?? []), BUILD_FOLDER];
+  const untracked = spec?.dependencies ?? [];
   const repair = await repairOf(materials, spec);
 
   async function proved(signal?: AbortSignal): Promise<Proof> {
@@ -54,7 +76,12 @@ export async function openFrozenTask(
     const findings = checker ? await proveBreak(checker, signal) : NOTHING_TO_PROVE;
     rmSync(brokenDir, { recursive: true, force: true });
     if (!spec?.commit) await createFolder(brokenDir, (draft) => writeTree(broken, draft));
-    const proof: Proof = { format: 1, workspace_hash: await hashTree(broken), ...findings };
+    const proof: Proof = {
+      format: 1,
+      workspace_hash: await hashTree(broken),
+      left_out: materials.leftOut,
+      ...findings,
+    };
     writeJson(proofFile, proof);
     return proof;
   }
@@ -82,13 +109,16 @@ export async function openFrozenTask(
       const hash = await hashTree(exactTree(dir));
       refuseIfAltered(proof, hash, snapshotDir);
       if (isOrdinaryWork) await commitWorkspace(dir, untracked);
+      const home = join(scratch, 'user');
+      mkdirSync(home);
       const { env, readable, hidden } = spec
-        ? await prepareTree(spec, broken, sandbox, { dir })
-        : attachDependencies([], sandbox, dir);
+        ? await prepareTree(spec, broken, sandbox, { dir, home })
+        : attachDependencies([], sandbox, dir, home);
       const readOnly = tests.map((test) => join(dir, test));
       const localPorts = spec?.allow_local_ports ?? false;
       return {
         dir,
+        home,
         hash,
         env,
         readable,

@@ -58,8 +58,10 @@ const commandOf = (dependencies: Dependency[]) =>
 function probeGrader(dependencies: Dependency[], sandbox: Sandbox): Promise<void> {
   const command = commandOf(dependencies);
   return withScratch(sandbox, async (cwd) => {
+    const { env, ...access } = attachDependencies(dependencies, sandbox, cwd, cwd);
     const options = {
-      ...attachDependencies(dependencies, sandbox, cwd),
+      ...access,
+      env: { ...env, HOME: cwd },
       cwd,
       writable: [cwd],
       timeoutMs: 30_000,
@@ -82,7 +84,7 @@ async function probeTrial(dependencies: Dependency[], sandbox: Sandbox, shell: T
     withScratch(sandbox, async (scratch) => {
       const dir = join(scratch, 'work');
       mkdirSync(dir);
-      const workspace = { ...attachDependencies(dependencies, sandbox, dir), dir, readOnly: [] };
+      const workspace = { ...attachDependencies(dependencies, sandbox, dir, dir), dir, readOnly: [] };
       const failure = await shell.failureOf(command, scratch, workspace);
       if (failure !== undefined) throw doesNotStart(command, "a trial's sandbox", failure);
     }),

@@ -7,7 +7,7 @@ import { withRustTestsOf } from '../../core/tasks/rust-tests.ts';
 import type { Format2Spec, TaskSpec } from '../../core/tasks/task-file.ts';
 import { openRepository } from '../system/git.ts';
 import { isWithin } from '../system/paths.ts';
-import { commitTree } from './commit-tree.ts';
+import { commitTree, ownFilesIn } from './commit-tree.ts';
 import { readDefinition, type Definition } from './definition.ts';
 import { RUNNERS } from './runners/index.ts';
 import { EMPTY_TREE, only, overlay, readTexts, withContents, type Tree } from './tree.ts';
@@ -23,12 +23,26 @@ export interface Materials {
   isEditable: (path: string) => boolean;
   /** The editable files that the reference fix changes, adds or deletes. */
   fixed: string[];
+  /** The commit's files that are in none of these trees. */
+  leftOut: string[];
 }
 
-export async function gatherMaterials(definition: Definition, projectDir: string): Promise<Materials> {
+/** Which of a commit's files a stored proof was made without. `directory` is the task's. */
+export type LeftOut = (paths: string[], directory: string) => string[];
+
+export async function gatherMaterials(
+  definition: Definition,
+  projectDir: string,
+  asProved?: LeftOut,
+): Promise<Materials> {
   const { spec, breaks, hidden } = definition;
-  const treeOf = async (commit: string | undefined) =>
-    spec && commit ? commitTree(await openRepository(projectDir), commit, spec.directory) : undefined;
+  const leftOut: string[] = [];
+  const treeOf = async (commit: string | undefined) => {
+    if (!spec || !commit) return undefined;
+    const tree = await commitTree(await openRepository(projectDir), commit);
+    leftOut.push(...(asProved?.([...tree.files.keys()], spec.directory) ?? (await ownFilesIn(tree))));
+    return overlay(tree, EMPTY_TREE, leftOut);
+  };
   const clean = (await treeOf(spec?.commit)) ?? definition.clean;
   const touched = [...new Set(breaks.map(({ file }) => file))];
   const isEditable =
@@ -43,11 +57,11 @@ export async function gatherMaterials(definition: Definition, projectDir: string
   const changes = applyBreaks(await readTexts(clean, touched), breaks);
   if (spec?.format !== 2) {
     const fixed = touched.filter((path) => clean.files.has(path) && isEditable(path));
-    return { clean, broken: withContents(clean, changes), hidden, isEditable, fixed };
+    return { clean, broken: withContents(clean, changes), hidden, isEditable, fixed, leftOut };
   }
   const reverted = await revert(spec, clean, (await treeOf(spec.parent)) ?? EMPTY_TREE);
   const fixed = [...new Set([...spec.revert, ...touched])].filter(isEditable);
-  return { clean, broken: withContents(reverted, changes), hidden, isEditable, fixed };
+  return { clean, broken: withContents(reverted, changes), hidden, isEditable, fixed, leftOut };
 }
 
 /** The lines by which a text would give a task's fix away. Any code may import what the fix imports. */

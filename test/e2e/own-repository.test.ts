@@ -1,9 +1,11 @@
-import { existsSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { globSync } from 'tinyglobby';
 import { describe, expect, test } from 'vitest';
 import { parseExperiment } from '../../core/experiment/experiment.ts';
 import { inOrder, type Reply } from '../../host/claude/rehearsal/scripted-api.ts';
 import { listFolder } from '../../host/system/files.ts';
+import { freeze } from '../host/tasks/trials.ts';
 import { everydayUser } from '../support/everyday.ts';
 import { makeFolder, writeFiles } from '../support/folders.ts';
 import { REAL_IN_TRIALS } from '../support/light-client.ts';
@@ -83,6 +85,37 @@ test('init, tasks mine and run make a study of a repository, and leave it as it 
   expect(git(shop, 'status', '--porcelain')).toBe(' M src/shop/stock.py\n?? experiments/\n?? tasks/');
 });
 
+test("a project's own tasks/, experiments/ and results/ are left alone, and are in the workspace", async () => {
+  const own = {
+    'tasks/__init__.py': '',
+    'tasks/setup.yaml': '- name: Install\n  apt: { name: nginx }\n',
+    'tasks/deploy/task.yaml': 'kind: Task\nspec: { steps: [] }\n',
+    'experiments/mine.yaml': 'learning_rate: 0.1\n',
+    'results/accuracy.csv': '0.9\n',
+  };
+  const shop = makeShop();
+  commit(shop, own);
+  const { calibrate, read } = await inRepository(shop);
+  const init = () => calibrate('init', '--force', '--model', 'opus', '--effort', 'high');
+  expect((await init()).stderr).toContain('calibrate run calibrate-mine');
+  await calibrate('tasks', 'mine', '--count', '1');
+  commit(shop, { 'experiments/ladder.yaml': read('experiments/ladder.yaml').replace(/^#.*\n/gm, '') });
+  expect((await init()).stdout).toMatch(
+    /Kept experiments\/ladder.yaml, which.*\nWrote tasks\/calibrate.yaml/,
+  );
+  expect(git(shop, 'status', '--porcelain')).toBe('');
+  for (const [path, text] of Object.entries(own)) expect(read(path)).toBe(text);
+
+  const { made } = JSON.parse((await calibrate('tasks', 'mutate', '--count', '1', '--json')).stdout);
+  expect((await calibrate('tasks', 'check', 'tasks/*')).stdout).toContain('2 of 2 tasks proved');
+  await (
+    await freeze(`tasks/${made[0]}`, shop)
+  ).trial((dir) => {
+    const found = globSync('{tasks,experiments,results}/**', { cwd: dir, dot: true });
+    expect(found.sort()).toEqual(Object.keys(own).sort());
+  });
+});
+
 test('a prompt is what the user typed to the real client, unless it holds a secret or sessions are left unread', async () => {
   const replies: Reply[] = [];
   const { project, claude, calibrate } = await everydayUser(
@@ -153,6 +186,24 @@ test('a prompt is what the user typed to the real client, unless it holds a secr
   expect(shown).toMatchObject({ prompt_kind: 'session', hidden_tests: ['test_tax.py'], visible_tests: [] });
   expect(shown.prompt.split('\n\n---\n')[0]).toBe(request);
   expect(shown.prompt).toContain('`def tax(total)` (in shop/tax.py)');
+
+  const staged = () => git(project, 'add', '--all', '--dry-run');
+  const folder = join(project, 'tasks', typed);
+  writeFiles(project, { '.gitignore': '!tasks/**\n' });
+  expect(staged()).toContain(secret);
+  expect(staged()).not.toContain(typed);
+  expect([folder, join(folder, 'task.yaml')].map((path) => statSync(path).mode & 0o777)).toEqual([
+    0o700, 0o600,
+  ]);
+  expect(mined.stderr).toContain(`kept out of git: ${typed}`);
+  // As the earlier release left it.
+  rmSync(join(folder, '.gitignore'));
+  expect((await calibrate(['tasks', 'list'])).stdout).toContain('session (private)');
+  expect(staged()).not.toContain(typed);
+  expect((await calibrate(['tasks', 'share', typed])).stdout).toContain(request);
+  expect(await show(typed)).toMatchObject({ hash: shown.hash, private: false });
+  expect(staged()).toContain(`${typed}/task.yaml`);
+
   expect((await show(secret)).prompt).toMatch(/^Charge a flat handling fee of three\n/);
 
   for (const [flags, prompt_kind] of [

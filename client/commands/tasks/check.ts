@@ -7,7 +7,7 @@ import { plural } from '../../../core/text.ts';
 import { openSandbox } from '../../../host/system/sandbox/folders.ts';
 import { checkTask } from '../../../host/tasks/check.ts';
 import { BUILT_IN_TASKS_DIR, taskFoldersIn, taskFoldersNamed } from '../../../host/tasks/find.ts';
-import { SETUP_FILE } from '../../../host/tasks/making/project.ts';
+import { setupFileOf } from '../../../host/tasks/making/project.ts';
 import { action, type Invocation } from '../../action.ts';
 import { JSON_FLAG } from '../../flags.ts';
 import { print, printJson } from '../../terminal/output.ts';
@@ -31,7 +31,7 @@ const Options = z.object({ json: z.boolean().default(false) });
 function ownOrBuiltIn(projectDir: string): string[] {
   const own = taskFoldersIn(join(projectDir, 'tasks'));
   if (own.length > 0) return own;
-  if (!existsSync(join(projectDir, SETUP_FILE))) return taskFoldersIn(BUILT_IN_TASKS_DIR);
+  if (!existsSync(join(projectDir, setupFileOf(projectDir)))) return taskFoldersIn(BUILT_IN_TASKS_DIR);
   throw new InputError({
     problem: 'This project has no tasks yet.',
     remedy: 'Make some with `calibrate tasks mine`.',

@@ -4,9 +4,11 @@ import { describeCause, EXIT, explain, type Cause } from '../../../core/errors.t
 import { FIXTURES_DIR, isWithin } from '../../../host/system/paths.ts';
 import { readDefinition } from '../../../host/tasks/definition.ts';
 import { knownTaskFolders, loadTask } from '../../../host/tasks/find.ts';
+import { isPrivate } from '../../../host/tasks/sharing.ts';
 import { action, type Invocation } from '../../action.ts';
 import { JSON_FLAG } from '../../flags.ts';
 import { note, printJson, printTable } from '../../terminal/output.ts';
+import { notePrivate } from './share.ts';
 import { describeTask, sizeInWords } from './show.ts';
 
 export function declareList(tasks: Command): void {
@@ -30,6 +32,7 @@ async function listTasks({ projectDir, options }: Invocation): Promise<number> {
       tasks.push({
         name: task.name,
         built_in: isWithin(FIXTURES_DIR, dir),
+        private: isPrivate(dir),
         runner: spec.runner,
         commit: spec.commit ?? null,
         breaks: spec.breaks.length,
@@ -45,15 +48,16 @@ async function listTasks({ projectDir, options }: Invocation): Promise<number> {
   else {
     printTable(
       ['TASK', 'FROM', 'RUNNER', 'PROMPT', 'SIZE', 'SUBJECT'],
-      tasks.map(({ name, built_in, commit, runner, prompt_kind, size, subject }) => [
+      tasks.map(({ name, built_in, commit, runner, prompt_kind, size, subject, ...task }) => [
         name,
         built_in ? 'built in' : commit ? `commit ${commit.slice(0, 8)}` : 'folder',
         runner,
-        prompt_kind,
+        task.private ? `${prompt_kind} (private)` : prompt_kind,
         size ? sizeInWords(size) : '',
         subject ?? '',
       ]),
     );
   }
+  notePrivate(tasks.filter((task) => task.private).map(({ name }) => name));
   return faults.length > 0 ? EXIT.usage : EXIT.ok;
 }

@@ -1,9 +1,11 @@
+import { join } from 'node:path';
 import { Option, type Command } from 'commander';
 import * as z from 'zod';
 import { describeCause, EXIT } from '../../../core/errors.ts';
 import { RUNNER_NAMES } from '../../../core/tasks/runner-names.ts';
 import { duration, hanging, oneLine, plural } from '../../../core/text.ts';
 import { findRequests } from '../../../host/claude/transcripts/requests.ts';
+import { protectTypedPrompts, taskFoldersIn } from '../../../host/tasks/find.ts';
 import { makeTasks, type Source, type Tally } from '../../../host/tasks/making/make.ts';
 import { minedCommits } from '../../../host/tasks/making/mine.ts';
 import { mutants } from '../../../host/tasks/making/mutate.ts';
@@ -12,11 +14,15 @@ import { action, type Invocation } from '../../action.ts';
 import { JSON_FLAG, wholeNumberUpTo } from '../../flags.ts';
 import { note, print, printJson } from '../../terminal/output.ts';
 import { createStatusLine, interruption } from '../../terminal/prompts.ts';
+import { notePrivate } from './share.ts';
+
+/** A study refuses fewer, unless its `min_tasks` says otherwise. */
+const FEWEST_FOR_STUDY = 20;
 
 const MineOptions = z.object({ prompt: z.enum(['request', 'failing-tests']), sessions: z.boolean() });
 
 export function declareMine(tasks: Command): void {
-  withMakingFlags(tasks.command('mine'))
+  withMakingFlags(tasks.command('mine'), 50)
     .description('make tasks from commits that changed both source and tests')
     .addOption(
       new Option(
@@ -40,7 +46,7 @@ function mineTasks(invocation: Invocation): Promise<number> {
 }
 
 export function declareMutate(tasks: Command): void {
-  withMakingFlags(tasks.command('mutate'))
+  withMakingFlags(tasks.command('mutate'), FEWEST_FOR_STUDY)
     .description('make tasks by putting small faults in Python, JavaScript and TypeScript source')
     .option('--seed <text>', 'the same seed gives the same tasks', '1')
     .option('--combine <n>', 'faults in each task', wholeNumberUpTo(10), 1)
@@ -60,6 +66,7 @@ const MakeOptions = RunnerChoice.extend({ count: z.number(), json: z.boolean().d
 async function makeAndReport(source: Source, { projectDir, options }: Invocation): Promise<number> {
   const { count, json, ...choice } = MakeOptions.parse(options);
   const project = await openProject(projectDir, choice);
+  await protectTypedPrompts(projectDir);
   source.check(project);
 
   const began = performance.now();
@@ -88,20 +95,21 @@ async function makeAndReport(source: Source, { projectDir, options }: Invocation
   const seconds = Math.round((performance.now() - began) / 1000);
   if (json) printJson({ ...tally, seconds });
   else for (const line of summary(tally, seconds)) print(line);
-  if (tally.from_sessions.length > 0)
-    note(
-      `These prompts are what you typed to Claude Code, so read them before you commit tasks/: ${tally.from_sessions.join(', ')}`,
-    );
+  notePrivate(tally.from_sessions);
   if (tally.interrupted) {
     note('Interrupted. The proved tasks are kept, and the same command goes on from them.');
     return EXIT.interrupted;
   }
   if (kept(tally) < count) note(source.whenExhausted);
   if (kept(tally) === 0) return EXIT.failed;
-  note(
-    'Next: `calibrate run mine --rehearse` tries them at no cost. If there is no such experiment yet, `calibrate init` writes it.',
-  );
+  note(nextStep(taskFoldersIn(join(projectDir, 'tasks')).length));
   return EXIT.ok;
+}
+
+function nextStep(tasks: number): string {
+  return tasks < FEWEST_FOR_STUDY
+    ? `This project has ${plural(tasks, 'task')}, and a study needs ${FEWEST_FOR_STUDY}. Next: \`calibrate tasks mutate --count ${FEWEST_FOR_STUDY}\` makes more, and \`calibrate run ladder --rehearse\` tries these at no cost.`
+    : 'Next: `calibrate run mine --rehearse` tries them at no cost. If there is no such experiment yet, `calibrate init` writes it.';
 }
 
 function summary(tally: Tally, seconds: number): string[] {
@@ -120,13 +128,13 @@ function summary(tally: Tally, seconds: number): string[] {
 const kept = ({ made, existing }: Tally) => made.length + existing.length;
 const droppedCount = ({ dropped }: Tally) => Object.values(dropped).reduce((sum, count) => sum + count, 0);
 
-function withMakingFlags(command: Command): Command {
+function withMakingFlags(command: Command, count: number): Command {
   return withRunnerChoice(command)
     .option(
       '--count <n>',
       'how many tasks to have, counting those it made earlier',
       wholeNumberUpTo(1000),
-      20,
+      count,
     )
     .option(...JSON_FLAG);
 }

@@ -2,9 +2,10 @@ import type { Command } from 'commander';
 import * as z from 'zod';
 import { EXIT, InputError } from '../../../core/errors.ts';
 import { namedFailures, type TaskSpec } from '../../../core/tasks/task-file.ts';
-import { oneLine, plural } from '../../../core/text.ts';
+import { oneLine, plural, shellQuote } from '../../../core/text.ts';
 import { readDefinition } from '../../../host/tasks/definition.ts';
 import { taskFoldersNamed } from '../../../host/tasks/find.ts';
+import { isPrivate, protectTypedPrompt } from '../../../host/tasks/sharing.ts';
 import { action, type Invocation } from '../../action.ts';
 import { JSON_FLAG } from '../../flags.ts';
 import { print, printJson } from '../../terminal/output.ts';
@@ -53,11 +54,13 @@ async function showTask({ projectDir, args, options }: Invocation): Promise<numb
     });
   }
   const { task, spec, breaks, hidden } = definition;
+  await protectTypedPrompt(task);
   const concealed = spec.format === 2 ? spec.hidden : [];
   const broken = [...new Set(breaks.map(({ file }) => file))];
   const shown = {
     name: task.name,
     hash: task.hash,
+    private: isPrivate(task.dir),
     ...describeTask(spec),
     commit: spec.commit ?? null,
     prompt: spec.prompt,
@@ -92,6 +95,12 @@ async function showTask({ projectDir, args, options }: Invocation): Promise<numb
     '',
     OTHER_TESTS[shown.other_tests],
     ...(task.catches_cheats ? [] : ['No test is hidden, so special-casing the visible ones passes.']),
+    ...(shown.private
+      ? [
+          '',
+          `This task is kept out of git. If its prompt holds nothing secret, run: calibrate tasks share ${shellQuote(task.name)}`,
+        ]
+      : []),
   ];
   print(lines.join('\n'));
   return EXIT.ok;

@@ -28,13 +28,13 @@ export const REAL_WORK_LIMITS = {
 };
 
 /** The study that `init` writes. */
-export function renderStudy(baseline: Baseline): string {
+export function renderStudy(baseline: Baseline, name = 'mine'): string {
   const { model, effort } = baseline;
   const lower = nextEffortDown(baseline);
   const scalar = (text: string) => stringify(text, { lineWidth: 0 }).trim();
   const limits = REAL_WORK_LIMITS;
   return `# Does ${lower} effort do the work of this repository as well as ${effort}?
-# \`calibrate prepare mine\` says what finding out is likely to cost; \`calibrate run mine\` finds out.
+# \`calibrate prepare ${name}\` says what finding out is likely to cost; \`calibrate run ${name}\` finds out.
 format: 2
 rule: study # runs pairs of trials until the evidence settles the question
 model: ${scalar(model)}

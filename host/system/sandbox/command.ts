@@ -1,4 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import which from 'which';
 import { ExplainedError, messageOf } from '../../../core/errors.ts';
 import { shellQuote } from '../../../core/text.ts';
 import { runBounded, type BoundedOptions, type BoundedResult } from '../process.ts';
@@ -28,7 +30,7 @@ export async function runSandboxed(
   // On macOS the wrapper points TMPDIR at a shared folder, which cannot be written here.
   const temporary = options.env['TMPDIR'];
   const restore = temporary ? `export TMPDIR=${shellQuote(temporary)}\n` : '';
-  const confined = await confine(`printf ${started}\n${restore}${command}`, {
+  const confined = await confinePatiently(`printf ${started}\n${restore}${command}`, {
     localPorts,
     writable,
     readOnly,
@@ -46,6 +48,30 @@ export async function runSandboxed(
   } finally {
     confined.release();
   }
+}
+
+const SHELL_SEARCHES = 60;
+
+/** The library looks for /bin/sh with `which`, and takes a search of over a second to mean that it is missing. */
+async function confinePatiently(command: string, access: Access): ReturnType<typeof confine> {
+  for (let search = 1; search <= SHELL_SEARCHES; search++) {
+    try {
+      return await confine(command, access);
+    } catch (error) {
+      if (!/^Shell .* not found/.test(messageOf(error))) throw error;
+    }
+    if (!which.sync('which', { nothrow: true })) {
+      throw new ExplainedError({
+        problem: "The grader's sandbox needs the program `which`, which is not on PATH.",
+        remedy: 'Install it, or put /usr/bin on PATH.',
+      });
+    }
+    await sleep(250);
+  }
+  throw new ExplainedError({
+    problem: "This machine is too busy to start the grader's sandbox.",
+    remedy: 'Run again when it is less busy. The trials are kept.',
+  });
 }
 
 export function brokenSandbox(detail: string): ExplainedError {

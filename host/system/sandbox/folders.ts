@@ -152,6 +152,8 @@ export async function removeUntrusted(folder: string): Promise<void> {
 /** A fresh copy of a task's start, for one attempt. */
 export interface Workspace {
   dir: string;
+  /** The home folder of the model's commands, with links to what they may use of the real one. Else an empty one. */
+  home?: string;
   /** Measured on the copy. */
   hash: string;
   /** What the model's commands need, such as BENCHMARK_PYTHON, and PATH. */

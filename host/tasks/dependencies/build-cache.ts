@@ -20,7 +20,7 @@ export async function prepareTree(
   setup: Setup,
   tree: Tree,
   sandbox: Sandbox,
-  { dir, home, signal }: { dir: string; home?: string; signal?: AbortSignal | undefined },
+  { dir, home, signal }: { dir: string; home: string; signal?: AbortSignal | undefined },
 ): Promise<ReturnType<typeof attachDependencies>> {
   const dependencies = await findDependencies(setup, [...tree.files.keys()], sandbox);
   const { prebuild } = RUNNERS[setup.runner];
@@ -38,7 +38,7 @@ export async function prepareTree(
     building.set(cache, work);
     await work;
   }
-  const own = join(home ?? dir, BUILD_FOLDER);
+  const own = join(home, BUILD_FOLDER);
   mkdirSync(own, { recursive: true });
   await prebuild.share(realpathSync(cache), own);
   return attachDependencies([...dependencies, { readable: [realpathSync(cache)] }], sandbox, dir, home);

@@ -12,7 +12,7 @@ import { cachePath } from '../../system/paths.ts';
 import { linkUnlessPresent } from '../tree.ts';
 import { holdsSecrets, installation, type Dependency, type Search } from './dependency.ts';
 
-/** Where a compiler keeps what it builds: in the grader's home folder, or in a workspace, where a model can write. */
+/** Where a compiler keeps what it builds: in the sandbox's own home folder. */
 export const BUILD_FOLDER = '.build-cache';
 
 export async function goDependencies(search: Search): Promise<Dependency[]> {
@@ -39,7 +39,7 @@ export async function goDependencies(search: Search): Promise<Dependency[]> {
       hidden: copies.filter((path) => existsSync(path)),
       probe: 'go version',
       version: () => [version, root, cgo],
-      attach: (dir, home = dir) => ({
+      attach: (_, home) => ({
         path: [join(root, 'bin')],
         env: {
           ...offline,
@@ -77,7 +77,7 @@ export async function rustDependencies(search: Search): Promise<Dependency[]> {
       hidden: copies,
       probe: 'cargo --version',
       version: () => [version, root],
-      attach: (dir, home = dir) => ({
+      attach: (_, home) => ({
         path: [join(root, 'bin')],
         env: { CARGO_HOME: cargoHome, CARGO_NET_OFFLINE: 'true', CARGO_TARGET_DIR: join(home, BUILD_FOLDER) },
       }),

@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, relative } from 'node:path';
 import which from 'which';
 import { InputError } from '../../../core/errors.ts';
+import { ancestry } from '../../../core/tasks/paths.ts';
 import { isWithin, resolveUserPath } from '../../system/paths.ts';
 import { linkUnlessPresent } from '../tree.ts';
 import { holdsSecrets, installation, stampOf, type Dependency, type Search } from './dependency.ts';
@@ -29,13 +30,14 @@ function declared(entry: string, { checkout, sandbox, paths }: Search): Dependen
   const path = resolveUserPath(root, entry);
   if (!existsSync(path)) throw refuse('is not on this machine', 'Install or build it, or correct the path.');
   const real = realpathSync(path);
-  const answers = [
-    join(root, '.git'),
-    join(sandbox.projectDir, 'tasks'),
-    join(sandbox.projectDir, 'results'),
-  ];
+  const answers = [join(root, '.git'), join(sandbox.projectDir, 'results')];
+  const isOfTask = ancestry(relative(root, real)).some((folder) =>
+    existsSync(join(root, folder, 'task.yaml')),
+  );
   const holdsAnswer =
-    answers.some((folder) => isWithin(folder, real)) ||
+    isOfTask ||
+    real === join(sandbox.projectDir, 'tasks') ||
+    answers.some((folder) => isWithin(folder, real) || isWithin(real, folder)) ||
     paths.some((file) => isWithin(real, join(root, file)));
   if (holdsAnswer || holdsSecrets(real, sandbox)) {
     throw refuse(
@@ -48,7 +50,7 @@ function declared(entry: string, { checkout, sandbox, paths }: Search): Dependen
     version: () => stampOf(real, 2),
     attach(dir, home) {
       const [from, to] = isWithin(root, path) ? [root, dir] : [homedir(), home];
-      if (to === undefined || !isWithin(from, path)) return {};
+      if (!isWithin(from, path)) return {};
       const link = join(to, relative(from, path));
       mkdirSync(dirname(link), { recursive: true });
       linkUnlessPresent(real, link);

@@ -49,9 +49,9 @@ export interface Dependency {
   version?(): unknown;
   /**
    * Links it into a tree on disk, and gives the variables and the folders for PATH that lead to it.
-   * `home` is given when the tests run with a home folder of their own.
+   * `home` is the sandbox's own home folder.
    */
-  attach?(dir: string, home?: string): { env?: Record<string, string>; path?: string[] };
+  attach?(dir: string, home: string): { env?: Record<string, string>; path?: string[] };
 }
 
 /** The name, size and time of all that lies in a folder, down to `depth`: what installing or upgrading changes. */

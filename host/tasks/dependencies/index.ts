@@ -17,6 +17,9 @@ const LANGUAGES = {
   rust: rustDependencies,
 };
 
+/** git dies if it is refused its settings, as it is in a Mac's hidden home folder. */
+const GIT_PROBE = 'if command -v git; then git config --list; fi';
+
 /** All that a tree with these files needs from this machine to run its tests. */
 export async function findDependencies(
   setup: Setup,
@@ -34,7 +37,7 @@ export async function findDependencies(
     checkouts: checkout ? [checkout, ...places] : [],
     paths,
   };
-  const dependencies: Dependency[] = [{ hidden: places }];
+  const dependencies: Dependency[] = [{ hidden: places, probe: GIT_PROBE }];
   for (const language of runner.languages(setup.command))
     dependencies.push(...(await LANGUAGES[language](search)));
   return [...dependencies, ...declaredDependencies(search)];
@@ -58,7 +61,7 @@ export function versionsOf(dependencies: Dependency[]): unknown[] {
 }
 
 /** Makes a tree on disk ready to run its tests. The model's sandbox and the grader's are both set up from this. */
-export function attachDependencies(dependencies: Dependency[], sandbox: Sandbox, dir: string, home?: string) {
+export function attachDependencies(dependencies: Dependency[], sandbox: Sandbox, dir: string, home: string) {
   const attached = dependencies.map((dependency) => dependency.attach?.(dir, home) ?? {});
   const path = [...attached.flatMap(({ path = [] }) => path), ...sandbox.path.split(delimiter)];
   const env: Record<string, string> = { PATH: [...new Set(path)].join(delimiter) };

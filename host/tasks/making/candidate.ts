@@ -81,6 +81,7 @@ export function writeCandidate(
   };
   const document = new Document(spec, { aliasDuplicateObjects: false });
   document.commentBefore = ` ${origin}`;
-  writeAtomic(join(dir, TASK_FILE), document.toString({ lineWidth: 0 }));
-  if (patch) writeAtomic(join(dir, PATCH_FILE), patch);
+  const mode = request?.kind === 'session' ? 0o600 : undefined;
+  writeAtomic(join(dir, TASK_FILE), document.toString({ lineWidth: 0 }), mode);
+  if (patch) writeAtomic(join(dir, PATCH_FILE), patch, mode);
 }

@@ -19,7 +19,7 @@ import { changedLines, partOf, type ChangedFile } from '../../../core/tasks/maki
 import { faultOfTyped, requestOfMessage } from '../../../core/tasks/making/request.ts';
 import { isCode, isSource, suiteMatcher, testSupportMatcher } from '../../../core/tasks/paths.ts';
 import { withRustTestsOf } from '../../../core/tasks/rust-tests.ts';
-import { commitTree } from '../commit-tree.ts';
+import { projectTree } from '../commit-tree.ts';
 import { readTexts, type Tree } from '../tree.ts';
 import type { Candidate, Dropped } from './candidate.ts';
 import type { Commit } from './history.ts';
@@ -50,8 +50,8 @@ export async function candidateOfCommit(
   const { repository, testPatterns } = project;
   const { directory } = repository;
   const [after, before] = await Promise.all([
-    commitTree(repository, commit.id, directory),
-    commitTree(repository, commit.parent, directory),
+    projectTree(repository, commit.id),
+    projectTree(repository, commit.parent),
   ]);
   const paths = commit.paths.filter((path) => after.files.has(path) || before.files.has(path));
   const supportsTests = testSupportMatcher(

@@ -1,18 +1,38 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { InputError } from '../../../core/errors.ts';
 import { layoutOf, type Layout } from '../../../core/tasks/making/layout.ts';
 import { parseSetupFile, SetupFile } from '../../../core/tasks/making/setup-file.ts';
+import { isSetupFile } from '../../../core/tasks/own-files.ts';
 import { RUNNER_NAMES } from '../../../core/tasks/runner-names.ts';
 import { readUserText } from '../../system/files.ts';
 import { openRepository, resolveCommit, type Repository } from '../../system/git.ts';
-import { commitTree } from '../commit-tree.ts';
+import { projectTree } from '../commit-tree.ts';
 import { RUNNERS } from '../runners/index.ts';
 import { refuseTwinNames, type Tree } from '../tree.ts';
 import { detectSetup } from './detect.ts';
 
-export const SETUP_FILE = 'tasks/setup.yaml';
+const SETUP_FILES = ['tasks/calibrate.yaml', 'tasks/setup.yaml'];
+
+/** From the project folder: tasks/setup.yaml, unless that is some other tool's. */
+export function setupFileOf(projectDir: string): string {
+  if (statSync(join(projectDir, 'tasks'), { throwIfNoEntry: false })?.isFile()) {
+    throw new InputError({
+      problem: `${join(projectDir, 'tasks')} is a file, and tasks are kept in a folder of that name.`,
+      remedy: 'Rename it, or name another project folder with -C.',
+    });
+  }
+  const isOurs = (file: string) =>
+    isPresent(file) && isSetupFile(readFileSync(join(projectDir, file), 'utf8').replace(/[\0\uFFFD]/g, ''));
+  const isPresent = (file: string) => existsSync(join(projectDir, file));
+  const file = SETUP_FILES.find(isOurs) ?? SETUP_FILES.findLast((each) => !isPresent(each));
+  if (file) return file;
+  throw new InputError({
+    problem: `Neither ${SETUP_FILES.join(' nor ')} names a test runner.`,
+    remedy: 'Rename one of them, then run `calibrate init`.',
+  });
+}
 
 /** What the command line says about the runner, which goes before the setup file and detection. */
 export const RunnerChoice = z.object({
@@ -28,6 +48,8 @@ export interface Project {
   tree: Tree;
   layout: Layout;
   setup: SetupFile;
+  /** From the project folder. It need not exist. */
+  setupFile: string;
   testPatterns: string[];
 }
 
@@ -44,18 +66,20 @@ export async function openProject(
       remedy: 'Commit your source and its tests.',
     });
   }
-  const tree = await commitTree(repository, head, repository.directory);
+  const tree = await projectTree(repository, head);
   refuseTwinNames(tree.files.keys(), repository.root);
-  const saved = afresh ? undefined : savedSetup(projectDir);
+  const setupFile = setupFileOf(projectDir);
+  const saved = afresh ? undefined : savedSetup(join(projectDir, setupFile));
   const setup = chosenSetup(saved, choice) ?? (await detectSetup(repository, tree));
   const testPatterns = setup ? (setup.tests ?? RUNNERS[setup.runner].usualTests) : [];
   const layout = setup && layoutOf(regularFiles(tree), repository.directory, testPatterns);
-  if (layout?.tests.length && setup) return { repository, head, tree, layout, setup, testPatterns };
+  if (layout?.tests.length && setup)
+    return { repository, head, tree, layout, setup, setupFile, testPatterns };
   throw new InputError(
     setup
       ? {
           problem: `No tests were found: no committed file in ${projectDir} matches ${testPatterns.join(' or ')}.`,
-          remedy: `Commit some tests, or give their patterns as "tests" in ${SETUP_FILE}.`,
+          remedy: `Commit some tests, or give their patterns as "tests" in ${setupFile}.`,
         }
       : {
           problem: `No tests were found among the committed files of ${projectDir}, or none of a known runner.`,
@@ -69,8 +93,7 @@ export function regularFiles({ files }: Tree): string[] {
   return [...files.keys()].filter((path) => files.get(path) !== 'link');
 }
 
-function savedSetup(projectDir: string): SetupFile | undefined {
-  const file = join(projectDir, SETUP_FILE);
+function savedSetup(file: string): SetupFile | undefined {
   return existsSync(file) ? parseSetupFile(readUserText(file), file) : undefined;
 }
 

@@ -8,6 +8,7 @@ import { withScratch, type Sandbox } from '../../system/sandbox/folders.ts';
 import { openChecker } from '../check.ts';
 import type { Checker } from '../checker.ts';
 import { proveFully } from '../proof.ts';
+import { makePrivate } from '../sharing.ts';
 import { createFolder } from '../snapshot.ts';
 import { checkCommand } from '../suite.ts';
 import { writeCandidate, type Candidate, type Dropped, type Measured } from './candidate.ts';
@@ -107,9 +108,10 @@ export class Prover {
         : failingTestsPrompt(shown, check, ignore);
       const measured = { prompt, fails, ignore, heldBack, isSuiteSlow: this.survey.limitReached !== null };
       await proveFully(await this.#checkerOf(candidate, measured), this.signal, [control, again]);
-      await createFolder(this.#folderOf(candidate.name), (dir) =>
-        writeCandidate(dir, candidate, measured, this.project),
-      );
+      await createFolder(this.#folderOf(candidate.name), (dir) => {
+        if (candidate.request?.kind === 'session') makePrivate(dir);
+        writeCandidate(dir, candidate, measured, this.project);
+      });
       return candidate;
     });
   }

@@ -5,7 +5,7 @@ import { idsWith, someOf, type SuiteRun } from '../../../core/tasks/outcomes.ts'
 import { plural } from '../../../core/text.ts';
 import type { Sandbox } from '../../system/sandbox/folders.ts';
 import { runSuite } from '../suite.ts';
-import { SETUP_FILE, type Project } from './project.ts';
+import type { Project } from './project.ts';
 
 const SURVEY_SECONDS = 120;
 /** With more failures than this the set-up is likelier at fault than a few odd tests. */
@@ -13,7 +13,7 @@ const TOLERATED_SHARE = 0.2;
 
 /** Runs the whole suite once, as a grader would. Throws if it is in no state to make tasks from. */
 export async function surveySuite(
-  { setup, repository, head, tree, layout }: Project,
+  { setup, setupFile, repository, head, tree, layout }: Project,
   sandbox: Sandbox,
   signal: AbortSignal,
 ): Promise<{ run: SuiteRun; warning?: Cause }> {
@@ -45,7 +45,7 @@ export async function surveySuite(
   if (!setup.allow_local_ports && wantsLocalPorts(run)) {
     const cause = {
       problem: `The suite listens on a port, which the sandbox refuses: ${finding}.`,
-      remedy: `${isTolerable ? 'They are left out. ' : ''}${offerLocalPorts(SETUP_FILE)}`,
+      remedy: `${isTolerable ? 'They are left out. ' : ''}${offerLocalPorts(setupFile)}`,
     };
     if (isTolerable) return { run, warning: cause };
     throw new ExplainedError(cause);
@@ -58,7 +58,7 @@ export async function surveySuite(
   throw new ExplainedError({
     problem: problem + lastWords(run),
     remedy: isOffline
-      ? `Have those tests skip themselves when offline, or leave their files out under "tests" in ${SETUP_FILE}.`
-      : `Install the dependencies, make the suite pass and commit. Built or ignored files that it needs go under "dependencies", and files to leave out under "tests", in ${SETUP_FILE}.`,
+      ? `Have those tests skip themselves when offline, or leave their files out under "tests" in ${setupFile}.`
+      : `Install the dependencies, make the suite pass and commit. Built or ignored files that it needs go under "dependencies", and files to leave out under "tests", in ${setupFile}.`,
   });
 }

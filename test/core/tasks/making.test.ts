@@ -12,7 +12,7 @@ import { describesChange, requestOfMessage, seemsToHoldSecret } from '../../../c
 import { parseSetupFile, renderSetupFile } from '../../../core/tasks/making/setup-file.ts';
 import { nextEffortDown } from '../../../core/tasks/making/study-file.ts';
 import { nameFailures } from '../../../core/tasks/making/wording.ts';
-import { editableMatcher, sourceMatcher, withoutProjectFiles } from '../../../core/tasks/paths.ts';
+import { editableMatcher, sourceMatcher } from '../../../core/tasks/paths.ts';
 
 it('makes all of the source editable, and nothing that steers the tests', () => {
   const sources = ['app/index.ts', 'app/src/[id]/page.tsx', 'app/src/contest.ts'];
@@ -35,20 +35,6 @@ it('makes all of the source editable, and nothing that steers the tests', () => 
   expect([...tests, 'app/vitest.config.ts', 'app/src/__mocks__/a.ts', 'lib/b.ts'].some(isEditable)).toBe(
     false,
   );
-});
-
-it("keeps tasks and results out of a workspace, but not a repository's own package named tasks", () => {
-  const ours = [
-    'tasks/setup.yaml',
-    'tasks/a/task.yaml',
-    'tasks/a/clean/a.py',
-    'results/x',
-    'other/tasks/b/task.yaml',
-  ];
-  expect(withoutProjectFiles([...ours, 'src/results/a.py'], '.')).toEqual(['src/results/a.py']);
-  expect(
-    withoutProjectFiles(['app/tasks/jobs.py', 'app/tasks/a/task.yaml', 'app/tasks/a/break.patch'], 'app'),
-  ).toEqual(['app/tasks/jobs.py']);
 });
 
 it('picks the test files that are named for a source file or mention its function', () => {

@@ -12,7 +12,7 @@ import { runSuite } from '../../../host/tasks/suite.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 import { addPytestEnvironment } from '../../support/pytest.ts';
 import { git, makeRepository } from '../../support/repositories.ts';
-import { freeze, repair, rewrite, runInWorkspace, type Frozen } from './trials.ts';
+import { freeze, oneTask, repair, rewrite, runInWorkspace, type Frozen } from './trials.ts';
 
 /** Adds a task about the repository's newest commit to a project, and freezes it. */
 function freezeCommit(project: string, keys: object): Promise<Frozen> {
@@ -28,9 +28,9 @@ describe('pytest, with a virtual environment and an editable install of a src/ l
   beforeAll(async () => {
     project = makeRepository({
       '.gitignore': '.venv\n.env\n',
-      'results/old/results.json': '{}',
-      'tasks/earlier/task.yaml': '',
-      'tasks/setup.yaml': '',
+      'results/old/control.jsonl': '',
+      'tasks/earlier/task.yaml': oneTask()['task/task.yaml']!,
+      'tasks/setup.yaml': 'runner: pytest',
       'src/greet/__init__.py':
         'from shout import shout\r\n\r\ndef greet(name):\r\n    return shout("hi " + name)\r\n',
       'tests/test_greet.py': `import pytest
@@ -265,7 +265,7 @@ it('hides every installed copy of the project, and says so if the tests need one
     hash: '',
     readOnly: [],
     localPorts: false,
-    ...(await prepareTree(setup, tree, sandbox, { dir })),
+    ...(await prepareTree(setup, tree, sandbox, { dir, home: dir })),
   };
   const files = [...copies, 'tool'].flatMap((name) => [
     `${modules}/${name}/index.js`,

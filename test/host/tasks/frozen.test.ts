@@ -8,6 +8,7 @@ import { checkTask } from '../../../host/tasks/check.ts';
 import { loadTask } from '../../../host/tasks/find.ts';
 import { freezeTask, openFrozenTask } from '../../../host/tasks/frozen.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
+import { commit, git, makeRepository } from '../../support/repositories.ts';
 import { clampTask, freeze, oneTask, repair, rewrite } from './trials.ts';
 
 vi.mock('../../../host/system/sandbox/confine.ts', { spy: true });
@@ -58,6 +59,31 @@ it('refuses to freeze a task that was edited after it was found, and leaves noth
   const run = makeFolder();
   await expect(freezeTask(task, join(run, 'task'), await openSandbox(project))).rejects.toThrow(/was edited/);
   expect(readdirSync(run)).toEqual([]);
+});
+
+it("keeps the start of a run that was proved without the project's own results/", async () => {
+  const files = oneTask();
+  const project = makeRepository({ 'one.py': 'ONE = 1\n', 'check.py': files['task/clean/check.py']! });
+  const freezeHead = () => {
+    const yaml = files['task/task.yaml']!.replace(
+      'runner:',
+      `commit: "${git(project, 'rev-parse', 'HEAD')}", runner:`,
+    );
+    return freeze('tasks/one', writeFiles(project, { 'tasks/one/task.yaml': yaml }));
+  };
+  const before = await freezeHead();
+  const { workspaceHash } = await before.task.prove();
+  const { left_out: _, ...proof } = JSON.parse(readFileSync(join(before.workDir, 'proof.json'), 'utf8'));
+
+  commit(project, { 'results/accuracy.csv': '0.9\n', 'tasks/todo.md': '' });
+  const { task, snapshotDir, sandbox } = await freezeHead();
+  expect((await task.prove()).workspaceHash).not.toBe(workspaceHash);
+  const resumed = await openFrozenTask(
+    snapshotDir,
+    makeFolder({ 'proof.json': JSON.stringify(proof) }),
+    sandbox,
+  );
+  expect((await resumed.createWorkspace(makeScratchFolder(sandbox))).hash).toBe(workspaceHash);
 });
 
 it('gives an ungraded task a workspace and a diff', async () => {

@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
 import { identifyClient } from '../../../host/claude/executable.ts';
@@ -6,6 +7,7 @@ import { failureInTrial } from '../../../host/claude/rehearsal/proof.ts';
 import { withScratch } from '../../../host/system/sandbox/folders.ts';
 import { checkTask } from '../../../host/tasks/check.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
+import { PREVIOUS_CLIENT } from '../../support/previous-client.ts';
 import { commit, git, makeRepository } from '../../support/repositories.ts';
 import { CURRENT_CLIENT } from '../../support/user.ts';
 import { freeze, repair, type Frozen } from './trials.ts';
@@ -96,24 +98,27 @@ it('fails a fix that breaks another file and deletes its test', async () => {
   expect(reason).toMatch(/not the rest of the suite. 1 test failed: tests\/test_stock.py/);
 });
 
-it("lets the real client's model use git, on one commit that holds nothing of the fix", async () => {
-  const { task, sandbox } = frozen;
-  const command = `test "$(git rev-list --all --count)" = 1 && test -z "$(git status --porcelain | grep -v try.sh)" &&
+it.each([CURRENT_CLIENT, PREVIOUS_CLIENT])(
+  'lets the model use git, with a home of its own and one commit that holds nothing of the fix (%#)',
+  async (client) => {
+    const { task, sandbox } = frozen;
+    const command = `test "$HOME" != ${homedir()} && git config --global user.name Me && test "$(git rev-list --all --count)" = 1 && test -z "$(git status --porcelain | grep -v try.sh)" &&
     ! git cat-file --batch-all-objects --batch | grep -q 5000 && echo '# More' >>prices.py && git diff | grep -q More &&
     git add --all && git commit --quiet --message Mine`;
-  await withScratch(sandbox, async (scratch) => {
-    const workspace = await task.createWorkspace(scratch);
-    expect(workspace).toMatchObject({
-      everydayTools: true,
-      readOnly: [],
-      hash: (await task.prove()).workspaceHash,
+    await withScratch(sandbox, async (scratch) => {
+      const workspace = await task.createWorkspace(scratch);
+      expect(workspace).toMatchObject({
+        everydayTools: true,
+        readOnly: [],
+        hash: (await task.prove()).workspaceHash,
+      });
+      const arm = { model: 'claude-fable-5-1', effort: null, settings: null, claude_md: null };
+      const stage = { arm, sandbox, scratch, workspace };
+      expect(await failureInTrial(await identifyClient(client), command, stage)).toBeUndefined();
+      expect(await task.captureEdits(workspace.dir, makeFolder())).toContain('+# More');
     });
-    const arm = { model: 'claude-fable-5-1', effort: null, settings: null, claude_md: null };
-    const stage = { arm, sandbox, scratch, workspace };
-    expect(await failureInTrial(await identifyClient(CURRENT_CLIENT), command, stage)).toBeUndefined();
-    expect(await task.captureEdits(workspace.dir, makeFolder())).toContain('+# More');
-  });
-});
+  },
+);
 
 it('remembers the proof for another run, and still holds no broken control against a trial', async () => {
   const proof = await frozen.task.prove();

@@ -96,8 +96,17 @@ function under(dir: string, files: Record<string, string>): Record<string, strin
 }
 
 /** Runs a command with the access that a workspace asks for on a model's behalf. */
-export function runInWorkspace(command: string, { dir, env, ...access }: Workspace, sandbox: Sandbox) {
+export function runInWorkspace(
+  command: string,
+  { dir, home = dir, env, ...access }: Workspace,
+  sandbox: Sandbox,
+) {
   const temporary = makeScratchFolder(sandbox);
-  const options = { ...access, cwd: dir, env: { ...env, TMPDIR: temporary }, writable: [dir, temporary] };
+  const options = {
+    ...access,
+    cwd: dir,
+    env: { ...env, HOME: home, TMPDIR: temporary },
+    writable: [dir, home, temporary],
+  };
   return runSandboxed(command, sandbox, { ...options, timeoutMs: 120_000 });
 }

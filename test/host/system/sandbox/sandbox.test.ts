@@ -59,3 +59,12 @@ it('is found sound by the probe, unless it does not start or confines nothing', 
     { problem: expect.stringMatching(/a hidden file could be read/) },
   ]);
 });
+
+it('starts although the search for its shell at first takes too long', async () => {
+  const bin = makeFolder({
+    which: '#!/bin/sh\n[ -e "$0.asked" ] || { : >"$0.asked"; exec sleep 5; }\necho "$1"',
+  });
+  vi.stubEnv('PATH', `${bin}:${process.env['PATH']}`);
+  expect(await run('echo started')).toMatchObject({ exitCode: 0, stdout: 'started\n' });
+  expect(existsSync(join(bin, 'which.asked'))).toBe(true);
+});

@@ -14,7 +14,10 @@ async function attachFor(project: string, runner: RunnerName) {
   const commit = git(project, 'rev-parse', 'HEAD');
   const setup = { runner, command: undefined, commit, directory: '.', dependencies: [] };
   const dir = makeFolder();
-  return { dir, ...attachDependencies(await findDependencies(setup, [], sandbox), sandbox, dir) };
+  return {
+    dir,
+    ...attachDependencies(await findDependencies(setup, [], sandbox), sandbox, dir, makeFolder()),
+  };
 }
 
 function worktreeOf(main: string): string {
