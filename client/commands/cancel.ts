@@ -43,7 +43,7 @@ async function cancel({ projectDir, args, options }: Invocation): Promise<number
     print(
       cancelled.length === 0
         ? 'There is no unfinished run here.'
-        : `Cancelled ${cancelled.join(', ')}. Finished trials stay in results/.`,
+        : `Cancelled ${cancelled.join(', ')}. Finished trials are kept.`,
     );
   return EXIT.ok;
 }

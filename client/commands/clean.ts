@@ -77,7 +77,7 @@ async function clean({ projectDir, options }: Invocation): Promise<number> {
   print(removed.length === 0 ? 'Nothing to remove.' : `${dryRun ? 'Would free' : 'Freed'} ${total}.`);
   if (all)
     print(
-      `Evidence stays in each project's results/, your settings in ${configPath()}, and ledgers and Temporal's history in ${dataPath()}.`,
+      `Evidence stays in each project, your settings in ${configPath()}, and ledgers and Temporal's history in ${dataPath()}.`,
     );
   return EXIT.ok;
 }

@@ -6,13 +6,14 @@ import { EXIT, messageOf } from '../../core/errors.ts';
 import { decideFile, type Decision } from '../../core/evidence/decide-file.ts';
 import { oneLine } from '../../core/text.ts';
 import { MEGABYTE, readUserText } from '../../host/system/files.ts';
+import { resultsDir } from '../../host/system/results.ts';
 import { action, type Invocation } from '../action.ts';
 import { JSON_FLAG } from '../flags.ts';
 import { note, print, printJson } from '../terminal/output.ts';
 
 export function declare(command: Command): void {
   command
-    .argument('[file]', 'default: results/results.json')
+    .argument('[file]', "default: the newest run's results.json")
     .option(...JSON_FLAG)
     .action(action(decide));
 }
@@ -27,7 +28,9 @@ function decide({ projectDir, args, options }: Invocation): number {
     if (json) printJson({ decision, reasons });
     else print(decision);
   };
-  const path = resolve(projectDir, args[0] ?? join('results', 'results.json'));
+  // Before any run of ours, results/ may hold what benchmark.py left.
+  const folder = existsSync(resultsDir(projectDir)) ? resultsDir(projectDir) : 'results';
+  const path = resolve(projectDir, args[0] ?? join(folder, 'results.json'));
 
   let file: unknown;
   try {

@@ -1,8 +1,8 @@
 import { existsSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { Command } from 'commander';
 import * as z from 'zod';
-import { EXIT, ExplainedError } from '../../core/errors.ts';
+import { EXIT, ExplainedError, InputError } from '../../core/errors.ts';
 import { forecastLines } from '../../core/experiment/forecast.ts';
 import { setupLines } from '../../core/report/setup.ts';
 import { dropOldClients } from '../../features/clean/leftovers.ts';
@@ -14,12 +14,13 @@ import { forecastHere } from '../../host/run/forecast.ts';
 import { attest } from '../../host/run/gates/attest.ts';
 import { makeFixture, prepare as prepareGate, readPreRunEvidence } from '../../host/run/gates/prepare.ts';
 import { preregister } from '../../host/run/gates/preregister.ts';
-import { listRuns, PREPARED } from '../../host/run/list.ts';
+import { listRuns } from '../../host/run/list.ts';
 import { clearNewest, parkRun } from '../../host/run/newest.ts';
 import { createRun, prepareResultsFolder, type RunOptions } from '../../host/run/open.ts';
 import { withOwnSetup } from '../../host/run/own-setup.ts';
 import { listFolder } from '../../host/system/files.ts';
 import { withLock } from '../../host/system/lock.ts';
+import { isRunFolder, makePrivate, PREPARED, runFolder } from '../../host/system/results.ts';
 import { action, type Invocation } from '../action.ts';
 import { EXPERIMENT, JSON_FLAG } from '../flags.ts';
 import { everydayWarning } from '../terminal/everyday.ts';
@@ -59,10 +60,11 @@ async function prepare({ projectDir, args, options }: Invocation): Promise<numbe
   for (const line of setupLines(draftPlan(await withOwnSetup(runOptions, { tell: note })))) note(line);
   prepareResultsFolder(projectDir);
 
-  const folder = join(projectDir, 'results', PREPARED);
+  const folder = runFolder(projectDir, PREPARED);
+  requireOwnFolder(folder);
+
   return withLock(join(folder, '.lock'), async () => {
-    for (const name of listFolder(folder))
-      if (name !== '.lock') rmSync(join(folder, name), { recursive: true });
+    for (const name of PREPARED_FILES) rmSync(join(folder, name), { recursive: true, force: true });
     const run = createRun(PREPARED, runOptions);
     const context = new RunContext(run, interruption());
     try {
@@ -74,10 +76,36 @@ async function prepare({ projectDir, args, options }: Invocation): Promise<numbe
       if (!(error instanceof ExplainedError)) throw error;
       parkRun(run, error.causes);
       return showOutcome(run, json);
+    } finally {
+      makePrivate(folder);
     }
     if (listRuns(projectDir).at(-1)?.run.state() !== 'parked') clearNewest(projectDir, ['PARKED.md']);
     await showPrepared(context, json);
     return EXIT.ok;
+  });
+}
+
+/** All that the free gates write. The record is not among them, since it shows that the folder is ours. */
+const PREPARED_FILES = [
+  'pre-artifacts',
+  'fixture',
+  'steps',
+  'client.json',
+  'preflight.json',
+  'pre-run-evidence.json',
+  'registered.json',
+  'control.jsonl',
+  'progress.jsonl',
+  'PARKED.md',
+];
+
+function requireOwnFolder(folder: string): void {
+  const isEmpty = listFolder(folder).every((name) => name.startsWith('.'));
+  if (isEmpty || isRunFolder(dirname(folder), PREPARED)) return;
+  throw new InputError({
+    problem: `${folder} holds files that calibrate did not write, so it is left as it is.`,
+    remedy:
+      'Move that folder, or go straight to `calibrate run`, which makes the same checks before it spends.',
   });
 }
 

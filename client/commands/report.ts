@@ -56,6 +56,7 @@ async function open(projectDir: string, name: string | undefined): Promise<numbe
     writeAtomic(
       page,
       await (combined ? renderCombined(combined, 'html') : render(findRun(projectDir, name), 'html')),
+      0o600,
     );
 
   const opener = process.platform === 'darwin' ? 'open' : 'xdg-open';

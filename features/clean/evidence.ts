@@ -1,10 +1,11 @@
 import { basename, join } from 'node:path';
 import { InputError } from '../../core/errors.ts';
 import { listAsked } from '../../host/machine/combined.ts';
-import { hashFile } from '../../host/run/hashes.ts';
 import { listRuns } from '../../host/run/list.ts';
 import { clearNewest } from '../../host/run/newest.ts';
 import { recordRun } from '../../host/run/store.ts';
+import { hashFile } from '../../host/system/files.ts';
+import { resultsDir } from '../../host/system/results.ts';
 import { folderLeftover, type Leftover } from './leftovers.ts';
 
 /** The runs of this project with exactly these ids. Throws, before anything is removed, if one of them must stay. */
@@ -31,7 +32,7 @@ export function evidenceLeftovers(projectDir: string, named: string[]): Promise<
       const leftover = await folderLeftover('evidence', run.path());
       const isMirrored = (name: string) => {
         const hash = hashFile(run.path(name));
-        return hash !== null && hash === hashFile(join(projectDir, 'results', name));
+        return hash !== null && hash === hashFile(join(resultsDir(projectDir), name));
       };
       const remove = () => {
         if (run.hasAttempts()) recordRun(run);

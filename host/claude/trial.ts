@@ -179,7 +179,7 @@ function withoutAccount(line: string, answers: Record<string, unknown>): string 
 export function openRawFiles(prefix: string, withoutKey = (line: string) => line) {
   const greeting = new StreamObserver();
   const open = (path: string) => {
-    const fd = openSync(path, 'w');
+    const fd = openSync(path, 'w', 0o600);
     const lines = lineSplitter((line) => {
       if (!('initialize' in greeting.answers)) greeting.observe(line);
       appendFileSync(fd, `${withoutKey(withoutAccount(line, greeting.answers))}\n`);

@@ -5,7 +5,8 @@ import { renderMarkdown } from '../../core/report/markdown.ts';
 import { Combined, combinedReport, Question } from '../../core/run/combined.ts';
 import { listRuns } from '../run/list.ts';
 import { knownProjects } from '../run/projects.ts';
-import { listFolder, readJson, readJsonIfPresent, writeAtomic, writeJson } from '../system/files.ts';
+import { readJson, readJsonIfPresent, writeAtomic, writeJson } from '../system/files.ts';
+import { hideFolder, listRunIds, runFolder } from '../system/results.ts';
 
 /** The folder of one `run --on`, on the machine that asked. */
 export interface Asked {
@@ -15,7 +16,7 @@ export interface Asked {
 }
 
 export function openAsked(projectDir: string, id: string): Asked {
-  const path = (name: string) => join(projectDir, 'results', id, name);
+  const path = (name: string) => join(runFolder(projectDir, id), name);
   return {
     question: readJson(path('question.json'), Question),
     combined: readJsonIfPresent(path('combined.json'), Combined),
@@ -24,20 +25,22 @@ export function openAsked(projectDir: string, id: string): Asked {
 }
 
 export function storeQuestion(projectDir: string, question: Question): Asked {
-  writeJson(join(projectDir, 'results', question.run_id, 'question.json'), question);
+  const folder = runFolder(projectDir, question.run_id);
+  hideFolder(folder);
+  writeJson(join(folder, 'question.json'), question, 0o600);
   return openAsked(projectDir, question.run_id);
 }
 
 /** Oldest first. */
 export function listAsked(projectDir: string): Asked[] {
-  return listFolder(join(projectDir, 'results'))
-    .filter((id) => existsSync(join(projectDir, 'results', id, 'question.json')))
+  return listRunIds(projectDir)
+    .filter((id) => existsSync(join(runFolder(projectDir, id), 'question.json')))
     .map((id) => openAsked(projectDir, id))
     .sort((a, b) => a.question.created_at.localeCompare(b.question.created_at));
 }
 
 export function findAsked(id: string): Asked | undefined {
-  const projectDir = knownProjects().find((dir) => existsSync(join(dir, 'results', id, 'question.json')));
+  const projectDir = knownProjects().find((dir) => existsSync(join(runFolder(dir, id), 'question.json')));
   return projectDir === undefined ? undefined : openAsked(projectDir, id);
 }
 
@@ -49,9 +52,9 @@ export async function storeAnswers(asked: Asked, answers: Combined['answers']): 
     answers,
   };
   const report = combinedReport(combined);
-  writeAtomic(asked.path('report.md'), renderMarkdown(report));
-  writeAtomic(asked.path('report.html'), await renderHtml(report));
-  writeJson(asked.path('combined.json'), combined);
+  writeAtomic(asked.path('report.md'), renderMarkdown(report), 0o600);
+  writeAtomic(asked.path('report.html'), await renderHtml(report), 0o600);
+  writeJson(asked.path('combined.json'), combined, 0o600);
   return combined;
 }
 

@@ -40,7 +40,7 @@ export function standingVerdict(run: Run): RunSummary | undefined {
     ? `The verdict for ${summary.approved} is revoked: canaries found it failing too many tasks that ${plan.baseline.name} passes.`
     : later &&
       later.summary.approved !== summary.approved &&
-      `The later study ${later.summary.run_id}, which is no longer in results/, ended in ${later.summary.decision}.`;
+      `The later study ${later.summary.run_id}, whose folder is gone, ended in ${later.summary.decision}.`;
   return why
     ? { ...summary, decision: keepDecision(plan.baseline.name), approved: null, summary: why, reasons: [] }
     : summary;

@@ -1,17 +1,12 @@
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { globSync } from 'tinyglobby';
 import * as z from 'zod';
 import { ExplainedError } from '../../core/errors.ts';
 import { sha256 } from '../../core/hash.ts';
-import { readJsonIfPresent } from '../system/files.ts';
+import { hashFile, readJsonIfPresent } from '../system/files.ts';
 import { isWithin } from '../system/paths.ts';
 import type { Run } from './run.ts';
-
-/** Null for a file that is not there. */
-export function hashFile(path: string): string | null {
-  return statSync(path, { throwIfNoEntry: false })?.isFile() ? sha256(readFileSync(path)) : null;
-}
 
 /** The hashes of a run's files that match these patterns, by path within the run. */
 export function hashFiles(run: Run, patterns: string[]): Record<string, string> {

@@ -1,15 +1,13 @@
-import { basename, join } from 'node:path';
+import { basename } from 'node:path';
 import { InputError } from '../../core/errors.ts';
 import { bindRule } from '../../core/rules/index.ts';
 import type { PastRun } from '../../core/rules/rule.ts';
 import type { RunRecord } from '../../core/run/run.ts';
-import { listFolder, readOrWarn } from '../system/files.ts';
+import { readOrWarn } from '../system/files.ts';
+import { listRunIds } from '../system/results.ts';
 import { visibleProjects } from './projects.ts';
 import { Run } from './run.ts';
 import { isRecorded, recordedPlans, recordOf, recordRun } from './store.ts';
-
-/** What `calibrate prepare` leaves to be looked at. It is not a run. */
-export const PREPARED = 'prepared';
 
 export interface ListedRun {
   run: Run;
@@ -18,9 +16,9 @@ export interface ListedRun {
 
 /** A project's runs, oldest first. */
 export function listRuns(projectDir: string): ListedRun[] {
-  return listFolder(join(projectDir, 'results'))
+  return listRunIds(projectDir)
     .map((id) => new Run(projectDir, id))
-    .filter((run) => run.id !== PREPARED && run.exists())
+    .filter((run) => run.exists())
     .flatMap((run) => readOrWarn(() => ({ run, record: run.record() })) ?? [])
     .filter(({ run, record }) => run.id === record.run_id) // A copied folder is not another run.
     .sort((a, b) => a.record.created_at.localeCompare(b.record.created_at));

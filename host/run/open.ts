@@ -1,13 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { relative } from 'node:path';
 import { InputError } from '../../core/errors.ts';
 import type { PlannedTask } from '../../core/experiment/plan.ts';
 import { DAY_MS } from '../../core/input/date.ts';
 import { slug } from '../../core/names.ts';
 import { runCommand, type RunRecord } from '../../core/run/run.ts';
-import { writeAtomic, writeJson } from '../system/files.ts';
+import { writeJson } from '../system/files.ts';
 import { withUserLock } from '../system/lock.ts';
+import { hideFolder, openResultsDir, resultsDir } from '../system/results.ts';
+import { warn } from '../system/warn.ts';
 import { clientOf } from './context.ts';
 import { answersTo, type LoadedExperiment } from './experiments.ts';
 import { changedEvidence } from './hashes.ts';
@@ -124,16 +126,15 @@ export function createRun(id: string, { projectDir, loaded, rule, cites, ...runO
     credits_enabled: false,
     reserve_percent: null,
   };
-  writeJson(run.path('run.json'), record);
+  hideFolder(run.path());
+  writeJson(run.path('run.json'), record, 0o600);
   return run;
 }
 
 export function prepareResultsFolder(projectDir: string): void {
-  const ignore = join(projectDir, 'results', '.gitignore');
-  if (!existsSync(ignore)) writeAtomic(ignore, '*\n');
-  // Otherwise `go test ./...` would compile the models' edits as packages of the user's own module.
-  const boundary = join(projectDir, 'results', 'go.mod');
-  if (!existsSync(boundary) && existsSync(join(projectDir, 'go.mod')))
-    writeAtomic(boundary, 'module results\n');
+  const isNew = !existsSync(resultsDir(projectDir));
+  const folder = relative(projectDir, openResultsDir(projectDir));
+  if (isNew && folder !== 'results')
+    warn(`results/ is your own, so the evidence of runs here is kept in ${folder}/.`);
   rememberProject(projectDir);
 }

@@ -1,11 +1,11 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { basename } from 'node:path';
 import * as z from 'zod';
 import { errorCode } from '../../core/errors.ts';
 import { sha256 } from '../../core/hash.ts';
 import { slug } from '../../core/names.ts';
 import { listFolder, readCached, readJson, readOrWarn, writeJson } from '../system/files.ts';
-import { dataPath } from '../system/paths.ts';
+import { dataPath, ownFolders } from '../system/paths.ts';
 
 const Project = z.object({ format: z.literal(1), dir: z.string() });
 
@@ -13,6 +13,10 @@ const Project = z.object({ format: z.literal(1), dir: z.string() });
 export function rememberProject(dir: string): void {
   const path = dataPath('projects', `${sha256(dir).slice(0, 16)}.json`);
   if (!readCached(path, Project)) writeJson(path, { format: 1, dir });
+  for (const folder of ownFolders()) {
+    mkdirSync(folder, { recursive: true });
+    chmodSync(folder, 0o700);
+  }
 }
 
 export function knownProjects(): string[] {

@@ -1,5 +1,5 @@
 import { appendFileSync, existsSync, readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ExplainedError } from '../../core/errors.ts';
 import { Results } from '../../core/evidence/results.ts';
@@ -15,22 +15,25 @@ import {
   writeJson,
 } from '../system/files.ts';
 import { isLocked, tryLock, type Lock } from '../system/lock.ts';
+import { runFolder } from '../system/results.ts';
 import { appendEvent, controlPath, foldStatus } from './control.ts';
 
-/** One run's folder under `results/`. Every command and worker reads and changes a run's state through this. */
+/** One run's folder of evidence. Every command and worker reads and changes a run's state through this. */
 export class Run {
   readonly projectDir: string;
   readonly id: string;
+  private readonly folder: string;
   private stored: RunRecord | undefined;
   private folded: { size: number; status: RunStatus } | undefined;
 
   constructor(projectDir: string, id: string) {
     this.projectDir = projectDir;
     this.id = id;
+    this.folder = runFolder(projectDir, id);
   }
 
   path(...parts: string[]): string {
-    return join(this.projectDir, 'results', this.id, ...parts);
+    return join(this.folder, ...parts);
   }
 
   exists(): boolean {
@@ -41,19 +44,19 @@ export class Run {
   requireFolder(): void {
     if (this.exists()) return;
     throw new ExplainedError({
-      problem: `The folder of ${this.id} is no longer in ${join(this.projectDir, 'results')}.`,
+      problem: `The folder of ${this.id} is no longer in ${dirname(this.folder)}.`,
       remedy: 'If you moved the project, repeat the command in its new place: the run goes on from there.',
     });
   }
 
   write(file: string, content: string | Buffer): void {
     this.requireFolder();
-    writeAtomic(this.path(file), content);
+    writeAtomic(this.path(file), content, 0o600);
   }
 
   writeJson(file: string, value: unknown): void {
     this.requireFolder();
-    writeJson(this.path(file), value);
+    writeJson(this.path(file), value, 0o600);
   }
 
   /** What the run is, with what the user last asked of it. */
@@ -117,7 +120,8 @@ export class Run {
 
   /** Progress is only for show, so a folder that has moved must not stop the paid trial that reports it. */
   tell(event: ProgressEvent): void {
-    if (this.exists()) appendFileSync(this.path('progress.jsonl'), `${JSON.stringify(event)}\n`);
+    if (this.exists())
+      appendFileSync(this.path('progress.jsonl'), `${JSON.stringify(event)}\n`, { mode: 0o600 });
   }
 
   announce(text: string): void {

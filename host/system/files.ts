@@ -3,7 +3,9 @@ import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import type * as z from 'zod';
 import { explain, ExplainedError, InputError, messageOf } from '../../core/errors.ts';
+import { sha256 } from '../../core/hash.ts';
 import { refuseNewerFormat } from '../../core/input/format.ts';
+import { isInOwnFolders } from './paths.ts';
 import { warn } from './warn.ts';
 
 export const MEGABYTE = 1024 * 1024;
@@ -27,12 +29,18 @@ export function readUserText(path: string, maxBytes = MEGABYTE): string {
 
 /** The file is whole or absent, even after a power cut or on a full disk. */
 export function writeAtomic(path: string, content: string | Buffer, mode?: number): void {
-  mkdirSync(dirname(path), { recursive: true });
-  writeFileAtomic.sync(path, content, mode === undefined ? {} : { mode });
+  const isPrivate = mode === 0o600 || isInOwnFolders(path);
+  mkdirSync(dirname(path), { recursive: true, ...(isPrivate && { mode: 0o700 }) });
+  writeFileAtomic.sync(path, content, mode === undefined && !isPrivate ? {} : { mode: mode ?? 0o600 });
 }
 
-export function writeJson(path: string, value: unknown): void {
-  writeAtomic(path, `${JSON.stringify(value, null, 2)}\n`);
+export function writeJson(path: string, value: unknown, mode?: number): void {
+  writeAtomic(path, `${JSON.stringify(value, null, 2)}\n`, mode);
+}
+
+/** Null for a file that is not there. */
+export function hashFile(path: string): string | null {
+  return statSync(path, { throwIfNoEntry: false })?.isFile() ? sha256(readFileSync(path)) : null;
 }
 
 /** Reads a file that this product stored. */
@@ -74,7 +82,7 @@ export function readCached<Schema extends z.ZodType>(
 
 /** The sorted names in a folder; none if there is no such folder. */
 export function listFolder(path: string): string[] {
-  return statSync(path, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(path).sort() : [];
+  return existsSync(path) && statSync(path).isDirectory() ? readdirSync(path).sort() : [];
 }
 
 /** For files of other runs than the one at hand, whose damage must not stop it. */

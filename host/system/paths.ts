@@ -19,6 +19,10 @@ export const dataPath = (...parts: string[]) => join(folders.data, ...parts);
 /** What can be made again: tools, proofs and indexes. */
 export const cachePath = (...parts: string[]) => join(folders.cache, ...parts);
 
+/** Nobody but the user may look into these. */
+export const ownFolders = () => [configPath(), dataPath(), cachePath()];
+export const isInOwnFolders = (path: string) => ownFolders().some((folder) => isWithin(folder, path));
+
 /** Claude Code's own folder. */
 export function claudeConfigDir(): string {
   return process.env['CLAUDE_CONFIG_DIR'] || join(homedir(), '.claude');

@@ -1,9 +1,10 @@
-import { appendFileSync, existsSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, readdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { inOrder } from '../../host/claude/rehearsal/scripted-api.ts';
 import { LIGHT_CLIENT } from '../support/light-client.ts';
 import { createMachine } from '../support/machine.ts';
+import { git } from '../support/repositories.ts';
 import { atMedium, CHECK, DONE, invoiceRepair } from '../support/scripts.ts';
 
 test('two good repairs give USE_MEDIUM, with evidence that can be checked', async () => {
@@ -90,18 +91,35 @@ test('two extra turns at medium give KEEP_HIGH, as one JSON object', async () =>
   expect(exitCode).toBe(0);
 });
 
-test('prepare passes the free gates, and keeps what the script left as a past run', async () => {
-  const machine = await createMachine({
-    client: LIGHT_CLIENT,
-    files: { 'results/report.md': 'Decision: KEEP_HIGH\n', 'results/raw/default_high.stdout.json': '{}' },
-  });
+test("prepare and run leave the user's own results alone, and their evidence is private and never staged", async () => {
+  const own = {
+    'results/.gitignore': '*.tmp\n',
+    'results/prepared/table.csv': 'a,b\n',
+    'results/raw/default_high.stdout.json': '{}',
+    'results/report.md': '# Mine\n',
+    'results/results.json': '[]',
+  };
+  const machine = await createMachine({ client: LIGHT_CLIENT, files: own });
   const { stdout, stderr, exitCode } = await machine.calibrate('prepare');
   expect(exitCode, stderr).toBe(0);
   expect(stdout).toContain('PREPARE OK');
   expect(stderr).toContain('Your everyday setting is');
-  expect(machine.read('results/prepared/fixture/invoice/broken/invoice.py')).toContain(
+  expect(stderr).toContain('is kept in .calibrate/results/');
+  expect(machine.read('.calibrate/results/prepared/fixture/invoice/broken/invoice.py')).toContain(
     'subtotal_cents < -1000',
   );
   expect(machine.api.requests).toEqual([]);
-  expect(machine.read(`results/${machine.runs()[0]?.id}/report.md`)).toBe('Decision: KEEP_HIGH\n');
+
+  expect((await machine.calibrate('run')).stdout).toContain('DECISION: USE_MEDIUM');
+  expect((await machine.calibrate('decide')).stdout).toBe('USE_MEDIUM');
+  for (const [file, text] of Object.entries(own)) expect(machine.read(file)).toBe(text);
+  git(machine.projectDir, 'init', '--quiet');
+  git(machine.projectDir, 'add', '-A');
+  expect(git(machine.projectDir, 'ls-files').trim().split('\n')).toEqual([
+    'access-attestation.json',
+    ...Object.keys(own),
+  ]);
+  const evidence = join(machine.projectDir, '.calibrate/results');
+  const files = readdirSync(evidence, { recursive: true, encoding: 'utf8' });
+  expect(files.filter((file) => statSync(join(evidence, file)).mode & 0o077)).toEqual([]);
 });

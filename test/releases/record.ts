@@ -1,7 +1,7 @@
-// Adds a release to samples/: `npx tsx test/releases/record.ts CHECKOUT`, where CHECKOUT is that release, built.
+// Adds a release to samples/: `npx tsx test/releases/record.ts CHECKOUT NAME`, where CHECKOUT is that release, built.
 // Everything is made by the release's own command and test support.
 import assert from 'node:assert/strict';
-import { existsSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -42,7 +42,21 @@ baseline: { name: full, effort: high, claude_md: { source: CLAUDE.md } }
 candidates: [{ name: lean, effort: medium, claude_md: { source: CLAUDE.md, drop: [Style] } }]
 tasks: [invoice]
 `,
-  'experiments/paused.yaml': `rule: study\n${PAIR.replaceAll('medium', 'low')}`,
+  'experiments/paused.yaml': `format: 2\nrule: study\n${PAIR.replaceAll('medium', 'low')}`,
+  'experiments/ladder.yaml': `format: 2\nrule: compare\n${PAIR}limits: { max_pairs: 3 }\n`,
+  'experiments/two.yaml': `format: 2
+rule: study
+baseline: { name: xhigh, effort: xhigh }
+candidates: [{ name: medium, effort: medium }, { name: max, effort: max }]
+tasks: [invoice]
+`,
+  'experiments/own.yaml': `format: 2\n${PAIR.replace('effort: high', 'effort: high, setup: mine')}`,
+  'experiments/words.yaml': `format: 2
+rule: style
+baseline: { name: none, effort: high }
+candidates: [{ name: mine, claude_md: { source: CLAUDE.md } }]
+prompts: [Why?, How?]
+`,
   'experiments/mined.yaml': PAIR.replace('invoice', 'tasks/*'),
   'experiments/handed.yaml': PAIR,
   'experiments/cancelled.yaml': PAIR,
@@ -82,13 +96,17 @@ async function record(): Promise<void> {
   await succeed('tasks mine --count 1');
   const mined = await succeed('run mined --rehearse');
   const quick = await succeed('run');
+  const own = await succeed('run own');
+  const words = await succeed('run words --yes');
   const stranded = await strandRuns();
 
   steady.installSteadyClient(user, HABITS);
   const study = await succeed('run study --yes');
   const canary = await succeed('run study --canary --yes');
+  const ladder = await succeed('run ladder --yes');
+  const two = await succeed('run two --yes --jobs 3');
   const before = paid();
-  const paused = await killWhen(() => paid() >= before + study.pairs * 2 - 2, 'run', 'paused', '--yes');
+  const paused = await killWhen(() => paid() >= before + 24, 'run', 'paused', '--yes', '--jobs', '2');
   writeFiles(user.home, EVERYDAY_MODEL);
   await succeed('apply study --yes');
 
@@ -101,7 +119,8 @@ async function record(): Promise<void> {
     [scratch, '/sample/tmp'],
     [`${homedir()}/`, '/sample/home/'],
   ]);
-  const runs = { quick: quick.run_id, study: study.run_id, canary: canary.run_id, mined: mined.run_id };
+  const finished = { quick, study, canary, mined, own, words, ladder, two };
+  const runs = Object.fromEntries(Object.entries(finished).map(([name, { run_id }]) => [name, run_id]));
 
   for (const line of ['history', 'status', 'tasks list', 'tasks check tasks/*', 'prepare mined', 'doctor'])
     await ask(line);
@@ -111,12 +130,12 @@ async function record(): Promise<void> {
   }
   writeFiles(user.home, EVERYDAY_MODEL);
   for (const line of ['apply study', 'apply study --undo', 'run parked']) await ask(line);
-  const resumed = await ask('run paused');
+  const resumed = await ask('run paused --jobs 1');
   await ask('cancel handed');
 
   const sample: Sample = {
     clientVersion: plan.client_version,
-    runs: { ...runs, ...stranded, paused },
+    runs: { ...runs, ...stranded, paused } as Sample['runs'],
     task: { name: plan.tasks[0].name, hash: plan.tasks[0].hash },
     beforeApply: BEFORE_APPLY,
     pausedStudy: { ended: ended.length, total: resumed.pairs * 2 },
@@ -129,7 +148,7 @@ async function record(): Promise<void> {
     (path) => /^\/(?!usr\/|bin$)/.test(path) && files.some(({ content }) => content?.includes(path)),
   );
   assert.deepEqual(telling, [], 'The sample would name these programs of this machine.');
-  writeSample(`${JSON.parse(readFileSync(join(checkout, 'package.json'), 'utf8')).version}.json.br`, sample);
+  writeSample(`${process.argv[3]}.json.br`, sample);
 }
 
 /** Three runs of the real client, each left after its first trial. */

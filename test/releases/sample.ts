@@ -12,7 +12,7 @@ export type RunName = 'quick' | 'study' | 'canary' | 'mined' | 'paused' | 'hande
 
 export interface Sample {
   clientVersion: string;
-  runs: Record<RunName, string>;
+  runs: Record<RunName, string> & Partial<Record<'own' | 'words' | 'ladder' | 'two', string>>;
   /** The mined task, and its hash in a plan. */
   task: { name: string; hash: string };
   /** The project's files as they were before `apply`. */
@@ -44,7 +44,7 @@ const placesOf = ({ root, home, projectDir }: Folders): [mark: string, text: str
   ['{{project-key}}', sha256(projectDir).slice(0, 16)],
 ];
 
-/** The project and the user's data. A file whose hash another file holds gets no marks. */
+/** The project and the user's data. A file whose hash another file holds gets no marks, nor does one that repeats it. */
 export function packFiles(user: Folders): Sample['files'] {
   const mark = (text: string) => placesOf(user).reduce((all, [to, from]) => all.replaceAll(from, to), text);
   const found = [user.projectDir, dataFolder(user.home)].flatMap((dir) =>
@@ -62,7 +62,7 @@ export function packFiles(user: Folders): Sample['files'] {
   const hashes = new Set(found.flatMap(({ content }) => content?.match(/[\da-f]{64}/g) ?? []));
   return found.map(({ content, ...file }) => {
     if (content === undefined) return file;
-    return hashes.has(sha256(content))
+    return hashes.has(sha256(content)) || file.path.endsWith('/results.json')
       ? { ...file, content, hashed: true }
       : { ...file, content: mark(content) };
   });
@@ -106,6 +106,8 @@ export const HABITS = {
   high: { cost: 0.01, repairs: true },
   medium: { cost: 0.007, repairs: true },
   low: { cost: 0.007, repairs: true },
+  xhigh: { cost: 0.01, repairs: true },
+  max: { cost: 0.02, repairs: true },
 };
 
 /** Every key in a JSON value, as a path such as `.runs[].state`. */

@@ -7,7 +7,7 @@ import { writeFiles } from '../support/folders.ts';
 import { LIGHT_CLIENT, lightClient } from '../support/light-client.ts';
 import { until } from '../support/machine.ts';
 import { attestation } from '../support/user.ts';
-import { startWorker } from '../support/workers.ts';
+import { startWorker, uniqueName } from '../support/workers.ts';
 import { machineWith } from './machine.ts';
 import { EVERYDAY_MODEL, keysOf, readHelp, readSample, SAMPLES } from './sample.ts';
 
@@ -51,7 +51,16 @@ describe.each(readdirSync(SAMPLES).filter((name) => name.endsWith('.json.br')))(
   test('its runs are listed, reported, decided and verified', async () => {
     const { ask, calibrate } = await upgradedUser();
     const states = { paused: 'paused', handed: 'paused', cancelled: 'cancelled', parked: 'parked' };
-    const decisions = { quick: 'USE_MEDIUM', study: 'USE_LEAN', canary: 'USE_LEAN', mined: 'USE_MEDIUM' };
+    const decisions = {
+      quick: 'USE_MEDIUM',
+      study: 'USE_LEAN',
+      canary: 'USE_LEAN',
+      mined: 'USE_MEDIUM',
+      own: 'USE_MEDIUM',
+      words: 'INCONCLUSIVE',
+      ladder: 'COMPARED',
+      two: 'USE_MEDIUM',
+    };
     const listed = (await ask('history')).runs;
     expect(listed).toHaveLength(Object.keys(runs).length);
     for (const [run, state] of Object.entries(states))
@@ -62,10 +71,11 @@ describe.each(readdirSync(SAMPLES).filter((name) => name.endsWith('.json.br')))(
 
     for (const [run, decision] of Object.entries(decisions)) {
       const run_id = runs[run as keyof typeof decisions];
+      if (!run_id) continue; // The first release had no such run.
       expect(listed).toContainEqual(expect.objectContaining({ run_id, state: 'finished', decision }));
       expect(await ask(`report ${run_id}`)).toMatchObject({ run_id, decision });
       // Grading a whole study again would show no more than grading its canary does.
-      const regrade = run === 'study' ? ' --no-regrade' : '';
+      const regrade = ['study', 'two'].includes(run) ? ' --no-regrade' : '';
       expect(await ask(`verify ${run_id}${regrade}`, `verify ${run_id} --no-regrade`)).toMatchObject({
         decision,
         faults: [],
@@ -83,7 +93,9 @@ describe.each(readdirSync(SAMPLES).filter((name) => name.endsWith('.json.br')))(
   test('its paused study and its parked run resume, and no ended trial is paid for again', async () => {
     const { ask, json, paid } = await upgradedUser();
     const { ended, total } = sample.pausedStudy;
-    expect(await ask('run paused')).toMatchObject({
+    expect(
+      await ask(Object.keys(sample.answers).find((line) => line.startsWith('run paused'))!),
+    ).toMatchObject({
       run_id: runs.paused,
       decision: 'USE_LOW',
       pairs: total / 2,
@@ -97,7 +109,7 @@ describe.each(readdirSync(SAMPLES).filter((name) => name.endsWith('.json.br')))(
 
   test('a new worker finishes the run that was handed to the old one, and no other', async () => {
     const machine = await upgradedUser();
-    const worker = await startWorker(machine, 'sample');
+    const worker = await startWorker(machine, uniqueName('sample'));
     const handed = () => machine.runs().find(({ id }) => id === runs.handed);
     await until(() => handed()?.results() ?? /park/i.test(worker.log()));
     expect((await machine.json(`verify ${runs.handed} --no-regrade`)).value).toMatchObject({

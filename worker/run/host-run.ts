@@ -7,6 +7,7 @@ import { runQueue } from '../../core/names.ts';
 import { RunContext } from '../../host/run/context.ts';
 import { parkRun } from '../../host/run/newest.ts';
 import { Run } from '../../host/run/run.ts';
+import { makePrivate } from '../../host/system/results.ts';
 import type { Temporal } from '../connection.ts';
 import { awaitWorkflow, startWorkflow, takeOver, workflowIdOf } from '../executions.ts';
 import { createWorker, temporalLogPath, whileWorking } from '../runtime.ts';
@@ -70,6 +71,7 @@ export async function hostRun(
       clearInterval(watch);
       pausing.abort();
       await Promise.allSettled(hosting.inFlight.values());
+      makePrivate(run.path());
     }
   });
 }
