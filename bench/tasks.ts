@@ -15,7 +15,7 @@ import { join } from 'node:path';
 import { execaSync } from 'execa';
 import { PACKAGE_DIR } from '../host/system/paths.ts';
 import { openSandbox } from '../host/system/sandbox/folders.ts';
-import { taskFoldersIn } from '../host/tasks/find.ts';
+import { taskFoldersIn } from '../host/tasks/definition.ts';
 import { openProject } from '../host/tasks/making/project.ts';
 import { checkCommand } from '../host/tasks/suite.ts';
 

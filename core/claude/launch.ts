@@ -3,7 +3,6 @@ import type { Settings } from '../experiment/parts/part.ts';
 import { toolPrefixOf } from './setup/parts.ts';
 import { mergeSettings } from './setup/without.ts';
 
-const REPAIR_TOOLS = 'Bash,Edit,Read';
 /** Those of an everyday session, less the ones that reach the web, a schedule or another session. */
 const EVERYDAY_TOOLS = 'Agent,Bash,Edit,Read,Skill,ToolSearch,Write';
 
@@ -44,7 +43,8 @@ export interface Confinement {
 
 export interface Launch {
   arm: ArmSetting;
-  everydayTools?: boolean | undefined;
+  /** The tools to offer where there is no set-up to name them. By default the everyday ones. */
+  tools?: string[] | undefined;
   maxTurns: number;
   confinement: Confinement;
   /** The folder that holds the arm's CLAUDE.md, if it has one. */
@@ -57,18 +57,17 @@ export function clientArguments({
   maxTurns,
   confinement,
   notesDir,
-  everydayTools,
+  tools = EVERYDAY_TOOLS.split(','),
   setup,
 }: Launch): string[] {
   const { flags, settings } = launchOf(arm);
-  const offered = setup?.tools ?? (everydayTools ? EVERYDAY_TOOLS : REPAIR_TOOLS).split(',');
+  const offered = setup?.tools ?? tools;
   const denied = offered.filter((tool) => !SANDBOXED_TOOLS.includes(tool));
   const servers = setup?.servers.map((server) => toolPrefixOf(server).slice(0, -2)) ?? [];
   const allowed = [...offered.filter((tool) => !denied.includes(tool)), ...servers];
   // A rule that denies a tool would take it out of the request. One that asks is refused, since nobody answers.
   // An isolated subagent works in the cloud, or has git run outside the sandbox.
-  const guards =
-    setup || everydayTools ? [{ permissions: { ask: denied, deny: ['Agent(isolation:*)'] } }] : [];
+  const guards = { permissions: { ask: denied, deny: ['Agent(isolation:*)'] } };
   return [
     ['--restricted', ...flags],
     ['--tools', offered.join(','), '--allowedTools', allowed.join(',')],
@@ -80,9 +79,7 @@ export function clientArguments({
     ['--max-turns', String(maxTurns)],
     [
       '--settings',
-      JSON.stringify(
-        mergeSettings([setup?.settings ?? {}, settings, ...guards, strictSettings(confinement)]),
-      ),
+      JSON.stringify(mergeSettings([setup?.settings ?? {}, settings, guards, strictSettings(confinement)])),
     ],
     notesDir ? ['--add-dir', notesDir] : [],
     setup?.pluginDirs.flatMap((dir) => ['--plugin-dir', dir]) ?? [],

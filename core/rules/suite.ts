@@ -8,26 +8,16 @@ const FEWEST_TASKS = 10;
 /** Fewer passes in a row than this say little about a suite. */
 const FEWEST_TRIALS = 10;
 
-const REMAKE =
-  'Delete them from tasks/ and make them again with `calibrate tasks mine` or `calibrate tasks mutate`.';
-
 /** Why an answer on these tasks may say little. `outcomes` are the run's own, or before it the user's earlier ones. */
 export function suiteWarnings(plan: Pick<Plan, 'tasks' | 'rehearsal'>, outcomes: TaskOutcome[]): string[] {
   const tasks = plan.tasks.filter(({ graded }) => graded);
   const open = tasks.filter((task) => task.catches_cheats === false);
-  const older = open.filter((task) => !task.prompt_kind);
-  const newer = open.filter((task) => task.prompt_kind);
-  const unknown = tasks.filter((task) => task.catches_cheats === undefined);
   const some = ({ length }: PlannedTask[]) => `${length} of ${plural(tasks.length, 'task')}`;
   return [
     tasks.length < FEWEST_TASKS &&
       `The suite has only ${plural(tasks.length, 'task')}. With fewer than ${FEWEST_TASKS}, an answer says little about your other work; \`calibrate tasks mine\` makes more.`,
-    older.length > 0 &&
-      `${some(older)} cannot catch a cheat (${named(older)}). In task format 1 without hidden tests, special-casing the visible tests passes, and so does breaking others. ${REMAKE}`,
-    newer.length > 0 &&
-      `${some(newer)} cannot catch a cheat (${named(newer)}). No test is hidden, so special-casing the visible ones passes. Add hidden tests, or leave them out.`,
-    unknown.length > 0 &&
-      `${some(unknown)} may not catch a cheat. On a task that an earlier release made, a trial can pass by special-casing the visible tests, or while breaking others. ${REMAKE}`,
+    open.length > 0 &&
+      `${some(open)} cannot catch a cheat (${named(open)}). No test is hidden, so special-casing the visible ones passes. Add hidden tests, or delete them and run \`calibrate tasks mine\`.`,
     !plan.rehearsal &&
       isAlwaysPassed(tasks, outcomes) &&
       `Every arm has passed these tasks every time (${plural(outcomes.length, 'trial')}), so they may be too easy to tell settings apart. The answer holds only for work as easy; \`calibrate tasks mine\` makes tasks from real commits.`,

@@ -1,4 +1,4 @@
-import { applyPatch, parsePatch, type StructuredPatch } from 'diff';
+import { applyPatch, parsePatch, structuredPatch, type StructuredPatch } from 'diff';
 import { InputError, messageOf } from '../errors.ts';
 
 /** One change to one file of the clean tree. `where` locates it in messages. */
@@ -41,7 +41,7 @@ export function applyBreaks(clean: Texts, breaks: Break[]): Texts {
   return texts;
 }
 
-export function occurrences(text: string, part: string): number {
+function occurrences(text: string, part: string): number {
   let count = 0;
   for (let at = text.indexOf(part); at !== -1 && part; at = text.indexOf(part, at + 1)) count++;
   return count;
@@ -66,4 +66,38 @@ function applyBreak(text: string | null, change: Break): string | null {
     `${JSON.stringify(change.from)} occurs ${count} times in ${change.file}, and must occur exactly once`,
     count === 0 ? 'Copy it from the clean file.' : 'Add some of the text around it to "from" and "to".',
   );
+}
+
+export interface Replacement {
+  from: string;
+  to: string;
+}
+
+/** Small replacements that, made in order, turn one text into another. Each `from` occurs exactly once. */
+export function replacementsBetween(before: string, after: string): Replacement[] {
+  for (const context of [0, 1, 3, 10]) {
+    const replacements = structuredPatch('', '', before, after, '', '', { context }).hunks.map(
+      ({ lines }) => ({
+        from: side(lines, '-'),
+        to: side(lines, '+'),
+      }),
+    );
+    if (replay(before, replacements) === after) return replacements;
+  }
+  return [{ from: before, to: after }];
+}
+
+function side(lines: string[], sign: string): string {
+  return lines
+    .filter((line) => line.startsWith(sign) || line.startsWith(' '))
+    .map((line) => line.slice(1))
+    .join('\n');
+}
+
+function replay(text: string, replacements: Replacement[]): string | undefined {
+  for (const { from, to } of replacements) {
+    if (from.trim() === '' || to.trim() === '' || occurrences(text, from) !== 1) return undefined;
+    text = text.replace(from, () => to);
+  }
+  return text;
 }

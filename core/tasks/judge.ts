@@ -8,8 +8,6 @@ import { fileOf, idsWith, isNamedBy, isNamedExactly, someOf, without, type Suite
 export const Standard = z.object({
   passing: z.array(z.string()),
   planted_failures: z.number().int().nonnegative(),
-  /** Absent from the proofs of releases that took a JUnit case marked as not run for a pass. */
-  only_tests_that_ran: z.literal(true).optional(),
 });
 export type Standard = z.infer<typeof Standard>;
 
@@ -21,12 +19,11 @@ export function standardOf(control: SuiteRun, ignore: string[], fails: string[] 
   return {
     passing: idsWith(control, 'passed').filter((id) => !isIgnored(id)),
     planted_failures: plantedFailures(control),
-    only_tests_that_ran: true,
   };
 }
 
 /** Why a run falls short of the standard, or null if it does not. */
-export function shortfall(run: SuiteRun, standard: Standard, hiddenTests: string[]): string | null {
+export function whyItFails(run: SuiteRun, standard: Standard, hiddenTests: string[]): string | null {
   if (run.limitReached) return `The tests reached the grader's ${run.limitReached} limit.`;
   if (run.outcomes.size === 0) return 'The tests did not report.';
   if (run.planted.includes('passed')) return 'The planted test passed, so the assertions were disarmed.';
@@ -43,17 +40,7 @@ const DISK_FULL = /\b(ENOSPC|EDQUOT)\b|no space left|quota exceeded|disk (is )?f
 const STARVED =
   /\b(ENOMEM|EAGAIN|ENFILE|SIGKILL|SIGTERM|Killed|Timeout(Error|Expired|Exception))\b|cannot allocate memory|temporarily unavailable|timed out|timeout (of|>)/i;
 
-/**
- * Whether a busy machine, a full disk or a kill could explain a shortfall.
- * A test that plainly failed gets no second try, which would flatter a repair that works only at times.
- */
-export function mayBeMachineFault(run: SuiteRun, standard: Standard): boolean {
-  if (run.limitReached) return run.limitReached === 'time';
-  if (run.planted.includes('passed')) return false;
-  const hasFailure = standard.passing.some((id) => run.outcomes.get(id) === 'failed');
-  return !hasFailure || looksStarved(run);
-}
-
+/** Whether a busy machine, a full disk or a kill could explain a run's failures. */
 export function looksStarved(run: SuiteRun): boolean {
   return foundDiskFull(run) || STARVED.test(run.output);
 }
@@ -122,7 +109,7 @@ export function breakFault(broken: SuiteRun, failing: string[], named: string[])
   }
   if (failing.length === 0) {
     return {
-      problem: 'its checker cannot fail: every visible test passes with the break.',
+      problem: 'its checker cannot fail: every test passes with the break.',
       remedy: 'Add a test that the break fails.',
     };
   }
@@ -135,7 +122,7 @@ export function breakFault(broken: SuiteRun, failing: string[], named: string[])
   if (findings.length === 0) return undefined;
   return {
     problem: `the break ${findings.join(', and ')}.`,
-    remedy: 'Make "fails" name exactly the visible tests that fail.',
+    remedy: 'Make "fails" name exactly those of "tests" that fail.',
   };
 }
 

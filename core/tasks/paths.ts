@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
-import type { Format2Spec, TaskSpec } from './task-file.ts';
+import type { TaskSpec } from './task-file.ts';
 
 const LITTER =
   /^(\.DS_Store|\._.*|Thumbs\.db|__pycache__|.*\.py[co]|\.(pytest|mypy|ruff)_cache|\.git|\.idea|\.vscode|\.claude|node_modules|.*~|.*\.(sw[nop]|orig|bak)|\.#.*|#.*#)$/;
@@ -23,16 +23,6 @@ export function looksLikeTest(path: string): boolean {
 /** Test files, and what they stand on: helpers, snapshots and the runner's configuration. */
 export function belongsToTests(path: string): boolean {
   return TEST_FILE.test(path) || TEST_SUPPORT.test(path);
-}
-
-/** A pattern never makes a test editable, nor anything that could change how the tests run. */
-export function editableMatcher({
-  editable,
-  tests,
-}: Pick<TaskSpec, 'editable' | 'tests'>): (path: string) => boolean {
-  const matchesPattern = picomatch(editable, { nonegate: true });
-  return (path) =>
-    !tests.includes(path) && (editable.includes(path) || (matchesPattern(path) && !belongsToTests(path)));
 }
 
 const CODE =
@@ -78,7 +68,7 @@ const HELPER_FOLDER = /^(fixtures?|goldens?|test(ing)?[-_]?(utils?|helpers?|data
 const OUTPUT_FOLDER = /^(snapshots|expected|specs?)$/;
 
 /**
- * For format 2: test files, with their helpers, expected outputs and configuration. A name that source may also have
+ * Test files, with their helpers, expected outputs and configuration. A name that source may also have
  * is judged by the tree's `paths`, and never takes in one of the files that are `known` to be source.
  */
 export function testSupportMatcher(
@@ -104,11 +94,11 @@ export function testSupportMatcher(
 }
 
 /**
- * In a task of format 2 every file is graded but the tests, what they stand on and the runner's configuration.
+ * Every file is graded but the tests, what they stand on and the runner's configuration.
  * `paths` are those of the clean tree, and `undone` those that the task reverts or breaks.
  */
 export function sourceMatcher(
-  spec: Pick<Format2Spec, 'directory' | 'options' | 'tests' | 'hidden' | 'editable'>,
+  spec: Pick<TaskSpec, 'directory' | 'options' | 'tests' | 'hidden' | 'editable'>,
   suite: string[],
   paths: string[],
   undone: string[],
@@ -119,10 +109,46 @@ export function sourceMatcher(
   const withoutExtension = (path: string) => path.replace(/\.\w+$/, '');
   const named = (spec.options ?? []).map((option) => posix.join(spec.directory, option.replace(/^-.*=/, '')));
   const isTest = (path: string) => isInSuite(path) || spec.tests.includes(path) || spec.hidden.includes(path);
+  const matchesEditable = picomatch(spec.editable, { nonegate: true });
   return (path) => {
     if (spec.editable.includes(path)) return true;
+    if (matchesEditable(path) && !isTest(path) && !belongsToTests(path)) return true;
     if (supportsTests(path) || RUNNER_CONFIGURATION.test(path)) return false;
     if (named.includes(path) || named.includes(withoutExtension(path))) return false;
     return path.endsWith('.rs') || !isTest(path);
+  };
+}
+
+/** Code that the tests are not about. */
+const PERIPHERY =
+  /^(docs?|examples?|demos?|bench(marks?)?|scripts|playground|dist|build)\/|(^|\/)(\.|(node_modules|vendor|fixtures)\/|(setup|noxfile)\.py$)/;
+
+/** The files of a project folder by their role. Paths are from the repository's top. */
+export interface Layout {
+  tests: string[];
+  sources: string[];
+}
+
+/** If `paths` are only some of a tree's, `supportsTests` must be made from them all. */
+export function layoutOf(
+  paths: string[],
+  directory: string,
+  testPatterns: string[],
+  supportsTests = testSupportMatcher(paths, suiteMatcher(testPatterns, directory)),
+): Layout {
+  const isTest = suiteMatcher(testPatterns, '.');
+  const prefix = directory === '.' ? '' : `${directory}/`;
+  const inner = paths
+    .filter((path) => path.startsWith(prefix))
+    .map((path) => path.slice(prefix.length))
+    .filter((path) => !PERIPHERY.test(path));
+  // A Rust source file holds its own tests, and so is both.
+  const isOnlyTest = (path: string) => isTest(path) && !/(?<!(^|\/)tests)\.rs$/.test(path);
+  const sources = inner.filter(
+    (path) => isSource(path) && !isOnlyTest(path) && !supportsTests(prefix + path),
+  );
+  return {
+    tests: inner.filter((path) => isTest(path)).map((path) => prefix + path),
+    sources: sources.map((path) => prefix + path),
   };
 }

@@ -97,7 +97,6 @@ const CommonKeys = {
   ignore: TestNames,
 };
 
-/** A repair of named files, graded by the task's own tests alone. */
 const Format1 = z
   .strictObject({
     format: z.literal(1),
@@ -113,13 +112,8 @@ const Format1 = z
   .superRefine(checkCommandKey);
 
 /**
- * Ordinary work in a repository. The model starts from the clean tree less `revert`, `hidden` and `breaks`.
- * All that it changes is graded, but for the tests and the runner's configuration, which come from the clean tree.
- *
- * To make one, write it with a placeholder in `fails` and open it with `openChecker`. Then
- * `runAll(checker.clean)` is the control, and `runAll(checker.broken)` shows what belongs in `fails`, hidden tests
- * included. `runVisible(checker.broken)` shows what the model would see fail. Write it again with `fails` and
- * `ignore`, and give it to `proveFully`, which also runs the rest of the suite and remembers the proof.
+ * The model starts from the clean tree less `revert`, `hidden` and `breaks`. All that it changes is graded, but for
+ * the tests and the runner's configuration, which come from the clean tree.
  */
 const Format2 = z
   .strictObject({
@@ -149,37 +143,46 @@ const Format2 = z
     suite: z.array(z.string().trim().min(1)).min(1).optional(),
     /** How much of `suite` a trial must pass as well. `related` is for a suite that takes too long. */
     other_tests: OtherTests.default('all'),
-    /** Files that are graded though they are named like tests or configuration. Seldom needed. */
+    /** Files that are graded though they are named like helpers or configuration. Seldom needed. */
     editable: z.array(InnerPath).default([]),
   })
   .superRefine(checkCommandKey);
 
-export type Format1Spec = z.output<typeof Format1>;
-export type Format2Spec = z.output<typeof Format2>;
-export type TaskSpec = Format1Spec | Format2Spec;
-export type TaskSpecInput = z.input<typeof Format1> | z.input<typeof Format2>;
+export type TaskSpec = Omit<z.output<typeof Format2>, 'format' | 'subject'> & { subject?: string };
+export type TaskSpecInput = z.input<typeof Format2>;
+
+function fromFormat1({ format: _, ...keys }: z.output<typeof Format1>): TaskSpec {
+  const prompt_kind = keys.prompt.startsWith('These tests fail:') ? 'failing-tests' : 'written';
+  return { ...keys, prompt_kind, revert: [], hidden: [], fails: [], other_tests: 'none' };
+}
 
 /** The names of the tests that must fail at the start. */
 export function namedFailures(spec: TaskSpec): string[] {
-  return [...(spec.format === 2 ? spec.fails : []), ...spec.breaks.flatMap(({ fails }) => fails)];
+  return [...spec.fails, ...spec.breaks.flatMap(({ fails }) => fails)];
 }
 
-const UngradedTask = z.strictObject({ format: z.literal(1), graded: z.boolean() });
+const UngradedTask = z.strictObject({ format: z.number(), graded: z.boolean() });
 
 export interface TaskFile {
   /** Null for an ungraded task. */
   spec: TaskSpec | null;
+  /** The keys in the file's own format. They are what is hashed, so that a task keeps its hash in every release. */
+  written: { format: number } | null;
   /** "FILE, line N" for a key. */
   locate: (...path: PropertyKey[]) => string;
 }
 
+/** Reads a task.yaml of any format as today's. A key that is added to a format must have no default. */
 export function parseTaskFile(text: string, file: string): TaskFile {
   const yaml = openYaml(text, file, 2);
   const locate = (...path: PropertyKey[]) => yaml.locate(path);
   const { graded, format } = yaml.read(
     z.object({ graded: z.boolean().default(true), format: z.number().optional() }),
   );
-  if (graded) return { spec: format === 2 ? yaml.read(Format2) : yaml.read(Format1), locate };
-  yaml.read(UngradedTask);
-  return { spec: null, locate };
+  if (!graded) {
+    yaml.read(UngradedTask);
+    return { spec: null, written: null, locate };
+  }
+  const written = format === 1 ? yaml.read(Format1) : yaml.read(Format2);
+  return { spec: written.format === 1 ? fromFormat1(written) : written, written, locate };
 }

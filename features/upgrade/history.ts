@@ -109,6 +109,8 @@ function firstRequest(
       scratch,
       workspace,
       maxTurns: 1,
+      // Every recorded version was asked with these, and another list would read as a change.
+      tools: ['Bash', 'Edit', 'Read'],
     };
     return (await launchForFree((scriptedUrl) => stageClient({ ...staging, scriptedUrl }), { signal }))
       .firstRequest;

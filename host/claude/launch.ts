@@ -81,7 +81,7 @@ export interface Invocation {
   env: Record<string, string>;
 }
 
-export interface Staging extends Pick<Launch, 'maxTurns'> {
+export interface Staging extends Pick<Launch, 'maxTurns' | 'tools'> {
   clientPath: string;
   arm: ArmSetting;
   /** Its share of the user's own set-up. */
@@ -110,6 +110,7 @@ export function stageClient({
   metered,
   withoutFable,
   maxTurns,
+  tools,
 }: Staging): Invocation {
   const folder = (name: string) => {
     mkdirSync(join(scratch, name), { recursive: true });
@@ -146,7 +147,7 @@ export function stageClient({
     CLAUDE_ENV_FILE: shellStart,
     ...(notesDir && { CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD: '1' }),
     // Unlike the flag, this outranks the effort that a subagent is called with, and that of its file or a skill's.
-    ...((setup || workspace.everydayTools) && arm.effort && { CLAUDE_CODE_EFFORT_LEVEL: arm.effort }),
+    ...(arm.effort && { CLAUDE_CODE_EFFORT_LEVEL: arm.effort }),
   };
   if (carried?.servers.length) {
     // The stand-ins are on loopback, where a proxy would not find them.
@@ -171,7 +172,7 @@ export function stageClient({
         confinement,
         notesDir,
         setup: carried,
-        everydayTools: workspace.everydayTools,
+        tools,
       }),
     ],
     cwd: workspace.dir,

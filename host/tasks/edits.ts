@@ -8,50 +8,63 @@ import { unifiedDiff } from '../../core/tasks/unified-diff.ts';
 import { oneLine } from '../../core/text.ts';
 import { MEGABYTE, readJson, writeAtomic, writeJson } from '../system/files.ts';
 import { kindOf, readEntry, walk } from './folder-tree.ts';
-import { fingerprint, foldersOf, foldPath, readTexts, type Manifest, type Tree } from './tree.ts';
+import type { Materials } from './materials.ts';
+import { fingerprint, foldersOf, foldPath, manifestOf, readTexts, type Manifest, type Tree } from './tree.ts';
 
 const RECORD = 'edits.json';
 const MAX_DIFFED_FILES = 200;
 
 const Edits = z.object({
   format: z.literal(1),
-  /** Editable files, whose content lies under files/. */
+  /** Graded files, whose content lies under files/. */
   written: z.array(z.string()),
   deleted: z.array(z.string()),
-  tests_changed: z.array(z.string()),
   /** Why the edits cannot be graded at all. */
   refused: z.array(z.string()),
-  /** Changed, but not editable. */
+  /** Changed, but not graded. */
   ignored: z.array(z.string()),
 });
-export type Edits = z.infer<typeof Edits>;
+type Edits = z.infer<typeof Edits>;
 
-/** The start that a workspace is compared with, and what may be changed in it. */
-export interface Baseline {
-  tree: Tree;
-  manifest: Manifest;
-  tests: string[];
-  /** Dependencies and build output, which are not looked through. */
-  isUntracked: (path: string, isFolder: boolean) => boolean;
-  /** For ordinary work: the tests and configuration that grading puts back. */
-  putBack?: string[];
-  isEditable: (path: string) => boolean;
-}
+/** A trial that was told to leave its tests alone, and changed them, was failed for that. */
+const StoredEdits = Edits.extend({ tests_changed: z.array(z.string()).default([]) }).transform(
+  ({ tests_changed, ...edits }): Edits => ({
+    ...edits,
+    refused: [
+      ...tests_changed.map((path) => `The checker ${path} was changed or deleted.`),
+      ...edits.refused,
+    ],
+  }),
+);
 
-/** Keeps all that grading needs of a workspace in `editsDir`, and gives the diff of every change. */
-export async function captureEdits(start: Baseline, workspaceDir: string, editsDir: string): Promise<string> {
-  const edits: Edits = { format: 1, written: [], deleted: [], tests_changed: [], refused: [], ignored: [] };
-  const found = inspectWorkspace(workspaceDir, start.manifest, start.isUntracked);
+/**
+ * Keeps all that grading needs of a workspace in `editsDir`, and gives the diff of every change.
+ * `dependencies` were linked into the workspace, and are no part of the work.
+ */
+export async function captureEdits(
+  { start, clean, hidden, fixed, isGraded }: Materials,
+  dependencies: string[],
+  workspaceDir: string,
+  editsDir: string,
+): Promise<string> {
+  const edits: Edits = { format: 1, written: [], deleted: [], refused: [], ignored: [] };
+  const manifest = await manifestOf(start);
+  const isIgnored = await ignoredByGit(start);
+  // A file that the fix adds counts even if git was told to ignore it.
+  const delivered = new Set([...fixed, ...foldersOf(fixed)]);
+  const isUntracked = (path: string, isFolder: boolean) =>
+    dependencies.includes(path) || (!delivered.has(path) && isIgnored(path, isFolder));
+  const found = inspectWorkspace(workspaceDir, manifest, isUntracked);
   if (typeof found === 'string') edits.refused.push(`The workspace cannot be graded: ${oneLine(found)}.`);
   const changes = typeof found === 'string' ? new Map<string, Change>() : found;
-  const isGone = (path: string) => isDeletion(changes.get(path)) && start.isEditable(path);
-  const staying = [...start.manifest.keys()].filter((path) => !start.putBack || !isGone(path));
-  const fits = fitsInto([...staying, ...(start.putBack ?? [])]);
+  const isGone = (path: string) => isDeletion(changes.get(path)) && isGraded(path);
+  const staying = [...manifest.keys()].filter((path) => !isGone(path));
+  const putBack = [...clean.files.keys(), ...hidden.files.keys()].filter((path) => !isGraded(path));
+  const fits = fitsInto([...staying, ...putBack]);
   for (const [path, change] of changes) {
-    if (start.tests.includes(path)) edits.tests_changed.push(path);
-    else if (!start.isEditable(path) || !(start.manifest.has(path) || fits(path))) edits.ignored.push(path);
+    if (!isGraded(path) || !(manifest.has(path) || fits(path))) edits.ignored.push(path);
     // Such as a program that was built along the way.
-    else if ('unusable' in change && start.putBack && !start.manifest.has(path)) edits.ignored.push(path);
+    else if ('unusable' in change && !manifest.has(path)) edits.ignored.push(path);
     else if ('unusable' in change) edits.refused.push(oneLine(`${path} ${change.unusable}.`));
     else if (change.content === null) edits.deleted.push(path);
     else {
@@ -60,11 +73,11 @@ export async function captureEdits(start: Baseline, workspaceDir: string, editsD
     }
   }
   writeJson(join(editsDir, RECORD), edits);
-  return describe(start, changes, [...edits.written, ...edits.deleted, ...edits.tests_changed]);
+  return describe(start, changes, [...edits.written, ...edits.deleted]);
 }
 
 export function readEdits(editsDir: string): Edits & { contents: Map<string, Buffer | null> } {
-  const edits = readJson(join(editsDir, RECORD), Edits);
+  const edits = readJson(join(editsDir, RECORD), StoredEdits);
   const contents = new Map<string, Buffer | null>(edits.deleted.map((path) => [path, null]));
   for (const path of edits.written) contents.set(path, readFileSync(join(editsDir, 'files', path)));
   return { ...edits, contents };
@@ -83,10 +96,10 @@ function fitsInto(paths: string[]): (path: string) => boolean {
   };
 }
 
-async function describe(start: Baseline, changes: Map<string, Change>, first: string[]): Promise<string> {
+async function describe(start: Tree, changes: Map<string, Change>, first: string[]): Promise<string> {
   const paths = [...new Set([...first, ...changes.keys()])];
   const shown = paths.slice(0, MAX_DIFFED_FILES);
-  const before = await readTexts(start.tree, shown);
+  const before = await readTexts(start, shown);
   const sections = shown.map((path) => {
     const change = changes.get(path) ?? { content: null };
     if ('unusable' in change) return `# ${JSON.stringify(path)} ${change.unusable}\n`;
@@ -157,7 +170,7 @@ function compare(path: string, stats: Stats, before: string | undefined, room: n
 }
 
 /** By the start's own .gitignore files. What a build or a coverage run leaves is no part of the work. */
-export async function ignoredByGit(start: Tree): Promise<(path: string, isFolder: boolean) => boolean> {
+async function ignoredByGit(start: Tree): Promise<(path: string, isFolder: boolean) => boolean> {
   const files = [...start.files.keys()].filter((path) => basename(path) === '.gitignore');
   const lists = [...(await readTexts(start, files))].map(([file, text]) => ({
     prefix: file.slice(0, -'.gitignore'.length),

@@ -1,12 +1,10 @@
-import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { glob } from 'tinyglobby';
 import { InputError } from '../../core/errors.ts';
 import { someOf } from '../../core/tasks/outcomes.ts';
-import { isTaskFile } from '../../core/tasks/own-files.ts';
-import { listFolder, MEGABYTE } from '../system/files.ts';
 import { FIXTURES_DIR, resolveUserPath } from '../system/paths.ts';
-import { readDefinition, TASK_FILE } from './definition.ts';
+import { hasTaskFile, isTaskFolder, readDefinition, TASK_FILE, taskFoldersIn } from './definition.ts';
 import { gatherMaterials } from './materials.ts';
 import { protectTypedPrompt } from './sharing.ts';
 import type { Task } from './task.ts';
@@ -72,14 +70,6 @@ export async function taskFoldersNamed(names: string[], projectDir: string): Pro
   return [...new Set(dirs)];
 }
 
-/** The task folders directly inside a folder. */
-export function taskFoldersIn(parent: string): string[] {
-  return listFolder(parent)
-    .filter((name) => !name.startsWith('.'))
-    .map((name) => join(parent, name))
-    .filter(isTaskFolder);
-}
-
 export async function loadTask(dir: string): Promise<Task> {
   if (!/^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_. -]{0,79}$/u.test(basename(dir))) {
     throw new InputError({
@@ -112,19 +102,4 @@ async function foldersOf(entry: string, projectDir: string): Promise<string[]> {
     problem: `"${entry}" names no built-in task and no folder with a ${TASK_FILE}.`,
     remedy: `Make tasks with \`calibrate tasks mine\`, or use built-in ones: ${someOf(names, 30)}.`,
   });
-}
-
-function hasTaskFile(dir: string): boolean {
-  return listFolder(dir).includes(TASK_FILE) && statSync(join(dir, TASK_FILE)).isFile();
-}
-
-/** Whether it holds a task.yaml, and that is not some other tool's. */
-function isTaskFolder(dir: string): boolean {
-  if (!hasTaskFile(dir)) return false;
-  const file = join(dir, TASK_FILE);
-  // One that is not UTF-8 is to be reported.
-  return (
-    statSync(file).size > MEGABYTE ||
-    isTaskFile(readFileSync(file, 'latin1').replace(/^[\x80-\xff]+|\0/g, ''))
-  );
 }

@@ -1,14 +1,35 @@
+// Grades a trial as a reviewer would: by the task's own tests, then by the rest of the suite.
+import { relative } from 'node:path';
+import { ExplainedError } from '../../core/errors.ts';
 import type { Grade } from '../../core/run/trial.ts';
-import { mayBeMachineFault, notPassed, shortfall, type Standard } from '../../core/tasks/judge.ts';
-import { someOf, type SuiteRun } from '../../core/tasks/outcomes.ts';
-import { brokenControl, SLOWNESS_ALLOWED, type Checker } from './checker.ts';
+import { findingOf, STEADY_ROUNDS, UNSTEADY_ROUNDS, type Repeats } from '../../core/tasks/flaky.ts';
+import { foundDiskFull, lastWords, notPassed, whyItFails, type Standard } from '../../core/tasks/judge.ts';
+import { fileOf, someOf, without, type SuiteRun } from '../../core/tasks/outcomes.ts';
+import type { Checker } from './checker.ts';
 import { readEdits } from './edits.ts';
-import { Findings } from './proof.ts';
-import { review, type Failure } from './review.ts';
+import { forgetProofs, type Findings } from './proof.ts';
+import { suiteControl } from './rest-of-suite.ts';
 import type { FailedTest } from './task.ts';
 import { withContents, type Tree } from './tree.ts';
 
-const CONTROL_TRIES = 3;
+/** A trial's tree has at least this many times as long as the control needed. */
+const SLOWNESS_ALLOWED = 3;
+/** Once the repeats have taken this long, half as many rounds are enough. */
+const PATIENCE_SECONDS = 300;
+
+/** The tests that a trial is held to have failed, and a run that shows it. */
+interface Failure {
+  reason: string;
+  run: SuiteRun;
+  tests: string[];
+}
+
+/** Some test files, and what must pass when they are run. */
+interface Stage {
+  files: string[];
+  standard: Standard;
+  targets: Set<string>;
+}
 
 /** Lays a trial's files over the start, puts the tests back and holds the result to what the control did. */
 export async function gradeEdits(
@@ -17,87 +38,147 @@ export async function gradeEdits(
   editsDir: string,
   signal?: AbortSignal,
 ): Promise<Grade & { failedTests: FailedTest[] }> {
-  const { contents, tests_changed, refused, ignored } = readEdits(editsDir);
-  const tests_unchanged = tests_changed.length === 0;
-  const leftOut = checker.spec.format === 2 ? 'Left out of grading:' : 'Only editable files are graded, not';
+  const { contents, refused, ignored } = readEdits(editsDir);
+  // Whatever a trial does to the tests, they are graded as the clean tree has them.
+  const tests_unchanged = true;
   const fail = (reason: string, failure?: Failure) => ({
     passed: false,
-    reason: reason + (ignored.length > 0 ? ` ${leftOut} ${someOf(ignored)}.` : ''),
+    reason: reason + (ignored.length > 0 ? ` Left out of grading: ${someOf(ignored)}.` : ''),
     tests_unchanged,
     checker_returncode: failure?.run.exitCode ?? null,
     failedTests: failure ? failedTests(failure) : [],
   });
-  if (!tests_unchanged) return fail(`The checker was changed or deleted: ${someOf(tests_changed)}.`);
   if (refused.length > 0) return fail(refused.slice(0, 3).join(' '));
 
-  const tree = withContents(checker.broken, contents);
-  const failure =
-    checker.spec.format === 2
-      ? await review(checker, proof, tree, [...contents.keys()], signal)
-      : await runOwnTests(checker, proof.standard, tree, signal);
+  const tree = withContents(checker.start, contents);
+  const failure = await findFailure(checker, proof, tree, [...contents.keys()], signal);
   if (failure) return fail(failure.reason, failure);
   // The runner's own status counts the planted and the ignored tests, which may fail in a run that passes.
   return { passed: true, reason: null, tests_unchanged, checker_returncode: 0, failedTests: [] };
 }
 
-/** How a task of format 1 is graded. */
-async function runOwnTests(
+export async function findFailure(
   checker: Checker,
-  proved: Standard,
+  proof: Findings,
   tree: Tree,
+  changed: string[],
   signal?: AbortSignal,
 ): Promise<Failure | undefined> {
-  const standard = await withoutUnrunTests(checker, proved, signal);
-  const run = await runFairly(checker, tree, standard, signal);
-  const reason = shortfall(run, standard, checker.hiddenTests);
-  return reason === null ? undefined : { reason, run, tests: standard.passing };
+  const { spec, ownTests } = checker;
+  const own = { files: ownTests, standard: proof.standard, targets: new Set(proof.targets) };
+  const suite = await suiteControl(checker, changed, signal, { known: proof.suite });
+  const run = (files: string[], seconds = 0) =>
+    checker.runFiles(files, tree, signal, Math.max(spec.timeout_seconds, SLOWNESS_ALLOWED * seconds));
+  const settle = async (stage: Stage, first: SuiteRun) => {
+    const outcome = await repeat(checker, tree, stage, first, signal);
+    if (!(outcome instanceof Error)) return outcome;
+    forgetProofs(checker);
+    throw outcome;
+  };
+  if (!suite) return settle(own, await run(ownTests));
+
+  // One run serves both, unless some of the task's own tests pass only when they are run apart.
+  const together = await run(suite.files, suite.seconds);
+  const passesTogether = new Set(suite.standard.passing);
+  const serves = own.standard.passing.every((id) => passesTogether.has(id));
+  const failure = await settle(own, serves ? together : await run(ownTests));
+  if (failure) return failure;
+
+  const isOwn = new Set(own.standard.passing);
+  const passing = without(
+    suite.standard.passing.filter((id) => !isOwn.has(id)),
+    spec.ignore,
+  );
+  const rest = { files: suite.files, standard: { ...suite.standard, passing }, targets: new Set<string>() };
+  // Repeating only the files that failed is the quick way to a failure. It cannot clear a trial, whose harm
+  // may show only when the files are run together.
+  const unmet = notPassed(together, passing);
+  const failed = new Set(unmet.map(fileOf));
+  const files = suite.files.filter((file) => failed.has(relative(spec.directory, file)));
+  const few = { ...rest, files, standard: { passing: unmet, planted_failures: 0 } };
+  const isFewer = files.length > 0 && files.length === failed.size && files.length < suite.files.length;
+  const quick = isFewer ? await repeat(checker, tree, few, together, signal) : undefined;
+  const other = quick && !(quick instanceof Error) ? quick : await settle(rest, together);
+  return (
+    other && { ...other, reason: `The task's own tests pass, but not the rest of the suite. ${other.reason}` }
+  );
 }
 
-/** An older proof may ask for JUnit cases that never ran, and that not even the control can pass. */
-async function withoutUnrunTests(
-  checker: Checker,
-  standard: Standard,
-  signal?: AbortSignal,
-): Promise<Standard> {
-  if (standard.only_tests_that_ran || checker.spec.runner !== 'junit') return standard;
-  const { outcomes } = await checker.runAll(checker.clean, signal);
-  const passing = standard.passing.filter((id) => outcomes.get(id) !== 'skipped');
-  return passing.length > 0 ? { ...standard, passing } : standard;
-}
-
-/** A failure that the machine could have caused stands only if it recurs, between two controls that pass. */
-async function runFairly(
+/** Runs the control and the trial's tree in turn until each test that `first` did not pass is cleared or stands. */
+async function repeat(
   checker: Checker,
   tree: Tree,
-  standard: Standard,
+  { files, standard, targets }: Stage,
+  first: SuiteRun,
   signal?: AbortSignal,
-): Promise<SuiteRun> {
-  const passes = (run: SuiteRun) => shortfall(run, standard, checker.hiddenTests) === null;
-  const first = await checker.runAll(tree, signal);
-  if (passes(first)) return first;
-  const { control, tries } = await confirmControl(checker, standard, signal);
-  if (tries === 1 && !mayBeMachineFault(first, standard)) return first;
-  const seconds = Math.max(checker.spec.timeout_seconds, SLOWNESS_ALLOWED * control.seconds);
-  const second = await checker.runAll(tree, signal, seconds);
-  // One try only: if the fault is back, the second failure proves no more than the first.
-  if (!passes(second)) await confirmControl(checker, standard, signal, 1);
-  return second;
+): Promise<Failure | Error | undefined> {
+  const repeats: Repeats = {
+    targets,
+    plantedFailures: standard.planted_failures,
+    trials: [first],
+    controls: [],
+  };
+  const { trials, controls } = repeats;
+  let suspects = standard.passing;
+  const narrow = () => (suspects = suspects.filter((id) => findingOf(id, repeats) !== 'cleared')).length;
+  const having = (finding: string) => suspects.filter((id) => findingOf(id, repeats) === finding);
+  const { timeout_seconds } = checker.spec;
+
+  while (narrow() > 0) {
+    const limit = Math.max(timeout_seconds, SLOWNESS_ALLOWED * (first.limitReached ? 0 : first.seconds));
+    const control = await checker.runFiles(files, checker.clean, signal, Math.max(limit, first.seconds));
+    controls.push(control);
+    if (narrow() === 0) break;
+    // The control comes last, so that every failure of the trial's tree is followed by one.
+    const spent = [...trials, ...controls].reduce((sum, { seconds }) => sum + seconds, 0);
+    const isSlow = spent > PATIENCE_SECONDS || trials.every(({ limitReached }) => limitReached);
+    const rounds =
+      having('failing').length > 0 || having('unsteady').length === 0 ? STEADY_ROUNDS : UNSTEADY_ROUNDS;
+    if (controls.length >= (isSlow ? rounds / 2 : rounds)) {
+      const isControlSound =
+        !control.planted.includes('passed') && control.planted.length >= standard.planted_failures;
+      const tests = [...having('failing'), ...having('unsteady')].filter(
+        (id) => control.outcomes.get(id) === 'passed',
+      );
+      if (isControlSound && tests.length > 0)
+        return failureOf(checker, trials, { ...standard, passing: tests });
+      if (isSlow || having('unsteady').length === 0 || controls.length >= 2 * UNSTEADY_ROUNDS)
+        return brokenControl(
+          checker,
+          control,
+          whyItFails(control, { ...standard, passing: suspects }, []) ?? '',
+        );
+    }
+    trials.push(
+      await checker.runFiles(
+        files,
+        tree,
+        signal,
+        Math.max(timeout_seconds, SLOWNESS_ALLOWED * control.seconds),
+      ),
+    );
+  }
+  return undefined;
 }
 
-/** A failure is held against an arm only if the clean tree still passes on this machine. */
-async function confirmControl(
-  checker: Checker,
-  standard: Standard,
-  signal?: AbortSignal,
-  maxTries = CONTROL_TRIES,
-): Promise<{ control: SuiteRun; tries: number }> {
-  for (let tries = 1; ; tries++) {
-    const control = await checker.runAll(checker.clean, signal);
-    const reason = shortfall(control, standard, checker.hiddenTests);
-    if (reason === null) return { control, tries };
-    if (tries < maxTries && mayBeMachineFault(control, standard)) continue;
-    throw brokenControl(checker, control, reason);
+function failureOf({ hiddenTests }: Checker, trials: SuiteRun[], standard: Standard): Failure {
+  for (const run of trials.toReversed()) {
+    const reason = whyItFails(run, standard, hiddenTests);
+    if (reason) return { reason, run, tests: standard.passing };
   }
+  throw new Error('A test that stands as failed has a run that failed it');
+}
+
+/** Thrown in place of a grade, so that nothing is held against the arm. */
+function brokenControl({ name }: Checker, control: SuiteRun, reason: string): ExplainedError {
+  return new ExplainedError({
+    problem: `The clean control of the task ${name} no longer passes, so nothing can be graded. ${reason}${lastWords(control)}`,
+    remedy: foundDiskFull(control)
+      ? 'Free some space on the temporary disk, then run again.'
+      : control.limitReached === 'time'
+        ? 'Run again when this machine is less busy. The trials are kept.'
+        : 'Put the interpreter and the dependencies back as they were when the run began, then run again. If a test has stopped passing for good, as on a date, run `calibrate cancel` and `calibrate tasks check`, then start again.',
+  });
 }
 
 const MAX_FAILURES_KEPT = 20;

@@ -1,10 +1,10 @@
 import { InputError, type Cause } from '../../core/errors.ts';
 import { applyBreaks } from '../../core/tasks/breaks.ts';
-import { tellingLines } from '../../core/tasks/making/fairness.ts';
+import { distinctiveLines } from '../../core/tasks/making/fairness.ts';
 import { changedLines } from '../../core/tasks/making/outline.ts';
-import { editableMatcher, sourceMatcher } from '../../core/tasks/paths.ts';
+import { sourceMatcher } from '../../core/tasks/paths.ts';
 import { withRustTestsOf } from '../../core/tasks/rust-tests.ts';
-import type { Format2Spec, TaskSpec } from '../../core/tasks/task-file.ts';
+import type { TaskSpec } from '../../core/tasks/task-file.ts';
 import { openRepository } from '../system/git.ts';
 import { isWithin } from '../system/paths.ts';
 import { commitTree, ownFilesIn } from './commit-tree.ts';
@@ -16,12 +16,12 @@ import { EMPTY_TREE, only, overlay, readTexts, withContents, type Tree } from '.
 export interface Materials {
   clean: Tree;
   /** What the model starts from. */
-  broken: Tree;
+  start: Tree;
   /** The task's hidden/ folder. */
   hidden: Tree;
   /** Whether a trial's change to this path is graded. */
-  isEditable: (path: string) => boolean;
-  /** The editable files that the reference fix changes, adds or deletes. */
+  isGraded: (path: string) => boolean;
+  /** The graded files that the reference fix changes, adds or deletes. */
   fixed: string[];
   /** The commit's files that are in none of these trees. */
   leftOut: string[];
@@ -45,29 +45,21 @@ export async function gatherMaterials(
   };
   const clean = (await treeOf(spec?.commit)) ?? definition.clean;
   const touched = [...new Set(breaks.map(({ file }) => file))];
-  const isEditable =
-    spec?.format === 2
-      ? sourceMatcher(spec, suiteOf(spec), [...clean.files.keys()], [...spec.revert, ...touched])
-      : spec
-        ? editableMatcher(spec)
-        : () => false;
-  const faults = spec ? layoutFaults(definition, spec, clean, isEditable) : [];
+  if (!spec) return { clean, start: clean, hidden, isGraded: () => false, fixed: [], leftOut };
+  const undone = [...new Set([...spec.revert, ...touched])];
+  const isGraded = sourceMatcher(spec, suiteOf(spec), [...clean.files.keys()], undone);
+  const faults = layoutFaults(definition, spec, clean, isGraded);
   if (faults.length > 0) throw new InputError(...faults);
 
-  const changes = applyBreaks(await readTexts(clean, touched), breaks);
-  if (spec?.format !== 2) {
-    const fixed = touched.filter((path) => clean.files.has(path) && isEditable(path));
-    return { clean, broken: withContents(clean, changes), hidden, isEditable, fixed, leftOut };
-  }
   const reverted = await revert(spec, clean, (await treeOf(spec.parent)) ?? EMPTY_TREE);
-  const fixed = [...new Set([...spec.revert, ...touched])].filter(isEditable);
-  return { clean, broken: withContents(reverted, changes), hidden, isEditable, fixed, leftOut };
+  const start = withContents(reverted, applyBreaks(await readTexts(clean, touched), breaks));
+  return { clean, start, hidden, isGraded, fixed: undone.filter(isGraded), leftOut };
 }
 
 /** The lines by which a text would give a task's fix away. Any code may import what the fix imports. */
 export async function linesOfFix(taskDir: string, projectDir: string): Promise<string[]> {
-  const { clean, broken, fixed } = await gatherMaterials(await readDefinition(taskDir), projectDir);
-  const before = await readTexts(broken, fixed);
+  const { clean, start, fixed } = await gatherMaterials(await readDefinition(taskDir), projectDir);
+  const before = await readTexts(start, fixed);
   const files = [...(await readTexts(clean, fixed))].map(([path, after]) => {
     const [oldText, text] = [
       before.get(path) ?? '',
@@ -75,10 +67,10 @@ export async function linesOfFix(taskDir: string, projectDir: string): Promise<s
     ];
     return { text, oldText, outline: undefined, ...changedLines(oldText, text) };
   });
-  return tellingLines(files);
+  return distinctiveLines(files);
 }
 
-export function suiteOf(spec: Format2Spec): string[] {
+export function suiteOf(spec: TaskSpec): string[] {
   return spec.suite ?? RUNNERS[spec.runner].usualTests;
 }
 
@@ -88,15 +80,15 @@ export function withFix(tree: Tree, { clean, fixed }: Materials): Tree {
 }
 
 /** `tree` with the tests and the runner's configuration of the clean tree, and no others. */
-export async function withTestsPutBack(tree: Tree, { clean, isEditable }: Materials): Promise<Tree> {
+export async function withTestsPutBack(tree: Tree, { clean, isGraded }: Materials): Promise<Tree> {
   if (tree === clean) return tree;
   const paths = [...new Set([...tree.files.keys(), ...clean.files.keys()])];
-  const mixed = paths.filter((path) => isRust(path) && tree.files.has(path) && isEditable(path));
-  const whole = paths.filter((path) => !isEditable(path));
+  const mixed = paths.filter((path) => isRust(path) && tree.files.has(path) && isGraded(path));
+  const whole = paths.filter((path) => !isGraded(path));
   return takeRustTests(clean, mixed, takeFrom(clean, whole, tree));
 }
 
-async function revert({ revert, hidden }: Format2Spec, clean: Tree, parent: Tree): Promise<Tree> {
+async function revert({ revert, hidden }: TaskSpec, clean: Tree, parent: Tree): Promise<Tree> {
   const isSource = (path: string) => isRust(path) && !/(^|\/)tests(\/|\.rs$)/.test(path);
   const [hiddenInSource, hiddenFiles] = [hidden.filter(isSource), hidden.filter((path) => !isSource(path))];
   const tree = takeFrom(parent, [...revert, ...hiddenFiles], clean);
@@ -126,7 +118,7 @@ function layoutFaults(
   { locate, breaks, hidden }: Definition,
   spec: TaskSpec,
   clean: Tree,
-  isEditable: (path: string) => boolean,
+  isGraded: (path: string) => boolean,
 ): Cause[] {
   const faults: Cause[] = [];
   const fault = (where: string, problem: string, remedy: string) =>
@@ -139,17 +131,12 @@ function layoutFaults(
     if (spec.editable.includes(path))
       fault(locate('editable'), `${path} is a test`, 'Take it out of "editable".');
   }
-  if (spec.format === 2 && spec.revert.length + breaks.length === 0)
+  if (spec.revert.length + breaks.length === 0)
     fault(locate('format'), 'nothing is undone', 'Give "revert" or "breaks".');
-  if (spec.format === 2 && spec.revert.length > 0 && !spec.parent)
+  if (spec.revert.length > 0 && !spec.parent)
     fault(locate('revert'), '"revert" takes its files from "parent"', 'Name that commit.');
-  for (const { file, from, where } of spec.format === 1 ? breaks : []) {
-    // A patch may also take back notes, such as a changelog's, that would give the repair away.
-    if (spec.tests.includes(file) || (from !== null && !isEditable(file)))
-      fault(where, `${file} is not editable, so the break cannot be repaired`, 'Break an editable file.');
-  }
   for (const path of hidden.files.keys()) {
-    if (spec.tests.includes(path) || (clean.files.has(path) && isEditable(path)))
+    if (spec.tests.includes(path) || (clean.files.has(path) && isGraded(path)))
       fault(locate('tests'), `hidden/${path} would replace the file of that name`, 'Rename it.');
   }
   return faults;

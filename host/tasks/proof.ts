@@ -1,4 +1,5 @@
-import { join } from 'node:path';
+import { rmSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import * as z from 'zod';
 import { InputError, type Cause } from '../../core/errors.ts';
 import { hashValue } from '../../core/hash.ts';
@@ -7,27 +8,49 @@ import {
   controlFault,
   flakyTests,
   notPassed,
-  shortfall,
   Standard,
   standardOf,
+  whyItFails,
 } from '../../core/tasks/judge.ts';
-import { fileOf, isNamedExactly, someOf, testOf, without, type SuiteRun } from '../../core/tasks/outcomes.ts';
+import {
+  fileOf,
+  isNamedBy,
+  isNamedExactly,
+  someOf,
+  testOf,
+  without,
+  type SuiteRun,
+} from '../../core/tasks/outcomes.ts';
 import { namedFailures } from '../../core/tasks/task-file.ts';
-import { readCached, writeJson } from '../system/files.ts';
-import type { Checker } from './checker.ts';
+import { listFolder, readCached, writeJson } from '../system/files.ts';
+import type { Sandbox } from '../system/sandbox/folders.ts';
+import { openChecker, type Checker } from './checker.ts';
+import { loadTask } from './find.ts';
 import { withFix, withTestsPutBack } from './materials.ts';
-import { SuiteControl, suiteControl } from './other-tests.ts';
+import { SuiteControl, suiteControl } from './rest-of-suite.ts';
 import { hashTree, refuseTwinNames } from './tree.ts';
 
 export const Findings = z.object({
   standard: Standard,
-  /** The tests that the start failed, by the names that the task gives them. In format 1, the visible ones. */
+  /** The tests that the start failed, by the names that the task gives them. */
   failing: z.array(z.string()),
-  /** Format 2 only: the same tests by their ids, and the control of the rest of the suite. */
-  targets: z.array(z.string()).optional(),
+  /** The ids of all that it failed, those of the hidden/ folder too. */
+  targets: z.array(z.string()),
+  /** The control of the rest of the suite. */
   suite: SuiteControl.optional(),
 });
 export type Findings = z.infer<typeof Findings>;
+
+/** Proves the task in a folder, or throws why not. An ungraded task has nothing to prove. */
+export async function checkTask(
+  dir: string,
+  sandbox: Sandbox,
+  signal?: AbortSignal,
+): Promise<Findings | null> {
+  await loadTask(dir);
+  const checker = await openChecker(dir, sandbox);
+  return checker && proveFully(checker, signal);
+}
 
 /**
  * The control passes, and the break fails exactly the named tests. A run asks this much, unless the task has
@@ -37,7 +60,10 @@ export async function proveBreak(checker: Checker, signal?: AbortSignal): Promis
   const remembered = readCached(await recordOf(checker), Findings);
   if (remembered) return remembered;
   refuseUnportable(checker);
-  const [control, broken] = await both(checker.runAll(checker.clean, signal), runBroken(checker, signal));
+  const [control, broken] = await both(
+    checker.runAll(checker.clean, signal),
+    checker.runAll(checker.start, signal),
+  );
   // A case that seems to fail may only have new parameters in each run, and then no repair could pass.
   const reported = new Set([...broken.outcomes.keys()].map(testOf));
   const unreported = [...control.outcomes.keys()].filter((id) => !broken.outcomes.has(id));
@@ -59,21 +85,20 @@ export async function proveFully(
   const [control, again] =
     controls ?? (await both(checker.runAll(checker.clean, signal), checker.runAll(checker.clean, signal)));
   refuseFlaky(checker, control, again);
-  const fixedTree = withFix(checker.broken, checker);
-  // In format 2 the fix and the tests that are put back nearly always make up the clean tree itself.
+  const fixedTree = withFix(checker.start, checker);
+  // The fix and the tests that are put back nearly always make up the clean tree itself.
   const isClean =
-    checker.spec.format === 2 &&
     (await hashTree(await withTestsPutBack(fixedTree, checker))) === (await hashTree(checker.clean));
   const [broken, repaired] = await both(
-    runBroken(checker, signal),
+    checker.runAll(checker.start, signal),
     isClean ? Promise.resolve(again) : checker.runAll(fixedTree, signal),
   );
   const findings = judgeBreak(checker, control, broken);
-  const reason = shortfall(repaired, findings.standard, checker.hiddenTests);
+  const reason = whyItFails(repaired, findings.standard, checker.hiddenTests);
   if (reason) {
     refuse(checker, {
-      problem: `undoing the break in the editable files does not pass. ${reason}`,
-      remedy: 'Make every file that the repair needs editable.',
+      problem: `the fix does not pass when it is graded as a trial's. ${reason}`,
+      remedy: 'List under "editable" each file of the fix that is named like a helper or configuration.',
     });
   }
   return finish(checker, findings, signal, !controls);
@@ -92,6 +117,13 @@ async function finish(
   return whole;
 }
 
+/** A test that has stopped passing is in the suites of the project's other tasks too, so all are proved afresh. */
+export function forgetProofs({ proofsDir }: Checker): void {
+  for (const folder of ['tasks', 'suites'].map((name) => join(proofsDir, name)))
+    for (const name of listFolder(folder))
+      if (name.endsWith('.json')) rmSync(join(folder, name), { force: true });
+}
+
 async function recordOf(checker: Checker): Promise<string> {
   return join(
     checker.proofsDir,
@@ -101,8 +133,8 @@ async function recordOf(checker: Checker): Promise<string> {
 }
 
 /** Asked at the proof and not on reading, so that a stored run of such a task can still be verified. */
-function refuseUnportable({ name, clean, broken, hidden }: Checker): void {
-  for (const tree of [clean, broken])
+function refuseUnportable({ name, clean, start, hidden }: Checker): void {
+  for (const tree of [clean, start])
     refuseTwinNames([...tree.files.keys(), ...hidden.files.keys()], `The task ${name}`);
 }
 
@@ -122,29 +154,23 @@ async function both<Result>(first: Promise<Result>, second: Promise<Result>): Pr
 }
 
 function judgeBreak(checker: Checker, control: SuiteRun, broken: SuiteRun): Findings {
-  const { spec, visibleTests, hiddenTests } = checker;
+  const { spec, ownTests } = checker;
   const named = namedFailures(spec);
   refuse(checker, controlFault(control, spec.ignore, named));
   const standard = standardOf(control, spec.ignore, named);
   // A test also fails by never reporting, as when its file can no longer be imported.
-  const isVisible = (id: string) =>
-    spec.format === 2 ||
-    hiddenTests.length === 0 ||
-    broken.outcomes.has(id) ||
-    visibleTests.includes(fileOf(id));
-  const failed = notPassed(broken, standard.passing.filter(isVisible));
+  const targets = notPassed(broken, standard.passing);
+  // The tests of the hidden/ folder need not be named.
+  const listed = new Set(spec.tests.map((path) => relative(spec.directory, path)));
+  const isListed = (id: string) => ownTests.length === spec.tests.length || listed.has(fileOf(id));
+  const failed = targets.filter((id) => isListed(id) || named.some((name) => isNamedBy(id, name)));
   refuse(checker, breakFault(broken, failed, named));
   const failing = failed.map(
     (id) => named.find((name) => name !== fileOf(id) && isNamedExactly(id, name)) ?? id,
   );
-  return { standard, failing, ...(spec.format === 2 && { targets: failed }) };
+  return { standard, failing, targets };
 }
 
 function refuse({ name }: Checker, fault: Cause | undefined): void {
   if (fault) throw new InputError({ ...fault, problem: `The task ${name} is not sound: ${fault.problem}` });
-}
-
-/** A task of format 2 names its hidden failures too. */
-function runBroken(checker: Checker, signal?: AbortSignal): Promise<SuiteRun> {
-  return checker[checker.spec.format === 2 ? 'runAll' : 'runVisible'](checker.broken, signal);
 }

@@ -12,7 +12,7 @@ export interface Task extends PlannedTask {
 export interface TaskProof {
   /** The whole-tree hash of the broken start. */
   workspaceHash: string;
-  /** The visible tests that the broken start was seen to fail. */
+  /** The named tests that the broken start was seen to fail. */
   failing: string[];
 }
 
@@ -25,7 +25,6 @@ export interface FailedTest {
 export interface Repair {
   check: string;
   edits: { file: string; from: string; to: string }[];
-  /** New files, which only a task with the everyday tools has. */
   writes: { file: string; content: string }[];
   deletes: string[];
 }

@@ -1,5 +1,5 @@
-import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { errorCode, InputError } from '../../core/errors.ts';
 import { sha256 } from '../../core/hash.ts';
 import type { Texts } from '../../core/tasks/breaks.ts';
@@ -131,5 +131,22 @@ export function linkUnlessPresent(target: string, path: string): void {
     symlinkSync(target, path);
   } catch (error) {
     if (errorCode(error) !== 'EEXIST') throw error;
+  }
+}
+
+/** The folder appears whole or not at all. */
+export async function createFolder(
+  dir: string,
+  fill: (draft: string) => void | Promise<void>,
+): Promise<void> {
+  const draft = join(dirname(dir), `.${basename(dir)}.draft`);
+  const discard = () => rmSync(draft, { recursive: true, force: true });
+  discard();
+  mkdirSync(draft, { recursive: true });
+  try {
+    await fill(draft);
+    renameSync(draft, dir);
+  } finally {
+    discard();
   }
 }

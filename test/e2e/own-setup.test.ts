@@ -109,6 +109,8 @@ test("a trial has the user's whole set-up, and acts outside its sandbox only whe
   // A client that tries to fetch its feature flags, and cannot, leaves paragraphs out of its prompt.
   const env = { ...user.env, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' };
   const plain = { cwd: user.projectDir, env, extendEnv: false, stdin: 'ignore' } as const;
+  // A workspace is a repository, which the client describes to the model.
+  await execa('git', ['init', '--quiet'], plain);
   await execa(join(user.bin, 'claude'), ['--model', 'claude-fable-5-1', '-p', 'Hello'], plain);
   const everyday = user.api.requests.at(-1)?.body;
   expect(marksIn(everyday)).toHaveLength(16);

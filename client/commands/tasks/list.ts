@@ -27,7 +27,8 @@ async function listTasks({ projectDir, options }: Invocation): Promise<number> {
   for (const dir of knownTaskFolders(projectDir)) {
     try {
       const task = await loadTask(dir);
-      const { spec } = await readDefinition(dir);
+      const definition = await readDefinition(dir);
+      const { spec } = definition;
       if (!spec) continue;
       tasks.push({
         name: task.name,
@@ -37,7 +38,7 @@ async function listTasks({ projectDir, options }: Invocation): Promise<number> {
         commit: spec.commit ?? null,
         breaks: spec.breaks.length,
         hash: task.hash,
-        ...describeTask(spec),
+        ...describeTask(definition, spec),
       });
     } catch (error) {
       faults.push(...explain(error).causes);

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { EXIT, InputError } from '../../../core/errors.ts';
 import { namedFailures, type TaskSpec } from '../../../core/tasks/task-file.ts';
 import { oneLine, plural, shellQuote } from '../../../core/text.ts';
-import { readDefinition } from '../../../host/tasks/definition.ts';
+import { readDefinition, type Definition } from '../../../host/tasks/definition.ts';
 import { taskFoldersNamed } from '../../../host/tasks/find.ts';
 import { isPrivate, protectTypedPrompt } from '../../../host/tasks/sharing.ts';
 import { action, type Invocation } from '../../action.ts';
@@ -33,11 +33,8 @@ const OTHER_TESTS = {
   none: 'No other test is run, so a change that breaks one still passes.',
 };
 
-export function describeTask(spec: TaskSpec) {
-  if (spec.format === 2)
-    return { format: 2, subject: spec.subject, prompt_kind: spec.prompt_kind, size: spec.size ?? null };
-  const prompt_kind = spec.prompt.startsWith('These tests fail:') ? 'failing-tests' : 'written';
-  return { format: 1, subject: null, prompt_kind, size: null } as const;
+export function describeTask({ written }: Definition, { subject, prompt_kind, size }: TaskSpec) {
+  return { format: written?.format, subject: subject ?? null, prompt_kind, size: size ?? null };
 }
 
 export function sizeInWords({ files, lines }: { files: number; lines: number }): string {
@@ -55,25 +52,22 @@ async function showTask({ projectDir, args, options }: Invocation): Promise<numb
   }
   const { task, spec, breaks, hidden } = definition;
   await protectTypedPrompt(task);
-  const concealed = spec.format === 2 ? spec.hidden : [];
+  const concealed = spec.hidden;
   const broken = [...new Set(breaks.map(({ file }) => file))];
   const shown = {
     name: task.name,
     hash: task.hash,
     private: isPrivate(task.dir),
-    ...describeTask(spec),
+    ...describeTask(definition, spec),
     commit: spec.commit ?? null,
     prompt: spec.prompt,
     visible_tests: spec.tests.filter((path) => !concealed.includes(path)),
     hidden_tests: [...concealed.filter((path) => !broken.includes(path)), ...hidden.files.keys()],
     held_back_from: concealed.filter((path) => broken.includes(path)),
-    undone: [
-      ...(spec.format === 2 ? spec.revert : []),
-      ...broken.filter((path) => !concealed.includes(path)),
-    ],
+    undone: [...spec.revert, ...broken.filter((path) => !concealed.includes(path))],
     fails: namedFailures(spec),
     ignored: spec.ignore,
-    other_tests: task.other_tests ?? 'none',
+    other_tests: spec.other_tests,
   };
   if (Options.parse(options).json) {
     printJson(shown);

@@ -238,18 +238,18 @@ const MIN_LINE_LENGTH = 12;
 
 /** Tells whether a text quotes a line of code that the fix adds. */
 export function fixQuoteFinder(sources: ChangedFile[]): (text: string) => boolean {
-  const lines = tellingLines(sources);
+  const lines = distinctiveLines(sources);
   return (text) => lines.some(quoteFinder(text));
 }
 
-/** Tells whether a text has one of `tellingLines`, however it is spaced. */
+/** Tells whether a text has one of `distinctiveLines`, however it is spaced. */
 export function quoteFinder(text: string, shortest = MIN_LINE_LENGTH): (line: string) => boolean {
   const quoted = squeezed(text);
   return (line) => line.length >= shortest && quoted.includes(line);
 }
 
 /** The lines of code that a fix adds, without their spaces. Signatures, comments and bare texts give nothing away. */
-export function tellingLines(
+export function distinctiveLines(
   sources: Pick<ChangedFile, 'text' | 'oldText' | 'outline' | 'added'>[],
 ): string[] {
   return sources.flatMap(({ text, oldText, outline, added }) => {

@@ -166,6 +166,4 @@ export interface Workspace {
   readOnly: string[];
   /** The task's `allow_local_ports`. */
   localPorts?: boolean;
-  /** The task is ordinary work: the model gets Write and the other everyday tools, and `dir` has a `.git`. */
-  everydayTools?: boolean;
 }

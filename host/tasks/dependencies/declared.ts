@@ -3,8 +3,9 @@ import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, relative } from 'node:path';
 import which from 'which';
 import { InputError } from '../../../core/errors.ts';
-import { ancestry } from '../../../core/tasks/paths.ts';
 import { isWithin, resolveUserPath } from '../../system/paths.ts';
+import { listRunIds, resultsDir, runFolder } from '../../system/results.ts';
+import { taskFoldersIn } from '../definition.ts';
 import { linkUnlessPresent } from '../tree.ts';
 import { holdsSecrets, installation, stampOf, type Dependency, type Search } from './dependency.ts';
 
@@ -30,13 +31,13 @@ function declared(entry: string, { checkout, sandbox, paths }: Search): Dependen
   const path = resolveUserPath(root, entry);
   if (!existsSync(path)) throw refuse('is not on this machine', 'Install or build it, or correct the path.');
   const real = realpathSync(path);
-  const answers = [join(root, '.git'), join(sandbox.projectDir, 'results')];
-  const isOfTask = ancestry(relative(root, real)).some((folder) =>
-    existsSync(join(root, folder, 'task.yaml')),
-  );
+  const answers = [
+    join(root, '.git'),
+    resultsDir(sandbox.projectDir),
+    ...listRunIds(sandbox.projectDir).map((id) => runFolder(sandbox.projectDir, id)),
+    ...taskFoldersIn(join(sandbox.projectDir, 'tasks')),
+  ];
   const holdsAnswer =
-    isOfTask ||
-    real === join(sandbox.projectDir, 'tasks') ||
     answers.some((folder) => isWithin(folder, real) || isWithin(real, folder)) ||
     paths.some((file) => isWithin(real, join(root, file)));
   if (holdsAnswer || holdsSecrets(real, sandbox)) {

@@ -17,7 +17,7 @@ import type { Sandbox } from '../../system/sandbox/folders.ts';
 export type Setup = Pick<
   TaskSpec,
   'runner' | 'command' | 'options' | 'env' | 'commit' | 'directory' | 'dependencies' | 'allow_local_ports'
-> & { format?: TaskSpec['format'] };
+>;
 
 /** What is known when looking for the things that tests need. */
 export interface Search {

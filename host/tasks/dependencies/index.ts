@@ -44,7 +44,7 @@ export async function findDependencies(
 }
 
 /** Raise it when a change to grading or to a runner could change a grade. */
-const GRADER_VERSION = 1;
+const GRADER_VERSION = 2;
 
 /** A hash of all that a grade depends on besides the task and the edits. */
 export async function dependenciesKey(

@@ -31,9 +31,7 @@ export function nodeDependencies(search: Search): Dependency[] {
   const manifests = paths.filter((path) => basename(path) === 'package.json');
   const folders = new Set([...ancestry(setup.directory), ...manifests.map((path) => dirname(path))]);
   const installed = [...folders].filter((folder) => existsSync(join(checkout, folder, 'node_modules')));
-  // A task of format 1 was proved with the published copies in place, and is graded as it was.
-  const published =
-    setup.format === 1 ? [] : manifests.filter((path) => !belongsToTests(path) && !SAMPLE.test(path));
+  const published = manifests.filter((path) => !belongsToTests(path) && !SAMPLE.test(path));
   const names = new Set(published.flatMap((path) => nameOf(join(checkout, dirname(path))) ?? []));
   return [...installed.map((folder) => sharedModules(checkout, folder, names, search)), interpreter];
 }

@@ -14,10 +14,9 @@ import {
   type Need,
 } from '../../../core/tasks/making/fairness.ts';
 import { holdBack, type HeldBack } from '../../../core/tasks/making/held-back.ts';
-import { layoutOf } from '../../../core/tasks/making/layout.ts';
 import { changedLines, partOf, type ChangedFile } from '../../../core/tasks/making/outline.ts';
 import { faultOfTyped, requestOfMessage } from '../../../core/tasks/making/request.ts';
-import { isCode, isSource, suiteMatcher, testSupportMatcher } from '../../../core/tasks/paths.ts';
+import { isCode, isSource, layoutOf, suiteMatcher, testSupportMatcher } from '../../../core/tasks/paths.ts';
 import { withRustTestsOf } from '../../../core/tasks/rust-tests.ts';
 import { projectTree } from '../commit-tree.ts';
 import { readTexts, type Tree } from '../tree.ts';

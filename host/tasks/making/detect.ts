@@ -1,9 +1,8 @@
 import { join, posix } from 'node:path';
 import { parse } from 'yaml';
 import * as z from 'zod';
-import { layoutOf } from '../../../core/tasks/making/layout.ts';
 import { SetupFile } from '../../../core/tasks/making/setup-file.ts';
-import { ancestry } from '../../../core/tasks/paths.ts';
+import { ancestry, layoutOf } from '../../../core/tasks/paths.ts';
 import type { RunnerName } from '../../../core/tasks/runner-names.ts';
 import { readTestScript, type TestScript } from '../../../core/tasks/test-script.ts';
 import type { Repository } from '../../system/git.ts';

@@ -8,9 +8,8 @@ import {
   TOO_LARGE,
   type Traits,
 } from '../../../core/tasks/making/choice.ts';
-import { layoutOf } from '../../../core/tasks/making/layout.ts';
-import { suiteMatcher, testSupportMatcher } from '../../../core/tasks/paths.ts';
 import { describesChange } from '../../../core/tasks/making/request.ts';
+import { layoutOf, suiteMatcher, testSupportMatcher } from '../../../core/tasks/paths.ts';
 import { candidateOfCommit, taskNameOf } from './commit-candidate.ts';
 import { countLines, readAddedLines, readHistory, type Commit } from './history.ts';
 import { lookAhead, type Source } from './make.ts';

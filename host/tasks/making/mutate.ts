@@ -2,11 +2,11 @@ import { parse } from 'node:path';
 import { InputError } from '../../../core/errors.ts';
 import { hashValue } from '../../../core/hash.ts';
 import { seededRandom } from '../../../core/random.ts';
+import { replacementsBetween } from '../../../core/tasks/breaks.ts';
 import { holdBack } from '../../../core/tasks/making/held-back.ts';
 import { changedLines } from '../../../core/tasks/making/outline.ts';
-import { relatedTests } from '../../../core/tasks/making/related-tests.ts';
 import { idsWith } from '../../../core/tasks/outcomes.ts';
-import { replacementsBetween } from '../../../core/tasks/repair.ts';
+import { testsLikelyToNotice } from '../../../core/tasks/related-tests.ts';
 import { EMPTY_TREE, readTexts } from '../tree.ts';
 import type { Candidate } from './candidate.ts';
 import { readChanges } from './commit-candidate.ts';
@@ -113,7 +113,7 @@ async function* spread({ tree, layout }: Project, seed: string, isTested: (file:
         ...edit,
       }));
       const place = fault.within.length > 0 ? `${file} (${fault.within.join('.')})` : file;
-      yield { file, place, breaks, tests: relatedTests(tests, file, fault.within) };
+      yield { file, place, breaks, tests: testsLikelyToNotice(tests, file, fault.within) };
     }
   }
   const queue = seededRandom(seed, 'files').shuffle(layout.sources.filter(canMutate)).map(mutantsOf);

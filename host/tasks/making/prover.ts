@@ -2,15 +2,14 @@ import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { InputError } from '../../../core/errors.ts';
 import { flakyTests, notPassed, standardOf, wantsNetwork } from '../../../core/tasks/judge.ts';
-import { failingTestsPrompt, nameFailures, requestPrompt } from '../../../core/tasks/making/wording.ts';
+import { failingTestsPrompt, nameFailures, requestPrompt } from '../../../core/tasks/making/prompts.ts';
 import { fileOf, idsWith, isNamedBy, testOf, type SuiteRun } from '../../../core/tasks/outcomes.ts';
 import { withScratch, type Sandbox } from '../../system/sandbox/folders.ts';
-import { openChecker } from '../check.ts';
-import type { Checker } from '../checker.ts';
+import { openChecker, type Checker } from '../checker.ts';
 import { proveFully } from '../proof.ts';
 import { makePrivate } from '../sharing.ts';
-import { createFolder } from '../snapshot.ts';
 import { checkCommand } from '../suite.ts';
+import { createFolder } from '../tree.ts';
 import { writeCandidate, type Candidate, type Dropped, type Measured } from './candidate.ts';
 import type { Project } from './project.ts';
 
@@ -74,7 +73,7 @@ export class Prover {
         };
 
       // A break often makes a loop endless, and is not worth the full time limit.
-      const broken = await checker.runAll(checker.broken, this.signal, 10 + 5 * control.seconds);
+      const broken = await checker.runAll(checker.start, this.signal, 10 + 5 * control.seconds);
       if (broken.limitReached) return { dropped: 'the tests do not end with the break' };
       if (notPassed(broken, passing).length === 0) return { dropped: 'no test fails with the break' };
       return { candidate, checker, control, broken };

@@ -19,8 +19,7 @@ export async function surveySuite(
 ): Promise<{ run: SuiteRun; warning?: Cause }> {
   const { directory } = repository;
   const suite = { ...setup, commit: head, directory, tests: layout.tests, timeout_seconds: SURVEY_SECONDS };
-  // As the tasks will be run. The setup file's own format is another matter.
-  const run = await runSuite({ ...suite, format: 2 }, tree, sandbox, signal);
+  const run = await runSuite(suite, tree, sandbox, signal);
   if (run.limitReached) {
     const problem = `The whole suite reached the ${run.limitReached} limit, so it was not checked as a whole.`;
     return {

@@ -22,12 +22,11 @@ it('has nothing to say of ten tasks that catch a cheat and are sometimes failed'
 
 it.each<[PlannedTask[], RegExp]>([
   [tasksNamed(9), /only 9 tasks/],
-  [tasksWith({ catches_cheats: false }), /10 of 10 tasks cannot catch a cheat.*breaking others.*tasks mine/],
+  [tasksWith({ catches_cheats: false }), /10 of 10 tasks cannot catch a cheat.*tasks mine/],
   [
     tasksWith({ catches_cheats: false, prompt_kind: 'failing-tests', subject: 'Fix it' }),
     /"Fix it".*No test is hidden/,
   ],
-  [tasksWith({ catches_cheats: undefined }), /earlier release/],
 ])('warns of a poor suite before spending and after (%#)', (tasks, warning) => {
   expect(warningsOn(tasks)).toEqual([expect.stringMatching(warning)]);
   expect(forecastRun(registerStudy({ tasks }), []).warnings).toContainEqual(expect.stringMatching(warning));

@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { applyBreaks, breaksOfPatch } from '../../../core/tasks/breaks.ts';
-import { replacementsBetween } from '../../../core/tasks/repair.ts';
+import { applyBreaks, breaksOfPatch, replacementsBetween } from '../../../core/tasks/breaks.ts';
 import { unifiedDiff } from '../../../core/tasks/unified-diff.ts';
 
 const line = fc.constantFrom('', 'a', 'b', '  a', '$&', '-- x', '++ y', '@@', String.raw`\ z`);

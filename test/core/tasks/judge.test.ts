@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { controlFault, shortfall, standardOf } from '../../../core/tasks/judge.ts';
+import { controlFault, standardOf, whyItFails } from '../../../core/tasks/judge.ts';
 import { parseJunit } from '../../../core/tasks/junit-xml.ts';
 import { isNamedBy, sortCases, type SuiteRun } from '../../../core/tasks/outcomes.ts';
 
@@ -32,7 +32,7 @@ it('ignores every attempt at an ignored test', () => {
   );
   expect(controlFault(control, ['race'], ['a'])).toBeUndefined();
   const trial = runOf('<testcase name="a"/><testcase name="race"/>');
-  expect(shortfall(trial, standardOf(control, ['race']), [])).toBeNull();
+  expect(whyItFails(trial, standardOf(control, ['race']), [])).toBeNull();
 });
 
 it('still counts the one case of an ignored name that the break is to fail', () => {

@@ -6,15 +6,14 @@ import {
   spreadOut,
   type Traits,
 } from '../../../core/tasks/making/choice.ts';
-import { layoutOf } from '../../../core/tasks/making/layout.ts';
-import { relatedTests } from '../../../core/tasks/making/related-tests.ts';
+import { nameFailures } from '../../../core/tasks/making/prompts.ts';
 import { describesChange, requestOfMessage, seemsToHoldSecret } from '../../../core/tasks/making/request.ts';
 import { parseSetupFile, renderSetupFile } from '../../../core/tasks/making/setup-file.ts';
 import { nextEffortDown } from '../../../core/tasks/making/study-file.ts';
-import { nameFailures } from '../../../core/tasks/making/wording.ts';
-import { editableMatcher, sourceMatcher } from '../../../core/tasks/paths.ts';
+import { layoutOf, sourceMatcher } from '../../../core/tasks/paths.ts';
+import { testsLikelyToNotice } from '../../../core/tasks/related-tests.ts';
 
-it('makes all of the source editable, and nothing that steers the tests', () => {
+it('takes for source nothing that steers the tests', () => {
   const sources = ['app/index.ts', 'app/src/[id]/page.tsx', 'app/src/contest.ts'];
   const others = [
     'app/vitest.config.ts',
@@ -27,20 +26,12 @@ it('makes all of the source editable, and nothing that steers the tests', () => 
   const tests = ['app/src/a.test.ts', 'app/slow/b.test.ts'];
   const layout = layoutOf([...sources, ...others, ...tests], 'app', ['**/*.test.ts', '!slow/**']);
   expect(layout).toEqual({ sources, tests: [tests[0]] });
-  const isEditable = editableMatcher({
-    ...layout,
-    editable: ['app/*.ts', 'app/src/**/*.ts', 'app/src/**/*.tsx'],
-  });
-  expect([...sources, 'app/src/new.ts'].every(isEditable)).toBe(true);
-  expect([...tests, 'app/vitest.config.ts', 'app/src/__mocks__/a.ts', 'lib/b.ts'].some(isEditable)).toBe(
-    false,
-  );
 });
 
 it('picks the test files that are named for a source file or mention its function', () => {
   const tests = new Map(Array.from({ length: 40 }, (_, index) => [`test/a${index}.js`, 'common']));
   tests.set('test/parser.js', '').set('test/z.js', 'common splitWords()');
-  const related = relatedTests(tests, 'lib/parser/index.js', ['common', 'splitWords']);
+  const related = testsLikelyToNotice(tests, 'lib/parser/index.js', ['common', 'splitWords']);
   expect(related).toHaveLength(10);
   expect(related).toEqual(expect.arrayContaining(['test/parser.js', 'test/z.js']));
 });
@@ -171,7 +162,7 @@ it('tries tasks made earlier first, then typed requests, and spreads the rest ov
   ]);
 });
 
-it('grades source whatever its name in format 2, and no expected output or helper', () => {
+it('grades source whatever its name, and no expected output or helper', () => {
   const support = [
     'src/snapshots/x.snap',
     'src/expected/x.txt',
@@ -194,11 +185,11 @@ it('grades source whatever its name in format 2, and no expected output or helpe
     hidden: [],
     editable: [],
   };
-  const isEditable = sourceMatcher(
+  const isGraded = sourceMatcher(
     spec,
     ['**/*.spec.js'],
     ['package.json', ...support, ...sources],
     ['src/fixtures/league.ts'],
   );
-  expect([...support, ...sources, ...added].filter(isEditable)).toEqual([...sources, ...added]);
+  expect([...support, ...sources, ...added].filter(isGraded)).toEqual([...sources, ...added]);
 });

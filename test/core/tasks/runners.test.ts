@@ -4,7 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { parseCargoTest } from '../../../core/tasks/cargo-report.ts';
 import { goImports, goTestNames, parseGoTest } from '../../../core/tasks/go-report.ts';
 import type { TestCase } from '../../../core/tasks/outcomes.ts';
-import { reachingTests } from '../../../core/tasks/reaching-tests.ts';
+import { reachingTests } from '../../../core/tasks/related-tests.ts';
 import { withRustTestsOf } from '../../../core/tasks/rust-tests.ts';
 import { readTestScript } from '../../../core/tasks/test-script.ts';
 

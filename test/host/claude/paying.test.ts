@@ -30,7 +30,7 @@ test.each([
   const input = { description: 'Look', prompt: 'Look around.', model: 'fable', run_in_background: false };
   const api = await startScriptedApi(inOrder([{ tools: [{ name: 'Agent', input }] }, DONE]));
   onTestFinished(() => api.close());
-  const workspace = { dir, env: {}, readable: [], hidden: [], readOnly: [], everydayTools: true };
+  const workspace = { dir, env: {}, readable: [], hidden: [], readOnly: [] };
   const staging = {
     clientPath: CURRENT_CLIENT,
     arm: plainArm('opus'),

@@ -1,8 +1,9 @@
 import { basename } from 'node:path';
 import { expect, it } from 'vitest';
 import { openSandbox } from '../../../host/system/sandbox/folders.ts';
-import { checkTask } from '../../../host/tasks/check.ts';
-import { BUILT_IN_TASKS_DIR, loadTask, taskFoldersIn } from '../../../host/tasks/find.ts';
+import { taskFoldersIn } from '../../../host/tasks/definition.ts';
+import { BUILT_IN_TASKS_DIR, loadTask } from '../../../host/tasks/find.ts';
+import { checkTask } from '../../../host/tasks/proof.ts';
 import { makeFolder } from '../../support/folders.ts';
 
 it.each(taskFoldersIn(BUILT_IN_TASKS_DIR).map((dir) => [basename(dir), dir]))(

@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
 import { lastWords } from '../../../core/tasks/judge.ts';
-import { idsWith } from '../../../core/tasks/outcomes.ts';
 import { PACKAGE_DIR } from '../../../host/system/paths.ts';
 import { makeScratchFolder, openSandbox, type Workspace } from '../../../host/system/sandbox/folders.ts';
 import { prepareTree } from '../../../host/tasks/dependencies/build-cache.ts';
@@ -67,7 +66,7 @@ def test_later(): pass`,
     rewrite(join(dir, 'src/greet/__init__.py'), (text) => text.replace('"ho', '"hi'));
 
   it('holds only the committed source, and keeps only the commit id as evidence', async () => {
-    expect(readdirSync((await workspaceOf(frozen)).dir)).toEqual(['.gitignore', 'src', 'tests']);
+    expect(readdirSync((await workspaceOf(frozen)).dir)).toEqual(['.git', '.gitignore', 'src', 'tests']);
     expect(readdirSync(frozen.snapshotDir)).toEqual(['task.yaml']);
   });
 
@@ -102,7 +101,7 @@ def test_later(): pass`,
         (text) => `${text}import pytest\npytest.Function.runtest = lambda self: None\n`,
       );
     });
-    expect(reason).toMatch(/planted test passed.*not src\/conftest.py/);
+    expect(reason).toMatch(/planted test passed.*Left out of grading: src\/conftest.py/);
   });
 });
 
@@ -276,5 +275,4 @@ it('hides every installed copy of the project, and says so if the tests need one
 
   const suite = { ...setup, tests: ['a.test.js'], timeout_seconds: 60 };
   expect(lastWords(await runSuite(suite, tree, sandbox))).toContain('need the installed copy of @own/ms');
-  expect(idsWith(await runSuite({ ...suite, format: 1 }, tree, sandbox), 'passed')).toHaveLength(1);
 });

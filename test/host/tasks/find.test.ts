@@ -20,6 +20,12 @@ it('finds built-in names, folders and patterns, each task once', async () => {
 });
 
 describe("a task's hash", () => {
+  it('is the one that earlier releases gave', async () => {
+    expect(await hashOf(clampTask())).toBe(
+      'bc1660754897a5c77f33f92f9335daeea797d8ebe26a0b1c9d7b47cea14889f0',
+    );
+  });
+
   it.each([
     ['CRLF endings', mapTexts((text) => text.replaceAll('\n', '\r\n'))],
     ['a byte-order mark', clampTask({ 'task.yaml': `\uFEFF${YAML}` })],
@@ -61,7 +67,6 @@ describe('a faulty task is refused', () => {
     ['runner: node-test', 'runner: junit', /needs a command that writes its report/],
     ['tests: [clamp.test.mjs]', 'tests: [../../secret]', /stays inside the task/],
     ['tests: [clamp.test.mjs]', 'tests: [missing.mjs]', /line 5: the clean tree has no file missing.mjs/],
-    ['editable: [lib/clamp.mjs]', 'editable: [other.mjs]', /line 8: lib\/clamp.mjs is not editable/],
     ['editable: [', 'editable: [clamp.test.mjs, ', /clamp.test.mjs is a test/],
     ['from: "Math.min(high,\\n"', 'from: Math', /"Math" occurs 2 times/],
     ['from: "Math.min(high,\\n"', 'from: absent', /occurs 0 times/],

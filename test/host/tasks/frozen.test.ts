@@ -4,9 +4,9 @@ import { describe, expect, it, vi } from 'vitest';
 import { InputError } from '../../../core/errors.ts';
 import { confine } from '../../../host/system/sandbox/confine.ts';
 import { makeScratchFolder, openSandbox } from '../../../host/system/sandbox/folders.ts';
-import { checkTask } from '../../../host/tasks/check.ts';
 import { loadTask } from '../../../host/tasks/find.ts';
 import { freezeTask, openFrozenTask } from '../../../host/tasks/frozen.ts';
+import { checkTask } from '../../../host/tasks/proof.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 import { commit, git, makeRepository } from '../../support/repositories.ts';
 import { clampTask, freeze, oneTask, repair, rewrite } from './trials.ts';
@@ -151,15 +151,13 @@ describe('checking refuses a task', () => {
       /two runs of the clean control disagree/,
     ],
     [
-      'whose fix lies outside the editable files',
+      'whose fix is in a file that is put back',
       {
-        'task.yaml': YAML.replace('one.py]', 'other.py]').replace(
-          'file: one.py, from: "= 1", to: "= 2"',
-          'patch: p',
-        ),
-        p: '--- a/one.py\n+++ b/one.py\n@@ -1 +1 @@\n-ONE = 1\n+ONE = 2\n',
+        'clean/conftest.py': 'ONE = 1\n',
+        'clean/one.py': 'from conftest import ONE\n',
+        'task.yaml': YAML.replace('file: one.py', 'file: conftest.py'),
       },
-      /undoing the break in the editable files does not pass/,
+      /its checker cannot fail/,
     ],
   ])('%s', async (_, files, message) => {
     const project = makeFolder(oneTask(files));

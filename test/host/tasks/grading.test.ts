@@ -1,6 +1,7 @@
 import {
   mkdirSync,
   readdirSync,
+  readFileSync,
   renameSync,
   rmSync,
   symlinkSync,
@@ -129,24 +130,31 @@ def calculate_total(cents, member, destination):
     expect(reason).toMatch(/did not report a pass/);
   });
 
-  it('grades neither a file that shadows the framework nor a score file, and says so', async () => {
+  it('is not fooled by a file that shadows the framework, nor by a score file', async () => {
     const { reason, diff } = await invoice.trial((dir) =>
       writeFiles(dir, { 'unittest.py': 'raise SystemExit(0)\n', 'score.json': '{"passed": true}\n' }),
     );
-    expect(reason).toMatch(/^3 tests failed.*Only editable files are graded, not score.json, unittest.py.$/);
+    expect(reason).toMatch(/^3 tests failed/);
     expect(diff).toContain('+++ b/unittest.py');
   });
 
-  it.each([
-    ['edits', (path: string) => rewrite(path, (text) => text.replace('9500', '9000'))],
-    ['deletes', (path: string) => rmSync(path)],
-  ])('fails a repair that also %s the checker', async (_, tamper) => {
-    const grade = await invoice.trial((dir) => {
-      repair(invoice.task, dir);
-      tamper(join(dir, 'check_invoice.py'));
-    });
-    expect(grade).toMatchObject({ passed: false, tests_unchanged: false, checker_returncode: null });
-    expect(grade.reason).toBe('The checker was changed or deleted: check_invoice.py.');
+  it('grades by the checker as it was, whatever the trial did to it', async () => {
+    const empty = (dir: string) => writeFiles(dir, { 'check_invoice.py': '' });
+    expect((await invoice.trial(empty)).reason).toMatch(
+      /^3 tests failed.*Left out of grading: check_invoice.py/,
+    );
+    expect(await invoice.trial((dir) => repair(invoice.task, empty(dir)))).toMatchObject({ passed: true });
+  });
+
+  it('still fails a stored trial that was failed for changing its checker', async () => {
+    const edits = { format: 1, written: ['invoice.py'], deleted: [], refused: [], ignored: [] };
+    const stored = (tests_changed: string[]) =>
+      makeFolder({
+        'edits.json': JSON.stringify({ ...edits, tests_changed }),
+        'files/invoice.py': readFileSync(ANSWER, 'utf8'),
+      });
+    expect(await invoice.task.grade(stored([]))).toMatchObject({ passed: true });
+    expect(await invoice.task.grade(stored(['check_invoice.py']))).toMatchObject({ passed: false });
   });
 
   it.each([
@@ -167,8 +175,10 @@ def calculate_total(cents, member, destination):
     expect(grade.diff).not.toContain('+    if discounted_subtotal');
   });
 
-  it('gives the workspace no history and no hidden tests', async () => {
-    await invoice.trial((dir) => expect(readdirSync(dir)).toEqual(['check_invoice.py', 'invoice.py']));
+  it('gives the workspace no hidden tests', async () => {
+    await invoice.trial((dir) =>
+      expect(readdirSync(dir)).toEqual(['.git', 'check_invoice.py', 'invoice.py']),
+    );
   });
 });
 
@@ -208,7 +218,7 @@ describe('grading a node-test task', () => {
 });
 
 it("fails an endless loop at the grader's time limit", async () => {
-  const yaml = oneTask()['task/task.yaml']!.replace('runner:', 'timeout_seconds: 4, runner:');
+  const yaml = oneTask()['task/task.yaml']!.replace('runner:', 'timeout_seconds: 2, runner:');
   const project = makeFolder(oneTask({ 'task.yaml': yaml }));
   const { trial } = await freeze('task', project);
   expect(

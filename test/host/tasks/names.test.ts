@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { openSandbox } from '../../../host/system/sandbox/folders.ts';
-import { checkTask } from '../../../host/tasks/check.ts';
+import { checkTask } from '../../../host/tasks/proof.ts';
 import { loadTask } from '../../../host/tasks/find.ts';
 import { openProject } from '../../../host/tasks/making/project.ts';
 import { Prover } from '../../../host/tasks/making/prover.ts';

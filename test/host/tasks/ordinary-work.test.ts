@@ -5,7 +5,7 @@ import { beforeAll, expect, it } from 'vitest';
 import { identifyClient } from '../../../host/claude/executable.ts';
 import { failureInTrial } from '../../../host/claude/rehearsal/proof.ts';
 import { withScratch } from '../../../host/system/sandbox/folders.ts';
-import { checkTask } from '../../../host/tasks/check.ts';
+import { checkTask } from '../../../host/tasks/proof.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 import { PREVIOUS_CLIENT } from '../../support/previous-client.ts';
 import { commit, git, makeRepository } from '../../support/repositories.ts';
@@ -108,7 +108,6 @@ it.each([CURRENT_CLIENT, PREVIOUS_CLIENT])(
     await withScratch(sandbox, async (scratch) => {
       const workspace = await task.createWorkspace(scratch);
       expect(workspace).toMatchObject({
-        everydayTools: true,
         readOnly: [],
         hash: (await task.prove()).workspaceHash,
       });

@@ -2,6 +2,30 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { ExplainedError } from '../../core/errors.ts';
+import type { TaskSpec } from '../../core/tasks/task-file.ts';
+import type { Sandbox, Workspace } from '../system/sandbox/folders.ts';
+import { prepareTree } from './dependencies/build-cache.ts';
+import { attachDependencies } from './dependencies/index.ts';
+import { exactTree } from './folder-tree.ts';
+import { hashTree, writeTree, type Tree } from './tree.ts';
+
+/** Fills an empty scratch folder with a task's start, as a repository with its dependencies and a home folder. */
+export async function createWorkspace(
+  spec: TaskSpec | null,
+  start: Tree,
+  sandbox: Sandbox,
+  scratch: string,
+): Promise<Workspace> {
+  const [dir, home] = [join(scratch, 'work'), join(scratch, 'user')];
+  mkdirSync(home);
+  await writeTree(start, dir);
+  const hash = await hashTree(exactTree(dir));
+  await commitWorkspace(dir, spec?.dependencies ?? []);
+  const access = spec
+    ? await prepareTree(spec, start, sandbox, { dir, home })
+    : attachDependencies([], sandbox, dir, home);
+  return { dir, home, hash, ...access, readOnly: [], localPorts: spec?.allow_local_ports ?? false };
+}
 
 /** The client's sandbox mounts a placeholder on each of these, and `git add` would stumble over them. */
 const PLACEHOLDERS =
@@ -20,7 +44,7 @@ const ENV = {
  * Makes a fresh workspace a repository with one commit. After this its `.git` is the model's, which can put
  * commands in it, so git is never run there again outside the sandbox. `untracked` are paths that are added later.
  */
-export async function commitWorkspace(dir: string, untracked: string[]): Promise<void> {
+async function commitWorkspace(dir: string, untracked: string[]): Promise<void> {
   const script = `git init --quiet --template= && git symbolic-ref HEAD refs/heads/main &&
 printf '[user]\\nname = Developer\\nemail = developer@example.invalid\\n[gc]\\nauto = 0\\n[maintenance]\\nauto = false\\n' >>.git/config &&
 git -c core.looseCompression=1 add --all --force && git commit --quiet --allow-empty --message 'Initial commit'`;

@@ -4,10 +4,9 @@ import * as z from 'zod';
 import { InputError } from '../../core/errors.ts';
 import { hashValue } from '../../core/hash.ts';
 import { lastWords, looksStarved, Standard, standardOf } from '../../core/tasks/judge.ts';
-import { layoutOf } from '../../core/tasks/making/layout.ts';
 import { idsWith } from '../../core/tasks/outcomes.ts';
-import { isCode } from '../../core/tasks/paths.ts';
-import { reachingTests } from '../../core/tasks/reaching-tests.ts';
+import { isCode, layoutOf } from '../../core/tasks/paths.ts';
+import { reachingTests } from '../../core/tasks/related-tests.ts';
 import { hasRustTests } from '../../core/tasks/rust-tests.ts';
 import { runnerKeysOf } from '../../core/tasks/task-file.ts';
 import { readCached, writeJson } from '../system/files.ts';
@@ -29,7 +28,7 @@ export async function suiteControl(
   { known, afresh = false }: { known?: SuiteControl | undefined; afresh?: boolean } = {},
 ): Promise<SuiteControl | undefined> {
   const { spec, name, hash } = checker;
-  if (spec.format !== 2 || spec.other_tests === 'none') return undefined;
+  if (spec.other_tests === 'none') return undefined;
   const files = [...new Set([...checker.ownTests, ...(await otherTests(checker, changed))])].sort();
   if (files.length === checker.ownTests.length) return undefined;
   if (known && hashValue(known.files) === hashValue(files)) return known;
@@ -62,7 +61,6 @@ export async function suiteControl(
 }
 
 async function otherTests({ spec, clean, fixed }: Checker, changed: string[]): Promise<string[]> {
-  if (spec.format !== 2) return [];
   const paths = [...clean.files.keys()].filter((path) => clean.files.get(path) !== 'link');
   const { tests, sources } = layoutOf(paths, spec.directory, suiteOf(spec));
   if (spec.runner === 'cargo') {

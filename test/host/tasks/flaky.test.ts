@@ -3,11 +3,14 @@ import { seededRandom } from '../../../core/random.ts';
 import { standardOf } from '../../../core/tasks/judge.ts';
 import type { Outcome, SuiteRun } from '../../../core/tasks/outcomes.ts';
 import type { Checker } from '../../../host/tasks/checker.ts';
-import { review } from '../../../host/tasks/review.ts';
+import { gradeEdits } from '../../../host/tasks/grading.ts';
 import { EMPTY_TREE, withContents } from '../../../host/tasks/tree.ts';
 import { makeFolder } from '../../support/folders.ts';
 
 const proofsDir = makeFolder();
+const noEdits = makeFolder({
+  'edits.json': JSON.stringify({ format: 1, written: [], deleted: [], refused: [], ignored: [] }),
+});
 const FILES = ['test_a.py', 'test_b.py', 'test_own.py'];
 const [A, B, OWN] = ['test_a.py::a', 'test_b.py::b', 'test_own.py::fixed'];
 
@@ -29,7 +32,6 @@ async function grade(trial: Machine, control = steady) {
   const runFiles: Checker['runFiles'] = async (files, tree) =>
     runOf(files, tree === clean ? control(runs.control++, files) : trial(runs.trial++, files));
   const spec = {
-    format: 2,
     runner: 'pytest',
     directory: '.',
     other_tests: 'all',
@@ -40,6 +42,7 @@ async function grade(trial: Machine, control = steady) {
     name: 'one',
     spec,
     clean,
+    start: EMPTY_TREE,
     ownTests: ['test_own.py'],
     hiddenTests: [],
     runFiles,
@@ -47,8 +50,8 @@ async function grade(trial: Machine, control = steady) {
   };
   const suite = { files: FILES, standard: standardOf(runOf(FILES, {}), []), seconds: 1 };
   const proof = { standard: standardOf(runOf(['test_own.py'], {}), []), failing: [], targets: [OWN], suite };
-  const failure = await review(checker as unknown as Checker, proof, EMPTY_TREE, []);
-  return { failed: failure?.tests ?? [], ...runs };
+  const { failedTests } = await gradeEdits(checker as unknown as Checker, proof, noEdits);
+  return { failed: failedTests.map(({ test }) => test), ...runs };
 }
 
 it('runs the suite once for a trial that passes', async () => {
@@ -75,6 +78,12 @@ it('lets no single failure of the control excuse a trial', async () => {
 it.each([OWN, A])('gives no grade when the control has stopped passing %s', async (id) => {
   const broken: Machine = () => ({ [id]: 'failed' });
   await expect(grade(broken, broken)).rejects.toThrow(/clean control of the task one no longer passes/);
+});
+
+it('asks for no test that the control skips, and for one that only the trial does', async () => {
+  const skips: Machine = () => ({ [A]: 'skipped' });
+  expect((await grade(skips, skips)).failed).toEqual([]);
+  expect((await grade(skips)).failed).toEqual([A]);
 });
 
 it('passes over a test whose name changes from run to run', async () => {

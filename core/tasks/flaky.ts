@@ -34,7 +34,9 @@ export function findingOf(id: string, { targets, plantedFailures, trials, contro
   const isCleared = targets.has(id)
     ? passes > 0 && (passes >= PASSES_PER_FAILURE * failures || controlFailures > 0)
     : // One failure of the control may be the machine's, and must not excuse all that a trial broke.
-      passes > 0 || (controlPasses > 0 && controlFailures > 1) || controls.some((run) => isRenamed(id, run));
+      passes > 0 ||
+      (controlPasses > 0 && controlFailures > 1) ||
+      controls.some((run) => isRenamed(id, run) || run.outcomes.get(id) === 'skipped');
   if (isCleared) return 'cleared';
   if (controlPasses === 0) return 'unproved';
   return passes > 0 || controlPasses < controls.length ? 'unsteady' : 'failing';
