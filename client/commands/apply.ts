@@ -5,6 +5,7 @@ import { nameParts, type SetupPart } from '../../core/claude/setup/parts.ts';
 import { EXIT, ExplainedError } from '../../core/errors.ts';
 import { warningsAbout } from '../../core/evidence/judge.ts';
 import { hookCommands } from '../../core/experiment/parts/settings.ts';
+import { runsHooks } from '../../core/experiment/parts/setup.ts';
 import { untestedParts } from '../../core/report/setup.ts';
 import { uncovered } from '../../core/rules/study/describe.ts';
 import { StudyTerms } from '../../core/rules/study/terms.ts';
@@ -13,11 +14,12 @@ import * as applications from '../../features/apply/applications.ts';
 import { proposeEdits } from '../../features/apply/claude-md-edits.ts';
 import { changesFor, leftInPlace, type Scope } from '../../features/apply/proposal.ts';
 import { describeChange } from '../../features/apply/settings-file.ts';
-import { findSupport, type Support } from '../../features/apply/support.ts';
+import { findSupport, untestedInPlugins, type Support } from '../../features/apply/support.ts';
 import { describeEdit, diffOf, type TextEdit } from '../../features/apply/text-edit.ts';
 import { everydaySetting } from '../../host/claude/inspect.ts';
 import { presentParts } from '../../host/claude/setup/snapshot.ts';
 import { foldName } from '../../host/run/experiments.ts';
+import { maskKeys } from '../../host/system/keys.ts';
 import { isWithin } from '../../host/system/paths.ts';
 import { action, type Invocation } from '../action.ts';
 import { JSON_FLAG } from '../flags.ts';
@@ -29,6 +31,7 @@ export function declare(command: Command): void {
     .argument('[experiment]', 'default: the one whose study has approved a candidate')
     .option('--user', 'change your settings for all projects instead')
     .option('--undo', 'reverse the last change that this command made there')
+    .option('--include-untested', 'turn a plugin off though the study could not test all that it does')
     .option('-y, --yes', 'write without asking')
     .option(...JSON_FLAG)
     .action(action(apply));
@@ -37,6 +40,7 @@ export function declare(command: Command): void {
 const Options = z.object({
   user: z.boolean().default(false),
   undo: z.boolean().default(false),
+  includeUntested: z.boolean().default(false),
   yes: z.boolean().default(false),
   json: z.boolean().default(false),
 });
@@ -68,19 +72,34 @@ async function applyVerdict({
   scope,
   file,
   show,
+  includeUntested,
   yes,
   json,
 }: Request): Promise<number> {
-  const support = await findSupport(projectDir, experiment);
+  const support = await findSupport(projectDir, experiment, scope);
   const { plan, verdict } = support.study;
   const changes = changesFor(support, applications.readSettings(file), scope);
   const { edits, byHand } = proposeEdits(support, projectDir, scope);
   const files = [...(changes.length > 0 ? [file] : []), ...edits.map((edit) => edit.file)];
   const notCovered = uncovered({ ...plan, baseline: support.baseline, terms: StudyTerms.parse(plan.terms) });
+  const before = support.candidate.setup?.left_out.length
+    ? await presentSetup(support, projectDir)
+    : undefined;
+  const untested = untestedInPlugins(support, before?.parts ?? []);
+  if (untested.length > 0 && !includeUntested) {
+    throw new ExplainedError({
+      problem: `${untested.join(' ')} Nothing was changed.`,
+      remedy:
+        'If you can do without that too, add --include-untested. Otherwise run a study that keeps the plugin.',
+    });
+  }
+  const shown = await maskKeys({ changes, diffs: edits.map(editAsJson) });
   show(
     `${verdict.summary} (${plan.run_id})`,
-    ...section(`Change to ${file}:`, changes.map(describeChange)),
-    ...edits.flatMap((edit) => section(`${describeEdit(edit)}:`, diffOf(edit).split('\n'))),
+    ...section(`Change to ${file}:`, shown.changes.map(describeChange)),
+    ...edits.flatMap((edit, index) =>
+      section(`${describeEdit(edit)}:`, shown.diffs[index]?.diff.split('\n') ?? []),
+    ),
     ...section('For you to do, since no edit here is sure to give just what was tested:', byHand),
     ...section('The verdict does not cover:', notCovered),
     '',
@@ -88,6 +107,7 @@ async function applyVerdict({
   const warnings = [
     ...warningsAbout(support.study),
     ...untestedParts(support.study, [support.candidate]),
+    ...untested,
     ...warningsOf(support, scope),
     ...edits
       .filter((edit) => scope === 'project' && !isWithin(projectDir, edit.file))
@@ -108,19 +128,20 @@ async function applyVerdict({
     file,
     changes,
   };
-  const sizeBefore =
-    agreed && support.candidate.setup?.left_out.length ? await everydaySize(support, projectDir) : undefined;
   const { backup = null, documents = [] } = agreed ? await applications.applyChanges(intent, edits) : {};
   if (agreed) {
+    if (scope === 'project' && changes.length > 0) await applications.keepOutOfGit(file);
     const kept = [{ file, backup }, ...documents].flatMap((old) =>
       old.backup ? [`The old ${old.file} is kept as ${old.backup}.`] : [],
     );
     show(['Applied.', ...kept, `\`${applications.undoCommand(intent)}\` reverses it.`].join(' '));
     const overridden = await overrides(support, projectDir);
-    if (sizeBefore) {
-      const { tokens, stillOn } = await everydaySize(support, projectDir);
+    if (before) {
+      const { tokens, parts } = await presentSetup(support, projectDir);
+      const isOn = ({ hash }: SetupPart) => parts.some((part) => part.hash === hash);
+      const stillOn = support.candidate.setup?.left_out.filter(isOn) ?? [];
       show(
-        `Claude Code's first request here has gone from ${plural(sizeBefore.tokens, 'token')} to ${tokens.toLocaleString('en-US')}.`,
+        `Claude Code's first request here has gone from ${plural(before.tokens, 'token')} to ${tokens.toLocaleString('en-US')}.`,
       );
       if (stillOn.length > 0)
         overridden.push(
@@ -135,9 +156,9 @@ async function applyVerdict({
       applied: agreed,
       run_id: plan.run_id,
       file,
-      changes,
+      changes: shown.changes,
       backup,
-      edits: edits.map((edit, index) => ({ ...editAsJson(edit), backup: documents[index]?.backup ?? null })),
+      edits: shown.diffs.map((edit, index) => ({ ...edit, backup: documents[index]?.backup ?? null })),
       by_hand: byHand,
       not_covered: notCovered,
       warnings,
@@ -145,17 +166,11 @@ async function applyVerdict({
   return agreed || files.length === 0 ? EXIT.ok : EXIT.failed;
 }
 
-function warningsOf({ baseline, candidate, everyday, study }: Support, scope: Scope): string[] {
-  const tested = [baseline, candidate].map(({ name }) => study.preflight.applied[name]?.effort);
+function warningsOf({ baseline, candidate }: Support, scope: Scope): string[] {
   const newHooks = hookCommands(candidate.settings).filter(
     (command) => !hookCommands(baseline.settings).includes(command),
   );
   return [
-    ...(tested.includes(everyday.effort)
-      ? []
-      : [
-          `You now use ${everyday.effort ?? 'no'} effort, and the saving was measured against ${tested[0] ?? 'none'}.`,
-        ]),
     ...(scope === 'user' ? ['This changes every project on this machine, however unlike the tasks.'] : []),
     ...newHooks.map((command) => `This hook will run unsandboxed in your own sessions: ${command}`),
   ];
@@ -172,12 +187,8 @@ async function overrides({ candidate }: Support, projectDir: string): Promise<st
 }
 
 /** Asks the client, with no hook or server run. */
-async function everydaySize({ baseline, candidate }: Support, projectDir: string) {
-  const asking = { projectDir, model: baseline.model };
-  const { parts, tokens } = await presentParts(asking, false);
-  const isOn = ({ hash }: SetupPart) => parts.some((part) => part.hash === hash);
-  return { tokens, stillOn: candidate.setup?.left_out.filter(isOn) ?? [] };
-}
+const presentSetup = ({ baseline }: Support, projectDir: string) =>
+  presentParts({ projectDir, model: baseline.model }, runsHooks(baseline.setup));
 
 async function undoLast({ experiment, file, scope, show, json }: Request): Promise<number> {
   const last = applications
@@ -192,7 +203,8 @@ async function undoLast({ experiment, file, scope, show, json }: Request): Promi
           : 'Add --user if you applied it to all projects.',
     });
   }
-  const { changes, edits } = await applications.undo(last);
+  const made = await applications.undo(last);
+  const { changes, edits } = await maskKeys({ changes: made.changes, edits: made.edits.map(editAsJson) });
   const undone = [...(changes.length > 0 ? [file] : []), ...edits.map((edit) => edit.file)];
   show(
     undone.length > 0
@@ -201,8 +213,7 @@ async function undoLast({ experiment, file, scope, show, json }: Request): Promi
     ...changes.map((change) => `  ${describeChange(change)}`),
   );
   if (changes.length < last.changes.length) show('What you have changed there since was left as it is.');
-  if (json)
-    printJson({ undone: true, run_id: last.study_run_id, file, changes, edits: edits.map(editAsJson) });
+  if (json) printJson({ undone: true, run_id: last.study_run_id, file, changes, edits });
   return EXIT.ok;
 }
 

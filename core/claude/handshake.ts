@@ -8,7 +8,9 @@ import { meteredLogin, routeCauses } from './routes.ts';
 /** Asked of the very process that will make the calls, before it is given a prompt. Neither reaches a model. */
 export const QUESTIONS = ['initialize', 'get_settings'] as const;
 
-export const HANDSHAKE_LINES = QUESTIONS.map((question) => controlRequest(question)).join('');
+/** `hooks` are those that the client is to call back. */
+export const handshakeLines = (hooks?: object) =>
+  controlRequest('initialize', { hooks }) + controlRequest('get_settings');
 
 /** `get_usage` gives a number, but also reads through the user's transcripts each time. */
 export const COST_QUESTION = 'get_session_cost';

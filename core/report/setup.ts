@@ -8,6 +8,7 @@ import {
   totalOf,
   type SetupPart,
 } from '../claude/setup/parts.ts';
+import { untestedLosses } from '../claude/setup/without.ts';
 import type { Results } from '../evidence/results.ts';
 import type { Arm } from '../experiment/arm.ts';
 import { runsHooks } from '../experiment/parts/setup.ts';
@@ -43,6 +44,9 @@ export function setupLines(plan: Plan): string[] {
           `A stand-in offers the tools of each ${live.length > 0 ? 'other ' : ''}MCP server, and refuses every call.`,
         ]
       : []),
+    ...untestedLosses(arms.flatMap(({ setup }) => setup?.left_out ?? [])).map(
+      (loss) => `${loss} \`calibrate apply\` will not do that unless you add --include-untested.`,
+    ),
     ...first.setup.not_carried,
     ...(plan.tasks_left_out ?? []).map(
       ({ name, quoted_by }) => `The task ${name} is left out, since ${quoted_by} quotes its fix.`,
@@ -130,9 +134,9 @@ export function setupSection({ plan, trials }: Results): Block[] {
         nameOf(part).replace(/^the /, ''),
         tokens.toLocaleString('en-US'),
         ...calls.map((count) =>
-          count === undefined ? 'left out' : isCalled ? String(count) : 'always read',
+          count === undefined ? 'left out' : isCalled ? String(count) : whenRead(part),
         ),
-        isCalled ? String(uses) : 'always read',
+        isCalled ? String(uses) : whenRead(part),
       ]),
     },
   });
@@ -154,6 +158,8 @@ export function setupSection({ plan, trials }: Results): Block[] {
   ];
 }
 
+const whenRead = ({ on_demand }: SetupPart) => (on_demand ? 'read on demand' : 'always read');
+
 /** What the trials cannot say of the parts that these candidates do without. */
 export function untestedParts(
   { plan, trials }: Pick<Results, 'plan' | 'trials'>,
@@ -171,7 +177,6 @@ export function untestedParts(
     (part) => part.kind === 'mcp' && !live.includes(part.name) && callsOf(part) > 0,
   );
   const uses = uncalled.reduce((sum, part) => sum + (part.uses ?? 0), 0);
-  const plugins = dropped.filter(({ kind }) => kind === 'plugin');
   const failedHooks = made.reduce((sum, calls) => sum + (calls[FAILED_HOOK] ?? 0), 0);
   return [
     failedHooks > 0 &&
@@ -180,7 +185,5 @@ export function untestedParts(
       `No trial called ${nameParts(uncalled)}. A study cannot show that a part is useless when its tasks never call for it. ${days_of_use > 0 ? `Your own sessions made ${plural(uses, 'such call')} in ${plural(days_of_use, 'day')}.` : 'There is no transcript to say how much you use them.'}`,
     refused.length > 0 &&
       `The trials called ${nameParts(refused)} and were refused by a stand-in, so they cannot show what the real one is worth. Name it under live_mcp to find out.`,
-    plugins.length > 0 &&
-      `Any ${runsHooks(plan.baseline.setup) ? '' : 'hooks, '}language servers and monitors of ${nameParts(plugins)} did not run, and go when it is turned off.`,
   ].filter((line) => line !== false);
 }

@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, readFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
 import * as z from 'zod';
 import { ExplainedError } from '../../core/errors.ts';
 import type { Settings } from '../../core/experiment/parts/part.ts';
 import { sha256 } from '../../core/hash.ts';
 import { readJsonIfPresent, writeAtomic, writeJson } from '../../host/system/files.ts';
+import { git } from '../../host/system/git.ts';
 import { withUserLock } from '../../host/system/lock.ts';
 import { claudeConfigDir, dataPath } from '../../host/system/paths.ts';
 import { backUp, Document, exactText, reversalOfDocument, writeDocument } from './documents.ts';
@@ -73,9 +74,12 @@ export function liveApplications(projectDir: string, experiment: string): Applic
   );
 }
 
-/** The files that an application changed, with the keys. */
+/** The files that an application changed, with the keys. It may go into a notice, so a list of hooks is not spelled out. */
 export function describeApplication({ file, changes, documents }: Application): string {
-  const settings = changes.length > 0 ? [`${file} (${changes.map(describeChange).join('; ')})`] : [];
+  const described = changes.map((change) =>
+    Array.isArray(change.after) ? change.path.join('.') : describeChange(change),
+  );
+  const settings = changes.length > 0 ? [`${file} (${described.join('; ')})`] : [];
   return [...settings, ...documents.map((document) => document.file)].join(' and ');
 }
 
@@ -127,6 +131,15 @@ export function applyChanges(intent: Intent, edits: TextEdit[] = []): Promise<Ap
     }
     return application;
   });
+}
+
+/** A project's local settings are one person's, and Claude Code too has git ignore the file when it writes it. */
+export async function keepOutOfGit(file: string): Promise<void> {
+  const ask = (...args: string[]) => git(dirname(file), args).catch(() => '');
+  if (!(await ask('ls-files', '--others', '--exclude-standard', basename(file)))) return;
+  const exclude = resolve(dirname(file), await ask('rev-parse', '--git-path', 'info/exclude'));
+  mkdirSync(dirname(exclude), { recursive: true });
+  appendFileSync(exclude, `\n**/.claude/${basename(file)}\n`);
 }
 
 const reversalOf = ({ file, changes }: Application) =>

@@ -1,45 +1,50 @@
+import { mkdirSync } from 'node:fs';
 import { sameModel } from '../../core/claude/model.ts';
 import { SETUP_CHANGED } from '../../core/claude/setup/changes.ts';
+import { FAILED_HOOK, nameOf, type SetupPart } from '../../core/claude/setup/parts.ts';
+import { untestedLosses } from '../../core/claude/setup/without.ts';
 import { ExplainedError, InputError } from '../../core/errors.ts';
 import type { Results } from '../../core/evidence/results.ts';
 import type { Arm } from '../../core/experiment/arm.ts';
+import { callsOfArm } from '../../core/report/setup.ts';
 import { useDecision } from '../../core/run/verdict.ts';
 import { locateClient } from '../../host/claude/executable.ts';
-import { everydaySetting, type EverydaySetting } from '../../host/claude/inspect.ts';
+import { everydaySetting } from '../../host/claude/inspect.ts';
 import { approvingStudy, standingRun, standingVerdict } from '../../host/machine/standing.ts';
 import { editedInstructions, whyStale } from '../../host/machine/survey.ts';
 import { loadExperiment } from '../../host/run/experiments.ts';
 import { listRuns } from '../../host/run/list.ts';
 import type { Run } from '../../host/run/run.ts';
 import { requireIntact } from '../../host/run/verify.ts';
-import type { Switch } from './proposal.ts';
+import { dataPath } from '../../host/system/paths.ts';
+import type { Scope, Switch } from './proposal.ts';
 
 /** A verdict that may be acted on. */
 export interface Support extends Switch {
   study: Results;
-  everyday: EverydaySetting;
 }
 
-/** Throws unless a study's approval stands, is intact, is current and is about the user's everyday model. */
-export async function findSupport(projectDir: string, asked: string | undefined): Promise<Support> {
+/** Throws unless a study's approval stands, is intact, is current and is about the model and effort that the user works at. */
+export async function findSupport(
+  projectDir: string,
+  asked: string | undefined,
+  scope: Scope,
+): Promise<Support> {
   const { name } = await loadExperiment(projectDir, asked ?? onlyApproved(projectDir));
   const standing = standingRun(projectDir, name);
   const run = approvingStudy(projectDir, name);
   const study = run?.results();
   if (!standing || !run || !study) throw nothingApproved(standing);
-  const [stale, everyday] = await Promise.all([
+  mkdirSync(dataPath(), { recursive: true, mode: 0o700 });
+  const [stale, inUse] = await Promise.all([
     locateClient().then((client) => whyStale(standing, client)),
-    everydaySetting(projectDir),
+    // A project's own settings may hide what the user has everywhere else.
+    everydaySetting(scope === 'user' ? dataPath() : projectDir),
     requireIntact(run, study),
   ]);
 
   const arms = armsOfVerdict(study);
-  if (![arms.baseline, arms.candidate].some(({ model }) => sameModel(model, everyday.model))) {
-    throw new ExplainedError({
-      problem: `Your everyday model is ${everyday.model}, but study ${run.id} tested ${arms.baseline.model}.`,
-      remedy: 'Run a study on the model that you use, or switch to the one that was tested.',
-    });
-  }
+  requireTestedStart(inUse, arms, study);
   if (stale.length > 0) {
     throw new ExplainedError({
       problem: `The verdict is stale: ${stale.join('; ')}.`,
@@ -51,7 +56,49 @@ export async function findSupport(projectDir: string, asked: string | undefined)
             : `\`calibrate run ${name} --canary\` checks it again in a few trials, if the arms, tasks and margins are the same.`,
     });
   }
-  return { ...arms, study, everyday };
+  return { ...arms, study };
+}
+
+/** A verdict compares two settings, and says nothing of a move from a third. */
+export function requireTestedStart(
+  { model, effort }: { model: string; effort: string | null },
+  { baseline, candidate }: Switch,
+  { plan, preflight }: Pick<Results, 'plan' | 'preflight'>,
+): void {
+  const effortOf = (arm: Arm) => preflight.applied[arm.name]?.effort ?? arm.effort;
+  if ([baseline, candidate].some((arm) => sameModel(arm.model, model) && effortOf(arm) === effort)) return;
+  const isSameModel = sameModel(baseline.model, model);
+  throw new ExplainedError({
+    problem: isSameModel
+      ? `You work at ${effort ?? 'no'} effort, but study ${plan.run_id} tested a move from ${effortOf(baseline) ?? 'no'} effort.`
+      : `Your everyday model is ${model}, at ${effort ?? 'no'} effort, but study ${plan.run_id} tested a move from ${baseline.model}.`,
+    remedy: `Test a move from what you use: give the baseline in experiments/${plan.experiment}.yaml ${isSameModel ? '' : `\`model: ${model}\` and `}\`effort: ${effort ?? 'none'}\`, and run \`calibrate run ${plan.experiment}\`.`,
+  });
+}
+
+/** What would go, untested, with the plugins that the candidate does without. It is read afresh, since a hook that no arm ran is in no snapshot. */
+export function untestedInPlugins({ baseline, candidate, study }: Support, present: SetupPart[]): string[] {
+  const hooksFailed = FAILED_HOOK in callsOfArm(study, baseline.name);
+  const wasTested = ({ kind, name }: SetupPart) =>
+    kind === 'hook'
+      ? !hooksFailed
+      : baseline.setup?.parts.some((part) => part.kind === kind && part.name === name);
+  const plugins = present.filter(
+    ({ kind, plugin }) =>
+      kind === 'plugin' &&
+      candidate.setup?.left_out.some((part) => part.kind === kind && part.plugin === plugin),
+  );
+  return untestedLosses(
+    plugins.map((plugin) => {
+      const others = present.filter(
+        (part) => part !== plugin && part.plugin === plugin.plugin && !wasTested(part),
+      );
+      const named = others.map((part) =>
+        part.kind === 'hook' ? 'its hooks, of which some may have failed' : nameOf(part),
+      );
+      return { ...plugin, untested: [...(plugin.untested ?? []), ...new Set(named)] };
+    }),
+  );
 }
 
 function onlyApproved(projectDir: string): string {

@@ -4,7 +4,7 @@ import { ExplainedError } from '../../core/errors.ts';
 import type { Arm, ArmSpec } from '../../core/experiment/arm.ts';
 import type { Exchange, ModelStep } from '../../core/run/trial.ts';
 import { spendingKeyCauses } from './api-key.ts';
-import { readArm } from './claude-md.ts';
+import { readArm, refuseKeysInClaudeMd } from './claude-md.ts';
 import { examineMachine } from './examine.ts';
 import { pinClient, type Client } from './executable.ts';
 import { openRoutes } from './login.ts';
@@ -27,6 +27,8 @@ export interface Agent {
   attestation: { name: string; locate(projectDir: string): string; read(path: string): unknown };
   /** Reads the files that an arm names. `earlier` is the same arm in a run that this one builds on. */
   readArm(spec: ArmSpec, projectDir: string, earlier?: Arm): Arm;
+  /** Throws if one of those files holds a key. */
+  refuseKeys(arms: ArmSpec[], projectDir: string): Promise<void>;
   /** Takes a snapshot of what the user's own sessions load, and gives each arm its share. Free. */
   readSetup: typeof readSetup;
   /** The parts of that set-up as they are now. It starts no server. */
@@ -53,6 +55,7 @@ export const agent: Agent = {
   check: examineMachine,
   attestation: { name: ATTESTATION_FILE, locate: attestationPath, read: readAttestation },
   readArm,
+  refuseKeys: refuseKeysInClaudeMd,
   readSetup,
   presentParts,
   pin: pinClient,

@@ -5,8 +5,8 @@ import { classifyEnding, type Session } from '../../core/claude/ending.ts';
 import {
   appliedCauses,
   Handshake,
-  HANDSHAKE_LINES,
   handshakeCauses,
+  handshakeLines,
   NO_HANDSHAKE,
 } from '../../core/claude/handshake.ts';
 import { StreamObserver } from '../../core/claude/observer.ts';
@@ -134,7 +134,7 @@ export async function everydaySetting(projectDir: string): Promise<EverydaySetti
         ...loginEnvironment(),
         ...z.record(z.string(), z.string()).parse(Object.fromEntries(preferences)),
       },
-      input: HANDSHAKE_LINES,
+      input: handshakeLines(),
       timeoutMs: 60_000,
       sweep: false,
     }),

@@ -9,6 +9,7 @@ import { shellQuote } from '../../core/text.ts';
 import { configPath } from '../system/paths.ts';
 import { clientTmpOf, type Sandbox, type Workspace } from '../system/sandbox/folders.ts';
 import { keyHelper } from './api-key.ts';
+import { onDemandCallbacks, type Callbacks } from './setup/on-demand.ts';
 import { layOutSetup, type OpenSetup } from './setup/stage.ts';
 
 type Environment = Record<string, string>;
@@ -79,6 +80,7 @@ export interface Invocation {
   command: string[];
   cwd: string;
   env: Record<string, string>;
+  callbacks?: Callbacks;
 }
 
 export interface Staging extends Pick<Launch, 'maxTurns' | 'tools'> {
@@ -132,6 +134,8 @@ export function stageClient({
   const home = workspace.home ?? folder('user');
   const shellStart = join(scratch, 'shell-start.sh');
   writeFileSync(shellStart, `export HOME=${shellQuote(home)}\n`);
+  // Otherwise every trial would share one folder for a plugin's data, among the user's own.
+  const pluginData = carried?.pluginDirs.length ? [folder('plugins/data')] : [];
 
   const payer = () => (metered ? meteredEnvironment(folder('config')) : loginEnvironment());
   const settings = {
@@ -146,6 +150,7 @@ export function stageClient({
     CLAUDE_CODE_TMPDIR: tmpDir,
     CLAUDE_ENV_FILE: shellStart,
     ...(notesDir && { CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD: '1' }),
+    ...(pluginData.length > 0 && { CLAUDE_CODE_PLUGIN_CACHE_DIR: join(scratch, 'plugins') }),
     // Unlike the flag, this outranks the effort that a subagent is called with, and that of its file or a skill's.
     ...(arm.effort && { CLAUDE_CODE_EFFORT_LEVEL: arm.effort }),
   };
@@ -156,8 +161,9 @@ export function stageClient({
   }
   const confinement = {
     hidden: [...sandbox.hidden, ...workspace.hidden],
-    readable: [workspace.dir, home, tmpDir, ...sandbox.readable, ...workspace.readable],
-    writable: [home, tmpDir],
+    readable: [workspace.dir, home, tmpDir, ...pluginData, ...sandbox.readable, ...workspace.readable],
+    // A plugin's hook may run what it finds among its data.
+    writable: [home, tmpDir, ...(setup?.settings['disableAllHooks'] ? pluginData : [])],
     // The client would run a hook that the model wrote among a set-up's files.
     readOnly: [...workspace.readOnly, ...(setup && notesDir ? [notesDir] : []), ...sharedTmp()],
     localPorts: workspace.localPorts ?? false,
@@ -177,6 +183,9 @@ export function stageClient({
     ],
     cwd: workspace.dir,
     env,
+    ...(setup?.onDemand.length && {
+      callbacks: onDemandCallbacks(setup.onDemand, workspace.dir, sandbox.projectDir),
+    }),
   };
 }
 

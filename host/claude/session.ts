@@ -1,6 +1,6 @@
 import { isComplete, type Cutoff, type Session } from '../../core/claude/ending.ts';
 import { controlRequest, userMessage, type ClientEvent } from '../../core/claude/events.ts';
-import { COST_QUESTION, costIn, HANDSHAKE_LINES, NO_COST, QUESTIONS } from '../../core/claude/handshake.ts';
+import { COST_QUESTION, costIn, handshakeLines, NO_COST, QUESTIONS } from '../../core/claude/handshake.ts';
 import { StreamObserver } from '../../core/claude/observer.ts';
 import type { Cause } from '../../core/errors.ts';
 import { MEGABYTE } from '../system/files.ts';
@@ -44,7 +44,7 @@ export async function runSession(invocation: Invocation, options: SessionOptions
 }
 
 async function converse(
-  { command, cwd, env }: Invocation,
+  { command, cwd, env, callbacks }: Invocation,
   options: SessionOptions,
   leaveLogin: ((answered: boolean) => void) | undefined,
 ): Promise<Session & { wallClockMs: number }> {
@@ -113,6 +113,8 @@ async function converse(
 
   let lastResultMs: number | undefined;
   const lines = lineSplitter((line) => {
+    const answer = callbacks?.answer(line);
+    if (answer && !closing) child.stdin.write(answer);
     const event = observer.observe(line);
     if (!event) return;
     watchdog.heard(event);
@@ -142,7 +144,9 @@ async function converse(
 
   const interrupt = () => cut('interrupted');
   signal?.addEventListener('abort', interrupt);
-  child.stdin.write(`${maxCostUsd === undefined ? '' : controlRequest(COST_QUESTION)}${HANDSHAKE_LINES}`);
+  child.stdin.write(
+    `${maxCostUsd === undefined ? '' : controlRequest(COST_QUESTION)}${handshakeLines(callbacks?.hooks)}`,
+  );
   if (messages.length === 0) child.stdin.end();
 
   await Promise.race([child.exited, graceOver]);

@@ -51,6 +51,8 @@ export async function withOwnSetup<Options extends Pick<RunOptions, 'projectDir'
 ): Promise<Options> {
   const { projectDir, loaded, cites } = options;
   const { baseline, candidates } = loaded.experiment;
+  // A run that builds on another takes that run's text.
+  if (!cites) await agent.refuseKeys([baseline, ...candidates], projectDir);
   if (![baseline, ...candidates].some(({ setup }) => setup === 'mine')) return options;
   const cited = cites ? new Run(projectDir, cites) : undefined;
   const [change] = cited ? await changedSetup(cited, known.client) : [];

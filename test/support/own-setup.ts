@@ -6,7 +6,37 @@ import { writeFiles } from './folders.ts';
 
 export const SERVER_KEY = 'made-up-server-key-1234';
 
-const PLUGINS = ['kit', 'idle'];
+/** Put together here, so that no scanner takes this file for a leak. */
+export const GITHUB_TOKEN = ['ghp', 'wWPw5k4aXcaT4fNP0UcnZwJUVFk6LO0pINUx'].join('_');
+
+const json = (value: object) => JSON.stringify(value);
+
+/** The files of a home folder in which these plugins are installed, from `market/NAME`, and enabled. */
+export function installedPlugins(home: string, names: string[], settings: object = {}) {
+  const shop = join(home, 'market');
+  const source = { source: 'directory', path: shop };
+  const byId = (value: (name: string) => unknown) =>
+    Object.fromEntries(names.map((name) => [`${name}@shop`, value(name)]));
+  return {
+    '.claude/settings.json': json({
+      ...settings,
+      enabledPlugins: byId(() => true),
+      extraKnownMarketplaces: { shop: { source } },
+    }),
+    '.claude/plugins/known_marketplaces.json': json({
+      shop: { source, installLocation: shop, lastUpdated: '2026-01-01T00:00:00.000Z' },
+    }),
+    '.claude/plugins/installed_plugins.json': json({
+      version: 2,
+      plugins: byId((name) => [{ scope: 'user', installPath: join(shop, name), version: '1' }]),
+    }),
+    'market/.claude-plugin/marketplace.json': json({
+      name: 'shop',
+      owner: { name: 'Shop' },
+      plugins: names.map((name) => ({ name, source: `./${name}` })),
+    }),
+  };
+}
 
 export const described = (name: string, fields = '') =>
   `---\nname: ${name}\ndescription: MARK_${name}\n${fields}---\nThe body of ${name}.\n`;
@@ -27,9 +57,6 @@ export function plantSetup(home: string, projectDir: string): () => string[] {
   const hook = (name: string) => [
     { hooks: [{ type: 'command', command: `echo ${name} >> '${log}'; echo MARK_${name}` }] },
   ];
-  const json = (value: object) => JSON.stringify(value);
-  const shop = join(home, 'market');
-  const source = { source: 'directory', path: shop };
   writeFiles(home, {
     '.claude/CLAUDE.md': 'MARK_user\n\n@notes/more.md\n',
     '.claude/notes/more.md': 'MARK_import',
@@ -44,33 +71,14 @@ export function plantSetup(home: string, projectDir: string): () => string[] {
     '.claude/agents/review.md': described('reviewer', 'effort: max\n'),
     '.claude/output-styles/terse.md': '---\nname: terse\n---\nMARK_style\n',
     [`.claude/projects/${projectSlug(projectDir)}/memory/MEMORY.md`]: '- MARK_memory',
-    '.claude/settings.json': json({
+    ...installedPlugins(home, ['kit', 'idle'], {
       outputStyle: 'terse',
       hooks: {
         SessionStart: hook('hook'),
         Stop: [{ hooks: [{ type: 'command', command: './not-in-a-workspace' }] }],
       },
-      enabledPlugins: { 'kit@shop': true, 'idle@shop': true },
-      extraKnownMarketplaces: { shop: { source } },
-    }),
-    '.claude/plugins/known_marketplaces.json': json({
-      shop: { source, installLocation: shop, lastUpdated: '2026-01-01T00:00:00.000Z' },
-    }),
-    '.claude/plugins/installed_plugins.json': json({
-      version: 2,
-      plugins: Object.fromEntries(
-        PLUGINS.map((name) => [
-          `${name}@shop`,
-          [{ scope: 'user', installPath: join(shop, name), version: '1' }],
-        ]),
-      ),
     }),
     '.claude.json': json({ mcpServers: { mail: mcpServer('mail', log) } }),
-    'market/.claude-plugin/marketplace.json': json({
-      name: 'shop',
-      owner: { name: 'Shop' },
-      plugins: PLUGINS.map((name) => ({ name, source: `./${name}` })),
-    }),
     'market/kit/.claude-plugin/plugin.json': json({ name: 'kit', mcpServers: './servers.json' }),
     'market/idle/.claude-plugin/plugin.json': json({ name: 'idle' }),
     'market/kit/skills/lint/SKILL.md': described('lint'),

@@ -4,7 +4,7 @@ import type { Settings } from '../../experiment/parts/part.ts';
 import { hookCommands } from '../../experiment/parts/settings.ts';
 import { runsHooks, type ArmSetup } from '../../experiment/parts/setup.ts';
 import { withFields } from '../front-matter.ts';
-import { SetupPart, type Recording, type Snapshot, type StoredPart } from './parts.ts';
+import { SetupPart, type OnDemand, type Recording, type Snapshot, type StoredPart } from './parts.ts';
 import { mergeSettings, partsLeftOut, partsNamed } from './without.ts';
 
 /** `replaced` has the paths of the files for which the arm's `claude_md` stands in. */
@@ -35,6 +35,7 @@ export function chooseParts(
 /** What one trial is given of the user's set-up. */
 export interface Share {
   instructions: string[];
+  onDemand: (OnDemand & { text: string })[];
   files: NonNullable<StoredPart['files']>;
   settings: Settings;
   recordings: Record<string, Recording>;
@@ -64,7 +65,8 @@ export function shareOf(
     });
   const noHooks = hooksRun || hookCommands(own).length > 0 ? [] : [{ disableAllHooks: true }];
   return {
-    instructions: parts.flatMap(({ text }) => text ?? []),
+    instructions: parts.flatMap(({ text, on_demand }) => (on_demand ? [] : (text ?? []))),
+    onDemand: parts.flatMap(({ text = '', on_demand }) => (on_demand ? { ...on_demand, text } : [])),
     files: Object.fromEntries(files),
     settings: mergeSettings([...parts.map(({ settings = {} }) => settings), ...noHooks]),
     recordings: Object.fromEntries(

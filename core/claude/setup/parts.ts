@@ -16,6 +16,10 @@ const NOUNS = {
 export type PartKind = keyof typeof NOUNS;
 const KINDS = Object.keys(NOUNS) as PartKind[];
 
+/** Instructions that are loaded once the model touches a file in `folder`, and one that matches `paths` if there are any. */
+export const OnDemand = z.object({ folder: z.string(), paths: z.array(z.string()).optional() });
+export type OnDemand = z.infer<typeof OnDemand>;
+
 /** One thing that `claude` loads for a user. A command counts as a skill, since the model is offered both alike. */
 export const SetupPart = z.object({
   kind: z.enum(KINDS),
@@ -25,10 +29,13 @@ export const SetupPart = z.object({
   plugin: z.string().optional(),
   /** Of a file of instructions. */
   path: z.string().optional(),
+  on_demand: OnDemand.optional(),
   /** What it adds to every turn. A plugin's own is 0, since its skills, agents and servers are parts too. */
   tokens: z.number(),
   /** Of all that a trial is given of it. */
   hash: z.string(),
+  /** Of a plugin: what turning it off would also end, and no trial is sure to run. */
+  untested: z.array(z.string()).optional(),
   /** How often the user's own sessions called it. */
   uses: z.number().optional(),
 });
@@ -39,6 +46,8 @@ export type NamedPart = Pick<SetupPart, 'kind' | 'name' | 'plugin' | 'path'>;
 export const Recording = z.object({
   instructions: z.string().optional(),
   tools: z.array(z.looseObject({ name: z.string() })),
+  /** From the server's definition: whether its tools are described on every turn. */
+  alwaysLoad: z.boolean().optional(),
 });
 export type Recording = z.infer<typeof Recording>;
 
@@ -83,6 +92,14 @@ export type Snapshot = z.infer<typeof Snapshot>;
 /** The plugin that brings the user's own skills and agents into a trial. The client puts its name before theirs. */
 export const OWN_PLUGIN = 'my';
 
+/** In a plugin the client turns any other character of a skill's name into a dash, so that two names could become one. */
+export const skillFolderName = (name: string) =>
+  name.replace(/[ .]/g, '-').replace(/[^\w-]/gu, (character) => `-${character.codePointAt(0)?.toString(36)}`);
+
+/** What a trial may call a skill or an agent. */
+export const namesInTrial = ({ name, plugin }: NamedPart) =>
+  plugin ? [name] : [name, skillFolderName(name)].map((each) => `${OWN_PLUGIN}:${each}`);
+
 /** Among a trial's calls, those of a hook that ended in an error. */
 export const FAILED_HOOK = 'failed hook';
 
@@ -110,7 +127,7 @@ export function nameParts(parts: NamedPart[], most = 6): string {
   return `${countParts(own)} (${inWords([...own.slice(0, most).map(({ name }) => name), ...rest])})`;
 }
 
-const inWords = (items: string[]) => new Intl.ListFormat('en-GB').format(items);
+export const inWords = (items: string[]) => new Intl.ListFormat('en-GB').format(items);
 
 /** A part's tokens or calls, with those of all that it brings if it is a plugin. */
 export function totalOf<Part extends NamedPart>(
@@ -135,12 +152,13 @@ export function callOf(tool: string, input: Record<string, unknown>): string | u
 }
 
 /** How many of these calls were for a part. Undefined for a part that is read and never called. */
-export function callsFor({ kind, name }: NamedPart, calls: Record<string, number>): number | undefined {
+export function callsFor(part: NamedPart, calls: Record<string, number>): number | undefined {
+  const { kind, name } = part;
   const sum = (isFor: (call: string) => boolean) =>
     Object.entries(calls).reduce((total, [call, count]) => total + (isFor(call) ? count : 0), 0);
   if (kind === 'mcp') return sum((call) => call.startsWith(`mcp ${toolPrefixOf(name)}`));
   if (kind !== 'skill' && kind !== 'agent') return kind === 'plugin' ? 0 : undefined;
   // The client also finds a plugin's skill by its bare name.
-  const names = [name, `${OWN_PLUGIN}:${name}`, ...(kind === 'skill' ? [name.replace(/^[^:]*:/, '')] : [])];
+  const names = [name, ...namesInTrial(part), ...(kind === 'skill' ? [name.replace(/^[^:]*:/, '')] : [])];
   return sum((call) => names.some((each) => call === `${kind} ${each}`));
 }

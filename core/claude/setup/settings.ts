@@ -58,6 +58,7 @@ export function settingsNotCarried(settings: Settings): string[] {
 
 const Groups = z.array(
   z.looseObject({
+    matcher: z.string().nullish(),
     hooks: z.array(
       z.looseObject({
         type: z.string().default('command'),
@@ -74,12 +75,14 @@ type Hook = z.infer<typeof Groups>[number]['hooks'][number];
 export function singleHooks(
   hooks: unknown,
   projectDir: string,
-): { name: string | undefined; hooks: Settings }[] {
+): { name: string | undefined; event: string; matcher: string; hooks: Settings }[] {
   return Object.entries(isMapping(hooks) ? hooks : {}).flatMap(([event, groups]) =>
     (Groups.safeParse(groups).data ?? []).flatMap((group) =>
       group.hooks.map((hook) => ({
         // A name is shown and sent to the server, and a command may hold a key.
         name: hook.type === 'command' ? `${event} ${hashValue(hook).slice(0, 6)}` : undefined,
+        event,
+        matcher: group.matcher ?? '',
         hooks: { [event]: [{ ...group, hooks: [withOwnScripts(hook, projectDir)] }] },
       })),
     ),

@@ -6,7 +6,7 @@ import { InputError, type Cause } from '../../errors.ts';
 import { valueAt, type Settings, type Wanted } from '../../experiment/parts/part.ts';
 import { swapItems } from '../../experiment/parts/settings.ts';
 import { isMapping } from '../../input/tidy.ts';
-import { hooksInside, nameOf, type NamedPart, type PartKind } from './parts.ts';
+import { hooksInside, inWords, nameOf, type NamedPart, type PartKind, type SetupPart } from './parts.ts';
 
 const Name = z.coerce.string().trim().min(1).max(300);
 export const Names = z.union([z.array(Name), Name.transform((name) => [name])]);
@@ -36,7 +36,10 @@ export function partsNamed<Part extends NamedPart>(
   const faults: Cause[] = [];
   const found = names.flatMap((asked) => {
     const fits = picomatch(asked, { bash: true, nocase: true, nonegate: true, dot: true });
-    const meant = ofKind.filter((part) => spellings(part).some((name) => name === asked || fits(name)));
+    // A name with brackets is also a pattern, which may fit other names.
+    const exact = ofKind.filter((part) => spellings(part).includes(asked));
+    const meant =
+      exact.length > 0 ? exact : ofKind.filter((part) => spellings(part).some((name) => fits(name)));
     const [inPlugin] = meant;
     if (meant.some(canTurnOff)) return meant.filter(canTurnOff);
     const known = ofKind.map(({ name }) => name);
@@ -75,6 +78,15 @@ export function partsLeftOut<Part extends NamedPart>(parts: Part[], without: Wit
   );
 }
 
+/** For each of these plugins, a sentence on what would go with it untested. */
+export function untestedLosses(parts: (NamedPart & Pick<SetupPart, 'untested'>)[]): string[] {
+  return parts.flatMap(({ untested = [], ...plugin }) =>
+    untested.length > 0
+      ? `Turning off ${nameOf(plugin)} also ends ${inWords(untested)}, which a trial cannot be relied on to test.`
+      : [],
+  );
+}
+
 /** The `without` that names just these parts. */
 export function withoutOf(parts: NamedPart[]): Without {
   const named = Object.entries(KEYS)
@@ -106,10 +118,13 @@ export function keysToTurnOff(parts: NamedPart[], present: Settings = {}): Wante
     ),
     ...added(
       ['claudeMdExcludes'],
-      of('rule').map(({ path = '' }) => path.replace(/[*?[\]{}()!]/g, '\\$&')),
+      of('rule').map(({ path = '' }) => literalPattern(path)),
     ),
   ];
 }
+
+/** The client reads a backslash in a pattern as a slash, so nothing can be escaped with one. */
+const literalPattern = (path: string) => path.replace(/[*{}|\\]/g, '?').replace(/[[\]()]/g, '[$&]');
 
 /** `keysToTurnOff`, as one value for `--settings`. */
 export function settingsWithout(parts: NamedPart[]): Settings {

@@ -54,6 +54,10 @@ export interface Everyday {
   tools: string[];
   files: LoadedText[];
   listed: Listed[];
+  /** All that the user can type after a slash. */
+  commands: string[];
+  /** The name of each skill, agent and tool that the model is offered, the client's own too. */
+  offered: string[];
   plugins: Plugin[];
   memoryDir: string | undefined;
   /** The user's settings files, merged. Managed settings hold in every trial by themselves, and are left out. */
@@ -71,6 +75,8 @@ export interface Asking {
   /** A change to try: more settings, or other texts for some skills, by name. */
   settings?: Settings;
   skills?: Record<string, string>;
+  /** Heeds the feature flags that the client last fetched for the user's account. A trial has none. */
+  withFlags?: boolean;
   signal?: AbortSignal | undefined;
 }
 
@@ -101,6 +107,7 @@ export async function askEveryday(asking: Asking): Promise<Everyday> {
         env: {
           ...Object.fromEntries(Object.entries(process.env).filter(([name]) => SHAPING.test(name))),
           ...scripted,
+          ...(asking.withFlags && { CLAUDE_CODE_GB_DISK_CACHE_WHEN_TELEMETRY_OFF: '1' }),
           // Imports may begin with ~. The client's own files go to the mirror.
           HOME: homedir(),
           XDG_CACHE_HOME: scratch,
@@ -162,6 +169,9 @@ const LINKED = ['rules', 'commands', 'agents', 'output-styles'];
 const State = z
   .object({ projects: z.unknown(), skillUsage: z.unknown(), cachedGrowthBookFeatures: z.unknown() })
   .partial();
+
+export const hasFeatureFlags = () =>
+  Object.keys(readCached(claudeStateFile(), State)?.cachedGrowthBookFeatures ?? {}).length > 0;
 
 /** The user's Claude Code folder without its login: links to what the client reads, and copies of what it rewrites. */
 function mirrorConfiguration(mirror: string, otherSkills: Record<string, string>): void {
@@ -284,6 +294,18 @@ export function readLaunch(launch: FreeLaunch, projectDir: string | null): Every
         'agent',
         agents,
         initialize.agents.map(({ name }) => name),
+      ),
+    ],
+    commands: initialize.commands.flatMap(
+      ({ name, aliases }) => aliases.find((alias) => entriesIn(request, 'skill', [alias]).size > 0) ?? name,
+    ),
+    offered: [
+      ...skills.map(({ name }) => `the skill ${name}`),
+      ...initialize.agents.map(({ name }) => `the agent ${name}`),
+      ...new Set(
+        [...said.opening.tools, ...(launch.firstRequest.tools ?? []).map(({ name }) => name)].map(
+          (name) => `the tool ${name}`,
+        ),
       ),
     ],
     plugins,

@@ -3,20 +3,29 @@ import { isUtf8 } from 'node:buffer';
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, normalize, relative } from 'node:path';
+import picomatch from 'picomatch';
 import { convertPathToPattern, globSync } from 'tinyglobby';
 import { readFrontMatter, withFields } from '../../../core/claude/front-matter.ts';
-import { hooksInside, OWN_PLUGIN, type StoredPart } from '../../../core/claude/setup/parts.ts';
+import {
+  hooksInside,
+  nameOf,
+  OWN_PLUGIN,
+  skillFolderName,
+  type StoredPart,
+} from '../../../core/claude/setup/parts.ts';
 import { estimateTokens, serverTextIn } from '../../../core/claude/setup/request.ts';
 import { carriedSettings, settingsNotCarried, singleHooks } from '../../../core/claude/setup/settings.ts';
 import { mergeSettings } from '../../../core/claude/setup/without.ts';
 import { valueAt } from '../../../core/experiment/parts/part.ts';
 import { hashValue, sha256 } from '../../../core/hash.ts';
 import { plural } from '../../../core/text.ts';
-import { MEGABYTE } from '../../system/files.ts';
+import { listFolder, MEGABYTE } from '../../system/files.ts';
+import { maskKeys, wasMasked } from '../../system/keys.ts';
 import { claudeConfigDir, isWithin } from '../../system/paths.ts';
 import type { Everyday, Listed, LoadedText, Plugin } from './everyday.ts';
 import type { AskedServer } from './recording.ts';
-import { inManifest, pluginDefinitions } from './servers.ts';
+import { findOnDemand, globInSubfolders } from './on-demand.ts';
+import { inManifest, PLUGIN_MANIFEST, pluginDataDir, pluginDefinitions, pluginOptions } from './servers.ts';
 
 type Files = NonNullable<StoredPart['files']>;
 type Draft = Omit<StoredPart, 'hash' | 'tokens'> & { tokens?: number; hashed?: unknown };
@@ -24,15 +33,24 @@ type Draft = Omit<StoredPart, 'hash' | 'tokens'> & { tokens?: number; hashed?: u
 /** For what lies beside a skill or in a plugin. Each trial gets a copy. */
 const MAX_FILE_BYTES = MEGABYTE / 2;
 const MAX_FILES = 500;
-/** Nothing that would start a program is copied. Nor is a hidden file, or another that may hold a key. */
+const MOST_NAMED = 20;
+/** Nothing that would start a program is copied. Nor is a hidden file. */
 const NOT_COPIED = [
   '**/{node_modules,__pycache__,venv}/**',
-  '**/*.{env,key,pem}',
-  '**/{token,*credential*,*secret*,*mcp*}.{json,txt,yaml,yml}',
+  '**/*mcp*.{json,txt,yaml,yml}',
   'hooks/hooks.json',
   'monitors/**',
   'settings.json',
 ];
+
+/** A password has no form that a scanner could know. */
+const isNamedLikeKey = picomatch(
+  ['**/*.{env,key,pem}', '**/.env', '**/{token,*credential*,*secret*}.{json,txt,yaml,yml}'],
+  { dot: true },
+);
+
+const some = (names: string[], most = 4) =>
+  `${names.slice(0, most).join(', ')}${names.length > most ? ` and ${names.length - most} more` : ''}`;
 
 /** `notCarried` is in sentences. Without `withHooks` no hook is read, since its command may hold a key. */
 export function gatherParts(
@@ -41,17 +59,29 @@ export function gatherParts(
   projectDir: string,
   withHooks: boolean,
 ) {
-  const tooLarge = new Set<string>();
+  const skipped: Skipped = { tooLarge: new Set(), likelyKeys: [] };
+  const { tooLarge, likelyKeys } = skipped;
   const copy = (folder: string, to: string, ignore: string[] = []) =>
     // A plugin may be the project itself, and so hold every task's answer.
-    isWithin(realpathSync(folder), realpathSync(projectDir)) ? {} : copyOf(folder, to, ignore, tooLarge);
+    isWithin(realpathSync(folder), realpathSync(projectDir)) ? {} : copyOf(folder, to, ignore, skipped);
   const hooks = everyday.settings['disableAllHooks'] === true ? [] : hooksOf(everyday, projectDir);
   const commands = hooks.filter(({ lacking }) => !lacking);
   const drafts: Draft[] = [
     ...everyday.files
       .filter(({ importedBy, type }) => !importedBy && type !== 'Managed')
       .map((file) => fileOf(file, everyday, copy, projectDir)),
+    ...findOnDemand(everyday, projectDir).map(({ path, text, ...on_demand }): Draft => ({
+      kind: kindOfFile({ path, type: 'Project' }),
+      name: nameOfFile({ path, type: 'Project' }, projectDir),
+      path,
+      on_demand,
+      text: `Contents of ${isWithin(projectDir, path) ? relative(projectDir, path) : fromHome(path)}:\n\n${text}`,
+      hashed: [relative(projectDir, on_demand.folder), on_demand.paths, text],
+    })),
     ...everyday.plugins.map((plugin): Draft => {
+      const { declared, values } = pluginOptions(plugin);
+      const hasOptions = Object.keys(declared).length > 0;
+      const manifest = textFile(JSON.stringify({ name: plugin.name, userConfig: declared }));
       const listed = ['SKILL.md', 'commands/**', 'agents/**'];
       const skills = everyday.listed.flatMap(({ path = '' }) =>
         basename(path) === 'SKILL.md' && isWithin(plugin.root, path) && dirname(path) !== plugin.root
@@ -65,12 +95,20 @@ export function gatherParts(
         kind: 'plugin',
         name: plugin.name,
         plugin: plugin.id,
-        files: copy(plugin.root, folderOf(plugin), [
-          ...listed,
-          ...skills,
-          ...definitions,
-          'skills/**/SKILL.md',
-        ]),
+        untested: untestedIn(plugin, everyday, withHooks),
+        files: {
+          ...copy(plugin.root, folderOf(plugin), [
+            ...listed,
+            ...skills,
+            ...definitions,
+            'skills/**/SKILL.md',
+          ]),
+          ...(hasOptions && { [join(folderOf(plugin), PLUGIN_MANIFEST)]: manifest }),
+        },
+        // The client's name for a plugin that it is given as a folder.
+        ...(hasOptions && {
+          settings: { pluginConfigs: { [`${plugin.name}@inline`]: { options: values } } },
+        }),
       };
     }),
     ...everyday.listed.map((listed) => listedOf(listed, everyday, copy, projectDir)),
@@ -104,13 +142,17 @@ export function gatherParts(
     };
   });
 
-  const later = loadedLater(everyday, projectDir);
+  const later = skillsListedLater(everyday, projectDir);
   const settings = settingsNotCarried(everyday.settings);
   const adjusted = everyday.listed.filter(
     ({ kind, path }) => path && IGNORED_FIELDS[kind].some((key) => fieldsOf(path).has(key)),
   );
-  const some = (names: string[]) =>
-    `${names.slice(0, 4).join(', ')}${names.length > 4 ? ` and ${names.length - 4} more` : ''}`;
+  const withData = everyday.plugins.filter((plugin) => listFolder(pluginDataDir(plugin)).length > 0);
+  const sensitive = everyday.plugins.flatMap((plugin) =>
+    Object.entries(pluginOptions(plugin).declared).flatMap(([name, option]) =>
+      option.sensitive ? `${name} of ${plugin.name}` : [],
+    ),
+  );
   const notCarried = [
     !withHooks &&
       commands.length > 0 &&
@@ -119,7 +161,11 @@ export function gatherParts(
       hooks.length > commands.length &&
       `${plural(hooks.length - commands.length, 'hook is', 'hooks are')} left out for not being a command.`,
     later.length > 0 &&
-      `Files that are loaded only once a matching file is read are not loaded: ${some(later)}.`,
+      `Skills that are offered only once a matching file is read are not offered: ${some(later)}.`,
+    likelyKeys.length > 0 &&
+      `Files whose names suggest a key are left out: ${some(likelyKeys.map(fromHome), MOST_NAMED)}.`,
+    withData.length > 0 && `A plugin's data folder starts empty: ${some(withData.map(({ name }) => name))}.`,
+    sensitive.length > 0 && `A plugin's sensitive options are not set: ${some(sensitive)}.`,
     adjusted.length > 0 &&
       `These run at the arm's effort, a skill on the arm's model and an agent without hooks, memory, a work tree or servers of its own: ${some(adjusted.map(({ name }) => name))}.`,
     tooLarge.size > 0 &&
@@ -134,6 +180,44 @@ export function gatherParts(
   };
 }
 
+/**
+ * The parts as they may be stored. A file that holds a key is left out, and so is one that is not text and cannot be
+ * searched. What the model is told goes without the key alone, since a trial without it all would test another set-up.
+ * Hashes stay those of the user's own files.
+ */
+export async function withoutKeys(all: StoredPart[]): Promise<{ parts: StoredPart[]; notCarried: string[] }> {
+  const [holders, binaries, shortened]: [string[], string[], string[]] = [[], [], []];
+  const parts = (await maskKeys(all)).map((part): StoredPart => {
+    const { files: copied, settings, ...rest } = part;
+    if (['hook', 'setting'].includes(part.kind) && wasMasked([copied, settings]))
+      return { ...rest, lacking: 'holds a key' };
+    const entries = Object.entries(copied ?? {});
+    const isOwnText = (path: string) =>
+      ['skill', 'agent', 'style'].includes(part.kind) && path === entries.at(-1)?.[0];
+    const files = entries.filter(([path, { content, encoding }]) => {
+      const list =
+        encoding !== 'utf8' ? binaries : wasMasked(content) && !isOwnText(path) ? holders : undefined;
+      list?.push(`${basename(path)} of ${nameOf(part)}`);
+      return !list;
+    });
+    if (wasMasked([part.text, files, settings])) shortened.push(nameOf(part));
+    return { ...part, ...(copied && { files: Object.fromEntries(files) }) };
+  });
+  const notCarried = [
+    holders.length > 0 && `Files that hold a key are left out: ${some(holders, MOST_NAMED)}.`,
+    shortened.length > 0 &&
+      `A key, with the rest of its line, is taken out of ${some(shortened, MOST_NAMED)}.`,
+    binaries.length > 0 && `Files that are not text are left out: ${some(binaries)}.`,
+  ];
+  return { parts, notCarried: notCarried.filter((line) => line !== false) };
+}
+
+interface Skipped {
+  /** Folders. */
+  tooLarge: Set<string>;
+  likelyKeys: string[];
+}
+
 type Copy = (folder: string, to: string, ignore?: string[]) => Files;
 
 export const fromHome = (path: string) =>
@@ -143,8 +227,14 @@ const folderOf = (plugin: Pick<Plugin, 'name'> | undefined) => join('plugins', p
 const textFile = (content: string) => ({ content, encoding: 'utf8' as const, runs: false });
 const fieldsOf = (path: string) => readFrontMatter(readFileSync(path, 'utf8')).fields;
 
-function copyOf(folder: string, to: string, ignore: string[], tooLarge: Set<string>): Files {
-  const names = globSync('**', { cwd: folder, ignore: [...NOT_COPIED, ...ignore], deep: 8 }).sort();
+function copyOf(folder: string, to: string, ignore: string[], { tooLarge, likelyKeys }: Skipped): Files {
+  const all = globSync(['**', '**/.env'], {
+    cwd: folder,
+    ignore: [...NOT_COPIED, ...ignore],
+    deep: 8,
+  }).sort();
+  likelyKeys.push(...all.filter((name) => isNamedLikeKey(name)).map((name) => join(folder, name)));
+  const names = all.filter((name) => !isNamedLikeKey(name));
   const files = names.slice(0, MAX_FILES).flatMap((name) => {
     const { size, mode } = statSync(join(folder, name));
     if (size > MAX_FILE_BYTES) return [];
@@ -158,7 +248,10 @@ function copyOf(folder: string, to: string, ignore: string[], tooLarge: Set<stri
   return Object.fromEntries(files);
 }
 
-export function kindOfFile({ path, type }: LoadedText): 'memory' | 'instructions' | 'rule' {
+export function kindOfFile({
+  path,
+  type,
+}: Pick<LoadedText, 'path' | 'type'>): 'memory' | 'instructions' | 'rule' {
   if (type === 'AutoMem') return 'memory';
   return /^(CLAUDE(\.local)?|AGENTS)\.md$/i.test(basename(path)) && !path.includes('/rules/')
     ? 'instructions'
@@ -166,7 +259,7 @@ export function kindOfFile({ path, type }: LoadedText): 'memory' | 'instructions
 }
 
 /** A file's name as `without` takes it, or as a list shows it. */
-export function nameOfFile(file: LoadedText, projectDir: string): string {
+export function nameOfFile(file: Pick<LoadedText, 'path' | 'type'>, projectDir: string): string {
   const kind = kindOfFile(file);
   if (kind === 'rule')
     return (/.*\/rules\/(.*)/.exec(file.path)?.[1] ?? basename(file.path)).replace(/\.md$/i, '');
@@ -223,7 +316,7 @@ function listedOf(
     .split(':')
     .map((step) => step.replace(/^\.|\//g, '_'));
   const isFolder = kind === 'skill' && basename(path).toLowerCase() === 'skill.md';
-  const folder = join(folderOf(plugin), 'skills', steps.join('-'));
+  const folder = join(folderOf(plugin), 'skills', skillFolderName(steps.join('-')));
   const file = isFolder
     ? join(folder, 'SKILL.md')
     : join(folderOf(plugin), kind === 'skill' ? 'commands' : 'agents', `${steps.join('/')}.md`);
@@ -237,7 +330,7 @@ function listedOf(
     ...(!fields.get('description')?.value && { description: firstLine }),
     ...Object.fromEntries(IGNORED_FIELDS[kind].map((key) => [key, undefined])),
     // In a plugin this key names a skill, which its folder does elsewhere.
-    name: isFolder || kind === 'agent' ? steps.at(-1) : undefined,
+    name: isFolder ? skillFolderName(steps.at(-1) ?? '') : kind === 'agent' ? steps.at(-1) : undefined,
     // The setting does not reach into a plugin.
     ...(!plugin &&
       valueAt(settings, ['skillOverrides', name]) === 'name-only' && {
@@ -247,6 +340,7 @@ function listedOf(
   });
   return {
     ...part,
+    // Its own text comes last.
     files: { ...(isFolder && copy(dirname(path), folder, [basename(path)])), [file]: textFile(text) },
   };
 }
@@ -305,23 +399,47 @@ function hooksOf({ settings, plugins, listed }: Everyday, projectDir: string): D
   ];
 }
 
-/** No flag carries these into a client that ignores the user's settings. */
-function loadedLater({ files, listed }: Everyday, projectDir: string): string[] {
-  const loaded = new Set(
-    [...files, ...listed].flatMap(({ path }) => (path && existsSync(path) ? realpathSync(path) : [])),
+/** Any other hook may have had no occasion to run. */
+const IN_EVERY_TRIAL = ['SessionStart', 'UserPromptSubmit', 'Stop'];
+
+const NEVER_CARRIED = {
+  'its language servers': ['lspServers', '.lsp.json'],
+  'its monitors': ['monitors', 'monitors/monitors.json'],
+  'its settings': ['settings', 'settings.json'],
+  'its workflows': ['workflows', 'workflows'],
+} as const;
+
+function untestedIn({ name, root }: Plugin, everyday: Everyday, withHooks: boolean): string[] {
+  const hooks =
+    everyday.settings['disableAllHooks'] === true ? [] : pluginDefinitions(root, 'hooks', 'hooks/hooks.json');
+  const events = hooks
+    .flatMap((each) => singleHooks(each, root))
+    .filter(({ name: command, event, matcher }) => {
+      const runs = IN_EVERY_TRIAL.includes(event) && /^\*?$|startup/.test(matcher);
+      return !(withHooks && command && runs);
+    })
+    .map(({ event }) => `its ${event} hook`);
+  const typed = everyday.commands.filter(
+    (command) => command.startsWith(`${name}:`) && !everyday.listed.some((each) => each.name === command),
   );
-  const find = (cwd: string, patterns: string[]) =>
-    globSync(patterns, {
-      cwd,
-      absolute: true,
-      deep: 5,
-      ignore: ['**/{node_modules,results,tasks,vendor,target}/**'],
-    });
+  return [
+    ...new Set(events),
+    ...Object.entries(NEVER_CARRIED).flatMap(([what, [key, file]]) =>
+      inManifest(root, key).length > 0 || existsSync(join(root, file)) ? what : [],
+    ),
+    ...typed.map((command) => `its command /${command}`),
+  ];
+}
+
+/** No flag carries these into a client that ignores the user's settings. */
+function skillsListedLater({ listed }: Everyday, projectDir: string): string[] {
+  const loaded = new Set(listed.flatMap(({ path }) => (path && existsSync(path) ? realpathSync(path) : [])));
   const conditional = [claudeConfigDir(), join(projectDir, '.claude')]
-    .flatMap((folder) => find(folder, ['rules/**/*.md', 'skills/*/SKILL.md']))
+    .flatMap((cwd) => globSync('skills/*/SKILL.md', { cwd, absolute: true }))
     .filter((path) => fieldsOf(path).has('paths'));
-  return [...new Set([...conditional, ...find(projectDir, ['*/**/CLAUDE.md'])])]
+  const nested = globInSubfolders(projectDir, ['.claude/skills/*/SKILL.md']).map(({ path }) => path);
+  return [...conditional, ...nested]
     .filter((path) => !loaded.has(realpathSync(path)))
-    .map((path) => (isWithin(projectDir, path) ? relative(projectDir, path) : fromHome(path)))
+    .map((path) => basename(dirname(path)))
     .sort();
 }

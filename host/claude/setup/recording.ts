@@ -6,6 +6,7 @@ import * as z from 'zod';
 import { Recording } from '../../../core/claude/setup/parts.ts';
 import { hashValue } from '../../../core/hash.ts';
 import { readCached, writeJson } from '../../system/files.ts';
+import { maskKeys } from '../../system/keys.ts';
 import { cachePath } from '../../system/paths.ts';
 import { startGuarded } from '../../system/process.ts';
 import { isProgram, type Definition, type McpServer } from './servers.ts';
@@ -88,7 +89,7 @@ async function record({ definition, secrets }: McpServer, projectDir: string, se
   const ask = async () => {
     await client.connect(connection);
     const { tools = [] } = client.getServerCapabilities()?.tools ? await client.listTools() : {};
-    return { instructions: client.getInstructions(), tools };
+    return { instructions: client.getInstructions(), tools, alwaysLoad: definition.alwaysLoad };
   };
   try {
     const said = await Promise.race([ask(), once(signal, 'abort').then(() => Promise.reject(signal.reason))]);
@@ -100,7 +101,7 @@ async function record({ definition, secrets }: McpServer, projectDir: string, se
     // A tool keeps its name, which a word of the server's own command may be part of.
     const clean = (key: string, value: unknown) =>
       typeof value === 'string' && key !== 'name' ? scrub(value) : value;
-    return { recording: Recording.parse(JSON.parse(JSON.stringify(said, clean))) };
+    return { recording: await maskKeys(Recording.parse(JSON.parse(JSON.stringify(said, clean)))) };
   } catch (error) {
     // The server's own words may quote a key, so they are not kept.
     if (signal.aborted) return { lacking: `did not answer within ${seconds} s` };

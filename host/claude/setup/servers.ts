@@ -5,16 +5,19 @@ import * as z from 'zod';
 import type { Settings } from '../../../core/experiment/parts/part.ts';
 import { isMapping } from '../../../core/input/tidy.ts';
 import { readCached } from '../../system/files.ts';
-import { claudeStateFile } from '../../system/paths.ts';
+import { claudeConfigDir, claudeStateFile } from '../../system/paths.ts';
 import type { Plugin } from './everyday.ts';
 
 const Texts = z.record(z.string(), z.coerce.string()).default({});
+const alwaysLoad = z.boolean().optional().catch(undefined);
 const Program = z.looseObject({
   command: z.string(),
   args: z.array(z.coerce.string()).default([]),
   env: Texts,
+  alwaysLoad,
 });
-const Definition = z.union([Program, z.looseObject({ type: z.string(), url: z.url(), headers: Texts })]);
+const Remote = z.looseObject({ type: z.string(), url: z.url(), headers: Texts, alwaysLoad });
+const Definition = z.union([Program, Remote]);
 export type Definition = z.infer<typeof Definition>;
 
 export const isProgram = (definition: Definition): definition is z.infer<typeof Program> =>
@@ -62,7 +65,7 @@ export function listServers(projectDir: string | null, plugins: Plugin[], settin
   const state = readCached(claudeStateFile(), State) ?? State.parse({});
   const folders = projectDir === null ? [] : ancestorsOf(projectDir);
   // The client files its notes on a project under the top of the repository.
-  const top = folders.findLast((folder) => existsSync(join(folder, '.git')));
+  const top = projectDir && repositoryOf(projectDir);
   const places = top ? [mainCheckoutOf(top), top] : [];
   const local = [...places, projectDir ?? ''].map((folder) => state.projects[folder]).find(Boolean);
   // A repository's own servers run only if the user has agreed to them. Its own settings cannot agree in their name.
@@ -83,13 +86,13 @@ export function listServers(projectDir: string | null, plugins: Plugin[], settin
     allowedMcpServers?.some(({ serverName = name }) => serverName === name) ?? true;
   return [
     ...own.map(([name, written]) => ({ name, plugin: undefined, ...filledIn(written, variables) })),
-    ...plugins.flatMap(({ id, name: pluginName, root }) =>
-      pluginDefinitions(root, 'mcpServers', '.mcp.json')
+    ...plugins.flatMap((plugin) =>
+      pluginDefinitions(plugin.root, 'mcpServers', '.mcp.json')
         .flatMap(Object.entries)
         .map(([name, written]) => ({
-          name: `plugin:${pluginName}:${name}`,
-          plugin: id,
-          ...filledIn(written, { ...variables, CLAUDE_PLUGIN_ROOT: root }),
+          name: `plugin:${plugin.name}:${name}`,
+          plugin: plugin.id,
+          ...filledIn(written, { ...variables, ...pluginVariables(plugin) }),
         })),
     ),
   ].filter(
@@ -106,9 +109,11 @@ function mainCheckoutOf(top: string): string {
 
 const Mapping = z.record(z.string(), z.unknown());
 
+export const PLUGIN_MANIFEST = '.claude-plugin/plugin.json';
+
 /** What a plugin's manifest has under a key: definitions, or the paths of files that hold them. */
 export const inManifest = (root: string, key: string): unknown[] =>
-  [readCached(join(root, '.claude-plugin', 'plugin.json'), Mapping)?.[key] ?? []].flat();
+  [readCached(join(root, PLUGIN_MANIFEST), Mapping)?.[key] ?? []].flat();
 
 /** A plugin's hooks or servers: in their usual file, and in or through its manifest. */
 export function pluginDefinitions(root: string, key: string, usual: string): Record<string, unknown>[] {
@@ -121,10 +126,51 @@ export function pluginDefinitions(root: string, key: string, usual: string): Rec
     .map((value) => (isMapping(value[key]) ? value[key] : value));
 }
 
+/** Where a plugin keeps what must outlast its updates. */
+export const pluginDataDir = ({ id }: Plugin) =>
+  join(claudeConfigDir(), 'plugins', 'data', id.replace(/[^\w-]/g, '-'));
+
+const Value = z.union([z.string(), z.number(), z.boolean(), z.array(z.string())]);
+const Declared = z
+  .record(z.string(), z.looseObject({ sensitive: z.boolean().optional(), default: Value.optional() }))
+  .catch({});
+const Chosen = z.object({
+  pluginConfigs: z.record(
+    z.string(),
+    z
+      .object({ options: z.record(z.string(), Value) })
+      .optional()
+      .catch(undefined),
+  ),
+});
+
+/**
+ * The options that a plugin declares, and their values. As in the client, a project's settings have no say. A sensitive
+ * option has no value here, since the client keeps it with the login.
+ */
+export function pluginOptions({ id, root }: Plugin) {
+  const declared = Declared.parse(inManifest(root, 'userConfig')[0]);
+  const chosen = readCached(join(claudeConfigDir(), 'settings.json'), Chosen)?.pluginConfigs[id]?.options;
+  const values = Object.entries(declared).flatMap(([name, option]) => {
+    const value = chosen?.[name] ?? option.default;
+    return option.sensitive || value === undefined ? [] : [[name, value] as const];
+  });
+  return { declared, values: Object.fromEntries(values) };
+}
+
+function pluginVariables(plugin: Plugin): Record<string, string> {
+  const options = Object.entries(pluginOptions(plugin).values);
+  return {
+    CLAUDE_PLUGIN_ROOT: plugin.root,
+    CLAUDE_PLUGIN_DATA: pluginDataDir(plugin),
+    ...Object.fromEntries(options.map(([name, value]) => [`user_config.${name}`, String(value)])),
+  };
+}
+
 function filledIn(written: unknown, variables: Record<string, string | undefined>) {
   const filled: string[] = [];
   const fill = (text: string) =>
-    text.replace(/\$\{(\w+)(?::-([^}]*))?\}/g, (whole, name: string, otherwise?: string) => {
+    text.replace(/\$\{([\w.]+)(?::-([^}]*))?\}/g, (whole, name: string, otherwise?: string) => {
       const value = variables[name] ?? otherwise ?? whole;
       if (!name.startsWith('CLAUDE_')) filled.push(value);
       return value;
@@ -150,6 +196,10 @@ function handedTo(definition: Definition): string[] {
   const words = [...values, ...args, url].flatMap((text) => text.split(/[\s=&?:@/]+/));
   return [...values, ...words.filter((word) => word.length >= 16 || /\d.*[a-z]|[a-z].*\d/i.test(word))];
 }
+
+/** The top of the repository that holds a folder, if one does. */
+export const repositoryOf = (folder: string) =>
+  ancestorsOf(folder).findLast((each) => existsSync(join(each, '.git')));
 
 /** From the outermost folder inwards. */
 export function ancestorsOf(folder: string): string[] {

@@ -7,7 +7,7 @@ import {
   callsFor,
   nameOf,
   nameParts,
-  OWN_PLUGIN,
+  namesInTrial,
   type Snapshot,
   type StoredPart,
 } from '../../../core/claude/setup/parts.ts';
@@ -26,8 +26,15 @@ import { locateClient, type Client } from '../executable.ts';
 import { stageClient } from '../launch.ts';
 import { launchForFree } from '../rehearsal/free-launch.ts';
 import { scanTranscripts } from '../transcripts/scan.ts';
-import { askEveryday, readLaunch, withRealPath, type Asking, type Everyday } from './everyday.ts';
-import { gatherParts } from './parts.ts';
+import {
+  askEveryday,
+  hasFeatureFlags,
+  readLaunch,
+  withRealPath,
+  type Asking,
+  type Everyday,
+} from './everyday.ts';
+import { gatherParts, withoutKeys } from './parts.ts';
 import { askServers, lastAnswers, recallServers, type AskedServer } from './recording.ts';
 import { listServers, type McpServer } from './servers.ts';
 import { withSetup } from './stage.ts';
@@ -151,8 +158,11 @@ async function takeSnapshot(
   tell: ((line: string) => void) | undefined,
 ): Promise<Snapshot> {
   const { projectDir } = asking;
-  const { everyday, servers } = await askWithServers(asking, (all) => askServers(all, projectDir, { tell }));
-  const { parts, notCarried } = gatherParts(everyday, servers, projectDir, withHooks);
+  const { everyday, servers, recordings } = await askWithServers(asking, (all) =>
+    askServers(all, projectDir, { tell }),
+  );
+  const gathered = gatherParts(everyday, servers, projectDir, withHooks);
+  const { parts, notCarried } = await withoutKeys(gathered.parts);
   const { plugins, tools } = everyday;
   const draft: Snapshot = {
     format: 1,
@@ -164,9 +174,10 @@ async function takeSnapshot(
     not_carried: [],
     days_of_use: 0,
   };
-  const [trial, { calls, days }] = await Promise.all([
+  const [trial, { calls, days }, flagged] = await Promise.all([
     tryInTrial(draft, asking, sandbox),
     scanTranscripts([]).then(callsIn),
+    addedByFlags({ ...asking, recordings }, everyday),
   ]);
   const proved = parts.map((part) => ({
     ...part,
@@ -181,7 +192,9 @@ async function takeSnapshot(
     not_carried: [
       ...proved.flatMap((part) => (part.lacking ? `No arm has ${nameOf(part)}: it ${part.lacking}.` : [])),
       ...notCarried,
-      'Connectors that come with your claude.ai account are not seen. Tools for the web, schedules, workflows and other sessions are offered and denied.',
+      ...gathered.notCarried,
+      ...flagged,
+      'Connectors and skills that come with your claude.ai account are not seen. Tools for the web, schedules, workflows and other sessions are offered and denied.',
       ...(Math.abs(growth) > SIZE_MARGIN
         ? [
             `A trial's first request is ${percent(Math.abs(growth))} ${growth > 0 ? 'larger' : 'smaller'} than an everyday one.`,
@@ -189,6 +202,16 @@ async function takeSnapshot(
         : []),
     ],
   };
+}
+
+/** A trial has no feature flags, since they could change between the two trials of a pair. */
+async function addedByFlags(asking: Asking, { offered }: Everyday): Promise<string[]> {
+  if (!hasFeatureFlags()) return [];
+  const flagged = await askEveryday({ ...asking, withFlags: true }).catch(() => undefined);
+  const added = flagged?.offered.filter((name) => !offered.includes(name)) ?? ['whatever they add'];
+  return added.length > 0
+    ? [`A trial has none of your account's feature flags, and so lacks ${added.join(', ')}.`]
+    : [];
 }
 
 async function requireLoading(
@@ -231,13 +254,14 @@ function tryInTrial(
 
 /** To do without a part that no trial had would prove nothing. */
 function reachesModel(
-  { kind, name, plugin, text, tokens, recording }: StoredPart,
+  { kind, name, plugin, text, tokens, recording, on_demand }: StoredPart,
   { request, listed }: Everyday,
 ): boolean {
+  if (on_demand) return true;
   if (text !== undefined) return request.text.includes(text.slice(0, text.indexOf('\n')));
   if (kind === 'skill' || kind === 'agent')
     return listed.some(
-      (each) => each.kind === kind && each.name === (plugin ? name : `${OWN_PLUGIN}:${name}`),
+      (each) => each.kind === kind && namesInTrial({ kind, name, plugin }).includes(each.name),
     );
   if (kind === 'mcp') return tokens === 0 || serverTextIn(request, name, recording?.instructions) !== '';
   return kind !== 'style' || request.text.includes('Output Style: ');

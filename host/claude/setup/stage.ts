@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { CarriedSetup } from '../../../core/claude/launch.ts';
 import { shareOf, type Share } from '../../../core/claude/setup/choose.ts';
@@ -6,7 +6,7 @@ import type { Snapshot } from '../../../core/claude/setup/parts.ts';
 import { ExplainedError } from '../../../core/errors.ts';
 import type { ArmSetting } from '../../../core/experiment/arm.ts';
 import { listFolder } from '../../system/files.ts';
-import { isProgram, listServers } from './servers.ts';
+import { isProgram, listServers, PLUGIN_MANIFEST } from './servers.ts';
 import { serveStandIns } from './stand-in.ts';
 
 /** An arm's share of the set-up, with its servers ready. */
@@ -46,6 +46,13 @@ function liveDefinition(name: string, { plugins }: Snapshot, projectDir: string)
       remedy: 'Put it back and run again, or give the run up with `calibrate cancel`.',
     });
   }
+  const [, option] = /\$\{user_config\.(\w+)\}/.exec(JSON.stringify(definition)) ?? [];
+  if (option) {
+    throw new ExplainedError({
+      problem: `The MCP server ${name} is under live_mcp, and needs its plugin's option "${option}", which is not set or is kept with your login.`,
+      remedy: 'Give the run up with `calibrate cancel`, and take the server out of live_mcp.',
+    });
+  }
   if (!isProgram(definition)) return definition;
   // In the workspace, a relative path would run what the model wrote, outside the sandbox.
   const args = ['-c', 'cd "$0" && exec "$@"', projectDir, definition.command, ...definition.args];
@@ -65,7 +72,8 @@ export function layOutSetup(
   for (const [path, { content, encoding, runs }] of Object.entries(files))
     write(join(notesDir, path), Buffer.from(content, encoding), runs ? 0o755 : 0o644);
   const pluginDirs = listFolder(join(notesDir, 'plugins')).map((name) => {
-    write(join(notesDir, 'plugins', name, '.claude-plugin', 'plugin.json'), JSON.stringify({ name }), 0o644);
+    const manifest = join(notesDir, 'plugins', name, PLUGIN_MANIFEST);
+    if (!existsSync(manifest)) write(manifest, JSON.stringify({ name }), 0o644);
     return join(notesDir, 'plugins', name);
   });
   write(serversFile, JSON.stringify({ mcpServers: servers }), 0o600);

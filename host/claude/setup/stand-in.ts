@@ -6,7 +6,7 @@ import type { Recording } from '../../../core/claude/setup/parts.ts';
 
 export interface StandIns {
   /** For the client's `--mcp-config`. */
-  definitions: Record<string, { type: 'http'; url: string }>;
+  definitions: Record<string, { type: 'http'; url: string; alwaysLoad: boolean | undefined }>;
   close(): Promise<void>;
 }
 
@@ -43,7 +43,10 @@ export async function serveStandIns(recordings: Record<string, Recording>): Prom
   const origin = `http://127.0.0.1:${(listener.address() as AddressInfo).port}`;
   return {
     definitions: Object.fromEntries(
-      entries.map(([name], index) => [name, { type: 'http', url: `${origin}/${index}` }]),
+      entries.map(([name, { alwaysLoad }], index) => [
+        name,
+        { type: 'http', url: `${origin}/${index}`, alwaysLoad },
+      ]),
     ),
     async close() {
       listener.close().closeAllConnections();

@@ -78,6 +78,12 @@ describe('without', () => {
     expect(refusal({ skills: ['kit:lint'] })).toContain('plugins: [kit]');
   });
 
+  test('a name with brackets means that part alone', () => {
+    const parts = [part('rule', 'app/[id]'), part('rule', 'app/i')];
+    const { left_out } = chooseParts({ parts }, { name: 'lean', without: { rules: ['app/[id]'] } });
+    expect(left_out.map(({ name }) => name)).toEqual(['app/[id]']);
+  });
+
   test('needs a set-up', () => {
     const text =
       'baseline: { name: a, effort: high }\ncandidates: [{ name: b, without: { skills: x } }]\ntasks: [invoice]';
@@ -115,7 +121,7 @@ describe('without', () => {
       autoMemoryEnabled: false,
       'permissions.deny': ['WebFetch', 'Agent(reviewer)'],
       deniedMcpServers: [{ serverName: 'mail' }],
-      claudeMdExcludes: ['/shop \\[old\\]/.claude/rules/tabs.md'],
+      claudeMdExcludes: ['/shop [[]old[]]/.claude/rules/tabs.md'],
     });
   });
 });

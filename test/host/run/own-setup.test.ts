@@ -5,7 +5,7 @@ import { createRun, prepareResultsFolder } from '../../../host/run/open.ts';
 import { changedSetup, SETUP_FILE, withOwnSetup } from '../../../host/run/own-setup.ts';
 import { makeHomeWithClient } from '../../support/audits.ts';
 import { writeFiles } from '../../support/folders.ts';
-import { described } from '../../support/own-setup.ts';
+import { described, GITHUB_TOKEN } from '../../support/own-setup.ts';
 
 test('a task whose fix the set-up quotes is named and left out', async () => {
   const { project: projectDir } = makeHomeWithClient({
@@ -30,6 +30,17 @@ tasks: [invoice]`,
   });
   const loaded = await loadExperiment(projectDir, 'mine');
   await expect(withOwnSetup({ projectDir, loaded })).rejects.toThrow('a file that CLAUDE.md imports');
+});
+
+test('a claude_md that holds a key is refused', async () => {
+  const { project: projectDir } = makeHomeWithClient({
+    'shop/CLAUDE.md': '@notes.md',
+    'shop/notes.md': `Push with ${GITHUB_TOKEN}.`,
+  });
+  const loaded = await loadExperiment(projectDir, 'style');
+  await expect(withOwnSetup({ projectDir, loaded })).rejects.toThrow(
+    'CLAUDE.md, or a file that it imports, holds a key',
+  );
 });
 
 test('to a canary that has yet to end, its applied candidate is no change of set-up', async () => {
