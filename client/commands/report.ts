@@ -18,7 +18,7 @@ import { writeAtomic } from '../../host/system/files.ts';
 import { action, type Invocation } from '../action.ts';
 import { RUN } from '../flags.ts';
 import { note } from '../terminal/output.ts';
-import { reportOutput, type Format } from '../terminal/report-output.ts';
+import { FORCE_FLAG, reportOutput, type Format } from '../terminal/report-output.ts';
 
 export function declare(command: Command): void {
   command
@@ -33,6 +33,7 @@ export function declare(command: Command): void {
       ]),
     )
     .option('-o, --output <file>', 'write to a file')
+    .option(...FORCE_FLAG)
     .option('--json', 'the same as --format json')
     .addOption(
       new Option('--open', 'open report.html in your browser').conflicts(['format', 'output', 'json']),

@@ -14,9 +14,10 @@ import { scanTranscripts } from '../../host/claude/transcripts/scan.ts';
 import { approvingStudy, standingRun } from '../../host/machine/standing.ts';
 import { machineName } from '../../host/machine/worker.ts';
 import { listRuns } from '../../host/run/list.ts';
-import { listFolder, readUserText } from '../../host/system/files.ts';
+import { readUserText } from '../../host/system/files.ts';
+import { maskKeys } from '../../host/system/keys.ts';
 import { claudeConfigDir, FIXTURES_DIR, PACKAGE_DIR, resolveUserPath } from '../../host/system/paths.ts';
-import { TASK_FILE } from '../../host/tasks/definition.ts';
+import { taskFoldersIn } from '../../host/tasks/definition.ts';
 import { advise } from './advice/index.ts';
 import { leastUsed } from './advice/unused-parts.ts';
 import { assembleAudit, type Audit } from './audit.ts';
@@ -60,7 +61,7 @@ async function measure(project: string | null, period: Period) {
     retention_days: setup.merged.cleanupPeriodDays ?? RETENTION_DAYS,
     problems: [...new Set(setup.problems)],
   };
-  return { audit: assembleAudit(findings, tally(sources, period)), asked, sources };
+  return { audit: await maskKeys(assembleAudit(findings, tally(sources, period))), asked, sources };
 }
 
 /** This machine's audit, with what to do about it. Each saving that it names is measured by a launch with the change. */
@@ -85,9 +86,7 @@ export async function auditWithAdvice(projectDir: string, period: Period): Promi
     studies,
     suite: builtInSuite(),
     launcher: launcher(),
-    hasTasks: listFolder(join(projectDir, 'tasks')).some((name) =>
-      existsSync(join(projectDir, 'tasks', name, TASK_FILE)),
-    ),
+    ownTasks: taskFoldersIn(join(projectDir, 'tasks')).length,
     trimSaving: trims?.saved,
     dropping: asked &&
       dropped && {

@@ -3,6 +3,7 @@ import { createTwoFilesPatch, FILE_HEADERS_ONLY, OMIT_HEADERS } from 'diff';
 import { readFrontMatter } from '../../core/claude/front-matter.ts';
 import { BYTES_PER_TOKEN, estimateTokens } from '../../core/claude/setup/request.ts';
 import { askEveryday } from '../../host/claude/setup/everyday.ts';
+import { maskKeys } from '../../host/system/keys.ts';
 import type { Listing } from './context.ts';
 import { askClient, type Asked } from './setup/context.ts';
 import { listPlugins } from './setup/plugins.ts';
@@ -88,7 +89,7 @@ export async function planSkillTrims(
   const [setup, asked] = [readSetup(projectDir), await askClient(projectDir).catch(() => undefined)];
   const listings = listSkills(setup, listPlugins(setup), asked?.everyday.listed ?? []);
   if (asked) return measureTrims(asked, listings);
-  const edits = editsOf(
+  const edits = await editsOf(
     listings.map((listing) => ({ ...listing, enabled: listing.disabled_because === NOT_LISTED })),
   );
   return {
@@ -97,8 +98,8 @@ export async function planSkillTrims(
   };
 }
 
-function editsOf(listings: Listing[]) {
-  return listings.filter(isWorthTrimming).flatMap(({ name, estimated_tokens, ...listing }) => {
+async function editsOf(listings: Listing[]) {
+  const edits = listings.filter(isWorthTrimming).flatMap(({ name, estimated_tokens, ...listing }) => {
     // patch refuses links, and must find the very bytes that were saved, line endings included.
     const path = realpathSync(listing.path);
     const before = readFileSync(path, 'utf8');
@@ -107,6 +108,9 @@ function editsOf(listings: Listing[]) {
       ? []
       : { name, estimated_tokens, path, after, patch: patchFor(path, before, after) };
   });
+  // A patch quotes the lines around its changes, and would not apply with a key taken out.
+  const masked = await maskKeys(edits.map(({ patch }) => patch));
+  return edits.filter(({ patch }) => masked.includes(patch));
 }
 
 /** `saved` may be 0 or less: the client fills a list that is over its cap with other descriptions. */
@@ -114,7 +118,7 @@ export async function measureTrims(
   { asking, everyday }: Asked,
   listings: Listing[],
 ): Promise<{ skills: TrimmedSkill[]; saved: number }> {
-  const edits = editsOf(listings);
+  const edits = await editsOf(listings);
   if (edits.length === 0) return { skills: [], saved: 0 };
   const { request, listed } = await askEveryday({
     ...asking,

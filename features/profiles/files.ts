@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { InputError } from '../../core/errors.ts';
 import { openYaml } from '../../core/input/yaml-file.ts';
@@ -42,7 +42,7 @@ export function saveProfile(
   replace: boolean,
 ): string {
   const path = listProfiles(projectDir).get(foldName(name)) ?? profilePath(projectDir, name);
-  if (existsSync(path) && !replace) {
+  if (lstatSync(path, { throwIfNoEntry: false }) && !replace) {
     throw new InputError({
       problem: `${path} exists already.`,
       remedy: 'Choose another name, or add --force to replace it.',

@@ -124,7 +124,9 @@ test('reports hold claims and changes, end with advice, and keep the user’s te
   const markdown = (await calibrate(checks)).stdout;
   expect(markdown).toContain('| \\<b\\>Many\\</b\\> (sessions is 40) | **refuted** | 1 |');
   expect(markdown).toContain('| Assistant turns | 1 | 2 | +100% |');
-  expect(markdown.split('\n## ').at(-1)).toMatch(/^The largest costs[^]*rule: study[^]*stop-gate --budget 3/);
+  expect(markdown.split('\n## ').at(-1)).toMatch(
+    /^The largest costs[^]*rule: compare[^]*stop-gate --budget 3/,
+  );
 
   const html = (await calibrate([...checks, '--format', 'html'])).stdout;
   expect(html).toContain('<svg');

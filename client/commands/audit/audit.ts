@@ -20,7 +20,7 @@ import { action, type Invocation } from '../../action.ts';
 import { machineList, milliseconds } from '../../flags.ts';
 import { note, printJson } from '../../terminal/output.ts';
 import { createStatusLine } from '../../terminal/prompts.ts';
-import { reportOutput } from '../../terminal/report-output.ts';
+import { FORCE_FLAG, reportOutput } from '../../terminal/report-output.ts';
 
 export function declare(command: Command): void {
   command
@@ -49,6 +49,7 @@ export function declare(command: Command): void {
       ]),
     )
     .option('-o, --output <file>', 'write to a file')
+    .option(...FORCE_FLAG)
     .option('--json', 'the same as --format json')
     .action(action(audit));
 }
@@ -122,7 +123,7 @@ async function printTrims(projectDir: string, asJson: boolean): Promise<number> 
         : 'No description among your own and this project’s skills is long enough to trim.'
       : `This would trim ${plural(skills.length, 'skill')}${saved === null ? '. Claude Code could not be asked what that saves' : ` by about ${plural(saved, 'token')} a turn`}. Nothing has been changed.\n` +
           'The model chooses a skill by its description, so check that each still says when it applies.\n' +
-          'To apply: calibrate audit --trim-skills > skills.patch && patch -p1 -d / < skills.patch',
+          'To apply: calibrate audit --trim-skills | patch -p1 -d /',
   );
   return EXIT.ok;
 }

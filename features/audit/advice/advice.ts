@@ -9,8 +9,8 @@ export interface Means {
   suite: string[];
   /** How a hook starts this program. */
   launcher: string;
-  /** Whether the project has tasks of its own. */
-  hasTasks?: boolean;
+  /** How many tasks the project has of its own. */
+  ownTasks: number;
   /** What trimming the long skills took off the client's request. */
   trimSaving?: number | undefined;
   /** What turning off the least used parts took off it, and the setting that it then used. */

@@ -1,16 +1,19 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Document, visit } from 'yaml';
 import { Effort, EFFORTS } from '../../../core/experiment/parts/effort.ts';
+import { REAL_WORK_LIMITS } from '../../../core/tasks/making/study-file.ts';
 import { plural } from '../../../core/text.ts';
 import { fromHome, type Audit } from '../audit.ts';
 import type { Scope } from '../hooks.ts';
 import { appliedSetting } from '../projection.ts';
 import type { Advice, Means, Step } from './advice.ts';
 
+const TASKS_FOR_A_STUDY = 20;
+
 /** Smaller files are not worth a study. */
 const SMALLEST_FILE_TOKENS = 200;
 
-export function effortAdvice(audit: Audit, { studies, suite }: Means): Advice | undefined {
+export function effortAdvice(audit: Audit, means: Means): Advice | undefined {
   const usual = usualSetting(audit);
   const lower = usual && EFFORTS[EFFORTS.indexOf(usual.effort) - 1];
   if (!usual || !lower) return undefined;
@@ -22,7 +25,7 @@ export function effortAdvice(audit: Audit, { studies, suite }: Means): Advice | 
     tokens: row.total_tokens,
     estimated: false,
   } as const;
-  const study = studies.find((results) =>
+  const study = means.studies.find((results) =>
     isDeepStrictEqual(
       [appliedSetting(results), appliedSetting(results, results.plan.candidates[0])],
       [
@@ -46,16 +49,19 @@ export function effortAdvice(audit: Audit, { studies, suite }: Means): Advice | 
   return {
     ...cost,
     finding: `${use} A study tells whether ${lower} effort does as well for less.`,
-    steps: studySteps(`${effort}-or-${lower}`, {
-      model,
-      baseline: { name: effort, effort, setup: 'mine' },
-      candidates: [{ name: lower, effort: lower }],
-      tasks: suite,
-    }),
+    steps: experimentSteps(
+      `${effort}-or-${lower}`,
+      {
+        model,
+        baseline: { name: effort, effort, setup: 'mine' },
+        candidates: [{ name: lower, effort: lower }],
+      },
+      means,
+    ),
   };
 }
 
-export function instructionAdvice(audit: Audit, { suite }: Means): Advice | undefined {
+export function instructionAdvice(audit: Audit, means: Means): Advice | undefined {
   const costs = audit.context.files
     .filter(({ estimated_tokens }) => estimated_tokens >= SMALLEST_FILE_TOKENS)
     .map((file) => ({ file, tokens: file.estimated_tokens * turnsUnder(file.scope, audit) }));
@@ -73,12 +79,15 @@ export function instructionAdvice(audit: Audit, { suite }: Means): Advice | unde
     tokens,
     estimated: true,
     finding: `About ${plural(file.estimated_tokens, 'token')} go with every turn, mostly as cache reads. A study tells whether repairs go as well without ${cut}.`,
-    steps: studySteps('lean-instructions', {
-      model,
-      baseline: { name: 'full', effort, claude_md: { source } },
-      candidates: [{ name: 'lean', claude_md: section ? { source, drop: [section.heading] } : 'none' }],
-      tasks: suite,
-    }),
+    steps: experimentSteps(
+      'lean-instructions',
+      {
+        model,
+        baseline: { name: 'full', effort, claude_md: { source } },
+        candidates: [{ name: 'lean', claude_md: section ? { source, drop: [section.heading] } : 'none' }],
+      },
+      means,
+    ),
   };
 }
 
@@ -99,17 +108,33 @@ export function usualSetting({ by_model_and_effort }: Audit) {
   return usual;
 }
 
-export function studySteps(name: string, { tasks, ...arms }: Record<string, unknown>): Step[] {
-  const experiment = new Document({ format: 1, rule: 'study', ...arms });
+/** A study if the project has enough tasks of its own for one. Otherwise a ladder, which shows figures and approves nothing. */
+export function experimentSteps(name: string, arms: object, { ownTasks, suite }: Means): Step[] {
+  const isStudy = ownTasks >= TASKS_FOR_A_STUDY;
+  const tasks = ownTasks > 0 ? ['tasks/*'] : suite;
+  const ladderLimits = { max_pairs: ownTasks || suite.length, max_cost_usd: 60 };
+  const experiment = new Document({
+    format: 2,
+    rule: isStudy ? 'study' : 'compare',
+    ...arms,
+    tasks,
+    limits: { ...REAL_WORK_LIMITS, ...(!isStudy && ladderLimits) },
+  });
   visit(experiment, { Map: (_key, node, path) => void (node.flow = path.length > 1) });
   experiment.set('tasks', experiment.createNode(tasks, { flow: true }));
   const file = `experiments/${name}.yaml`;
+  const forAStudy = {
+    instruction: `That only compares them, on ${ownTasks > 0 ? `your ${plural(ownTasks, 'task')}` : 'the built-in tasks'}. A study that you can apply needs ${TASKS_FOR_A_STUDY} tasks of your own. Make them for free, and the audit prints one:`,
+    file: null,
+    text: `${ownTasks > 0 ? '' : 'calibrate init\n'}calibrate tasks mine\ncalibrate audit`,
+  };
   return [
     { instruction: `Save this as ${file}:`, file, text: experiment.toString({ lineWidth: 0 }) },
     {
-      instruction: 'See what the study would cost, at no charge, and then run it:',
+      instruction: 'See what it would cost, at no charge, and then run it:',
       file: null,
       text: `calibrate prepare ${name}\ncalibrate run ${name}`,
     },
+    ...(isStudy ? [] : [forAStudy]),
   ];
 }

@@ -1,5 +1,6 @@
 import { isStopEvent } from '../../../core/claude/transcripts/record.ts';
 import { plural, shellQuote } from '../../../core/text.ts';
+import { wasMasked } from '../../../host/system/keys.ts';
 import type { Audit } from '../audit.ts';
 import { isStopGate, type Hook } from '../hooks.ts';
 import type { Advice, Means, Step } from './advice.ts';
@@ -14,7 +15,11 @@ export function stopHookAdvice({ totals, hook_census }: Audit, { launcher }: Mea
   const loose = blocking.filter(({ action }) => !isStopGate(action));
   const movable = loose.filter(
     ({ type, scope, action }) =>
-      type === 'command' && scope !== 'plugin' && scope !== 'managed' && !IN_BACKGROUND.test(action),
+      type === 'command' &&
+      scope !== 'plugin' &&
+      scope !== 'managed' &&
+      !IN_BACKGROUND.test(action) &&
+      !wasMasked(action),
   );
   if (movable.length === 0 && totals.stop_blocks === 0) return undefined;
 
@@ -26,7 +31,7 @@ export function stopHookAdvice({ totals, hook_census }: Audit, { launcher }: Mea
     `${plural(totals.blocked_stops, 'stop was', 'stops were')} blocked, which led to ${plural(totals.extra_turns, 'extra turn')}.`,
     movable.length > 0 && 'A stop gate runs the same hooks under one budget for each message of yours.',
     loose.length > movable.length &&
-      `It leaves out managed and plugin hooks, those that start background work and those that are not commands (${loose.length - movable.length} here). If one of those blocks too often, disable or rewrite it.`,
+      `It leaves out managed and plugin hooks, those that start background work or hold a key, and those that are not commands (${loose.length - movable.length} here). If one of those blocks too often, disable or rewrite it.`,
     loose.length === 0 &&
       (blocking.length > 0
         ? 'The Stop hooks here are already behind a stop gate; a smaller --budget would cut this further.'

@@ -1,12 +1,11 @@
 import { countParts, nameParts } from '../../../core/claude/setup/parts.ts';
 import { withoutOf } from '../../../core/claude/setup/without.ts';
-import { REAL_WORK_LIMITS } from '../../../core/tasks/making/study-file.ts';
 import { plural } from '../../../core/text.ts';
 import type { Audit } from '../audit.ts';
 import type { CostedPart } from '../context.ts';
 import { isSaving } from '../trim-skills.ts';
 import type { Advice, Means } from './advice.ts';
-import { studySteps, usualSetting } from './experiments.ts';
+import { experimentSteps, usualSetting } from './experiments.ts';
 
 const SESSIONS_FOR_ONE_CALL = 100;
 
@@ -25,7 +24,8 @@ export function leastUsed({ context, totals, hook_census }: Audit): CostedPart[]
   return parts.filter(({ kind, plugin }) => kind === 'plugin' || !plugins.includes(plugin));
 }
 
-export function unusedPartsAdvice(audit: Audit, { dropping, suite, hasTasks }: Means): Advice | undefined {
+export function unusedPartsAdvice(audit: Audit, means: Means): Advice | undefined {
+  const { dropping } = means;
   if (!dropping || !isSaving(dropping.saving)) return undefined;
   const { parts, saving } = dropping;
   const { sessions, assistant_turns } = audit.totals;
@@ -42,19 +42,16 @@ export function unusedPartsAdvice(audit: Audit, { dropping, suite, hasTasks }: M
         ? `Your ${plural(sessions, 'session')} made ${plural(calls, 'call')} of them.`
         : 'There is no transcript to say how much you use them.',
       'A study tells whether your tasks go as well without them. It cannot speak for other work, so take off the list whatever you rely on.',
-      ...(hasTasks
-        ? []
-        : [
-            'This one uses the built-in tasks; "calibrate init" and "calibrate tasks mine" make some from your own work.',
-          ]),
     ].join(' '),
     tokens_saved_per_turn: saving,
-    steps: studySteps('lean-setup', {
-      format: 2,
-      model,
-      baseline: { name: 'mine', effort, setup: 'mine' },
-      candidates: [{ name: 'lean', without: withoutOf(parts) }],
-      ...(hasTasks ? { tasks: ['tasks/*'], limits: REAL_WORK_LIMITS } : { tasks: suite }),
-    }),
+    steps: experimentSteps(
+      'lean-setup',
+      {
+        model,
+        baseline: { name: 'mine', effort, setup: 'mine' },
+        candidates: [{ name: 'lean', without: withoutOf(parts) }],
+      },
+      means,
+    ),
   };
 }

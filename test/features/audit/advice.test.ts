@@ -3,6 +3,9 @@ import { expect, test } from 'vitest';
 import type { Results } from '../../../core/evidence/results.ts';
 import { renderMarkdown } from '../../../core/report/markdown.ts';
 import { study } from '../../../core/rules/study/rule.ts';
+import { parseExperiment } from '../../../core/experiment/experiment.ts';
+import { experimentSteps } from '../../../features/audit/advice/experiments.ts';
+import { planSkillTrims } from '../../../features/audit/trim-skills.ts';
 import { auditWithAdvice } from '../../../features/audit/measure.ts';
 import { machineReport } from '../../../features/audit/report/machine.ts';
 import { loadClaudeMd } from '../../../host/claude/claude-md.ts';
@@ -10,6 +13,7 @@ import { loadExperiment } from '../../../host/run/experiments.ts';
 import { writeJson } from '../../../host/system/files.ts';
 import { ALL_TIME, commandHook, makeHome, makeHomeWithClient, stopHooks } from '../../support/audits.ts';
 import { writeFiles } from '../../support/folders.ts';
+import { GITHUB_TOKEN } from '../../support/own-setup.ts';
 import { always, finish, registerStudy, where, type World } from '../../support/studies.ts';
 import { feedback, jsonl, reply, user } from '../../support/transcripts.ts';
 
@@ -46,7 +50,7 @@ test('costs come largest first, and each suggested experiment loads as printed',
   writeFiles(project, Object.fromEntries(files.map(({ file, text }) => [file, text])));
   const effort = await loadExperiment(project, 'high-or-medium');
   expect(effort.experiment).toMatchObject({
-    rule: 'study',
+    rule: 'compare',
     baseline: { effort: 'high' },
     candidates: [{ effort: 'medium' }],
   });
@@ -60,6 +64,30 @@ test('costs come largest first, and each suggested experiment loads as printed',
   expect(candidates[0].claude_md && loadClaudeMd(candidates[0].claude_md, project)).toBe(
     '# Me\n\n## Tools\n\nUse rg.\n',
   );
+});
+
+test.each([
+  [19, 'compare'],
+  [20, 'study'],
+])('with %i tasks of its own, a project is given the rule %s', (ownTasks, rule) => {
+  const arms = { baseline: { name: 'high', effort: 'high' }, candidates: [{ name: 'low', effort: 'low' }] };
+  const [file] = experimentSteps('x', arms, { ownTasks, suite: ['invoice'], studies: [], launcher: '' });
+  expect(parseExperiment(file?.text ?? '', 'x.yaml')).toMatchObject({ rule, tasks: ['tasks/*'] });
+  expect(file?.text).toMatch(/^format: 2\n/);
+});
+
+test('a key in a hook or a skill is in no report, entry or patch', async () => {
+  const { project } = makeHomeWithClient({
+    '.claude/settings.json': stopHooks(commandHook(`notify --token ${GITHUB_TOKEN}`), commandHook('true')),
+    '.claude/skills/long/SKILL.md': `---\ndescription: ${'Words. '.repeat(100)}\n---\nUse ${GITHUB_TOKEN}\n`,
+  });
+  const audit = await auditWithAdvice(project, ALL_TIME);
+  expect(JSON.stringify([audit, await planSkillTrims(project)])).not.toContain(GITHUB_TOKEN);
+  expect(audit.hook_census.map(({ action }) => action)).toEqual([
+    'notify --token (a key is left out here)',
+    'true',
+  ]);
+  expect(JSON.stringify(audit.advice).match(/--gate \w+/g)).toEqual(['--gate true']);
 });
 
 function storeStudy(project: string, world: World, changes: Partial<Results> = {}): void {
