@@ -6,7 +6,7 @@ import { reportFailure } from './terminal/output.ts';
 // A closed pipe, as in `calibrate report | head`, must not end a run.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
-async function main(): Promise<void> {
+export async function main(): Promise<void> {
   try {
     await (await createProgram(process.argv)).parseAsync();
   } catch (error) {
@@ -18,9 +18,6 @@ async function main(): Promise<void> {
   // A connection to a server that is away would keep the process alive. The timer itself does not.
   process.stdout.write('', () => setTimeout(() => process.exit(), 250).unref());
 }
-
-// The bundle is a script, which cannot await at its top level. Its loader awaits this.
-export default main();
 
 /**
  * Claude Code takes a Stop hook's exit 2 as a block, and would send the model back to work on our usage

@@ -41,6 +41,8 @@ process.on('message', ({ args, cwd, env }) => {
     process.send({ exitCode: process.exitCode ?? 0 });
     forgetCommand();
   });
-  evaluate({}, createRequire(launcher));
+  const product = {};
+  evaluate(product, createRequire(launcher));
+  void product.exports.main();
 });
 process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));

@@ -7,7 +7,6 @@ import { assignToWorker, liveWorker, wakeWorker } from '../../../host/machine/wo
 import { reopenRun } from '../../../host/run/newest.ts';
 import type { Run } from '../../../host/run/run.ts';
 import { withTemporal } from '../../../worker/temporal.ts';
-import { startThreadEarly } from '../../../worker/thread.ts';
 import { note, print, printJson } from '../../terminal/output.ts';
 
 /** Works on a run in this process, so that ending the process ends the spending. If another has it, this one watches. */
@@ -22,7 +21,6 @@ export async function runHere(run: Run, signal: AbortSignal, onClaim: () => void
     process.on('SIGTSTP', () =>
       note('A run cannot be suspended. Ctrl-C pauses it, and loses no finished trial.'),
     );
-    startThreadEarly();
     await withTemporal(async (temporal) => {
       const [{ hostRun }, { workflowLink }, { workflowIdOf }] = await Promise.all([
         import('../../../worker/run/host-run.ts'),
