@@ -11,7 +11,7 @@ export interface Server {
 }
 
 /** The configured server, else the embedded one. This file loads no SDK, so the two can start side by side. */
-export async function reachServer(whileStarting?: () => void): Promise<Server> {
+async function reachServer(whileStarting?: () => void): Promise<Server> {
   const target = configuredServer();
   if (target) return { target, embedded: false, uiUrl: configuredUi(target), release: async () => {} };
   const server = await keepServer(findTemporal, whileStarting);

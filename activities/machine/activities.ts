@@ -23,7 +23,7 @@ import { visibleProjects } from '../../host/run/projects.ts';
 import { failure, parseInput, stillWanted, withHeartbeats } from '../support.ts';
 
 /** Makes an activity for a machine's own queue: its input is checked, and neither its result nor its failure holds a path. */
-export function machineActivity<Schema extends z.ZodType, Result>(
+function machineActivity<Schema extends z.ZodType, Result>(
   schema: Schema,
   work: (input: z.output<Schema>) => Promise<Result>,
 ) {
@@ -54,7 +54,7 @@ export function createMachineActivities(
 }
 export type MachineActivities = ReturnType<typeof createMachineActivities>;
 
-export const acceptRunActivity = (machine: Machine, onAssigned: () => void) =>
+const acceptRunActivity = (machine: Machine, onAssigned: () => void) =>
   machineActivity(StartRequest, async (request) => {
     await stillWanted();
     const { client, info } = Context.current();
@@ -71,7 +71,7 @@ export const acceptRunActivity = (machine: Machine, onAssigned: () => void) =>
   });
 
 /** The schema lets through counts and dates alone, and drops the rest of the audit. */
-export const auditTotals = machineActivity(Period.strict(), async (period) => {
+const auditTotals = machineActivity(Period.strict(), async (period) => {
   const audit = await auditMachine(null, period);
   return MachineFigures.parse({ ...audit, problem_count: audit.problems.length });
 });
@@ -91,7 +91,7 @@ export const combineAnswers = machineActivity(
   },
 );
 
-export function watchActivities(machine: Machine) {
+function watchActivities(machine: Machine) {
   const optionsFor = async (ref: ExperimentRef): Promise<RunOptions> => ({
     ...(await findExperiment(ref, machine.projectDir)),
     machine: machine.name,

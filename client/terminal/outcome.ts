@@ -9,7 +9,7 @@ import type { Run } from '../../host/run/run.ts';
 import { note, print, printJson } from './output.ts';
 
 /** A summary as `--json` prints it, with the rule's own keys beside the others. */
-export function summaryJson({ details, ...summary }: RunSummary): Record<string, unknown> {
+function summaryJson({ details, ...summary }: RunSummary): Record<string, unknown> {
   return { ...details, ...summary };
 }
 

@@ -21,7 +21,7 @@ export const TIERS_WITHOUT_FABLE = [
 /** The `fable_access` of those plans. */
 export const NOT_INCLUDED = 'not_included';
 
-export function recognisePlanTier(written: string): string | undefined {
+function recognisePlanTier(written: string): string | undefined {
   const simplify = (text: string) =>
     text
       .toLowerCase()

@@ -4,7 +4,7 @@ import { fromMarkdown } from 'mdast-util-from-markdown';
 import { InputError } from '../errors.ts';
 
 /** Claude Code follows a chain of imports this far from the file that it loaded. */
-export const MAX_IMPORT_HOPS = 4;
+const MAX_IMPORT_HOPS = 4;
 
 const MENTION = /(?:^|\s)@((?:\\ |[^\s\\])+)/g;
 const PATH_START = /^(?:[\w.-]|~\/|\/.)/;

@@ -30,7 +30,7 @@ export interface CarriedSetup {
   servers: string[];
 }
 
-export interface Confinement {
+interface Confinement {
   hidden: string[];
   readable: string[];
   writable: string[];

@@ -1,7 +1,7 @@
 import type * as Plot from '@observablehq/plot';
 import { escapeHtml } from './elements.ts';
 
-export type PlotLibrary = typeof Plot;
+type PlotLibrary = typeof Plot;
 
 export interface Chart {
   /** What a screen reader says. */

@@ -2,7 +2,7 @@
 export type Span = string | { code: string } | { strong: string } | { mark: string; kind: string };
 export type Inline = Span | Span[];
 
-export type Tone = 'good' | 'neutral' | 'warning';
+type Tone = 'good' | 'neutral' | 'warning';
 
 /** A report is a list of blocks, rendered as Markdown or as one HTML page. */
 export type Block =

@@ -34,7 +34,7 @@ export function decisionOf(answer: MachineAnswer): string {
   return answer.state === 'finished' ? answer.summary.decision : answer.state.toUpperCase();
 }
 
-export function reasonsOf(answer: MachineAnswer): string[] {
+function reasonsOf(answer: MachineAnswer): string[] {
   return answer.state === 'finished' ? answer.summary.reasons : answer.reasons;
 }
 

@@ -25,13 +25,13 @@ const Owner = z.discriminatedUnion('kind', [
 export type Owner = z.infer<typeof Owner>;
 
 /** What the user may ask anew of a run that exists. */
-export const Asked = RunRecord.pick({
+const Asked = RunRecord.pick({
   origin: true,
   credits_enabled: true,
   reserve_percent: true,
   jobs: true,
 }).partial();
-export type Asked = z.infer<typeof Asked>;
+type Asked = z.infer<typeof Asked>;
 
 export const RunEvent = z.discriminatedUnion('type', [
   z.object({ type: z.literal('ask'), asked: Asked }),

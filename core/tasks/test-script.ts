@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { parse } from 'shell-quote';
 
-export type ScriptRunner = 'jest' | 'mocha' | 'vitest' | 'node-test';
+type ScriptRunner = 'jest' | 'mocha' | 'vitest' | 'node-test';
 
 export interface TestScript {
   runner: ScriptRunner;

@@ -60,7 +60,7 @@ export async function findSupport(
 }
 
 /** A verdict compares two settings, and says nothing of a move from a third. */
-export function requireTestedStart(
+function requireTestedStart(
   { model, effort }: { model: string; effort: string | null },
   { baseline, candidate }: Switch,
   { plan, preflight }: Pick<Results, 'plan' | 'preflight'>,

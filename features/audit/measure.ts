@@ -118,7 +118,7 @@ function launcher(): string {
 }
 
 /** The project's standing verdicts that come from a study, less those that a canary has revoked. */
-export function standingStudies(projectDir: string, problems: string[]): Results[] {
+function standingStudies(projectDir: string, problems: string[]): Results[] {
   try {
     const studies = listRuns(projectDir).filter(({ record }) => record.rule === 'study');
     return [...new Set(studies.map(({ record }) => record.experiment))]

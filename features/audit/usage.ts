@@ -8,7 +8,7 @@ import { sumCounts, withRatios, type Counts, type Totals } from './totals.ts';
 export const IDLE_MINUTES = 30;
 
 /** The most sessions that were active at one moment, given the times of each one's records. */
-export function mostAtOnce(sessions: Iterable<number[]>): number {
+function mostAtOnce(sessions: Iterable<number[]>): number {
   const changes: [at: number, change: 1 | -1][] = [];
   for (const times of sessions) {
     const sorted = Float64Array.from(times).sort();
@@ -26,7 +26,7 @@ export function mostAtOnce(sessions: Iterable<number[]>): number {
 }
 
 /** What happened in one transcript, on one day, under one setting. Every breakdown is a sum of cells. */
-export interface Cell extends Setting {
+interface Cell extends Setting {
   day: string;
   project: string;
   counts: Counts;
@@ -34,7 +34,7 @@ export interface Cell extends Setting {
   times: number[];
 }
 
-export interface HookBlocks {
+interface HookBlocks {
   event: string;
   hook: string | null;
   blocks: number;
@@ -44,7 +44,7 @@ export interface HookBlocks {
 }
 
 /** Counts the period's records. Copies must have been removed. */
-export function countCells(sources: Source[], period: Period): { cells: Cell[]; blocks: HookBlocks[] } {
+function countCells(sources: Source[], period: Period): { cells: Cell[]; blocks: HookBlocks[] } {
   const dayOf = cachedLocalDay();
   const paths = projectPaths(sources);
   const zero = sumCounts([]);

@@ -9,7 +9,7 @@ import { validRuns } from '../../host/run/list.ts';
 import type { RunOptions } from '../../host/run/open.ts';
 import { notifyOnce, recall, watchedBy, type Watched } from './watch-memory.ts';
 
-export const EXPIRY_WARNING_DAYS = 7;
+const EXPIRY_WARNING_DAYS = 7;
 
 /** One pair is noisy, so one KEEP after a USE is no news. The third in a row is, once. */
 export function isThirdKeepAfterUse(decisions: string[]): boolean {

@@ -107,7 +107,7 @@ function refuseUsersRun(unfinished: Run | undefined): void {
 }
 
 /** The run that a change calls for. Repeating a study until it wins would void its guarantee, so none ever is. */
-export function recalibrationFor(runOptions: RunOptions, standing: Run | undefined): RunOptions | undefined {
+function recalibrationFor(runOptions: RunOptions, standing: Run | undefined): RunOptions | undefined {
   const { name, experiment } = runOptions.loaded;
   if (!standing && !ruleNamed(experiment.rule).smokeTest) {
     throw new ExplainedError({

@@ -70,4 +70,4 @@ export const agent: Agent = {
   readSteps,
 };
 
-export type { Ended, Job, StoredOutput };
+export type { Ended, Job };

@@ -49,7 +49,7 @@ export function nameSource(source: string, projectDir: string): string {
 }
 
 /** A mention that names no text file, such as a package or a person, stays plain text. */
-export function locateImport(mention: string, fromFile: string): string | undefined {
+function locateImport(mention: string, fromFile: string): string | undefined {
   const path = resolveUserPath(dirname(fromFile), mention);
   return existsSync(path) && statSync(path).isFile() && !NOT_TEXT.test(path) ? path : undefined;
 }

@@ -50,7 +50,7 @@ export async function identifyClient(path: string): Promise<Client> {
 }
 
 /** PATH without the folders that `npm run` puts in front of it. */
-export function usersOwnPath(): string {
+function usersOwnPath(): string {
   const scriptDir = process.env['npm_config_local_prefix'];
   const addedByNpm = (folder: string) =>
     scriptDir !== undefined &&

@@ -9,7 +9,7 @@ import type { Run } from '../run/run.ts';
 import { assignToWorker } from './worker.ts';
 
 /** The folders that a request's project can mean: those of that name, else the one that the worker was started in. */
-export function projectsNamed(project: string, workerDir: string): string[] {
+function projectsNamed(project: string, workerDir: string): string[] {
   const named = knownProjects().filter((dir) => projectName(dir) === project && existsSync(dir));
   if (named.length === 0) return [workerDir];
   return named.includes(workerDir) ? [workerDir, ...named.filter((dir) => dir !== workerDir)] : named;

@@ -11,7 +11,7 @@ import { dataPath } from '../system/paths.ts';
 import { startGuarded, type GuardedProcess } from '../system/process.ts';
 
 const ServerFile = z.object({ format: z.literal(1), port: z.number(), ui_port: z.number() });
-export type ServerPorts = z.infer<typeof ServerFile>;
+type ServerPorts = z.infer<typeof ServerFile>;
 
 const START_TIMEOUT_MS = 60_000;
 const serverPath = (name: string) => dataPath('server', name);

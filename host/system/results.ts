@@ -9,7 +9,7 @@ import { warn } from './warn.ts';
 
 const IGNORE_ALL = '*\n';
 /** Holds the hash of each file that we put at the top of the folder. */
-export const RECEIPTS = '.mirrored';
+const RECEIPTS = '.mirrored';
 
 const usualDir = (projectDir: string) => join(projectDir, 'results');
 const apartDir = (projectDir: string) => join(projectDir, '.calibrate', 'results');

@@ -29,7 +29,7 @@ export const SANDBOX_TOOLS: Tool[] = process.platform === 'linux' ? ['bwrap', 's
 export const toolVariable = (tool: Tool) => `CALIBRATE_${tool.toUpperCase()}`;
 
 /** A configured path, then PATH, then the cache. */
-export function findTool(tool: Tool): string | undefined {
+function findTool(tool: Tool): string | undefined {
   const configured = process.env[toolVariable(tool)];
   if (configured && !which.sync(configured, { nothrow: true })) {
     throw new ExplainedError({

@@ -57,7 +57,7 @@ export async function gradeEdits(
   return { passed: true, reason: null, tests_unchanged, checker_returncode: 0, failedTests: [] };
 }
 
-export async function findFailure(
+async function findFailure(
   checker: Checker,
   proof: Findings,
   tree: Tree,

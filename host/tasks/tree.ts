@@ -103,7 +103,7 @@ export async function manifestOf(tree: Tree): Promise<Manifest> {
   return manifest;
 }
 
-export function hashManifest(manifest: Manifest): string {
+function hashManifest(manifest: Manifest): string {
   const lines = [...manifest].map(([path, print]) => `${path.normalize('NFC')}\0${print}\n`);
   return sha256(lines.sort().join(''));
 }

@@ -8,7 +8,7 @@ import { DATA_FOLDER } from '../support/user.ts';
 export const SAMPLES = join(import.meta.dirname, 'samples');
 
 /** Each is an experiment of that name in the sample's project, but for `canary`, which checks `study`. */
-export type RunName = 'quick' | 'study' | 'canary' | 'mined' | 'paused' | 'handed' | 'cancelled' | 'parked';
+type RunName = 'quick' | 'study' | 'canary' | 'mined' | 'paused' | 'handed' | 'cancelled' | 'parked';
 
 export interface Sample {
   clientVersion: string;

@@ -67,7 +67,7 @@ export const USUAL: Counts = {
 /** How a reply differs from the usual one, or what went wrong with it. */
 export type Answer = (at: Pair & { mine: boolean; turn: number }) => Counts | 'failed' | 'silent';
 
-export function answerTrial(plan: StylePlan, spec: TrialSpec, pair: Pair, answer: Answer): TrialResult {
+function answerTrial(plan: StylePlan, spec: TrialSpec, pair: Pair, answer: Answer): TrialResult {
   const mine = spec.arm !== plan.baseline.name;
   const replies = (spec.messages ?? ['']).map((_, n) => answer({ ...pair, mine, turn: n + 1 }));
   const passed = !replies.includes('failed');

@@ -22,7 +22,7 @@ export interface WorkflowStatus {
   story: Record<string, string>;
 }
 
-export const statusQuery = defineQuery<WorkflowStatus>('status');
+const statusQuery = defineQuery<WorkflowStatus>('status');
 
 /** One run of any experiment. `carried` is where the last execution had got to, when its history grew long. */
 export async function calibrate(input: RunRequest, carried?: DueTrials): Promise<RunSummary> {

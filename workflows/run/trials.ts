@@ -4,7 +4,7 @@ import type { Story } from '../story.ts';
 import { gate } from './policies.ts';
 
 /** Sent when the user runs the experiment again, perhaps with another reserve. The worker checks afresh. */
-export const resumed = defineSignal('resumed');
+const resumed = defineSignal('resumed');
 
 export function describePair(trial: DueTrial | undefined): string {
   return trial?.pair ? `pair ${trial.pair} (${trial.task})` : `trial ${trial?.number}`;

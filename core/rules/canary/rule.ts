@@ -103,7 +103,7 @@ const LOWEST_USUAL_RATE = 0.05;
 const ALARMING_RISE = 0.15;
 const TASKS_PER_CHECK = 4;
 
-export function register(registration: Registration<unknown>): CanaryTerms {
+function register(registration: Registration<unknown>): CanaryTerms {
   const { draft, cites: study } = registration;
   const terms = StudyTerms.safeParse(study?.plan.terms).data;
   if (!study?.verdict.valid || !study.verdict.approved || !terms) {
@@ -138,7 +138,7 @@ export function register(registration: Registration<unknown>): CanaryTerms {
   };
 }
 
-export function describe({ terms, baseline }: CanaryPlan): Block[] {
+function describe({ terms, baseline }: CanaryPlan): Block[] {
   return [
     {
       paragraph: `This run checks that the verdict of study ${terms.study_run_id} still holds. ${terms.candidate} gets ${terms.tasks_per_check} tasks drawn at random, and ${baseline.name} only those that it fails. A loss is a task that only ${baseline.name} passes.`,
@@ -149,7 +149,7 @@ export function describe({ terms, baseline }: CanaryPlan): Block[] {
   ];
 }
 
-export function report({ plan, trials }: Results<CanaryTerms>): Block[] {
+function report({ plan, trials }: Results<CanaryTerms>): Block[] {
   const rows = checksOf(plan.terms, trials).map(({ task, candidatePassed, lost, statistic }) => [
     subjectOf(plan.tasks, task),
     candidatePassed ? 'passed' : 'failed',

@@ -32,7 +32,7 @@ export interface Check {
 }
 
 /** A CUSUM of likelihood ratios. While losses are no commoner than usual, it takes `alarm_at` tasks on average to get there. */
-export function nextStatistic(statistic: number, lost: boolean, terms: CanaryTerms): number {
+function nextStatistic(statistic: number, lost: boolean, terms: CanaryTerms): number {
   const { usual_loss_rate: usual, alarming_loss_rate: alarming } = terms;
   return Math.max(1, statistic) * (lost ? alarming / usual : (1 - alarming) / (1 - usual));
 }

@@ -14,7 +14,7 @@ export type Sums = z.infer<typeof Sums>;
 export const NO_SUMS: Sums = { passed: 0, cut: 0, priced: 0, usd: 0 };
 
 const TaskTally = z.object({ name: z.string(), trials: z.number(), arms: z.array(Sums) });
-export type TaskTally = z.infer<typeof TaskTally>;
+type TaskTally = z.infer<typeof TaskTally>;
 
 /** All that a ladder has seen. Here a "pair" is one trial of every arm on one task. */
 export const Tally = z.object({

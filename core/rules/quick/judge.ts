@@ -1,6 +1,6 @@
 import { plural } from '../../text.ts';
 
-export const EXTRA_TURNS_ALLOWED = 1;
+const EXTRA_TURNS_ALLOWED = 1;
 export const RECORDED_VALUES = [
   'passed',
   'turns',

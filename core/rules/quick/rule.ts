@@ -93,7 +93,7 @@ export const quick: Rule<unknown, QuickTerms, null> = {
 };
 
 /** A quick run under the keys and file names of `benchmark.py`, whose users have tools that read them. */
-export function scriptKeys({ plan, pre_run, controls, trials }: Results<{ criterion: string }>) {
+function scriptKeys({ plan, pre_run, controls, trials }: Results<{ criterion: string }>) {
   const holds = (name: string) => controls.some((control) => control.name === name && control.holds);
   const runs = trials.map(({ label, arm, set_aside: _, measures: __, ...values }) => {
     const effort = armsOf(plan).find(({ name }) => name === arm)?.effort ?? null;

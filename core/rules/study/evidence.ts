@@ -3,7 +3,7 @@ import type { Outcome, StudyTerms } from './terms.ts';
 
 // Only + - * / decide anything here, so a study replays to the same bits on any engine.
 
-export const CONDITIONS = ['pass', 'turns', 'cost'] as const;
+const CONDITIONS = ['pass', 'turns', 'cost'] as const;
 export type Condition = (typeof CONDITIONS)[number];
 
 export interface Pair {

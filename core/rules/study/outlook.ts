@@ -24,7 +24,7 @@ const USUAL_GROWTH = Math.log(20) / 46;
 /** How many pairs the usual growth weighs against the observed one. */
 const PRIOR_PAIRS = 10;
 
-export function likelyPairsLeft({ tally, threshold }: Test, terms: StudyTerms): number {
+function likelyPairsLeft({ tally, threshold }: Test, terms: StudyTerms): number {
   const courses = conditionsOf(terms)
     .map((condition) => evidenceOf(tally)[condition])
     .map((evidence) => ({

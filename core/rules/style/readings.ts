@@ -6,7 +6,7 @@ import { bandOf, type Terms } from './terms.ts';
 const POWER = 0.8;
 
 /** What one counter shows. The keys are those that `--json` prints. */
-export interface Finding {
+interface Finding {
   reading: 'changed' | 'equivalent' | 'inconclusive';
   /** The pairs of replies that have this counter. */
   pairs: number;

@@ -68,7 +68,7 @@ export function onlyVisibleMoved(findings: CounterFinding[]): boolean {
   return moved.length > 0 && moved.every(({ visible }) => visible);
 }
 
-export function tooFewPrompts({ prompts, fewest_prompts }: Terms): string[] {
+function tooFewPrompts({ prompts, fewest_prompts }: Terms): string[] {
   return prompts.length < fewest_prompts
     ? [
         `A reading needs at least ${fewest_prompts} prompts, so with ${prompts.length} the decision can only be INCONCLUSIVE.`,

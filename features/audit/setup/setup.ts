@@ -33,7 +33,7 @@ export interface Setup {
 }
 
 /** Where an administrator puts settings for every user of the machine. */
-export function managedDir(): string {
+function managedDir(): string {
   const usual =
     process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
   return process.env['CALIBRATE_MANAGED_DIR'] || usual;

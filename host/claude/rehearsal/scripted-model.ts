@@ -22,7 +22,7 @@ export function scriptedModel({ act, scale }: ModelScript, workspaceDir: string)
   return inOrder(replies.map((reply) => ({ ...reply, usage })));
 }
 
-export function repairReplies({ check, edits, writes, deletes }: Repair, workspaceDir: string): Reply[] {
+function repairReplies({ check, edits, writes, deletes }: Repair, workspaceDir: string): Reply[] {
   const bash = (command: string) => ({ name: 'Bash', input: { command } });
   const onFile = (name: string, file: string, input = {}) => ({
     name,

@@ -220,8 +220,7 @@ interface Skipped {
 
 type Copy = (folder: string, to: string, ignore?: string[]) => Files;
 
-export const fromHome = (path: string) =>
-  isWithin(homedir(), path) ? join('~', relative(homedir(), path)) : path;
+const fromHome = (path: string) => (isWithin(homedir(), path) ? join('~', relative(homedir(), path)) : path);
 
 const folderOf = (plugin: Pick<Plugin, 'name'> | undefined) => join('plugins', plugin?.name ?? OWN_PLUGIN);
 const textFile = (content: string) => ({ content, encoding: 'utf8' as const, runs: false });
@@ -259,7 +258,7 @@ export function kindOfFile({
 }
 
 /** A file's name as `without` takes it, or as a list shows it. */
-export function nameOfFile(file: Pick<LoadedText, 'path' | 'type'>, projectDir: string): string {
+function nameOfFile(file: Pick<LoadedText, 'path' | 'type'>, projectDir: string): string {
   const kind = kindOfFile(file);
   if (kind === 'rule')
     return (/.*\/rules\/(.*)/.exec(file.path)?.[1] ?? basename(file.path)).replace(/\.md$/i, '');
@@ -268,7 +267,7 @@ export function nameOfFile(file: Pick<LoadedText, 'path' | 'type'>, projectDir: 
 }
 
 /** A file and those that it imports, in the order of loading. */
-export function withImports(file: LoadedText, files: LoadedText[]): LoadedText[] {
+function withImports(file: LoadedText, files: LoadedText[]): LoadedText[] {
   return [
     file,
     ...files.filter(({ importedBy }) => importedBy === file.path).flatMap((each) => withImports(each, files)),

@@ -75,7 +75,7 @@ export function clientTmpOf(scratch: string): string {
   return join(clientTmpRoot(), basename(scratch).slice(-5));
 }
 
-export function scratchRoots(): string[] {
+function scratchRoots(): string[] {
   return [
     ...new Set(
       [tmpdir(), '/tmp', '/var/tmp'].filter((path) => existsSync(path)).map((path) => realpathSync(path)),

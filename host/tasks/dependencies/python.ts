@@ -30,10 +30,7 @@ export async function pythonDependencies(search: Search): Promise<Dependency[]> 
 }
 
 /** The interpreter of the project's own environment, else of the activated one. */
-export function virtualEnvironment({
-  checkout,
-  setup,
-}: Pick<Search, 'checkout' | 'setup'>): string | undefined {
+function virtualEnvironment({ checkout, setup }: Pick<Search, 'checkout' | 'setup'>): string | undefined {
   if (checkout === null) return undefined;
   const own = ancestry(setup.directory).flatMap((folder) =>
     ENVIRONMENT_FOLDERS.map((name) => join(checkout, folder, name)),
@@ -84,13 +81,13 @@ const Description = z.object({
   /** Where `pip install --user` has put packages. */
   user: z.object({ base: z.string(), site: z.string() }).nullable(),
 });
-export type Python = z.infer<typeof Description> & { readable: string[] };
+type Python = z.infer<typeof Description> & { readable: string[] };
 
 /** A version manager's shim takes longer to start than the tests do, so each is asked once. */
 const described = new Map<string, z.infer<typeof Description>>();
 
 /** The real interpreter behind `program`, which may be a shim that cannot work in the sandbox. */
-export async function findPython(sandbox: Sandbox, program = 'python3'): Promise<Python> {
+async function findPython(sandbox: Sandbox, program = 'python3'): Promise<Python> {
   const found = which.sync(program, { path: sandbox.path, nothrow: true });
   if (!found) throw unusable(`${program} was not found`);
   const key = `${found}\0${sandbox.projectDir}`;

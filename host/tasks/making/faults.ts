@@ -1,7 +1,7 @@
 import type { SgNode } from '@ast-grep/napi';
 import { syntaxTree } from './syntax.ts';
 
-export type Family = 'boundary' | 'condition' | 'operator' | 'swap' | 'drop';
+type Family = 'boundary' | 'condition' | 'operator' | 'swap' | 'drop';
 
 /** One small slip: the text from `start` to `end` becomes `text`. */
 export interface Fault {

@@ -7,7 +7,7 @@ import { shellQuote } from '../../../core/text.ts';
 import { FIXTURES_DIR } from '../../system/paths.ts';
 import type { Tree } from '../tree.ts';
 
-export type Language = 'python' | 'node' | 'go' | 'rust';
+type Language = 'python' | 'node' | 'go' | 'rust';
 
 /** Which tests to run. Their paths are relative to the working directory. */
 export interface Selection {

@@ -64,7 +64,7 @@ function shorten(text: string): string {
 /** Where spans overlap, the kind that comes later here shows. */
 const LAYERS: SpanKind[] = ['list-item', 'header', 'preamble', 'offer', 'bold', 'hedge'];
 
-export const LEGEND: Span[] = SPAN_KINDS.flatMap((kind) => [{ mark: kind, kind }, ' ']);
+const LEGEND: Span[] = SPAN_KINDS.flatMap((kind) => [{ mark: kind, kind }, ' ']);
 
 /** A reply's Markdown, cut into plain and marked stretches. */
 export function markSpans(text: string, spans: CountedSpan[]): Span[] {
