@@ -9,7 +9,7 @@ import type { Results } from '../../core/evidence/results.ts';
 import { parseExperiment } from '../../core/experiment/experiment.ts';
 import { shellQuote } from '../../core/text.ts';
 import { listPrices } from '../../host/claude/prices.ts';
-import { askEveryday } from '../../host/claude/setup/everyday.ts';
+import { askWhatLoads } from '../../host/claude/setup/loaded.ts';
 import { scanTranscripts } from '../../host/claude/transcripts/scan.ts';
 import { approvingStudy, standingRun } from '../../host/machine/standing.ts';
 import { machineName } from '../../host/machine/worker.ts';
@@ -18,20 +18,17 @@ import { readUserText } from '../../host/system/files.ts';
 import { maskKeys } from '../../host/system/keys.ts';
 import { claudeConfigDir, FIXTURES_DIR, PACKAGE_DIR, resolveUserPath } from '../../host/system/paths.ts';
 import { taskFoldersIn } from '../../host/tasks/definition.ts';
-import { advise } from './advice/index.ts';
-import { leastUsed } from './advice/unused-parts.ts';
+import { advise, leastUsed } from './advice.ts';
 import { assembleAudit, type Audit } from './audit.ts';
-import type { Evidence } from './claims/check.ts';
+import type { Evidence } from './claims.ts';
+import { listPlugins, readSettingsFiles } from './configuration.ts';
+import { askClient, measureContext, noteUnasked } from './context.ts';
 import { cachedLocalDay, includesDay, type Period } from './days.ts';
-import { listPriceOf } from './list-price.ts';
+import { findHooks } from './hooks.ts';
 import { projectSaving } from './projection.ts';
-import type { MachineAudit } from './report/machine.ts';
-import { askClient, measureContext, noteUnasked } from './setup/context.ts';
-import { takeCensus } from './setup/hooks.ts';
-import { listPlugins } from './setup/plugins.ts';
-import { readSetup } from './setup/setup.ts';
+import type { MachineAudit } from './report/reports.ts';
 import { measureTrims } from './trim-skills.ts';
-import { tally } from './usage.ts';
+import { listPriceOf, tally } from './usage.ts';
 
 /** The client's default for `cleanupPeriodDays`. */
 const RETENTION_DAYS = 30;
@@ -42,7 +39,7 @@ export async function auditMachine(project: string | null, period: Period): Prom
 }
 
 async function measure(project: string | null, period: Period) {
-  const setup = readSetup(project);
+  const setup = readSettingsFiles(project);
   const plugins = listPlugins(setup);
   const [asked, sources] = await Promise.all([
     askClient(project).catch((error: unknown) => noteUnasked(error, setup.problems)),
@@ -55,7 +52,7 @@ async function measure(project: string | null, period: Period) {
     time_zone: Intl.DateTimeFormat().resolvedOptions().timeZone,
     home: homedir(),
     project,
-    hook_census: takeCensus(setup, plugins),
+    hook_census: findHooks(setup, plugins),
     hooks_disabled: setup.merged.disableAllHooks ?? false,
     context: measureContext(setup, plugins, asked, calls),
     retention_days: setup.merged.cleanupPeriodDays ?? RETENTION_DAYS,
@@ -73,16 +70,16 @@ export async function auditWithAdvice(projectDir: string, period: Period): Promi
   const orNote = <Result>(work: Promise<Result>, lost: string) =>
     work.catch((error: unknown) => void audit.problems.push(`${lost} ${explain(error).message}`));
   const [prices, trims, dropped] = await Promise.all([
-    asked && orNote(listPrices(asked.asking.client, models), 'There are no list prices.'),
+    asked && orNote(listPrices(asked.query.client, models), 'There are no list prices.'),
     asked && orNote(measureTrims(asked, audit.context.skills), 'Trimming skills could not be tried.'),
     asked && unused.length > 0
       ? orNote(
-          askEveryday({ ...asked.asking, settings: settingsWithout(unused) }),
+          askWhatLoads({ ...asked.query, settings: settingsWithout(unused) }),
           'Turning parts off could not be tried.',
         )
       : undefined,
   ]);
-  const means = {
+  const inputs = {
     studies,
     suite: builtInSuite(),
     launcher: launcher(),
@@ -90,9 +87,9 @@ export async function auditWithAdvice(projectDir: string, period: Period): Promi
     trimSaving: trims?.saved,
     dropping: asked &&
       dropped && {
-        ...asked.everyday,
+        ...asked.loaded,
         parts: unused,
-        saving: asked.everyday.request.tokens - dropped.request.tokens,
+        saving: asked.loaded.request.tokens - dropped.request.tokens,
       },
   };
   return {
@@ -100,7 +97,7 @@ export async function auditWithAdvice(projectDir: string, period: Period): Promi
     verified: true,
     ...audit,
     list_price: prices ? listPriceOf(sources, period, prices) : null,
-    advice: advise(audit, means),
+    advice: advise(audit, inputs),
     projections: studies.flatMap((study) => projectSaving(study, audit) ?? []),
   };
 }

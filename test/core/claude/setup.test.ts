@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { setupChanges } from '../../../core/claude/setup/changes.ts';
-import { chooseParts, shareOf } from '../../../core/claude/setup/choose.ts';
+import { chooseParts, trialSetupOf } from '../../../core/claude/setup/choose.ts';
 import { hooksInside, type Snapshot, type StoredPart } from '../../../core/claude/setup/parts.ts';
 import { carriedSettings, singleHooks } from '../../../core/claude/setup/settings.ts';
 import { keysToTurnOff, type Without } from '../../../core/claude/setup/without.ts';
@@ -127,7 +127,8 @@ describe('without', () => {
 });
 
 test('a trial has no hook unless its arm asks, and no server that gave no answer', () => {
-  const shareWith = (hooks: boolean) => shareOf(SNAPSHOT, chooseParts(SNAPSHOT, { name: 'a', hooks }), null);
+  const shareWith = (hooks: boolean) =>
+    trialSetupOf(SNAPSHOT, chooseParts(SNAPSHOT, { name: 'a', hooks }), null);
   expect(shareWith(false).settings).toEqual({ disableAllHooks: true });
   expect(shareWith(false).files['SKILL.md']?.content).not.toContain('hooks');
   expect(Object.keys(shareWith(false).recordings)).toEqual(['mail']);

@@ -18,14 +18,8 @@ import { makeScratchFolder, openScratch } from '../../system/sandbox/folders.ts'
 import type { Client } from '../executable.ts';
 import { scriptedEnvironment } from '../launch.ts';
 import { launchForFree, type FreeLaunch } from '../rehearsal/free-launch.ts';
-import { serveStandIns } from './stand-in.ts';
-
-export interface Plugin {
-  /** NAME@MARKETPLACE */
-  id: string;
-  name: string;
-  root: string;
-}
+import type { Plugin } from './plugins.ts';
+import { serveStandIns } from './stand-ins.ts';
 
 /** A skill, command or agent that the model is told of. */
 export interface Listed {
@@ -47,7 +41,7 @@ export interface LoadedText {
   importedBy: string | undefined;
 }
 
-export interface Everyday {
+export interface Loaded {
   request: FirstRequest;
   model: string;
   effort: string | undefined;
@@ -65,7 +59,7 @@ export interface Everyday {
   managed: Settings;
 }
 
-export interface Asking {
+export interface LoadQuery {
   client: Client;
   /** Null to leave out all that belongs to a project. */
   projectDir: string | null;
@@ -85,18 +79,18 @@ const SHAPING =
   /^(ANTHROPIC_(DEFAULT_\w+_)?MODEL|ENABLE_TOOL_SEARCH|SLASH_COMMAND_TOOL_CHAR_BUDGET|CLAUDE_CODE_DISABLE_(AUTO_MEMORY|CLAUDE_MDS))$/;
 
 /** No model is called, no hook or server is run, and nothing of the user's is written to. */
-export async function askEveryday(asking: Asking): Promise<Everyday> {
-  const { client, projectDir, model, recordings = {}, signal } = asking;
+export async function askWhatLoads(query: LoadQuery): Promise<Loaded> {
+  const { client, projectDir, model, recordings = {}, signal } = query;
   // The copies of the user's settings may hold keys, so they lie where no trial can read.
   const scratch = makeScratchFolder({ scratchDir: openScratch(projectDir ?? claudeConfigDir()) });
   const standIns = await serveStandIns(recordings);
   try {
     const mirror = join(scratch, '.claude');
-    mirrorConfiguration(mirror, asking.skills ?? {});
+    mirrorConfiguration(mirror, query.skills ?? {});
     mkdirSync(join(scratch, 'empty'));
     const invoke = (apiUrl: string) => {
       const scripted = scriptedEnvironment(apiUrl, scratch);
-      const settings = mergeSettings([asking.settings ?? {}, sealed(scripted)]);
+      const settings = mergeSettings([query.settings ?? {}, sealed(scripted)]);
       const servers = JSON.stringify({ mcpServers: standIns.definitions });
       return {
         command: [
@@ -107,7 +101,7 @@ export async function askEveryday(asking: Asking): Promise<Everyday> {
         env: {
           ...Object.fromEntries(Object.entries(process.env).filter(([name]) => SHAPING.test(name))),
           ...scripted,
-          ...(asking.withFlags && { CLAUDE_CODE_GB_DISK_CACHE_WHEN_TELEMETRY_OFF: '1' }),
+          ...(query.withFlags && { CLAUDE_CODE_GB_DISK_CACHE_WHEN_TELEMETRY_OFF: '1' }),
           // Imports may begin with ~. The client's own files go to the mirror.
           HOME: homedir(),
           XDG_CACHE_HOME: scratch,
@@ -233,7 +227,7 @@ const SCOPES: Record<string, Listed['scope']> = {
 };
 
 /** What a launch says that it loaded, whether it was an everyday one or a trial's. */
-export function readLaunch(launch: FreeLaunch, projectDir: string | null): Everyday {
+export function readLaunch(launch: FreeLaunch, projectDir: string | null): Loaded {
   const said = Said.safeParse(launch).data;
   if (!said) {
     throw new ExplainedError({

@@ -1,7 +1,10 @@
-// Asks an MCP server once for its instructions and tools. No tool is called.
+// Asks an MCP server once for its instructions and tools, and serves that answer to trials in its place.
 import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { inspect } from 'node:util';
 import type { Transport } from '@modelcontextprotocol/client';
+import type { Tool } from '@modelcontextprotocol/server';
 import * as z from 'zod';
 import { Recording } from '../../../core/claude/setup/parts.ts';
 import { hashValue } from '../../../core/hash.ts';
@@ -64,7 +67,7 @@ export async function askServers(
   });
   if (due.length > 0)
     tell?.(
-      `Asking your MCP servers what they offer, and calling no tool: ${due.map(({ name }) => name).join(', ')}.`,
+      `LoadQuery your MCP servers what they offer, and calling no tool: ${due.map(({ name }) => name).join(', ')}.`,
     );
   const answers = servers.map(async (server) => [
     server.name,
@@ -132,4 +135,55 @@ async function connectionTo(definition: Definition, projectDir: string): Promise
   const closeLines = lines.close.bind(lines);
   void child.exited.then(closeLines);
   return Object.assign(lines, { close: () => closeLines().finally(() => child.end()) });
+}
+
+export interface StandIns {
+  /** For the client's `--mcp-config`. */
+  definitions: Record<string, { type: 'http'; url: string; alwaysLoad: boolean | undefined }>;
+  close(): Promise<void>;
+}
+
+const REFUSAL = 'This server cannot be used in this session. Go on without it.';
+
+/** Serves what each MCP server once said of itself, on loopback, and refuses every call. */
+export async function serveStandIns(recordings: Record<string, Recording>): Promise<StandIns> {
+  const entries = Object.entries(recordings);
+  if (entries.length === 0) return { definitions: {}, close: async () => {} };
+  const [{ createMcpHandler, Server }, { toNodeHandler }] = await Promise.all([
+    import('@modelcontextprotocol/server'),
+    import('@modelcontextprotocol/node'),
+  ]);
+  const handlers = entries.map(([name, { instructions, tools }]) =>
+    toNodeHandler(
+      createMcpHandler(() => {
+        const options = { capabilities: { tools: {} }, ...(instructions && { instructions }) };
+        const server = new Server({ name, version: '1' }, options);
+        server.setRequestHandler('tools/list', () => ({ tools: tools as Tool[] }));
+        server.setRequestHandler('tools/call', () => ({
+          content: [{ type: 'text', text: REFUSAL }],
+          isError: true,
+        }));
+        return server;
+      }),
+    ),
+  );
+  const listener = createServer((request, response) => {
+    const handle = handlers[Number(request.url?.slice(1))];
+    if (handle) void handle(request as Parameters<typeof handle>[0], response);
+    else response.writeHead(404).end();
+  });
+  await once(listener.listen(0, '127.0.0.1'), 'listening');
+  const origin = `http://127.0.0.1:${(listener.address() as AddressInfo).port}`;
+  return {
+    definitions: Object.fromEntries(
+      entries.map(([name, { alwaysLoad }], index) => [
+        name,
+        { type: 'http', url: `${origin}/${index}`, alwaysLoad },
+      ]),
+    ),
+    async close() {
+      listener.close().closeAllConnections();
+      await once(listener, 'close');
+    },
+  };
 }

@@ -1,14 +1,18 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { globSync } from 'tinyglobby';
-import { readFrontMatter } from '../../../core/claude/front-matter.ts';
-import { estimateTokens } from '../../../core/claude/setup/request.ts';
-import type { Listed } from '../../../host/claude/setup/everyday.ts';
-import { claudeConfigDir } from '../../../host/system/paths.ts';
-import { largestFirst, type Listing } from '../context.ts';
-import type { Scope } from '../hooks.ts';
-import { placesOf, type Plugin } from './plugins.ts';
-import { distinctFiles, readText, type Setup } from './setup.ts';
+import { readFrontMatter } from '../../core/claude/front-matter.ts';
+import { estimateTokens } from '../../core/claude/setup/request.ts';
+import type { Listed } from '../../host/claude/setup/loaded.ts';
+import { claudeConfigDir } from '../../host/system/paths.ts';
+import {
+  distinctFiles,
+  placesOf,
+  readText,
+  type Plugin,
+  type Scope,
+  type SettingsFiles,
+} from './configuration.ts';
 
 const KINDS = ['skill', 'command', 'agent'] as const;
 
@@ -17,7 +21,7 @@ export const NOT_LISTED = 'Claude Code does not list it';
 type Found = Pick<Listing, 'kind' | 'name' | 'scope' | 'path'> & { plugin?: Plugin };
 
 /** The skills, commands and agents that the client lists, and those on disk that it does not. Largest first. */
-export function listSkills(setup: Setup, plugins: Plugin[], listed: Listed[]): Listing[] {
+export function listSkills(setup: SettingsFiles, plugins: Plugin[], listed: Listed[]): Listing[] {
   const enabled = listed.map(({ kind, name, scope, path = '', entry }): Listing => ({
     kind: kind === 'skill' && path && basename(path).toLowerCase() !== 'skill.md' ? 'command' : kind,
     name,
@@ -55,7 +59,7 @@ export function listSkills(setup: Setup, plugins: Plugin[], listed: Listed[]): L
   return largestFirst([...enabled, ...disabled]);
 }
 
-function readListing(path: string, { problems }: Setup) {
+function readListing(path: string, { problems }: SettingsFiles) {
   const markdown = readText(path, problems) ?? '';
   const { fields, bodyStart } = readFrontMatter(markdown);
   const textOf = (key: string) => [fields.get(key)?.value ?? []].flat().map(String).join(' ').trim();
@@ -66,7 +70,7 @@ function readListing(path: string, { problems }: Setup) {
   };
 }
 
-function findAll({ projectDir }: Setup, plugins: Plugin[]): Found[] {
+function findAll({ projectDir }: SettingsFiles, plugins: Plugin[]): Found[] {
   const folders: [Scope, string][] = [['user', claudeConfigDir()]];
   if (projectDir !== null) folders.push(['project', join(projectDir, '.claude')]);
   return KINDS.flatMap((kind): Found[] => [
@@ -91,3 +95,22 @@ function findIn(place: string, kind: Listing['kind'], scope: Scope): Found[] {
       return { kind, scope, path, name };
     });
 }
+
+/** Something that the model is told about in a line, and reads in full only when it uses it. */
+export interface Listing {
+  kind: 'skill' | 'command' | 'agent';
+  name: string;
+  scope: Scope;
+  path: string;
+  enabled: boolean;
+  disabled_because: string | null;
+  description_characters: number;
+  /** For one that is disabled, what it would add. */
+  estimated_tokens: number;
+}
+
+export const sumEstimates = (items: { estimated_tokens: number }[]) =>
+  items.reduce((sum, item) => sum + item.estimated_tokens, 0);
+
+export const largestFirst = <Item extends { estimated_tokens: number }>(items: Item[]) =>
+  items.toSorted((a, b) => b.estimated_tokens - a.estimated_tokens);

@@ -1,12 +1,12 @@
+// Claude Code's settings and plugins, as they lie on disk.
 import { existsSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { globSync } from 'tinyglobby';
 import * as z from 'zod';
-import { explain, messageOf } from '../../../core/errors.ts';
-import { isMapping } from '../../../core/input/tidy.ts';
-import { MEGABYTE, readUserText } from '../../../host/system/files.ts';
-import { claudeConfigDir } from '../../../host/system/paths.ts';
-import type { Scope } from '../hooks.ts';
+import { explain, messageOf } from '../../core/errors.ts';
+import { isMapping } from '../../core/input/tidy.ts';
+import { MEGABYTE, readUserText } from '../../host/system/files.ts';
+import { claudeConfigDir } from '../../host/system/paths.ts';
 
 const optional = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
 
@@ -22,7 +22,7 @@ const Settings = z.object({
 type Settings = z.infer<typeof Settings>;
 
 /** The user's Claude Code configuration, as a session in one project would find it. */
-export interface Setup {
+export interface SettingsFiles {
   /** Null to leave out everything that belongs to a project. */
   projectDir: string | null;
   /** From the weakest to the strongest. */
@@ -39,7 +39,7 @@ function managedDir(): string {
   return process.env['CALIBRATE_MANAGED_DIR'] || usual;
 }
 
-export function readSetup(projectDir: string | null): Setup {
+export function readSettingsFiles(projectDir: string | null): SettingsFiles {
   const problems: string[] = [];
   const files: [Scope, string][] = [['user', join(claudeConfigDir(), 'settings.json')]];
   if (projectDir !== null) {
@@ -92,3 +92,55 @@ export function readMapping(file: string, problems: string[]): Record<string, un
     return undefined;
   }
 }
+
+export interface Plugin {
+  /** NAME@MARKETPLACE */
+  id: string;
+  root: string;
+  enabled: boolean;
+  manifestFile: string;
+  manifest: Record<string, unknown>;
+}
+
+const Install = z.object({ installPath: z.string(), projectPath: z.string().optional() });
+/** The first version of this file has one install for each plugin; the second has a list. */
+const Installed = z.object({ plugins: z.record(z.string(), z.union([z.array(Install), Install]).catch([])) });
+
+export function listPlugins({ projectDir, merged, problems }: SettingsFiles): Plugin[] {
+  const registry = readMapping(join(claudeConfigDir(), 'plugins', 'installed_plugins.json'), problems);
+  const installed = Installed.safeParse(registry).data?.plugins ?? {};
+  const switches = merged.enabledPlugins ?? {};
+  const isHere = (path?: string) =>
+    path !== undefined && existsSync(path) && realpathSync(path) === projectDir;
+
+  return [...new Set([...Object.keys(installed), ...Object.keys(switches)])].flatMap((id) => {
+    const installs = [installed[id] ?? []].flat();
+    const enabled = Boolean(switches[id]);
+    const install =
+      installs.find(({ projectPath }) => isHere(projectPath)) ??
+      installs.find(({ projectPath }) => projectPath === undefined || enabled);
+    if (!install || !existsSync(install.installPath)) {
+      if (enabled && !id.endsWith('@builtin'))
+        problems.push(
+          `The plugin ${id} is enabled, but its files were not found. It is not counted. Install it again, or take it out of enabledPlugins.`,
+        );
+      return [];
+    }
+    const manifestFile = join(install.installPath, '.claude-plugin', 'plugin.json');
+    return {
+      id,
+      root: install.installPath,
+      enabled,
+      manifestFile,
+      manifest: readMapping(manifestFile, problems) ?? {},
+    };
+  });
+}
+
+/** A plugin's usual place for something, and any further places that its manifest names under `key`. */
+export function placesOf({ root, manifest }: Plugin, key: string, usual = key): string[] {
+  const named = [manifest[key]].flat().filter((path) => typeof path === 'string');
+  return [usual, ...named].map((path) => join(root, path));
+}
+
+export type Scope = 'user' | 'project' | 'local' | 'managed' | 'plugin';

@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
 import type { Arm } from '../../../core/experiment/arm.ts';
 import type { Settings } from '../../../core/experiment/parts/part.ts';
-import { changesFor, leftInPlace, stepsByHand, type Scope } from '../../../features/apply/proposal.ts';
-import { editSettings } from '../../../features/apply/settings-file.ts';
+import { stepsByHand } from '../../../features/apply/claude-md-edits.ts';
+import { changesFor, editSettings, leftInPlace, type Scope } from '../../../features/apply/settings-edits.ts';
 import { armAt } from '../../support/studies.ts';
 
 const MODEL = 'claude-fable-5-1';

@@ -1,3 +1,4 @@
+// Whether a verdict may be applied here and now.
 import { mkdirSync } from 'node:fs';
 import { sameModel } from '../../core/claude/model.ts';
 import { SETUP_CHANGED } from '../../core/claude/setup/changes.ts';
@@ -17,19 +18,19 @@ import { listRuns } from '../../host/run/list.ts';
 import type { Run } from '../../host/run/run.ts';
 import { requireIntact } from '../../host/run/verify.ts';
 import { dataPath } from '../../host/system/paths.ts';
-import type { Scope, Switch } from './proposal.ts';
+import type { Scope, Switch } from './settings-edits.ts';
 
 /** A verdict that may be acted on. */
-export interface Support extends Switch {
+export interface Approval extends Switch {
   study: Results;
 }
 
 /** Throws unless a study's approval stands, is intact, is current and is about the model and effort that the user works at. */
-export async function findSupport(
+export async function findApproval(
   projectDir: string,
   asked: string | undefined,
   scope: Scope,
-): Promise<Support> {
+): Promise<Approval> {
   const { name } = await loadExperiment(projectDir, asked ?? onlyApproved(projectDir));
   const standing = standingRun(projectDir, name);
   const run = approvingStudy(projectDir, name);
@@ -77,12 +78,11 @@ function requireTestedStart(
 }
 
 /** What would go, untested, with the plugins that the candidate does without. It is read afresh, since a hook that no arm ran is in no snapshot. */
-export function untestedInPlugins({ baseline, candidate, study }: Support, present: SetupPart[]): string[] {
+export function untestedInPlugins({ baseline, candidate, study }: Approval, present: SetupPart[]): string[] {
   const hooksFailed = FAILED_HOOK in callsOfArm(study, baseline.name);
   const wasTested = ({ kind, name }: SetupPart) =>
-    kind === 'hook'
-      ? !hooksFailed
-      : baseline.setup?.parts.some((part) => part.kind === kind && part.name === name);
+    !(kind === 'hook' && hooksFailed) &&
+    baseline.setup?.parts.some((part) => part.kind === kind && part.name === name);
   const plugins = present.filter(
     ({ kind, plugin }) =>
       kind === 'plugin' &&
@@ -93,9 +93,7 @@ export function untestedInPlugins({ baseline, candidate, study }: Support, prese
       const others = present.filter(
         (part) => part !== plugin && part.plugin === plugin.plugin && !wasTested(part),
       );
-      const named = others.map((part) =>
-        part.kind === 'hook' ? 'its hooks, of which some may have failed' : nameOf(part),
-      );
+      const named = others.map((part) => (part.kind === 'hook' ? 'its hooks' : nameOf(part)));
       return { ...plugin, untested: [...(plugin.untested ?? []), ...new Set(named)] };
     }),
   );
