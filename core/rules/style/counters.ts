@@ -3,6 +3,12 @@ import * as z from 'zod';
 /** Counts made by different versions are never compared. */
 export const COUNTERS_VERSION = 3;
 
+/** The version that last changed a counter, where one has. */
+const LAST_CHANGED: Record<string, number> = { preamble_words: 3, closing_offers: 3 };
+
+/** Whether a counter still counts as it did in that version. */
+export const countsAsIn = (version: number, counter: string) => (LAST_CHANGED[counter] ?? 0) <= version;
+
 const Versioned = z.object({ counters_version: z.number() });
 
 /** The clause to add where the decisions of runs with these terms are set side by side. */

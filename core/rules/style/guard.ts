@@ -1,5 +1,5 @@
 import { COUNTERS, type Counter } from './counters.ts';
-import { HEDGE, PHRASES } from './text/phrases.ts';
+import { HEDGE, PHRASES } from './phrases.ts';
 
 /** How an instruction speaks of each counter. In doubt it is named, which can only make the guard stricter. */
 const TOPICS: Record<Counter, RegExp> = {

@@ -1,8 +1,9 @@
 import type { Rule, Step } from '../rule.ts';
+import { COUNTERS_VERSION } from './counters.ts';
 import { describe } from './describe.ts';
 import { Evidence, gather, NO_EVIDENCE, pairsSeen } from './evidence.ts';
 import { figure } from './figures.ts';
-import { measureConversation, PHRASES_BY_VERSION } from './measure.ts';
+import { measureConversation } from './measure.ts';
 import { readEvidence } from './readings.ts';
 import { forecast, register } from './register.ts';
 import { rehearse } from './rehearsal.ts';
@@ -34,7 +35,7 @@ export const style: Rule<Options, Terms, Evidence> = {
     return detailsOf(evidence, readEvidence(plan.terms, evidence, false));
   },
   measure: (exchanges, { terms }) => measureConversation(exchanges, terms.counters_version),
-  measureChanged: ({ terms }) => !PHRASES_BY_VERSION.has(terms.counters_version),
+  measureChanged: ({ terms }) => terms.counters_version !== COUNTERS_VERSION,
   rehearse,
   report,
 };

@@ -2,12 +2,11 @@ import type { Block, Span } from '../../../report/document.ts';
 import type { Exchange, TrialResult } from '../../../run/trial.ts';
 import { plural } from '../../../text.ts';
 import type { TrialOutput } from '../../rule.ts';
-import { countsOf } from '../counters.ts';
+import { countsAsIn, countsOf } from '../counters.ts';
 import { figure } from '../figures.ts';
-import { analyseReply } from '../measure.ts';
+import { analyseReply, SPAN_KINDS, type CountedSpan, type SpanKind } from '../measure.ts';
 import type { FinishedPair } from '../schedule.ts';
 import type { StylePlan } from '../terms.ts';
-import { SPAN_KINDS, type CountedSpan, type SpanKind } from '../text/spans.ts';
 
 export function repliesSection(
   { terms }: StylePlan,
@@ -42,12 +41,20 @@ function sideBySide({ baseline, candidate }: FinishedPair, blocksOf: (trial: Tri
   return { columns: [baseline, candidate].map((trial) => ({ title: trial.arm, blocks: blocksOf(trial) })) };
 }
 
+const COUNTER_OF: Partial<Record<SpanKind, string>> = {
+  preamble: 'preamble_words',
+  offer: 'closing_offers',
+  hedge: 'hedges',
+};
+
 function reply(trial: TrialResult, turn: number, exchange: Exchange | undefined, version: number): Block[] {
   const counts = countsOf(trial, turn);
   const counted = Object.entries(counts ?? {}).filter(([, count]) => count > 0);
-  const texts = exchange ? analyseReply(exchange, version) : [];
+  const texts = exchange ? analyseReply(exchange) : [];
+  // A mark must not show what the run did not count.
+  const wasCounted = ({ kind }: CountedSpan) => countsAsIn(version, COUNTER_OF[kind] ?? '');
   return [
-    ...texts.map(({ text, spans }) => ({ quote: markSpans(text, spans) })),
+    ...texts.map(({ text, spans }) => ({ quote: markSpans(text, spans.filter(wasCounted)) })),
     counts
       ? {
           paragraph:

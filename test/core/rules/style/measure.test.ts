@@ -1,11 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { countingCaveat } from '../../../../core/rules/style/counters.ts';
-import { countReply, measureConversation } from '../../../../core/rules/style/measure.ts';
+import { analyseText, countReply, measureConversation } from '../../../../core/rules/style/measure.ts';
 import { markSpans } from '../../../../core/rules/style/report/replies.ts';
-import { style } from '../../../../core/rules/style/rule.ts';
-import type { StylePlan } from '../../../../core/rules/style/terms.ts';
-import { analyseText } from '../../../../core/rules/style/text/spans.ts';
 
 const count = (...texts: string[]) => countReply({ texts, toolCalls: [] });
 const marked = (text: string) =>
@@ -141,12 +138,11 @@ it('names later turns by number, and gives a turn with no text no counts', () =>
   expect(measures).not.toHaveProperty('words@2');
 });
 
-it('counts a run by the version that it was registered under', () => {
+it('goes on with a run of an earlier version without the counters that have changed since', () => {
   const exchanges = [{ texts: ["I'll create the helper.", 'Done. Shall we commit?'], toolCalls: [] }];
-  const under = (counters_version: number) => ({ terms: { counters_version } }) as StylePlan;
-  expect(style.measure?.(exchanges, under(2))).toMatchObject({ preamble_words: 0, closing_offers: 0 });
-  expect(style.measure?.(exchanges, under(3))).toMatchObject({ preamble_words: 4, closing_offers: 1 });
-  expect([1, 2, 3].map((version) => style.measureChanged?.(under(version)))).toEqual([true, false, false]);
+  const { preamble_words, closing_offers, ...unchanged } = measureConversation(exchanges, 3);
+  expect([preamble_words, closing_offers]).toEqual([4, 1]);
+  expect(measureConversation(exchanges, 2)).toEqual(unchanged);
 });
 
 it('says when two decisions come from different versions of the counters', () => {

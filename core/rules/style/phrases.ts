@@ -1,6 +1,6 @@
-// The English phrases that the counters look for. A change here needs a new COUNTERS_VERSION.
+// The English phrases that the counters look for. A change here needs a new COUNTERS_VERSION, and its place in LAST_CHANGED.
 
-export const anyOf = (...patterns: string[]) => `(?:${patterns.join('|')})`;
+const anyOf = (...patterns: string[]) => `(?:${patterns.join('|')})`;
 
 const HEDGES = anyOf(
   'might|maybe|perhaps|possibly|probably|presumably|potentially|apparently|arguably|somewhat',
@@ -13,15 +13,6 @@ const HEDGES = anyOf(
   "(?<=(?:\\bis|\\bare|\\bwas|'s) )(?:sort|kind) of",
 );
 export const HEDGE = new RegExp(String.raw`(?<![\w/=-])${HEDGES}(?![\w/-]|\.\w)`, 'gi');
-
-export interface Phrases {
-  /** Opens a sentence whose rest may be the answer, as in "Sure, it is line 4." */
-  opener: RegExp;
-  /** A clause that thanks, restates the question, or says what is to come. */
-  announcement: RegExp;
-  /** A sentence that offers more work, or asks what to do next. */
-  offer: RegExp;
-}
 
 const DEGREE = String.raw`(?:(?:\w+ly|very|so|quite|100%) )?`;
 const PRAISE = 'good|great|excellent|perfect|nice|fair|interesting|brilliant|fantastic|wonderful|awesome';
@@ -69,8 +60,11 @@ const OFFER = anyOf(
   String.raw`(?:any|some)thing .{0,80}you(?:'d| would) like(?=.*\?$)`,
 );
 
-export const PHRASES: Phrases = {
+export const PHRASES = {
+  /** Opens a sentence whose rest may be the answer, as in "Sure, it is line 4." */
   opener: new RegExp(`^${anyOf(PLEASANTRIES, LEAD_IN)}(?: ?(?:[,:;!—–]|\\.(?!\\w))+| -|$) *`, 'i'),
+  /** A clause that thanks, restates the question, or says what is to come. */
   announcement: new RegExp(`^(?:${SEQUENCE}){0,2}${ANNOUNCEMENT}`, 'i'),
+  /** A sentence that offers more work, or asks what to do next. */
   offer: new RegExp(String.raw`\b${OFFER}\b`, 'i'),
 };
