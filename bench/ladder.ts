@@ -2,11 +2,12 @@
 //   npm run bench:ladder -- FILE
 import { printTable } from '../client/terminal/output.ts';
 import { seededRandom } from '../core/random.ts';
+import { tallyOf } from '../core/rules/compare/procedure.ts';
+import { compare } from '../core/rules/compare/rule.ts';
 import { rungsOf } from '../core/rules/compare/rungs.ts';
-import { addPair, NO_TALLY, trialsOfPair } from '../core/rules/compare/tally.ts';
 import type { Interval } from '../core/rules/study/figures.ts';
 import { registerLadder } from '../test/support/ladders.ts';
-import { armAt, resultOf, tasksNamed } from '../test/support/studies.ts';
+import { armAt, play, tasksNamed } from '../test/support/studies.ts';
 import { byTask, readOutcomes, type Row } from './outcomes.ts';
 
 const LADDERS = 270;
@@ -45,15 +46,16 @@ printTable(
         {},
         { seed: String(index), tasks: tasksNamed(taskCount), candidates: [armAt('low')] },
       );
-      let tally = NO_TALLY;
-      for (let pair = 1; pair <= pairs; pair++) {
-        const results = trialsOfPair(plan, pair).map((trial) => {
+      const { trials } = play(
+        compare,
+        { ...plan, terms: { resamples: 1 }, limits: { ...plan.limits, max_pairs: pairs } },
+        (trial) => {
           const task = suite[Number(trial.task.replace('task', ''))] ?? [];
           const { passed = false, cost_usd = null } = task[random.below(task.length)] ?? {};
-          return resultOf(trial, { passed, cost_estimate_usd: cost_usd });
-        });
-        tally = addPair(plan, tally, results);
-      }
+          return { passed, cost_estimate_usd: cost_usd };
+        },
+      );
+      const tally = tallyOf({ ...plan, limits: { ...plan.limits, max_pairs: pairs } }, trials);
       return rungsOf(plan, tally).map(({ pass_rate, cost_usd }) => ({
         pass: holds(pass_rate, passRate),
         width: [pass_rate.high - pass_rate.low],

@@ -1,12 +1,19 @@
 // Made-up runs for bench/report.ts. Their arms have neutral names, since no model did any of this.
 import type { Results } from '../core/evidence/results.ts';
-import { Limits } from '../core/experiment/plan.ts';
 import { compare } from '../core/rules/compare/rule.ts';
 import { study } from '../core/rules/study/rule.ts';
 import type { TrialResult } from '../core/run/trial.ts';
 import { registerLadder } from '../test/support/ladders.ts';
 import { streamLines } from '../test/support/reports.ts';
-import { armAt, finish, registerStudy, tasksNamed, type Draft, type World } from '../test/support/studies.ts';
+import {
+  armAt,
+  finish,
+  limitsWith,
+  registerStudy,
+  tasksNamed,
+  type Draft,
+  type World,
+} from '../test/support/studies.ts';
 
 export const HOSTILE = `</script><script>ran=1</script><!--<img src=x onerror="ran=1"><a href=x>${'W'.repeat(90)}`;
 
@@ -44,13 +51,13 @@ const world: World = ({ arm, pair }) => {
 
 export function smallStudy(extra = ''): Results {
   const candidates: Draft['candidates'] = [armAt('medium', { name: 'cheaper' })];
-  return finish(study, registerStudy({ ...draft(extra), candidates }, { format: 2 }), world);
+  return finish(study, registerStudy({ ...draft(extra), candidates }), world);
 }
 
 export function ladderOf400(): Results {
   const named = (name: string) => armAt('low', { name });
   const candidates: Draft['candidates'] = [named('second'), named('cheaper'), named('cheapest')];
-  const limits = Limits.parse({ max_pairs: 100, max_cost_usd: 1e6 });
+  const limits = limitsWith({ max_pairs: 100, max_cost_usd: 1e6 });
   return finish(compare, registerLadder({}, { ...draft(''), candidates, limits }), world);
 }
 
@@ -84,7 +91,6 @@ export function filesOf(
     },
   ];
   const spec = {
-    format: 2,
     subject: task,
     runner: 'vitest',
     tests: ['test/tax.test.js'],

@@ -1,4 +1,4 @@
-// Drives the product's own study rule, with the defaults of format 2, over a file of published outcomes.
+// Drives the product's own study rule, with its defaults, over a file of published outcomes.
 import { parseArgs } from 'node:util';
 import * as z from 'zod';
 import { printJson, reportFailure } from '../client/terminal/output.ts';
@@ -15,6 +15,8 @@ const Arguments = z.object({
     'cost-ratio': z.coerce.number().positive().optional(),
     /** Every baseline trial is a kept one, and so is free. */
     stored: z.boolean().default(false),
+    /** The share of tasks that neither arm can pass. */
+    unfair: z.coerce.number().min(0).max(1).default(0),
     studies: z.coerce.number().int().positive().default(2000),
   }),
 });
@@ -33,6 +35,7 @@ function readArguments() {
         options: {
           'cost-ratio': { type: 'string' },
           stored: { type: 'boolean' },
+          unfair: { type: 'string' },
           studies: { type: 'string' },
         },
       }),
@@ -40,7 +43,8 @@ function readArguments() {
   } catch {
     throw new InputError({
       problem: 'The arguments are not understood.',
-      remedy: 'Give FILE BASELINE CANDIDATE [--cost-ratio R] [--stored] [--studies N].',
+      remedy:
+        'Give FILE BASELINE CANDIDATE [--cost-ratio R] [--stored] [--unfair SHARE] [--studies N], with a SHARE from 0 to 1.',
     });
   }
 }
@@ -48,7 +52,7 @@ function readArguments() {
 function replay() {
   const {
     positionals: [file, ...settings],
-    values: { 'cost-ratio': ratio, stored, studies },
+    values: { 'cost-ratio': ratio, stored, unfair, studies },
   } = readArguments();
   const outcomes = byTask(readOutcomes(file), settings);
   const baselineCosts = outcomes.flatMap(([rows = []]) => {
@@ -61,14 +65,15 @@ function replay() {
 
   const random = seededRandom('replay');
   const noise = (sd: number) => Math.exp(sd * normal(random) - sd ** 2 / 2);
-  let size = 1;
+  let [size, isFair] = [1, true];
   const world: World = ({ number, arm, task }) => {
     const isBaseline = arm === 'high';
     const rows = outcomes[Number(task.replace('task', ''))]?.[isBaseline ? 0 : 1] ?? [];
     const { passed = false, turns = null, cost_usd = null } = rows[random.below(rows.length)] ?? {};
-    if (number % 2 === 1) size = noise(PAIR_SPREAD);
+    // Each pair draws for itself, as from a suite in which that share is unfair.
+    if (number % 2 === 1) [size, isFair] = [noise(PAIR_SPREAD), random.uniform() >= unfair];
     return {
-      passed,
+      passed: passed && isFair,
       turns,
       model_calls: turns ?? 0,
       cost_estimate_usd: ratio ? size * (isBaseline ? 1 : ratio) * noise(TRIAL_SPREAD) : cost_usd,
@@ -78,11 +83,7 @@ function replay() {
 
   const tasks = tasksNamed(outcomes.length);
   const results = Array.from({ length: studies }, (_, index) => {
-    const { verdict, trials } = play(
-      study,
-      registerStudy({ seed: String(index), tasks }, { format: 2 }),
-      world,
-    );
+    const { verdict, trials } = play(study, registerStudy({ seed: String(index), tasks }), world);
     const paid = trials.filter(({ kept_from }) => !kept_from);
     const spend = sum(paid.map(({ cost_estimate_usd }) => cost_estimate_usd ?? 0)) / unit;
     return { switched: Number(verdict.approved !== null), trials: paid.length, spend };

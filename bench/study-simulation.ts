@@ -9,15 +9,7 @@ import { LEANER_COST_TERMS } from '../core/rules/study/terms.ts';
 import type { TrialResult } from '../core/run/trial.ts';
 import { registerLadder } from '../test/support/ladders.ts';
 import { simulate, TASK_COUNT, type Scenario } from '../test/support/simulation.ts';
-import {
-  armAt,
-  play,
-  registerStudy,
-  tasksNamed,
-  type Draft,
-  type Setting,
-  type World,
-} from '../test/support/studies.ts';
+import { armAt, play, registerStudy, tasksNamed, type Draft, type World } from '../test/support/studies.ts';
 
 const STUDIES = 1000;
 
@@ -40,8 +32,8 @@ const tasks = tasksNamed(TASK_COUNT);
 /** Undefined if no study was run. */
 type Course = (world: World, seed: string) => ReturnType<typeof runStudy> | undefined;
 
-function runStudy(world: World, seed: string, setting: Setting, ownTerms = {}) {
-  const registered = registerStudy({ seed, tasks }, setting);
+function runStudy(world: World, seed: string, ownTerms = {}) {
+  const registered = registerStudy({ seed, tasks });
   const plan = {
     ...registered,
     terms: { ...registered.terms, tests: registered.terms.tests.map((test) => ({ ...test, ...ownTerms })) },
@@ -51,13 +43,9 @@ function runStudy(world: World, seed: string, setting: Setting, ownTerms = {}) {
   return { switched: verdict.approved !== null, difference: passDifference(tally, plan.terms.stakes) };
 }
 
-const alone =
-  (setting: Setting): Course =>
-  (world, seed) =>
-    runStudy(world, seed, setting);
+const alone: Course = (world, seed) => runStudy(world, seed);
 
-const leaner: Course = (world, seed) =>
-  runStudy(world, seed, { format: 2 }, { cost_terms: LEANER_COST_TERMS });
+const leaner: Course = (world, seed) => runStudy(world, seed, { cost_terms: LEANER_COST_TERMS });
 
 /** The rungs are all alike, so whichever looks best is on the boundary too. Its study takes the ladder's baseline trials. */
 const afterLadder: Course = (world, seed) => {
@@ -77,9 +65,7 @@ const afterLadder: Course = (world, seed) => {
       }
     );
   };
-  return runStudy((trial) => (trial.arm === 'high' && takeOldest(trial.task)) || world(trial), seed, {
-    format: 2,
-  });
+  return runStudy((trial) => (trial.arm === 'high' && takeOldest(trial.task)) || world(trial), seed);
 };
 
 const onPasses = (prefix: string, course: Course) =>
@@ -90,11 +76,9 @@ const onPasses = (prefix: string, course: Course) =>
   ]);
 
 const SCENARIOS: [string, Scenario, Course][] = [
-  ...onPasses('passes', alone({ format: 2 })),
-  ['equal cost', { ...CERTAIN, rates: [1, 1], costRatio: 1 }, alone({ format: 2 })],
-  ['format 1: equal cost', { ...CERTAIN, rates: [1, 1], costRatio: 1 }, alone({ format: 1 })],
-  ['format 1: one more call', { ...CERTAIN, rates: [1, 1], extraTurns: 1, turnSd: 2 }, alone({ format: 1 })],
-  ...[1.25, 1.1, 0.97].map((costRatio): [string, Scenario, Course] => [
+  ...onPasses('passes', alone),
+  ['equal cost', { ...CERTAIN, rates: [1, 1], costRatio: 1 }, alone],
+  ...[1.25, 1.09, 0.97].map((costRatio): [string, Scenario, Course] => [
     `leaner set-up: cost ${costRatio}`,
     { ...CERTAIN, rates: [1, 1], costRatio },
     leaner,

@@ -1,4 +1,5 @@
-import { createHash } from 'node:crypto';
+import { sha256 } from '@noble/hashes/sha2.js';
+import { createView, utf8ToBytes } from '@noble/hashes/utils.js';
 
 export interface Random {
   /** In [0, 1). */
@@ -16,11 +17,12 @@ export function normal(random: Random): number {
  * its output must never change.
  */
 export function seededRandom(...key: (string | number)[]): Random {
-  const seed = createHash('sha256').update(JSON.stringify(key)).digest();
-  let a = seed.readInt32BE(0);
-  let b = seed.readInt32BE(4);
-  let c = seed.readInt32BE(8);
-  let counter = seed.readInt32BE(12);
+  // Not node:crypto, which a workflow cannot import.
+  const seed = createView(sha256(utf8ToBytes(JSON.stringify(key))));
+  let a = seed.getInt32(0);
+  let b = seed.getInt32(4);
+  let c = seed.getInt32(8);
+  let counter = seed.getInt32(12);
 
   const uniform = () => {
     const output = (a + b + counter) | 0;

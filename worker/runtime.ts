@@ -74,6 +74,8 @@ export function createWorker(
     // Cancellation arrives with a heartbeat.
     maxHeartbeatThrottleInterval: '1s',
     maxCachedWorkflows: 20,
+    // An execution that other code began would otherwise stay open for ever. Its run goes on from disk in a new one.
+    workflowFailureErrorTypes: { '*': ['NondeterminismError'] },
     ...options,
   });
 }

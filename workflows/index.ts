@@ -3,4 +3,4 @@ export { askMachine } from './machine/ask-machine.ts';
 export { audit } from './machine/audit.ts';
 export { fanOut } from './machine/fan-out.ts';
 export { presence, survey } from './machine/presence.ts';
-export { watchTick } from './machine/watch.ts';
+export { stopWatch, watchTick } from './machine/watch.ts';

@@ -6,16 +6,26 @@ import { describeCause, explain, ExplainedError } from '../../core/errors.ts';
 import { Name, RunId, runWorkflowId } from '../../core/names.ts';
 import { redacted } from '../../core/redact.ts';
 import { combine } from '../../core/run/combined.ts';
-import { MachineAnswer, StartRequest, type MachineReport } from '../../core/run/machines.ts';
+import {
+  MachineAnswer,
+  SIGNED,
+  StartRequest,
+  StopWatchRequest,
+  WatchRequest,
+  type MachineReport,
+  type Signature,
+} from '../../core/run/machines.ts';
 import { ExperimentRef, requestOf } from '../../core/run/run.ts';
 import { undoCommands } from '../../features/apply/applications.ts';
 import { MachineFigures } from '../../features/audit/combine.ts';
 import { auditMachine } from '../../features/audit/measure.ts';
 import { Period } from '../../features/audit/summary.ts';
+import { markStopped, recall } from '../../features/upgrade/watch-memory.ts';
 import { tellOfAnswer, tellOfExpiry, tellOfPark } from '../../features/upgrade/watch-news.ts';
 import { claimRecalibration, probe } from '../../features/upgrade/watch.ts';
 import { findAsked, storeAnswers } from '../../host/machine/combined.ts';
 import { acceptRequest, findExperiment, type Machine } from '../../host/machine/requests.ts';
+import { requireSigned, useOnce } from '../../host/machine/signing.ts';
 import { surveyMachine } from '../../host/machine/survey.ts';
 import { instanceId } from '../../host/machine/worker.ts';
 import { openRun, type RunOptions } from '../../host/run/open.ts';
@@ -46,7 +56,7 @@ export function createMachineActivities(
 ) {
   return {
     acceptRun: acceptRunActivity(machine, onAssigned),
-    auditTotals,
+    auditTotals: auditActivity(machine),
     combineAnswers,
     ...watchActivities(machine),
     ...presence.activities,
@@ -54,8 +64,33 @@ export function createMachineActivities(
 }
 export type MachineActivities = ReturnType<typeof createMachineActivities>;
 
+/** Throws unless the user asked this of the machine, and it has not been done. */
+function obeyOnce(
+  purpose: 'run' | 'audit' | 'survey',
+  request: object,
+  { name }: Machine,
+  signature?: Signature,
+): void {
+  useOnce(
+    requireSigned(purpose, request, name, signature),
+    Context.current().info.workflowExecution?.runId ?? '',
+  );
+}
+
+/** Every tick repeats its watch's request, so that holds until the user stops the watch. */
+function requireWatched({ signature, ...ref }: WatchRequest, { name }: Machine): ExperimentRef {
+  if (requireSigned('watch', ref, name, signature).issued_ms > recall(ref).stopped_ms) return ref;
+  throw new ExplainedError({
+    problem: 'That watch was stopped.',
+    remedy: 'Run `calibrate watch` to start it again.',
+  });
+}
+
 const acceptRunActivity = (machine: Machine, onAssigned: () => void) =>
   machineActivity(StartRequest, async (request) => {
+    const { signature, rehearsal, origin, ...ref } = request;
+    if (origin === 'schedule') requireWatched({ ...ref, signature }, machine);
+    else obeyOnce('run', { ...ref, rehearsal }, machine, signature);
     await stillWanted();
     const { client, info } = Context.current();
     const open = async (options: RunOptions) => {
@@ -71,10 +106,12 @@ const acceptRunActivity = (machine: Machine, onAssigned: () => void) =>
   });
 
 /** The schema lets through counts and dates alone, and drops the rest of the audit. */
-const auditTotals = machineActivity(Period.strict(), async (period) => {
-  const audit = await auditMachine(null, period);
-  return MachineFigures.parse({ ...audit, problem_count: audit.problems.length });
-});
+const auditActivity = (machine: Machine) =>
+  machineActivity(Period.extend(SIGNED).strict(), async ({ signature, ...period }) => {
+    obeyOnce('audit', period, machine, signature);
+    const audit = await auditMachine(null, period);
+    return MachineFigures.parse({ ...audit, problem_count: audit.problems.length });
+  });
 
 /** Runs on the machine that asked, and writes the combined report there. */
 export const combineAnswers = machineActivity(
@@ -92,14 +129,17 @@ export const combineAnswers = machineActivity(
 );
 
 function watchActivities(machine: Machine) {
-  const optionsFor = async (ref: ExperimentRef): Promise<RunOptions> => ({
-    ...(await findExperiment(ref, machine.projectDir)),
+  const optionsFor = async (request: WatchRequest): Promise<RunOptions> => ({
+    ...(await findExperiment(requireWatched(request, machine), machine.projectDir)),
     machine: machine.name,
     rehearsal: false,
     origin: 'schedule',
   });
   return {
-    probe: machineActivity(ExperimentRef, async (ref) => {
+    stopWatch: machineActivity(StopWatchRequest, async ({ signature, ...watched }) =>
+      markStopped(watched, requireSigned('stop watch', watched, machine.name, signature).issued_ms),
+    ),
+    probe: machineActivity(WatchRequest, async (ref) => {
       try {
         const runOptions = await optionsFor(ref);
         await tellOfExpiry(runOptions);
@@ -110,7 +150,7 @@ function watchActivities(machine: Machine) {
         throw error;
       }
     }),
-    tellNews: machineActivity(ExperimentRef.extend({ answer: MachineAnswer }), async ({ answer, ...ref }) =>
+    tellNews: machineActivity(WatchRequest.extend({ answer: MachineAnswer }), async ({ answer, ...ref }) =>
       tellOfAnswer(await optionsFor(ref), answer),
     ),
   };
@@ -119,7 +159,8 @@ function watchActivities(machine: Machine) {
 export const CONTACT_MS = 10_000;
 const SURVEY_MS = 30 * 60_000;
 
-export function presenceActivities({ name }: Machine) {
+export function presenceActivities(machine: Machine) {
+  const { name } = machine;
   let latest: MachineReport = {
     machine: name,
     instance: instanceId(),
@@ -132,7 +173,10 @@ export function presenceActivities({ name }: Machine) {
     /** Forgets the last survey, as when a run has ended. */
     invalidate: () => void (latest.at = new Date(0).toISOString()),
     activities: {
-      survey: machineActivity(z.undefined(), survey),
+      survey: machineActivity(z.strictObject(SIGNED), ({ signature }) => {
+        obeyOnce('survey', {}, machine, signature);
+        return survey();
+      }),
       /** Heartbeats until it is cancelled, so that its caller can tell when the machine goes away. */
       attend: machineActivity(z.undefined(), () => Context.current().cancelled),
       /** Leaves the machine's last report with the server, in heartbeats, which add nothing to a history. */

@@ -1,42 +1,28 @@
 import * as z from 'zod';
 import { versionNumber } from '../../core/claude/model.ts';
-import { RunId } from '../../core/names.ts';
-import { DueTrials, Halt, RunRequest } from '../../core/run/run.ts';
-import { TrialSpec } from '../../core/run/trial.ts';
+import { Name, RunId } from '../../core/names.ts';
+import { Halt, Progress, RunRequest } from '../../core/run/run.ts';
+import { withoutText } from '../../core/run/trial.ts';
 import { raiseAlarm } from '../../features/apply/alarm.ts';
 import { dropOldClients } from '../../features/clean/leftovers.ts';
+import { capacityOf, type RunContext } from '../../host/run/context.ts';
 import { attest } from '../../host/run/gates/attest.ts';
 import { decide } from '../../host/run/gates/decide.ts';
 import { grade } from '../../host/run/gates/grade.ts';
 import { makeFixture, prepare } from '../../host/run/gates/prepare.ts';
 import { preregister } from '../../host/run/gates/preregister.ts';
 import { runArm } from '../../host/run/gates/run-arm.ts';
-import { jobsOf } from '../../host/run/spending.ts';
-import { aheadOf, findTrial, readStep, trialsAhead, type StoredStep } from '../../host/run/steps.ts';
 import { failure, stillWanted } from '../support.ts';
 import { gate, type Hosting } from './wrapper.ts';
 
-const Positive = z.number().int().positive();
 const OfRun = z.strictObject({ runId: RunId });
+
+const OfPair = OfRun.extend({ pair: z.number().int().positive() });
 
 /** The gates of one run. They are served only on that run's own queue. */
 export function createRunActivities(hosting: Hosting) {
   const { context } = hosting;
   const { run } = context;
-
-  /** Prompts and paths stay on the machine: the workflow learns only numbers and names. */
-  function dueTrials(step: StoredStep): DueTrials {
-    const named = ({ number, arm, pair, task }: TrialSpec) => ({ number, arm, pair, task });
-    const jobs = context.rule.ahead ? jobsOf(run) : 1;
-    const ahead = aheadOf(context.plan, step, trialsAhead(jobs)).map(named);
-    const { number, trials, progress } = step;
-    return {
-      step: number,
-      trials: trials.map(named),
-      progress,
-      ...(jobs > 1 && { parallel: { jobs, ahead } }),
-    };
-  }
 
   return {
     attest: gate(hosting, RunRequest, async ({ hash }) => {
@@ -68,41 +54,37 @@ export function createRunActivities(hosting: Hosting) {
       return makeFixture(context);
     }),
 
-    prepare: gate(hosting, OfRun, async () => {
+    prepare: gate(hosting, OfRun, () => {
       run.announce('prepare');
-      return dueTrials(await prepare(context));
+      return prepare(context);
     }),
 
-    runArm: gate(hosting, OfRun.extend({ trial: Positive }), ({ trial }) =>
-      runArm(context, trial, stillWanted),
-    ),
-
-    grade: gate(
+    runArm: gate(
       hosting,
-      z.union([OfRun.extend({ step: Positive }), OfRun.extend({ trial: Positive })]),
-      async (of) => {
-        if ('step' in of) run.announce('grade');
-        const trials =
-          'step' in of ? readStep(run, of.step).trials : [findTrial(run, context.plan, of.trial)];
-        return (await grade(context, trials)).map(({ number, passed, model_calls, wall_clock_minutes }) => ({
-          number,
-          passed,
-          modelCalls: model_calls,
-          minutes: wall_clock_minutes,
-        }));
+      OfPair.extend({ arm: Name, progress: Progress }),
+      async ({ progress, ...trial }) => {
+        showProgress(context, progress);
+        const outcome = await runArm(context, trial, stillWanted);
+        return { ...outcome, capacity: capacityOf(context) };
       },
     ),
 
-    decide: gate(
-      hosting,
-      OfRun.extend({ step: Positive, halt: Halt.nullable(), busy: z.boolean().optional() }),
-      async (input) => {
-        if (!input.busy) run.announce('decide');
-        const next = await decide(context, input, (summary) => raiseAlarm(run, summary));
-        return next !== 'wait' && 'trials' in next ? dueTrials(next) : next;
-      },
-    ),
+    grade: gate(hosting, OfPair, async ({ pair }) => {
+      run.announce('grade');
+      return (await grade(context, pair)).map(withoutText);
+    }),
+
+    decide: gate(hosting, OfRun.extend({ halt: Halt.nullable() }), ({ halt }) => {
+      run.announce('decide');
+      return decide(context, halt, (summary) => raiseAlarm(run, summary));
+    }),
   };
+}
+
+function showProgress(context: RunContext, progress: Progress): void {
+  if (context.progress && progress.text !== context.progress.text)
+    context.run.tell({ kind: 'note', text: progress.text });
+  context.progress = progress;
 }
 
 export type RunActivities = ReturnType<typeof createRunActivities>;

@@ -5,6 +5,7 @@ import { explain, ExplainedError, type Cause } from '../../core/errors.ts';
 import { runWorkflowId } from '../../core/names.ts';
 import { redacted } from '../../core/redact.ts';
 import { RunContext } from '../../host/run/context.ts';
+import { isCodeReplaced } from '../../host/system/installation.ts';
 import { failure, interrupted, parseInput, withHeartbeats } from '../support.ts';
 
 /** A run as its activities see it. */
@@ -35,6 +36,7 @@ export function gate<Schema extends z.ZodType<{ runId: string }>, Result>(
   async function attempt(key: string, input: z.output<Schema>): Promise<Result> {
     try {
       signal?.throwIfAborted();
+      if (isCodeReplaced()) throw interrupted('The worker is restarting.');
       run.requireFolder();
       faults.delete(key);
       return await work(input);
@@ -45,7 +47,7 @@ export function gate<Schema extends z.ZodType<{ runId: string }>, Result>(
       const { causes } = explain(error);
       faults.set(key, causes);
       const parks = error instanceof ExplainedError || !run.exists();
-      context.spending.isClosed ||= parks;
+      context.isParking ||= parks;
       throw failure(parks ? 'Parked' : 'Fault', causes);
     }
   }

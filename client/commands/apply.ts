@@ -11,10 +11,11 @@ import { uncovered } from '../../core/rules/study/describe.ts';
 import { StudyTerms } from '../../core/rules/study/terms.ts';
 import { plural } from '../../core/text.ts';
 import * as applications from '../../features/apply/applications.ts';
-import { findApproval, untestedInPlugins, type Approval } from '../../features/apply/approval.ts';
 import { proposeEdits } from '../../features/apply/claude-md-edits.ts';
-import { changesFor, describeChange, leftInPlace, type Scope } from '../../features/apply/settings-edits.ts';
-import { describeEdit, diffOf, type TextEdit } from '../../features/apply/text-files.ts';
+import { changesFor, leftInPlace, type Scope } from '../../features/apply/proposal.ts';
+import { describeChange } from '../../features/apply/settings-file.ts';
+import { findSupport, untestedInPlugins, type Support } from '../../features/apply/support.ts';
+import { describeEdit, diffOf, type TextEdit } from '../../features/apply/text-edit.ts';
 import { everydaySetting } from '../../host/claude/inspect.ts';
 import { presentParts } from '../../host/claude/setup/snapshot.ts';
 import { foldName } from '../../host/run/experiments.ts';
@@ -75,16 +76,16 @@ async function applyVerdict({
   yes,
   json,
 }: Request): Promise<number> {
-  const approval = await findApproval(projectDir, experiment, scope);
-  const { plan, verdict } = approval.study;
-  const changes = changesFor(approval, applications.readSettings(file), scope);
-  const { edits, byHand } = proposeEdits(approval, projectDir, scope);
+  const support = await findSupport(projectDir, experiment, scope);
+  const { plan, verdict } = support.study;
+  const changes = changesFor(support, applications.readSettings(file), scope);
+  const { edits, byHand } = proposeEdits(support, projectDir, scope);
   const files = [...(changes.length > 0 ? [file] : []), ...edits.map((edit) => edit.file)];
-  const notCovered = uncovered({ ...plan, baseline: approval.baseline, terms: StudyTerms.parse(plan.terms) });
-  const before = approval.candidate.setup?.left_out.length
-    ? await presentSetup(approval, projectDir)
+  const notCovered = uncovered({ ...plan, baseline: support.baseline, terms: StudyTerms.parse(plan.terms) });
+  const before = support.candidate.setup?.left_out.length
+    ? await presentSetup(support, projectDir)
     : undefined;
-  const untested = untestedInPlugins(approval, before?.parts ?? []);
+  const untested = untestedInPlugins(support, before?.parts ?? []);
   if (untested.length > 0 && !includeUntested) {
     throw new ExplainedError({
       problem: `${untested.join(' ')} Nothing was changed.`,
@@ -104,16 +105,16 @@ async function applyVerdict({
     '',
   );
   const warnings = [
-    ...warningsAbout(approval.study),
-    ...untestedParts(approval.study, [approval.candidate]),
+    ...warningsAbout(support.study),
+    ...untestedParts(support.study, [support.candidate]),
     ...untested,
-    ...warningsOf(approval, scope),
+    ...warningsOf(support, scope),
     ...edits
       .filter((edit) => scope === 'project' && !isWithin(projectDir, edit.file))
       .map((edit) => `${edit.file} lies outside this project, so the edit holds wherever that file is used.`),
-    ...leftInPlace(approval, changes).map(
+    ...leftInPlace(support, changes).map(
       (what) =>
-        `${approval.candidate.name} does without ${what}, which this does not remove. Take it out wherever you have set it.`,
+        `${support.candidate.name} does without ${what}, which this does not remove. Take it out wherever you have set it.`,
     ),
   ];
   for (const warning of warnings) note(`Warning: ${warning}`);
@@ -134,11 +135,11 @@ async function applyVerdict({
       old.backup ? [`The old ${old.file} is kept as ${old.backup}.`] : [],
     );
     show(['Applied.', ...kept, `\`${applications.undoCommand(intent)}\` reverses it.`].join(' '));
-    const overridden = await overrides(approval, projectDir);
+    const overridden = await overrides(support, projectDir);
     if (before) {
-      const { tokens, parts } = await presentSetup(approval, projectDir);
+      const { tokens, parts } = await presentSetup(support, projectDir);
       const isOn = ({ hash }: SetupPart) => parts.some((part) => part.hash === hash);
-      const stillOn = approval.candidate.setup?.left_out.filter(isOn) ?? [];
+      const stillOn = support.candidate.setup?.left_out.filter(isOn) ?? [];
       show(
         `Claude Code's first request here has gone from ${plural(before.tokens, 'token')} to ${tokens.toLocaleString('en-US')}.`,
       );
@@ -165,7 +166,7 @@ async function applyVerdict({
   return agreed || files.length === 0 ? EXIT.ok : EXIT.failed;
 }
 
-function warningsOf({ baseline, candidate }: Approval, scope: Scope): string[] {
+function warningsOf({ baseline, candidate }: Support, scope: Scope): string[] {
   const newHooks = hookCommands(candidate.settings).filter(
     (command) => !hookCommands(baseline.settings).includes(command),
   );
@@ -176,7 +177,7 @@ function warningsOf({ baseline, candidate }: Approval, scope: Scope): string[] {
 }
 
 /** Asks the client afresh, since a variable or another settings file can outrank the one written. */
-async function overrides({ candidate }: Approval, projectDir: string): Promise<string[]> {
+async function overrides({ candidate }: Support, projectDir: string): Promise<string[]> {
   const { model, effort } = await everydaySetting(projectDir);
   if (sameModel(model, candidate.model) && (candidate.effort === null || effort === candidate.effort))
     return [];
@@ -186,7 +187,7 @@ async function overrides({ candidate }: Approval, projectDir: string): Promise<s
 }
 
 /** Asks the client, with no hook or server run. */
-const presentSetup = ({ baseline }: Approval, projectDir: string) =>
+const presentSetup = ({ baseline }: Support, projectDir: string) =>
   presentParts({ projectDir, model: baseline.model }, runsHooks(baseline.setup));
 
 async function undoLast({ experiment, file, scope, show, json }: Request): Promise<number> {

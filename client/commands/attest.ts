@@ -2,17 +2,19 @@ import { existsSync, rmSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { Option, type Command } from 'commander';
 import * as z from 'zod';
-import { lacksFable } from '../../core/claude/attestation.ts';
-import { STORE_KEY } from '../../core/claude/routes.ts';
+import { isKnownToIncludeFable, NOT_INCLUDED } from '../../core/claude/attestation.ts';
+import { NAME_TOKEN_COMMAND, STORE_KEY } from '../../core/claude/routes.ts';
 import { EXIT, InputError } from '../../core/errors.ts';
 import { shellQuote } from '../../core/text.ts';
 import { apiKeyPath } from '../../host/claude/api-key.ts';
-import { tokenPath } from '../../host/claude/launch.ts';
-import { attestationPath } from '../../host/claude/subscription.ts';
-import { registeredOriginals } from '../../host/run/hashes.ts';
+import { attestationPath, readAttestation } from '../../host/claude/subscription.ts';
+import { tokenFrom } from '../../host/claude/token.ts';
+import { RunContext } from '../../host/run/context.ts';
+import { recordRenewal, registeredOriginals } from '../../host/run/hashes.ts';
 import { listRuns } from '../../host/run/list.ts';
-import { knownProjects } from '../../host/run/projects.ts';
+import { visibleProjects } from '../../host/run/projects.ts';
 import { writeAtomic } from '../../host/system/files.ts';
+import { settingsPath, setUserSetting } from '../../host/system/settings.ts';
 import { action, type Invocation } from '../action.ts';
 import { askForAttestation, saveAttestation } from '../terminal/attestation-prompts.ts';
 import { note } from '../terminal/output.ts';
@@ -26,20 +28,25 @@ const SUBSCRIPTION_FLAGS = [
   'evidence',
   'checkedAt',
   'tokenStdin',
+  'tokenCommand',
 ];
 
 export function declare(command: Command): void {
   command
     .option(
       '--plan <tier>',
-      'Max, Pro, or such as "standard seat on Team plan" (or premium, or seat-based Enterprise)',
+      'as Settings > Usage names it: Max, Ultra, Pro, or such as "standard seat on Team plan" (or premium, or seat-based Enterprise)',
     )
     .option('--included', 'Fable is included in the subscription (not on Pro or a standard seat)')
     .option('--credits-off', 'usage credits are turned off')
     .option('--subscription-login', 'Claude Code is signed in with that subscription')
     .option('--evidence <text>', 'what Settings > Usage showed')
     .option('--checked-at <date>', 'when you looked (default: today)')
-    .option('--token-stdin', 'instead, store a token from `claude setup-token`, read from standard input')
+    .option(
+      '--token-command <command>',
+      'instead, name a shell command that prints a token from `claude setup-token`',
+    )
+    .option('--token-stdin', 'say how to use a token, which is not stored')
     .addOption(
       new Option(
         '--api-key-stdin',
@@ -60,43 +67,52 @@ const Options = z.object({
   evidence: z.string().optional(),
   checkedAt: z.string().optional(),
   tokenStdin: z.boolean().default(false),
+  tokenCommand: z.string().trim().min(1).optional(),
   apiKeyStdin: z.boolean().default(false),
   forgetApiKey: z.boolean().default(false),
 });
 
 async function attest({ projectDir, options }: Invocation): Promise<number> {
-  const { tokenStdin, apiKeyStdin, forgetApiKey, ...given } = Options.parse(options);
-  if (tokenStdin) return storeToken();
+  const { tokenStdin, tokenCommand, apiKeyStdin, forgetApiKey, ...given } = Options.parse(options);
+  if (tokenStdin)
+    throw new InputError({
+      problem: "Claude Code's terms ask tools not to store your login token, so nothing was read or written.",
+      remedy: NAME_TOKEN_COMMAND,
+    });
+  if (tokenCommand) return nameTokenCommand(tokenCommand);
   if (apiKeyStdin) return storeKey();
   if (forgetApiKey) return forgetKey();
 
   const path = attestationPath(projectDir);
-  refuseUnderPaidRun(path);
-  const withoutFable = lacksFable(given.plan ?? '');
+
+  // A plan that is new here has Fable only if the user says so.
+  const withoutFable = given.plan !== undefined && !isKnownToIncludeFable(given.plan);
   const complete =
     given.plan && (given.included ?? withoutFable) && given.creditsOff && given.subscriptionLogin;
   if (!complete && !canPrompt()) {
     throw new InputError({
       problem: 'There is no terminal to ask at.',
-      remedy: `If Settings > Usage shows all of it, run: calibrate attest --plan ${withoutFable ? shellQuote(given.plan ?? '') : 'Max --included'} --credits-off --subscription-login`,
+      remedy: `If Settings > Usage shows all of it, run: calibrate attest --plan ${shellQuote(given.plan ?? 'Max')}${withoutFable ? '' : ' --included'} --credits-off --subscription-login`,
     });
   }
   saveAttestation(path, complete ? given : await askForAttestation(given));
+  renewUnfinishedRuns(path);
   return EXIT.ok;
 }
 
-/** A changed attestation voids any run that registered it. */
-function refuseUnderPaidRun(path: string): void {
-  const { run } =
-    knownProjects()
-      .flatMap((dir) => listRuns(dir))
-      .find(({ run }) => run.isUnfinished() && run.hasAttempts() && registeredOriginals(run).has(path)) ?? {};
-  if (!run) return;
-  throw new InputError({
-    problem: `The unfinished run ${run.id} in ${run.projectDir} registered this attestation, and a new one would void its paid trials.`,
-    remedy:
-      'Finish it with `calibrate run`, which needs no new attestation, or give it up with `calibrate cancel`.',
-  });
+/** A run stops if a file that it registered is edited, so each is told that this one was renewed. */
+function renewUnfinishedRuns(path: string): void {
+  const { fable_access } = readAttestation(path);
+  for (const { run } of visibleProjects().flatMap((dir) => listRuns(dir))) {
+    if (!run.isUnfinished() || !registeredOriginals(run).has(path)) continue;
+    if (fable_access !== NOT_INCLUDED || new RunContext(run).preflight().fable_access === NOT_INCLUDED) {
+      recordRenewal(run, path);
+      note(`${run.id} goes on under the new attestation.`);
+    } else
+      note(
+        `${run.id} began on a plan that includes Fable, and cannot go on without it. \`calibrate cancel\` gives it up, and keeps its trials.`,
+      );
+  }
 }
 
 async function readSecret(noun: string, remedy: string): Promise<string> {
@@ -105,15 +121,10 @@ async function readSecret(noun: string, remedy: string): Promise<string> {
   throw new InputError({ problem: `Standard input does not hold one ${noun}.`, remedy });
 }
 
-async function storeToken(): Promise<number> {
-  const token = await readSecret(
-    'token',
-    'Copy the token from `claude setup-token`, then run: pbpaste | calibrate attest --token-stdin',
-  );
-  writeAtomic(tokenPath(), `${token}\n`, 0o600);
-  note(
-    `Wrote ${tokenPath()}, which only you can read. Runs use it in place of your login until you delete it.`,
-  );
+function nameTokenCommand(command: string): number {
+  tokenFrom(command);
+  setUserSetting('token_command', command);
+  note(`Wrote token_command to ${settingsPath()}. Runs use the token that it prints in place of your login.`);
   return EXIT.ok;
 }
 
@@ -123,7 +134,7 @@ async function storeKey(): Promise<number> {
   if (/^sk-ant-o[ar]t/.test(key)) {
     throw new InputError({
       problem: "That is a subscription's token, not an API key.",
-      remedy: 'Give it to `calibrate attest --token-stdin`.',
+      remedy: NAME_TOKEN_COMMAND,
     });
   }
   if (!/^[\w.-]+$/.test(key)) {

@@ -97,8 +97,8 @@ export async function scheduleLeftovers(needs: Needs): Promise<Leftover[]> {
     bytes: null,
     keptBecause,
     async remove() {
-      const { deleteSchedule } = await import('../../worker/machine/schedules.ts');
-      await withTemporal((temporal) => deleteSchedule(temporal, name));
+      const { endWatch } = await import('../../worker/machine/schedules.ts');
+      await withTemporal((temporal) => endWatch(temporal, name));
     },
   });
   const machine = machineName();

@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import * as z from 'zod';
 import { EXIT, messageOf } from '../../core/errors.ts';
 import { decideFile, type Decision } from '../../core/evidence/decide-file.ts';
-import { oneLine } from '../../core/text.ts';
+import { oneLine } from '../../core/printable.ts';
 import { MEGABYTE, readUserText } from '../../host/system/files.ts';
 import { resultsDir } from '../../host/system/results.ts';
 import { action, type Invocation } from '../action.ts';

@@ -4,10 +4,9 @@ import type { Command } from 'commander';
 import * as z from 'zod';
 import { anonymous, type Identity } from '../../core/anonymous.ts';
 import { EXIT, explain, type Cause } from '../../core/errors.ts';
-import { ruleNamed } from '../../core/rules/index.ts';
+import { comparesDollars } from '../../core/experiment/experiment.ts';
 import { apiKeyPath } from '../../host/claude/api-key.ts';
 import { examineMachine } from '../../host/claude/examine.ts';
-import { tokenPath } from '../../host/claude/launch.ts';
 import { ALLOW_NOTIFICATIONS } from '../../host/machine/notify.ts';
 import { DEFAULT_EXPERIMENT, howToChangeModel, loadExperiment } from '../../host/run/experiments.ts';
 import { openSandbox } from '../../host/system/sandbox/folders.ts';
@@ -43,7 +42,7 @@ async function doctor({ projectDir, args, options }: Invocation): Promise<number
     rehearsal: false,
     metered,
     creditsEnabled: false,
-    comparesDollars: ruleNamed(experiment.rule).comparesDollars?.(experiment.options),
+    comparesDollars: comparesDollars(experiment),
     otherModel: howToChangeModel(projectDir, name),
   });
   const faultsOf = (work: Promise<Cause[]>) => work.catch((error: unknown) => explain(error).causes);
@@ -99,7 +98,6 @@ function identityOf(projectDir: string): Identity {
     if (/KEY|TOKEN|SECRET|PASSWORD/.test(name) && value.length >= 8) identity.set(value, '(a secret)');
     if (name === 'TEMPORAL_ADDRESS') identity.set(value.trim(), '(server)');
   }
-  for (const path of [tokenPath(), apiKeyPath()])
-    if (existsSync(path)) identity.set(readFileSync(path, 'utf8').trim(), '(a secret)');
+  if (existsSync(apiKeyPath())) identity.set(readFileSync(apiKeyPath(), 'utf8').trim(), '(a secret)');
   return identity;
 }

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import type { Command } from 'commander';
 import * as z from 'zod';
 import { EXIT, ExplainedError, InputError } from '../../core/errors.ts';
-import { forecastLines } from '../../core/experiment/forecast.ts';
+import { forecastLines } from '../../core/forecast/forecast.ts';
 import { setupLines } from '../../core/report/setup.ts';
 import { dropOldClients } from '../../features/clean/leftovers.ts';
 import { machineName } from '../../host/machine/worker.ts';
@@ -111,7 +111,7 @@ function requireOwnFolder(folder: string): void {
 
 async function showPrepared(context: RunContext, json: boolean): Promise<void> {
   const { run, plan } = context;
-  const figures = forecastHere(plan, run.projectDir);
+  const figures = await forecastHere(plan, run.projectDir);
   const forecast = forecastLines(plan, figures);
   const baseline = context.preflight().applied[plan.baseline.name];
   const warnings = [...(await everydayWarning(run.projectDir, baseline)), ...figures.warnings];

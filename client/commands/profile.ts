@@ -4,14 +4,8 @@ import { EXIT, InputError } from '../../core/errors.ts';
 import { figure, percent, signed } from '../../core/rules/style/figures.ts';
 import { CONSTANTS } from '../../core/rules/style/terms.ts';
 import { plural } from '../../core/text.ts';
-import {
-  fingerprintsOf,
-  listProfiles,
-  readProfile,
-  saveProfile,
-  summarise,
-  type Fingerprint,
-} from '../../features/profiles/profile.ts';
+import { listProfiles, readProfile, saveProfile } from '../../features/profiles/files.ts';
+import { fingerprintsOf, summarise, type Fingerprint } from '../../features/profiles/profile.ts';
 import { rankArms, type RankedArm } from '../../features/profiles/ranking.ts';
 import { findRun, listRuns, type ListedRun } from '../../host/run/list.ts';
 import type { Run } from '../../host/run/run.ts';

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { describeCause, EXIT, ExplainedError, InputError } from '../../core/errors.ts';
 import type { WorkerFile } from '../../core/run/machines.ts';
 import { configuredServer } from '../../host/machine/server-address.ts';
+import { signingKey } from '../../host/machine/signing.ts';
 import {
   checkSelf,
   machineName,
@@ -12,6 +13,7 @@ import {
   writeWorkerFile,
 } from '../../host/machine/worker.ts';
 import { rememberProject } from '../../host/run/projects.ts';
+import { CodeReplaced, isCodeReplaced } from '../../host/system/installation.ts';
 import { waitForLock } from '../../host/system/lock.ts';
 import { UnreachableServer } from '../../worker/connection.ts';
 import { serveMachine } from '../../worker/machine/serve-machine.ts';
@@ -62,6 +64,7 @@ export async function serveUntilInterrupted(
   const machine = { name: machineName(givenName), projectDir };
   const log = (line: string) => note(`${new Date().toISOString()} ${line}`);
   rememberProject(projectDir);
+  signingKey(); // Made now, for another machine to fetch.
 
   const file: WorkerFile = {
     format: 1,
@@ -77,7 +80,7 @@ export async function serveUntilInterrupted(
   writeWorkerFile(file);
   for (const cause of file.causes) log(`Runs will park: ${describeCause(cause)}`);
 
-  for (let told = false; !signal.aborted; told = true) {
+  for (let told = false; !signal.aborted && !isCodeReplaced(); told = true) {
     try {
       await withTemporal((temporal) => {
         const { target, uiUrl = null } = temporal.server;
@@ -96,5 +99,6 @@ export async function serveUntilInterrupted(
     }
   }
   lock.release();
+  if (!signal.aborted) throw new CodeReplaced();
   return EXIT.ok;
 }

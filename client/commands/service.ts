@@ -1,9 +1,14 @@
 import { InvalidArgumentError, type Command } from 'commander';
 import * as z from 'zod';
-import { EXIT, ExplainedError, InputError } from '../../core/errors.ts';
+import { EXIT, ExplainedError, InputError, type Cause } from '../../core/errors.ts';
 import type { WorkerFile } from '../../core/run/machines.ts';
 import { awaitWorker, checkServices } from '../../features/service/health.ts';
-import { installedServices, installServices, uninstallServices } from '../../features/service/install.ts';
+import {
+  fetchKey,
+  installedServices,
+  installServices,
+  uninstallServices,
+} from '../../features/service/install.ts';
 import { serviceManager, type ServiceManager } from '../../features/service/manager.ts';
 import { TUNNEL_ADDRESS } from '../../host/machine/tunnel.ts';
 import { liveWorker, machineName } from '../../host/machine/worker.ts';
@@ -51,7 +56,8 @@ async function install({ projectDir, options }: Invocation): Promise<number> {
   if (tunnel) note(`Commands here reach that server with: export TEMPORAL_ADDRESS=${TUNNEL_ADDRESS}`);
   if (process.platform === 'linux')
     note('To keep it running while you are logged out: loginctl enable-linger');
-  return showServices(manager, await awaitWorker(manager, since), projectDir, json);
+  const keyChecks = new Map(tunnel && [['Key', await fetchKey(tunnel.destination)]]);
+  return showServices(manager, await awaitWorker(manager, since), projectDir, json, keyChecks);
 }
 
 function port(text: string): number {
@@ -85,8 +91,9 @@ export async function showServices(
   worker: WorkerFile | undefined,
   projectDir: string,
   asJson: boolean,
+  moreChecks = new Map<string, Cause[]>(),
 ): Promise<number> {
-  const checks = listChecks(await checkServices(manager, worker, projectDir));
+  const checks = listChecks(new Map([...(await checkServices(manager, worker, projectDir)), ...moreChecks]));
   const ok = checks.every((check) => check.ok);
   if (asJson) printJson({ ok, services: installedServices(manager), worker: worker ?? null, checks });
   else {

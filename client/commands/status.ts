@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
 import * as z from 'zod';
 import { EXIT, explain } from '../../core/errors.ts';
+import { hanging } from '../../core/printable.ts';
 import type { MachineReport, Standing } from '../../core/run/machines.ts';
-import { duration, hanging } from '../../core/text.ts';
+import { duration } from '../../core/text.ts';
 import { undoCommands } from '../../features/apply/applications.ts';
 import { unreadNotices } from '../../host/machine/notify.ts';
 import { configuredServer } from '../../host/machine/server-address.ts';

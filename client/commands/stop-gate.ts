@@ -2,8 +2,9 @@ import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import * as z from 'zod';
 import { EXIT, InputError } from '../../core/errors.ts';
+import { answerStop } from '../../features/stop-gate/answer.ts';
 import { openCount, StopEvent } from '../../features/stop-gate/count.ts';
-import { answerStop, runGates } from '../../features/stop-gate/gates.ts';
+import { runGates } from '../../features/stop-gate/hooks.ts';
 import { action, type Invocation } from '../action.ts';
 import { printJson } from '../terminal/output.ts';
 

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import * as z from 'zod';
 import { EXIT } from '../../core/errors.ts';
-import { oneLine, plural } from '../../core/text.ts';
+import { oneLine } from '../../core/printable.ts';
+import { plural } from '../../core/text.ts';
 import { findRun } from '../../host/run/list.ts';
 import { resultsOf, verifyRun } from '../../host/run/verify.ts';
 import { action, type Invocation } from '../action.ts';

@@ -1,7 +1,7 @@
 import { Option, type Command } from 'commander';
 import * as z from 'zod';
 import { EXIT, InputError } from '../../core/errors.ts';
-import { ruleNamed } from '../../core/rules/index.ts';
+import { mostTrials } from '../../core/forecast/forecast.ts';
 import { watchScheduleId } from '../../core/run/machines.ts';
 import { duration, plural } from '../../core/text.ts';
 import { keepForComparison, locateClient } from '../../host/claude/executable.ts';
@@ -15,9 +15,9 @@ import {
 } from '../../host/run/experiments.ts';
 import { withOwnSetup } from '../../host/run/own-setup.ts';
 import { projectName, rememberProject } from '../../host/run/projects.ts';
-import { raiseCap } from '../../host/run/weekly-cap.ts';
+import { raiseCap } from '../../host/run/spending.ts';
 import { readUserSettings } from '../../host/system/settings.ts';
-import { deleteSchedule, listWatches, startWatch } from '../../worker/machine/schedules.ts';
+import { endWatch, listWatches, startWatch } from '../../worker/machine/schedules.ts';
 import { withTemporal } from '../../worker/temporal.ts';
 import { action, type Invocation } from '../action.ts';
 import { EXPERIMENT, JSON_FLAG, machineList, milliseconds } from '../flags.ts';
@@ -97,7 +97,7 @@ async function watch({ projectDir, args, options: typed }: Invocation): Promise<
 async function warnIfOverCap(projectDir: string, loaded: LoadedExperiment): Promise<void> {
   if (loaded.experiment.rule === 'study') return;
   const plan = draftPlan(await withOwnSetup({ projectDir, loaded, rehearsal: false }, { tell: note }));
-  const { maxTrials } = ruleNamed(plan.rule).forecast(plan);
+  const maxTrials = mostTrials(plan);
   if (maxTrials > readUserSettings().scheduled_trials_per_week)
     note(
       `Warning: ${loaded.name} takes ${maxTrials} trials, which is over that cap, so you will only be notified. ${raiseCap()}`,
@@ -119,7 +119,7 @@ async function stop(project: string, named: string | undefined, { on, json }: Op
       watchScheduleId(machine, { project, experiment: experiment ?? DEFAULT_EXPERIMENT }),
     );
     const ids = [...new Set([...listed.map(({ id }) => id), ...implied])];
-    const existed = await Promise.all(ids.map((id) => deleteSchedule(temporal, id)));
+    const existed = await Promise.all(ids.map((id) => endWatch(temporal, id)));
     return ids.filter((_, index) => existed[index]);
   });
   if (json) printJson({ stopped });

@@ -32,8 +32,12 @@ export async function askForAttestation(given: Answers): Promise<Answers> {
   const yesNo = (message: string) => answered(prompts.confirm({ message, initialValue: false, output }));
   const options = [...PLAN_TIERS, ...TIERS_WITHOUT_FABLE, 'another plan'].map((value) => ({ value }));
   note('Open Settings > Usage on claude.ai, and answer from what it shows.');
-  const plan =
+  const chosen =
     given.plan ?? (await answered(prompts.select({ message: 'Which plan are you on?', options, output })));
+  const plan =
+    chosen === 'another plan'
+      ? await answered(prompts.text({ message: 'What is it called?', output }))
+      : chosen;
   return {
     ...given,
     plan,

@@ -1,6 +1,7 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
+import { oneLine } from '../../core/printable.ts';
 import { ProgressEvent } from '../../core/run/run.ts';
-import { duration, oneLine } from '../../core/text.ts';
+import { duration } from '../../core/text.ts';
 import type { Run } from '../../host/run/run.ts';
 import { parseJsonLines } from '../../host/system/files.ts';
 import { lineSplitter } from '../../host/system/lines.ts';

@@ -1,10 +1,11 @@
 import * as z from 'zod';
 import { describeCause } from '../../core/errors.ts';
+import { hanging, oneLine } from '../../core/printable.ts';
 import { METERED_NOTICE } from '../../core/report/money.ts';
 import { spendingNote } from '../../core/report/parked.ts';
 import { exitCodeOf, isLive } from '../../core/run/life.ts';
 import type { RunSummary } from '../../core/run/run.ts';
-import { dollars, hanging, oneLine } from '../../core/text.ts';
+import { dollars } from '../../core/text.ts';
 import type { Run } from '../../host/run/run.ts';
 import { note, print, printJson } from './output.ts';
 
@@ -22,7 +23,12 @@ export function showOutcome(run: Run, asJson: boolean): number {
   if (summary && state !== 'cancelled') {
     const report = run.path('report.md');
     const table = z.array(z.string()).catch([]).parse(summary.details['table']);
-    for (const line of [summary.summary, ...table, ...summary.reasons])
+    for (const line of [
+      summary.summary,
+      ...table,
+      ...summary.reasons,
+      ...summary.warnings.map((text) => `Warning: ${text}`),
+    ])
       note(`${rehearsal ? 'REHEARSAL ' : ''}${oneLine(line)}`);
     if (metered)
       note(`${METERED_NOTICE} By the client's estimate this run cost ${dollars(summary.cost_estimate_usd)}.`);

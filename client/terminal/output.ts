@@ -1,5 +1,5 @@
 import { describeCause, EXIT, explain, type Cause } from '../../core/errors.ts';
-import { hanging, oneLine, printable } from '../../core/text.ts';
+import { hanging, oneLine, printable } from '../../core/printable.ts';
 
 /** A result, on stdout. */
 export function print(text: string): void {

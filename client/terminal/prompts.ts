@@ -1,5 +1,5 @@
 import { InputError } from '../../core/errors.ts';
-import { printable } from '../../core/text.ts';
+import { printable } from '../../core/printable.ts';
 
 export function canPrompt(): boolean {
   return Boolean(process.stdin.isTTY && process.stderr.isTTY);

@@ -4,9 +4,10 @@ import { fold } from '../input/tidy.ts';
 import { openYaml } from '../input/yaml-file.ts';
 import { shellQuote } from '../text.ts';
 
-/** The plans whose subscription includes Fable. */
+/** The known plans whose subscription includes Fable. */
 export const PLAN_TIERS = [
   'Max plan',
+  'Ultra plan',
   'premium seat on Team plan',
   'premium seat on seat-based Enterprise plan',
 ] as const;
@@ -21,7 +22,8 @@ export const TIERS_WITHOUT_FABLE = [
 /** The `fable_access` of those plans. */
 export const NOT_INCLUDED = 'not_included';
 
-function recognisePlanTier(written: string): string | undefined {
+/** A known plan by its usual name, and any other as written. Undefined for what is no subscription. */
+export function recognisePlanTier(written: string): string | undefined {
   const simplify = (text: string) =>
     text
       .toLowerCase()
@@ -29,11 +31,24 @@ function recognisePlanTier(written: string): string | undefined {
       .trim();
   if (/^(claude )?max( plan)?( (5|20) ?[x×])?( plan)?$/.test(simplify(written))) return 'Max plan';
   if (/^(claude )?pro( plan)?$/.test(simplify(written))) return 'Pro plan';
-  return [...PLAN_TIERS, ...TIERS_WITHOUT_FABLE].find((tier) => simplify(tier) === simplify(written));
+  if (/^(claude )?ultra( plan)?$/.test(simplify(written))) return 'Ultra plan';
+  // Which seat it is decides whether Fable is included.
+  const isSeatless = /\b(team|enterprise)\b/.test(simplify(written)) && !/\bseat\b/.test(simplify(written));
+  if (
+    isSeatless ||
+    PLACEHOLDER.test(written.trim()) ||
+    /^$|\b(free|api|console|none|another)\b/.test(simplify(written))
+  )
+    return undefined;
+  return (
+    [...PLAN_TIERS, ...TIERS_WITHOUT_FABLE].find((tier) => simplify(tier) === simplify(written)) ??
+    written.trim()
+  );
 }
 
-export const lacksFable = (plan: string) =>
-  TIERS_WITHOUT_FABLE.some((tier) => tier === recognisePlanTier(plan));
+export const lacksFable = (plan: string) => /\b(pro|standard)\b/i.test(plan);
+export const isKnownToIncludeFable = (plan: string) =>
+  PLAN_TIERS.some((tier) => tier === recognisePlanTier(plan));
 
 export const FAMILIES_ON_EVERY_PLAN = ['opus', 'sonnet', 'haiku'];
 
@@ -61,7 +76,7 @@ const Claim = z.object({ plan_tier: z.string().catch(''), fable_access: z.string
  * must say that it is not included. `claim` is what the file says of the two.
  */
 export function attestationSchema({ today, maxAgeDays }: Freshness, claim: z.infer<typeof Claim>) {
-  const isWithoutFable = lacksFable(claim.plan_tier) && fold(claim.fable_access) === NOT_INCLUDED;
+  const isWithoutFable = !isKnownToIncludeFable(claim.plan_tier) && fold(claim.fable_access) === NOT_INCLUDED;
   const access = isWithoutFable ? NOT_INCLUDED : 'included_subscription';
   const refuse = (context: z.RefinementCtx, input: string, message: string) => {
     context.addIssue({ code: 'custom', input, message });
@@ -72,7 +87,7 @@ export function attestationSchema({ today, maxAgeDays }: Freshness, claim: z.inf
       const tier = recognisePlanTier(written);
       if (!tier) {
         const tiers = [...PLAN_TIERS, ...TIERS_WITHOUT_FABLE].join('; ');
-        return refuse(context, written, `It must be one of: ${tiers}. ${RENEW}`);
+        return refuse(context, written, `It must name your subscription, such as: ${tiers}. ${RENEW}`);
       }
       if (isWithoutFable || !lacksFable(tier)) return tier;
       const command = `calibrate attest --plan ${shellQuote(tier)} --credits-off --subscription-login`;

@@ -14,6 +14,7 @@ export const Cutoff = z.enum([
   'idle',
   'output',
   'cost',
+  'budget',
   'disk',
   'sleep',
   'interrupted',
@@ -43,6 +44,7 @@ const CUTOFFS: Record<Cutoff, Ending> = {
   time: { outcome: 'failed', reason: 'It was still working at the time limit.', limit: 'time' },
   output: { outcome: 'failed', reason: 'Its output passed the cap.', limit: 'output' },
   cost: COST_CAP,
+  budget: { outcome: 'void', reason: "What was left of the run's own cap ran out." },
   disk: { outcome: 'void', reason: 'The disk that holds the temporary folder was full.' },
   outage: { outcome: 'void', reason: 'The API was not answering when the time limit came.' },
   idle: { outcome: 'void', reason: 'The connection went silent.' },
@@ -117,6 +119,9 @@ function keyError(result: ResultEvent, { apiError }: StreamObserver): Ending | u
     : undefined;
 }
 
+const ABOUT_THE_ACCOUNT =
+  /\b(extra usage|usage (credits?|limit)|credit balance|billing|payment|subscription|quota|terms|privacy policy|account|organi[sz]ation)\b/i;
+
 function classifyError(result: ResultEvent, { apiError, rateLimit, modelCalls }: StreamObserver): Ending {
   const status = result.api_error_status;
   const failed = (reason: string): Ending => ({ outcome: 'failed', reason });
@@ -129,6 +134,17 @@ function classifyError(result: ResultEvent, { apiError, rateLimit, modelCalls }:
   if (result.stop_reason === 'refusal') return failed('The model refused.');
   if (result.terminal_reason?.startsWith('aborted'))
     return { outcome: 'void', reason: 'The client was interrupted.' };
+  const words = (result.result ?? result.errors?.[0] ?? result.subtype).replace(/\s+/g, ' ').slice(0, 400);
+  const wantsCredits =
+    /requires? usage credits/i.test(words) ||
+    (rateLimit?.status === 'rejected' &&
+      (rateLimit.rateLimitType === 'overage' || (rateLimit.overageStatus && !rateLimit.resetsAt)));
+  if (status === 429 && wantsCredits) {
+    return park(
+      `Your plan does not cover this request, which would take usage credits: "${words}".`,
+      'Name a model that your plan includes, then run `calibrate cancel` and run again. Settings > Usage shows which.',
+    );
+  }
   if (result.api_error === 'usage_limit_reached' || (status === 429 && rateLimit?.status === 'rejected')) {
     return {
       outcome: 'waiting',
@@ -154,9 +170,14 @@ function classifyError(result: ResultEvent, { apiError, rateLimit, modelCalls }:
     return { outcome: 'void', reason: `The API answered HTTP ${status}.` };
   if (status === undefined && isLostConnection(result, apiError))
     return { outcome: 'void', reason: 'The connection to the API was lost.' };
+  if (status !== undefined && ABOUT_THE_ACCOUNT.test(words)) {
+    return park(
+      `The API refused your account, which is no finding about the arm: "${words}".`,
+      'Do what it asks, on claude.ai or in `claude`, and run again.',
+    );
+  }
   // No model has had a say, so this is no finding about the arm.
   if (modelCalls === 0) {
-    const words = (result.result ?? result.errors?.[0] ?? result.subtype).replace(/\s+/g, ' ').slice(0, 400);
     return park(
       `The request was refused before the model replied: "${words}".`,
       "Check the arm's model, effort and settings, and that `claude` works with them by itself.",

@@ -11,9 +11,14 @@ export const RateLimit = Window.extend({
   rateLimitType: text,
   overageStatus: text,
   isUsingOverage: maybe(z.boolean()),
+  overageInUse: maybe(z.boolean()),
   unifiedWindows: maybe(z.record(z.string(), Window)),
 });
 export type RateLimit = z.infer<typeof RateLimit>;
+
+/** Each of these means that money is being spent, whatever the status. A refusal of credits spends nothing. */
+export const spendsCredits = ({ isUsingOverage, overageInUse, rateLimitType, status }: RateLimit) =>
+  isUsingOverage === true || overageInUse === true || (rateLimitType === 'overage' && status !== 'rejected');
 
 export const ResultEvent = z.object({
   type: z.literal('result'),

@@ -1,5 +1,5 @@
 import type { Exchange, Usage } from '../run/trial.ts';
-import { parseEvent, type ClientEvent, type RateLimit, type ResultEvent } from './events.ts';
+import { parseEvent, spendsCredits, type ClientEvent, type RateLimit, type ResultEvent } from './events.ts';
 import { callOf, FAILED_HOOK } from './setup/parts.ts';
 
 /** Folds a client's stream into what a trial needs. It keeps no text unless asked, so its memory is flat. */
@@ -74,7 +74,7 @@ export class StreamObserver {
         break;
       case 'rate_limit_event':
         this.rateLimit = event.rate_limit_info;
-        this.usedOverage ||= event.rate_limit_info.isUsingOverage === true;
+        this.usedOverage ||= spendsCredits(event.rate_limit_info);
         break;
       case 'result':
         this.observeResult(event);

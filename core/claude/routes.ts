@@ -1,10 +1,9 @@
 import * as z from 'zod';
 import type { Cause } from '../errors.ts';
 
-export const SIGN_IN =
-  'Run `claude auth login` with your subscription. Under launchd or ssh the keychain may be locked: ' +
-  'run `claude setup-token` and give the token to `calibrate attest --token-stdin`, which keeps it in a file that only you can read.';
-
+export const NAME_TOKEN_COMMAND =
+  'Put a token from `claude setup-token` in CLAUDE_CODE_OAUTH_TOKEN, or keep it yourself and name a command that prints it: `calibrate attest --token-command COMMAND`.';
+export const SIGN_IN = `Run \`claude auth login\` with your subscription. Under launchd or ssh the keychain may be locked. ${NAME_TOKEN_COMMAND}`;
 export const STORE_KEY =
   'Copy a key from the Claude Console, then run: pbpaste | calibrate attest --api-key-stdin';
 

@@ -1,4 +1,10 @@
-import { isOnEveryPlan, NOT_INCLUDED, PLAN_TIERS, TIERS_WITHOUT_FABLE } from '../claude/attestation.ts';
+import {
+  isKnownToIncludeFable,
+  isOnEveryPlan,
+  lacksFable,
+  NOT_INCLUDED,
+  recognisePlanTier,
+} from '../claude/attestation.ts';
 import { armsOf, clientVersionOf, describeClients, namesClients, type Plan } from '../experiment/plan.ts';
 import type { TrialResult } from '../run/trial.ts';
 import { plural } from '../text.ts';
@@ -148,7 +154,7 @@ function routeFaults({ plan, preflight, trials }: Omit<Evidence, 'pre_run'>): st
     ...trials.flatMap(({ models_used }) => models_used),
   ]);
   return [
-    ...accessFaults(preflight, NOT_INCLUDED, TIERS_WITHOUT_FABLE),
+    ...accessFaults(preflight, NOT_INCLUDED),
     ...[...models]
       .filter((model) => !isOnEveryPlan(model))
       .map((model) => `the plan does not include ${model}`),
@@ -169,12 +175,9 @@ const faultsAmong = (checks: [boolean, string][]) =>
   checks.filter(([holds]) => !holds).map(([, fault]) => fault);
 
 /** By default for a subscription that includes Fable. */
-export function accessFaults(
-  preflight: Access,
-  access = 'included_subscription',
-  tiers: readonly string[] = PLAN_TIERS,
-): string[] {
-  const { attestation } = preflight;
+export function accessFaults(preflight: Access, access = 'included_subscription'): string[] {
+  const { attestation, plan_tier: tier } = preflight;
+  const isPlan = tier !== null && recognisePlanTier(tier) === tier && attestation?.['plan_tier'] === tier;
   return faultsAmong([
     [preflight.authenticated, 'the client was not signed in'],
     [!preflight.known_metered_override_detected, 'a metered route was set'],
@@ -188,7 +191,7 @@ export function accessFaults(
       'access was not attested to be included',
     ],
     [
-      [preflight, attestation].every((record) => tiers.some((tier) => tier === record?.['plan_tier'])),
+      isPlan && !(access === NOT_INCLUDED ? isKnownToIncludeFable(tier) : lacksFable(tier)),
       'the plan tier is not one that includes access',
     ],
     [attestation?.['subscription_login_confirmed'] === true, 'the login was not confirmed'],

@@ -3,7 +3,6 @@ import { InputError } from '../errors.ts';
 import type { Arm } from '../experiment/arm.ts';
 import { refuseNewerFormat } from '../input/format.ts';
 import { isMapping } from '../input/tidy.ts';
-import { ruleNamed } from '../rules/index.ts';
 import { RECORDED_VALUES } from '../rules/quick/judge.ts';
 import { keepDecision } from '../run/verdict.ts';
 import { controlNames, measureControls } from './controls.ts';
@@ -74,7 +73,7 @@ export function rejudge(results: Results, file: unknown): Decision {
   const fallback = withoutEvidence(plan, [], []).decision;
   if (verdict.decision === fallback) return verdict;
 
-  const reasons = ruleNamed(plan.rule).smokeTest && !plan.rehearsal ? scriptKeyObjections(results, file) : [];
+  const reasons = plan.rule === 'quick' && !plan.rehearsal ? scriptKeyObjections(results, file) : [];
   const claims = [results.decision, stored.valid ? stored.decision : fallback];
   reasons.push(...new Set(claims.filter((claim) => claim !== verdict.decision).map(storedDisagrees)));
   return reasons.length > 0 ? { decision: fallback, reasons } : verdict;

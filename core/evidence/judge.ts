@@ -1,9 +1,12 @@
-import type { Plan } from '../experiment/plan.ts';
-import { bindRule, ruleNamed } from '../rules/index.ts';
+import { namesClients, type Plan } from '../experiment/plan.ts';
+import { bindRule } from '../rules/index.ts';
+import { countTrials } from '../rules/procedures.ts';
+import { taskOfPair } from '../rules/study/procedure.ts';
+import { StudyTerms } from '../rules/study/terms.ts';
 import { suiteWarnings } from '../rules/suite.ts';
 import type { TrialResult } from '../run/trial.ts';
 import { keepDecision, type Verdict } from '../run/verdict.ts';
-import type { Control, Results } from './results.ts';
+import type { Control, Preflight, Results } from './results.ts';
 
 /** The verdict, as a pure function of the plan, the trials and the controls. */
 export function judge(plan: Plan, trials: TrialResult[], controls: Control[]): Verdict {
@@ -24,7 +27,8 @@ export function judge(plan: Plan, trials: TrialResult[], controls: Control[]): V
 
 export function withoutEvidence(plan: Plan, reasons: string[], trials: TrialResult[]): Verdict {
   const pairs = trials.map(({ pair }) => pair);
-  const { fallback } = ruleNamed(plan.rule);
+  // These two rules never choose a setting, so they have none to keep.
+  const fallback = ['compare', 'style'].includes(plan.rule) ? 'INCONCLUSIVE' : undefined;
   const outcome = fallback ? 'Nothing is concluded' : `Stay on ${plan.baseline.name}`;
   return {
     decision: fallback ?? keepDecision(plan.baseline.name),
@@ -37,29 +41,45 @@ export function withoutEvidence(plan: Plan, reasons: string[], trials: TrialResu
   };
 }
 
-/** Feeds the rule its trials in registered order. A trial that is missing or out of place ends it. */
 function replay(stored: Plan, trials: TrialResult[]): Verdict {
   const { rule, plan } = bindRule(stored);
-  let step = rule.start(plan);
-  let used = 0;
-  while ('trials' in step) {
-    const results = trials.slice(used, (used += step.trials.length));
-    const absent = step.trials.find((spec, index) =>
-      (['number', 'label', 'pair', 'arm', 'task'] as const).some(
-        (key) => results[index]?.[key] !== spec[key],
-      ),
-    );
-    if (absent) {
-      const early = trials.length < used ? rule.cutShort?.(plan, step.state) : undefined;
-      return early ?? withoutEvidence(plan, [`Trial ${absent.label} has no result.`], trials);
-    }
-    step = rule.advance(plan, step.state, results);
-  }
-  return step.verdict;
+  const { counted, missing } = countTrials(plan, trials);
+  const stray = trials.find((trial, index) => index < counted.length && !counted.includes(trial));
+  const gap = missing
+    ? `Pair ${missing.pair} has no result of ${missing.arm}.`
+    : `Trial ${stray?.label} is out of place.`;
+  // A run that was cut short lacks only its last trials. Any other gap was made afterwards.
+  const isWhole = !stray && (!missing || counted.length === trials.length);
+  return (isWhole ? rule.verdict(plan, counted) : undefined) ?? withoutEvidence(plan, [gap], trials);
 }
 
-/** What a reader must know about the suite before trusting a run's answer. */
-export function warningsAbout({ plan: stored, trials }: Pick<Results, 'plan' | 'trials'>): string[] {
-  const { rule, plan } = bindRule(stored);
-  return rule.outcomes ? suiteWarnings(plan, rule.outcomes(plan, trials)) : [];
+/** What a reader must know before trusting a run's answer. */
+export function warningsAbout({
+  plan,
+  preflight,
+  trials,
+}: Pick<Results, 'plan' | 'preflight' | 'trials'>): string[] {
+  const earlier = StudyTerms.safeParse(plan.terms).data;
+  const extended = earlier?.extends?.observations.map((seen) => ({
+    ...seen,
+    task: taskOfPair({ ...plan, terms: earlier }, seen.pair),
+  }));
+  return [
+    ...(plan.aliases_moved ?? []),
+    ...aliasesReadDifferently(plan, preflight.applied),
+    ...suiteWarnings(plan, [...(extended ?? []), ...trials]),
+  ];
+}
+
+/** Two clients may read one alias, or a missing effort, differently. The difference is then not the client's alone. */
+function aliasesReadDifferently(plan: Plan, applied: Preflight['applied']): string[] {
+  const { baseline } = plan;
+  const given = (arm: string) => `${applied[arm]?.model} at ${applied[arm]?.effort ?? 'no'} effort`;
+  return (namesClients(plan) ? plan.candidates : [])
+    .filter(({ model, effort }) => model === baseline.model && effort === baseline.effort)
+    .filter(({ name }) => given(name) !== given(baseline.name))
+    .map(
+      ({ name }) =>
+        `${baseline.name} and ${name} ask for the same model and effort, but their clients gave ${given(baseline.name)} and ${given(name)}.`,
+    );
 }

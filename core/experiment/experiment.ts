@@ -1,27 +1,30 @@
 import * as z from 'zod';
 import { InputError } from '../errors.ts';
+import { hashValue } from '../hash.ts';
 import { openYaml, type YamlFile } from '../input/yaml-file.ts';
 import { EXPERIMENT_RULES, ruleNamed } from '../rules/index.ts';
 import { useDecision } from '../run/verdict.ts';
 import { plainArm, WrittenArm, type ArmSpec } from './arm.ts';
+import { defaultLimits, Limits } from './limits.ts';
 import { DEFAULT_MODEL, model as modelPart } from './parts/model.ts';
 import { SETUP_CHOICES } from './parts/setup.ts';
-import { Limits } from './plan.ts';
 
 const Text = z.string().trim().min(1);
 
 const NEWEST_FORMAT = 2;
 
 const Written = z.strictObject({
-  format: z.literal([1, NEWEST_FORMAT]).default(1),
+  format: z.literal([1, NEWEST_FORMAT]).default(NEWEST_FORMAT),
   rule: z.enum(EXPERIMENT_RULES).default('quick'),
   model: modelPart.written.default(DEFAULT_MODEL),
   baseline: WrittenArm,
   candidates: z.array(WrittenArm).min(1, 'Name at least one candidate').max(8, 'Name at most 8 candidates'),
   tasks: z.array(Text).default([]),
-  limits: Limits.prefault({}),
+  limits: Limits.partial().default({}),
   /** Allows identical arms, to see how often chance alone makes a difference. */
   aa_check: z.boolean().default(false),
+  /** The fewest tasks that a study may have, for a user whose suite is their whole work. */
+  min_tasks: z.number().int().min(1).optional(),
 });
 
 export interface Experiment {
@@ -30,22 +33,22 @@ export interface Experiment {
   candidates: [ArmSpec, ...ArmSpec[]];
   tasks: string[];
   limits: Limits;
+  /** Those that the file itself gives. */
+  statedLimits: Partial<Limits>;
   aa_check: boolean;
+  min_tasks: number | undefined;
   /** The rule's own keys. */
   options: Record<string, unknown>;
 }
 
-/** `asFormat` reads the file as if it said so. */
-export function parseExperiment(text: string, file: string, asFormat?: 1): Experiment {
+export function parseExperiment(text: string, file: string): Experiment {
   const yaml = openYaml(text, file, NEWEST_FORMAT);
   const head = yaml.read(z.looseObject({ rule: Written.shape.rule, format: Written.shape.format }));
   const ruleKeys = ruleNamed(head.rule).options.shape;
-  const defaults = ruleNamed(head.rule).defaults?.[asFormat ?? head.format];
+
   refuseOtherRulesKeys(head, yaml);
-  const all = yaml.read(
-    z.strictObject({ ...ruleKeys, ...Written.shape, limits: limitsWith(defaults?.max_pairs) }),
-  );
-  const { rule, model, tasks, limits, aa_check, ...written } = all as z.infer<typeof Written>;
+  const all = yaml.read(z.strictObject({ ...ruleKeys, ...Written.shape }));
+  const { rule, model, tasks, limits, aa_check, min_tasks, ...written } = all as z.infer<typeof Written>;
   refuseRepeatedNames([written.baseline, ...written.candidates], yaml);
   if (rule !== 'compare') refuseClients([written.baseline, ...written.candidates], rule, yaml);
 
@@ -78,26 +81,26 @@ export function parseExperiment(text: string, file: string, asFormat?: 1): Exper
     baseline,
     candidates,
     tasks,
-    limits,
+    limits: { ...defaultLimits(rule), ...(limits as Partial<Limits>) },
+    statedLimits: limits as Partial<Limits>,
     aa_check,
-    options: { ...defaults?.options, ...options },
+    min_tasks,
+    options,
   };
+}
+
+/** The same on every machine that has the same experiment, tasks and built-in files. */
+export function hashExperiment(
+  { statedLimits: _, min_tasks: __, ...experiment }: Experiment,
+  tasks: { name: string; hash: string }[],
+  files: Record<string, string>,
+): string {
+  return hashValue({ ...experiment, tasks: tasks.map(({ name, hash }) => [name, hash]), files });
 }
 
 /** The keys that all rules share, with nothing inherited yet: for writing one experiment's file from another's. */
 export function readWritten(text: string, file: string): z.infer<typeof Written> {
   return openYaml(text, file, NEWEST_FORMAT).read(z.object(Written.shape));
-}
-
-/** The file's own `limits.max_cost_usd`. Undefined if it is left to the default. */
-export function statedCostCap(text: string, file: string): number | undefined {
-  const Cap = z.object({ limits: z.object({ max_cost_usd: z.number().optional() }).optional() });
-  return openYaml(text, file, NEWEST_FORMAT).read(Cap).limits?.max_cost_usd;
-}
-
-function limitsWith(maxPairs: number | undefined) {
-  if (maxPairs === undefined) return Written.shape.limits;
-  return Limits.extend({ max_pairs: Limits.shape.max_pairs.unwrap().default(maxPairs) }).prefault({});
 }
 
 const inherit = (written: WrittenArm, parent: ArmSpec) => ({ ...parent, ...written }) as ArmSpec;
@@ -144,3 +147,7 @@ function refuseRepeatedNames(arms: WrittenArm[], yaml: YamlFile): void {
     remedy: 'Give each arm a name of its own.',
   });
 }
+
+/** Whether the verdict rests on which arm costs fewer dollars. */
+export const comparesDollars = ({ rule, options }: Pick<Experiment, 'rule' | 'options'>) =>
+  rule === 'compare' || (rule === 'study' && options['cost_measure'] === 'dollars');

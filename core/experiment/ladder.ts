@@ -2,14 +2,13 @@ import { stringify } from 'yaml';
 import { InputError } from '../errors.ts';
 import type { Arm } from './arm.ts';
 import { parseExperiment, readWritten } from './experiment.ts';
+import { defaultLimits } from './limits.ts';
 import { EFFORTS } from './parts/effort.ts';
 
 // A ladder and a study are written from each other, so that a baseline trial of one can be kept for the other.
 
-/** Enough for the longest study at $2.50 a trial, and for a usual one at $8. */
-export const STUDY_CAP_USD = 1000;
+export const STUDY_CAP_USD = defaultLimits('study').max_cost_usd;
 const LADDER_LIMITS = { max_pairs: 20, max_cost_usd: 60 };
-export const WRITTEN_CAPS_USD = [STUDY_CAP_USD, LADDER_LIMITS.max_cost_usd];
 
 /** From the dearest family to the cheapest, by the aliases that the client maps to each one's newest model. */
 const FAMILIES = ['fable', 'opus', 'sonnet', 'haiku'];
@@ -103,7 +102,7 @@ export function ladderOfUpgrade(text: string, file: string, armName: string, cli
     limits: {
       ...source.limits,
       max_pairs: LADDER_LIMITS.max_pairs,
-      max_cost_usd: Math.min(source.limits.max_cost_usd, LADDER_LIMITS.max_cost_usd),
+      max_cost_usd: Math.min(source.limits.max_cost_usd ?? Infinity, LADDER_LIMITS.max_cost_usd),
     },
   };
   return `# Did an upgrade of Claude Code change how ${armName} does this work?

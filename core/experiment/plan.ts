@@ -1,18 +1,6 @@
 import * as z from 'zod';
 import { Arm } from './arm.ts';
-
-export const Limits = z.strictObject({
-  max_turns: z.number().int().min(1).max(500).default(8),
-  timeout_seconds: z.number().positive().max(14_400).default(420),
-  /** Silence from the API for this long voids an attempt. Streamed thinking is not silence. */
-  idle_seconds: z.number().positive().default(300),
-  max_pairs: z.number().int().min(1).max(5000).default(120),
-  max_trial_cost_usd: z.number().positive().default(5),
-  max_cost_usd: z.number().positive().default(100),
-  /** No trial starts while a plan window is fuller than this. */
-  reserve_percent: z.number().min(1).max(100).default(80),
-});
-export type Limits = z.infer<typeof Limits>;
+import { Limits } from './limits.ts';
 
 /** Where a task's prompt came from. `written` is by the task's author. */
 export const PromptKind = z.enum(['session', 'commit-message', 'failing-tests', 'written']);
@@ -47,8 +35,8 @@ export const PlannedTask = z.object({
 export type PlannedTask = z.infer<typeof PlannedTask>;
 
 /** Everything that is fixed before the first model call. */
-export const Plan = z.object({
-  format: z.literal(1),
+const PlanKeys = z.object({
+  format: z.literal([1, 2]),
   run_id: z.string(),
   experiment: z.string(),
   experiment_hash: z.string(),
@@ -67,11 +55,25 @@ export const Plan = z.object({
   earlier_calls: z.record(z.string(), z.record(z.string(), z.number())).optional(),
   /** The experiment's other tasks, each with the part of the user's set-up that quotes its fix. */
   tasks_left_out: z.array(z.object({ name: z.string(), quoted_by: z.string() })).optional(),
+  /** In sentences, each alias that meant another model when the experiment last ran. */
+  aliases_moved: z.array(z.string()).optional(),
   limits: Limits,
   /** The rule's own constants, in the shape that the rule gives them. */
   terms: z.unknown(),
+  /** The options that its experiment's hash may cover though the file never stated them. */
+  assumed_options: z.array(z.record(z.string(), z.unknown())).optional(),
 });
-export type Plan<Terms = unknown> = Omit<z.infer<typeof Plan>, 'terms'> & { terms: Terms };
+
+/** Format 1 put one of these into the hash of a study, by the format of its file. */
+const ASSUMED_IN_FORMAT_1 = [{ format: 2 }, { turn_margin: 1 }];
+
+export const Plan = PlanKeys.transform((plan) =>
+  plan.format === 1 && ['study', 'canary'].includes(plan.rule)
+    ? { ...plan, assumed_options: ASSUMED_IN_FORMAT_1 }
+    : plan,
+);
+export const PLAN_FORMAT = 2;
+export type Plan<Terms = unknown> = Omit<z.infer<typeof PlanKeys>, 'terms'> & { terms: Terms };
 
 export function armsOf({ baseline, candidates }: Pick<Plan, 'baseline' | 'candidates'>): Arm[] {
   return [baseline, ...candidates];

@@ -1,6 +1,6 @@
 import { Composer, CST, isScalar, Lexer, LineCounter, Parser, visit, type Document } from 'yaml';
 import { InputError } from '../errors.ts';
-import { oneLine } from '../text.ts';
+import { oneLine } from '../printable.ts';
 
 export const MAX_DEPTH = 50;
 const MAX_ENTRIES = 20_000;

@@ -1,6 +1,6 @@
 import { stringify } from 'csv-stringify/sync';
 import type { Results } from '../evidence/results.ts';
-import { oneLine } from '../text.ts';
+import { oneLine } from '../printable.ts';
 
 const COLUMNS = [
   'run_id',

@@ -1,4 +1,4 @@
-import { printable } from '../text.ts';
+import { printable } from '../printable.ts';
 
 /** A page as data. A string is always text, whether it is written out as HTML here or built by the page's script. */
 export type Content = string | Element | { html: string };

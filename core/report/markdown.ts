@@ -1,4 +1,4 @@
-import { printable } from '../text.ts';
+import { printable } from '../printable.ts';
 import { spansOf, type Block, type Inline, type Report } from './document.ts';
 
 export function renderMarkdown({ title, blocks }: Report): string {

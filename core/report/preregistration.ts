@@ -1,7 +1,7 @@
 import { describeArm } from '../experiment/arm.ts';
 import { armsOf, describeClients, type Plan, type PlannedTask } from '../experiment/plan.ts';
 import { sha256 } from '../hash.ts';
-import { ruleNamed } from '../rules/index.ts';
+import { describeRule } from '../rules/index.ts';
 import { localPortsNotices } from '../tasks/local-ports.ts';
 import type { Block, Report } from './document.ts';
 import { METERED_NOTICE } from './money.ts';
@@ -28,7 +28,7 @@ export function preregistration(plan: Plan): Report {
       { heading: 'Limits' },
       { list: Object.entries(plan.limits).map(([key, value]) => `${key}: ${value}`) },
       { heading: 'Decision rule' },
-      ...ruleNamed(plan.rule).describe(plan),
+      ...describeRule(plan),
       { heading: 'Breaks' },
       ...plan.tasks.flatMap(describeTask),
     ],

@@ -20,9 +20,10 @@ export function runReport(stored: Results, records: TrialRecords): Report {
   const { verdict, rehearsal } = results;
   const lacksEvidence = verdict.summary === withoutEvidence(plan, [], []).summary;
   const warnings = [...(lacksEvidence ? verdict.reasons : []), ...warningsAbout(results)];
-  const sections = rule.smokeTest
-    ? [...operatorEvidence(results), ...rule.report(results, records)]
-    : rule.report(results, records);
+  const sections =
+    plan.rule === 'quick'
+      ? [...operatorEvidence(results), ...rule.report(results, records)]
+      : rule.report(results, records);
   const names = plan.candidates.map(({ name }) => name);
   const grid = tasksByArms(results, records);
   return {
@@ -44,7 +45,7 @@ export function runReport(stored: Results, records: TrialRecords): Report {
       ...warnings.map((callout) => ({ callout, tone: 'warning' as const })),
       ...(rule.lead ? [...rule.lead(results), ...grid, ...sections] : [...sections, ...grid]),
       ...setupSection(results),
-      ...(rule.smokeTest ? [] : operatorEvidence(results)),
+      ...(plan.rule === 'quick' ? [] : operatorEvidence(results)),
       ...trialSection(results, records),
       { heading: 'Why the verdict fell as it did' },
       { list: verdict.reasons },

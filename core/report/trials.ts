@@ -1,6 +1,7 @@
 // The trials of a run: tasks by arms, each pair side by side, and why a trial failed.
 import type { Results } from '../evidence/results.ts';
-import { armsOf, type Limits, type Plan } from '../experiment/plan.ts';
+import type { Limits } from '../experiment/limits.ts';
+import { armsOf, type Plan } from '../experiment/plan.ts';
 import type { TrialOutput } from '../rules/rule.ts';
 import { subjectOf } from '../rules/suite.ts';
 import { describeOutcome, type ModelStep, type SetAsideAttempt, type TrialResult } from '../run/trial.ts';

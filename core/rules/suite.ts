@@ -1,15 +1,39 @@
+import { InputError } from '../errors.ts';
 import type { Plan, PlannedTask } from '../experiment/plan.ts';
 import type { TrialResult } from '../run/trial.ts';
 import { plural } from '../text.ts';
 
 export type TaskOutcome = Pick<TrialResult, 'arm' | 'task' | 'passed'>;
 
+/** On fewer, a clearly worse candidate is approved too often. docs/method.md has the figures. */
+const TASKS_FOR_A_STUDY = 20;
+
+/** Throws unless a study's verdict on these tasks can speak for the user's other work. */
+export function requireEnoughTasks(
+  { experiment, tasks, tasks_left_out = [] }: Pick<Plan, 'experiment' | 'tasks' | 'tasks_left_out'>,
+  fewest = TASKS_FOR_A_STUDY,
+): void {
+  const count = new Set(tasks.map(({ hash }) => hash)).size;
+  if (count >= fewest) return;
+  const leftOut =
+    tasks_left_out.length > 0 ? `, and ${tasks_left_out.length} more whose fix your set-up quotes` : '';
+  throw new InputError({
+    problem: `A study needs ${plural(fewest, 'task')}, and ${experiment} has ${count}${leftOut}. On so few, a worse setting is often approved.`,
+    remedy: `Make more with \`calibrate tasks mine\` or \`calibrate tasks mutate\`, and run it then. If these tasks are the whole of your work, write "min_tasks: ${Math.max(1, count)}" in the experiment.`,
+  });
+}
+
 const FEWEST_TASKS = 10;
 /** Fewer passes in a row than this say little about a suite. */
 const FEWEST_TRIALS = 10;
 
 /** Why an answer on these tasks may say little. `outcomes` are the run's own, or before it the user's earlier ones. */
-export function suiteWarnings(plan: Pick<Plan, 'tasks' | 'rehearsal'>, outcomes: TaskOutcome[]): string[] {
+export function suiteWarnings(
+  plan: Pick<Plan, 'rule' | 'tasks' | 'rehearsal'>,
+  outcomes: TaskOutcome[],
+): string[] {
+  // The other rules do not speak for a suite.
+  if (plan.rule !== 'study' && plan.rule !== 'compare') return [];
   const tasks = plan.tasks.filter(({ graded }) => graded);
   const open = tasks.filter((task) => task.catches_cheats === false);
   const some = ({ length }: PlannedTask[]) => `${length} of ${plural(tasks.length, 'task')}`;

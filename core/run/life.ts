@@ -25,19 +25,20 @@ const Owner = z.discriminatedUnion('kind', [
 export type Owner = z.infer<typeof Owner>;
 
 /** What the user may ask anew of a run that exists. */
-const Asked = RunRecord.pick({
+export const Asked = RunRecord.pick({
   origin: true,
   credits_enabled: true,
   reserve_percent: true,
   jobs: true,
 }).partial();
-type Asked = z.infer<typeof Asked>;
+export type Asked = z.infer<typeof Asked>;
 
 export const RunEvent = z.discriminatedUnion('type', [
   z.object({ type: z.literal('ask'), asked: Asked }),
   // Only the holder of the run's lock sends these two.
   z.object({ type: z.enum(['assign', 'start']), owner: Owner }),
   z.object({ type: z.enum(['work', 'wait', 'leave', 'pause', 'cancel']) }),
+  z.object({ type: z.literal('waive'), until_ms: z.number() }),
   z.object({ type: z.literal('park'), causes: z.array(CauseSchema) }),
   z.object({ type: z.enum(['stop', 'finish']), summary: RunSummary.nullable() }),
 ]);
@@ -49,6 +50,10 @@ export interface RunStatus {
   at: string;
   owner: Owner | null;
   asked: Asked & { asked_at?: string };
+  /** When the window or limit resets for which the user raised the reserve. */
+  waiverEndsMs?: number | undefined;
+  /** Whether it was ever let go on with usage credits turned on. */
+  allowedCredits?: boolean | undefined;
   /** A run that its user paused is resumed by nobody else. */
   pausedByUser: boolean;
   causes: z.infer<typeof CauseSchema>[];
@@ -80,7 +85,14 @@ export function transition(status: RunStatus, event: RunEvent, at: string): RunS
 
   switch (event.type) {
     case 'ask':
-      return { ...status, asked: { ...status.asked, ...event.asked, asked_at: at } };
+      return {
+        ...status,
+        asked: { ...status.asked, ...event.asked, asked_at: at },
+        ...(event.asked.reserve_percent !== undefined && { waiverEndsMs: undefined }),
+        ...(event.asked.credits_enabled && { allowedCredits: true }),
+      };
+    case 'waive':
+      return { ...status, waiverEndsMs: event.until_ms };
     case 'assign':
       return to('paused', { owner: event.owner, pausedByUser: false });
     case 'start':

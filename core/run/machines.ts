@@ -1,12 +1,11 @@
 import * as z from 'zod';
-import { Name } from '../names.ts';
+import { Name, Sha256 } from '../names.ts';
 import { CauseSchema, ExperimentRef, RunSummary } from './run.ts';
 
 /** `worker.json`: what the running worker can see, for the commands on its own machine. */
 export const WorkerFile = z.object({
   format: z.literal(1),
   pid: z.number(),
-  /** Absent for a worker of the first release, which does not read a run's control file. */
   release: z.string().optional(),
   machine: Name,
   started_at: z.iso.datetime(),
@@ -52,10 +51,32 @@ export const MachineReport = z.object({
 });
 export type MachineReport = z.infer<typeof MachineReport>;
 
+/** Goes beside a request, which stays readable. `mac` covers the request and the other keys here. */
+export const Signature = z.strictObject({
+  machines: z.array(Name).max(50),
+  nonce: z.uuid(),
+  issued_ms: z.number(),
+  /** Null for a watch, which stands until it is stopped. */
+  expires_ms: z.number().nullable(),
+  mac: Sha256,
+});
+export type Signature = z.infer<typeof Signature>;
+
+/** The machine that is asked refuses a request without one, and says why. */
+export const SIGNED = { signature: Signature.optional() };
+
+/** A watch, as each of its ticks names it. */
+export const WatchRequest = ExperimentRef.extend(SIGNED);
+export type WatchRequest = z.infer<typeof WatchRequest>;
+
+export const StopWatchRequest = ExperimentRef.omit({ hash: true }).extend(SIGNED);
+export type StopWatchRequest = z.infer<typeof StopWatchRequest>;
+
 /** A request that a machine start an experiment which it already has. */
 export const StartRequest = ExperimentRef.extend({
   rehearsal: z.boolean(),
   origin: z.enum(['remote', 'schedule']),
+  ...SIGNED,
 });
 export type StartRequest = z.infer<typeof StartRequest>;
 

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { Name, RunId, Sha256 } from '../names.ts';
+import { Usage } from './trial.ts';
 import { Verdict } from './verdict.ts';
 
 export const CauseSchema = z.object({ problem: z.string(), remedy: z.string() });
@@ -11,9 +12,12 @@ export type ExperimentRef = z.infer<typeof ExperimentRef>;
 export const RunRequest = ExperimentRef.extend({ runId: RunId, machine: Name, rehearsal: z.boolean() });
 export type RunRequest = z.infer<typeof RunRequest>;
 
+/** An earlier release must not go on with a run whose terms it does not know. */
+export const RECORD_FORMAT = 2;
+
 /** `run.json`: what was first asked for. The control file has what was asked since. */
 export const RunRecord = z.object({
-  format: z.literal(1),
+  format: z.literal([1, RECORD_FORMAT]),
   run_id: RunId,
   project: Name,
   experiment: Name,
@@ -49,6 +53,7 @@ export const RunSummary = Verdict.extend({
   rehearsal: z.boolean(),
   client_version: z.string(),
   cost_estimate_usd: z.number(),
+  warnings: z.array(z.string()).default([]),
   /** Set when that cost is real money. */
   metered: z.literal(true).optional(),
 });
@@ -57,6 +62,9 @@ export type RunSummary = z.infer<typeof RunSummary>;
 /** Why a run ends before its rule does. It can be resumed after any but `cost_cap`. */
 export const Halt = z.enum(['voids', 'cost_cap', 'changed_evidence']);
 export type Halt = z.infer<typeof Halt>;
+
+export const Progress = z.object({ text: z.string().max(400), pairsLeft: z.number() });
+export type Progress = z.infer<typeof Progress>;
 
 export const MAX_VOIDS = 3;
 
@@ -75,32 +83,21 @@ export function requestOf(record: RunRecord): RunRequest {
   return { runId: run_id, project, experiment, hash: experiment_hash, machine, rehearsal };
 }
 
-/** How one call of `runArm` ended. A park is thrown instead. */
-export type ArmOutcome =
-  | { outcome: 'counted'; turns: number | null; totalTokens: number | null; costUsd: number | null }
-  | { outcome: 'void' | 'waiting'; reason: string; untilMs: number }
-  | { outcome: 'halted'; halt: Halt };
-
 export const MAX_JOBS = 16;
 
-/** `pair` and `task` are absent from the histories of format 1. */
-const DueTrial = z.strictObject({
-  number: z.number().int().positive(),
-  arm: Name,
-  pair: z.number().int().positive().optional(),
-  task: z.string().optional(),
-});
-export type DueTrial = z.infer<typeof DueTrial>;
+/** What the scheduler knows of a machine. Each gate that it calls there brings this up to date. */
+export const Capacity = z.object({ jobs: z.number().int().min(1).max(MAX_JOBS), spentUsd: z.number() });
+export type Capacity = z.infer<typeof Capacity>;
 
-/** The trials that are due, as the workflow sees them. */
-export const DueTrials = z.strictObject({
-  step: z.number().int().positive(),
-  trials: z.array(DueTrial),
-  /** With more than one job: how many, and the trials that will be due next unless the rule ends first. */
-  parallel: z.strictObject({ jobs: z.number().int().positive(), ahead: z.array(DueTrial) }).optional(),
-  progress: z.string(),
-});
-export type DueTrials = z.infer<typeof DueTrials>;
+/** How one call of `runArm` ended. A park is thrown instead. */
+export const ArmOutcome = z.discriminatedUnion('outcome', [
+  Usage.pick({ turns: true, total_tokens: true, cost_estimate_usd: true }).extend({
+    outcome: z.literal('ended'),
+  }),
+  z.object({ outcome: z.enum(['void', 'waiting']), reason: z.string(), untilMs: z.number() }),
+  z.object({ outcome: z.literal('halted'), halt: Halt }),
+]);
+export type ArmOutcome = z.infer<typeof ArmOutcome>;
 
 export const runCommand = ({ experiment, metered }: Pick<RunRecord, 'experiment' | 'metered'>) =>
   `calibrate run ${experiment}${metered ? ' --metered' : ''}`;

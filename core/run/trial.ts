@@ -1,6 +1,6 @@
 import * as z from 'zod';
 
-/** What a rule asks for. Numbers start at 1 and follow the order in which trials run. */
+/** One arm's turn in one pair. Numbers start at 1, and follow the order in which a run's trials began. */
 export const TrialSpec = z.object({
   number: z.number().int().positive(),
   /** Unique in the run, whatever the letter case; it names the trial's files. */
@@ -63,10 +63,26 @@ export const TrialResult = z.object({
   /** The whole-tree hash of the workspace as the trial found it. */
   workspace_hash: z.string(),
   set_aside: z.array(SetAsideAttempt),
-  /** Whatever the rule's `measure` made of the conversation. */
+  /** A style run's counts of the replies. */
   measures: z.record(z.string(), z.number()),
 });
 export type TrialResult = z.infer<typeof TrialResult>;
+
+/** Whether a trial called a tool of this MCP server. */
+export function calledServer({ calls = {} }: TrialResult, server: string): boolean {
+  return Object.keys(calls).some((call) => call.startsWith(`mcp mcp__${server.replace(/[^\w-]/g, '_')}__`));
+}
+
+/** A trial as it may cross Temporal: its measurements, and of its calls those to MCP servers, which a study heeds. */
+export function withoutText({ calls = {}, ...trial }: TrialResult): TrialResult {
+  const toServers = Object.entries(calls).filter(([call]) => call.startsWith('mcp '));
+  return {
+    ...trial,
+    reason: null,
+    set_aside: trial.set_aside.map(({ calls: _, ...attempt }) => ({ ...attempt, reason: '' })),
+    ...(toServers.length > 0 && { calls: Object.fromEntries(toServers) }),
+  };
+}
 
 export function wasCut({ passed, limit_reached, timed_out }: TrialResult): boolean {
   return !passed && (limit_reached !== undefined || timed_out);

@@ -1,5 +1,6 @@
+import { oneLine, printable } from '../printable.ts';
+
 import * as z from 'zod';
-import { oneLine, printable } from '../text.ts';
 
 /** `id` is the test's file, any enclosing classes or suites, and its name, joined by `::`. */
 export const TestCase = z.object({

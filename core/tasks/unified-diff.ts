@@ -1,5 +1,5 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
-import { oneLine } from '../text.ts';
+import { oneLine } from '../printable.ts';
 
 /** Comparing two unrelated files takes quadratic time. */
 const MAX_CHANGED_LINES = 2000;

@@ -9,6 +9,8 @@ import { readJsonIfPresent, writeAtomic, writeJson } from '../../host/system/fil
 import { git } from '../../host/system/git.ts';
 import { withUserLock } from '../../host/system/lock.ts';
 import { claudeConfigDir, dataPath } from '../../host/system/paths.ts';
+import { backUp, Document, exactText, reversalOfDocument, writeDocument } from './documents.ts';
+import type { Scope } from './proposal.ts';
 import {
   Change,
   describeChange,
@@ -17,16 +19,8 @@ import {
   parseSettings,
   reversalsOf,
   reversed,
-  type Scope,
-} from './settings-edits.ts';
-import {
-  backUp,
-  EditedFile,
-  exactText,
-  reversalOfFile,
-  writeEditedFile,
-  type TextEdit,
-} from './text-files.ts';
+} from './settings-file.ts';
+import type { TextEdit } from './text-edit.ts';
 
 /** One use of `calibrate apply` that has not been undone. */
 export const Application = z.object({
@@ -40,7 +34,7 @@ export const Application = z.object({
   /** Null if there was no file to back up. */
   backup: z.string().nullable(),
   written_sha256: z.string(),
-  documents: z.array(EditedFile).default([]),
+  documents: z.array(Document).default([]),
 });
 export type Application = z.infer<typeof Application>;
 export type Intent = Omit<Application, 'applied_at' | 'backup' | 'written_sha256' | 'documents'>;
@@ -69,7 +63,7 @@ export function listApplications(): Application[] {
 export function liveApplications(projectDir: string, experiment: string): Application[] {
   const isLive = (application: Application) => {
     try {
-      return reversalOf(application).length > 0 || application.documents.some(reversalOfFile);
+      return reversalOf(application).length > 0 || application.documents.some(reversalOfDocument);
     } catch {
       return true; // A file that cannot be read must not silence a warning.
     }
@@ -99,12 +93,12 @@ const save = (applications: Application[]) => writeJson(ledgerPath(), { format: 
 export function applyChanges(intent: Intent, edits: TextEdit[] = []): Promise<Application> {
   return withUserLock(() => {
     const { file, changes } = intent;
-    const changedMeanwhile = changes.every((change) => isInForce(readSettings(file), reversed(change)))
+    const overtaken = changes.every((change) => isInForce(readSettings(file), reversed(change)))
       ? edits.find((edit) => exactText(edit.file) !== edit.before)?.file
       : file;
-    if (changedMeanwhile)
+    if (overtaken)
       throw new ExplainedError({
-        problem: `${changedMeanwhile} has just been changed.`,
+        problem: `${overtaken} has just been changed.`,
         remedy: 'Repeat the command.',
       });
     const text = changes.length > 0 ? editSettings(textOf(file), changes, file) : null;
@@ -125,13 +119,13 @@ export function applyChanges(intent: Intent, edits: TextEdit[] = []): Promise<Ap
     const done: typeof steps = [];
     try {
       for (const step of steps) {
-        writeEditedFile(step.document, step.after);
+        writeDocument(step.document, step.after);
         done.push(step);
       }
       if (text !== null) writeAtomic(file, text);
     } catch (error) {
       // Half of a verdict is a setting that was never tested.
-      for (const { document, before } of done) writeEditedFile(document, before);
+      for (const { document, before } of done) writeDocument(document, before);
       save(earlier);
       throw error;
     }
@@ -155,25 +149,25 @@ const reversalOf = ({ file, changes }: Application) =>
 export function undo(application: Application): Promise<{ changes: Change[]; edits: TextEdit[] }> {
   return withUserLock(() => {
     const { file, backup, written_sha256, applied_at, documents } = application;
-    refuseIfAppliedOver(application);
+    refuseIfOverlaid(application);
     const untouched = existsSync(file) && sha256(readFileSync(file)) === written_sha256;
     const changes = reversalOf(application);
     // All that can be refused is found before anything is written.
     const steps = documents.flatMap((document) => {
-      const edit = reversalOfFile(document);
+      const edit = reversalOfDocument(document);
       return edit ? [{ document, edit }] : [];
     });
     if (untouched && backup === null) rmSync(file);
     else if (untouched && backup && existsSync(backup)) writeAtomic(file, readFileSync(backup));
     else if (changes.length > 0) writeAtomic(file, editSettings(textOf(file), changes, file));
-    for (const { document, edit } of steps) writeEditedFile(document, edit.after);
+    for (const { document, edit } of steps) writeDocument(document, edit.after);
     save(listApplications().filter((other) => other.file !== file || other.applied_at !== applied_at));
     return { changes, edits: steps.map(({ edit }) => edit) };
   });
 }
 
 /** Undoing the later one afterwards would bring this one's value back, with no record of it. */
-function refuseIfAppliedOver(application: Application): void {
+function refuseIfOverlaid(application: Application): void {
   const touched = ({ file, changes, documents }: Application) => [
     ...changes.map(({ path }) => `${path.join('.')} in ${file}`),
     ...documents.map((document) => document.file),

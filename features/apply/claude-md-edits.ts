@@ -10,8 +10,9 @@ import { ExplainedError, InputError } from '../../core/errors.ts';
 import type { Arm } from '../../core/experiment/arm.ts';
 import { openImport } from '../../host/claude/claude-md.ts';
 import { claudeConfigDir, resolveUserPath } from '../../host/system/paths.ts';
-import type { Scope, Switch } from './settings-edits.ts';
-import { exactText, plainText, savedLike, splitBom, type TextEdit } from './text-files.ts';
+import { exactText } from './documents.ts';
+import { stepsByHand, type Scope, type Switch } from './proposal.ts';
+import { plainText, savedLike, splitBom, type TextEdit } from './text-edit.ts';
 
 /** An arm's CLAUDE.md, with the place of its source. */
 type Tested = NonNullable<Arm['claude_md']> & { file: string };
@@ -122,18 +123,4 @@ function open(file: string, edits: TextEdit[]): MemoryFile {
 
 function real(path: string): string {
   return existsSync(path) ? realpathSync(path) : path;
-}
-
-/** What the user must do to a CLAUDE.md where `apply` cannot make the edit. */
-export function stepsByHand({ baseline, candidate }: Switch): string[] {
-  const [from, to] = [baseline.claude_md, candidate.claude_md];
-  if (from?.text === to?.text) return [];
-  if (!to) return [`Stop using ${from?.source}.`];
-  const sameFile = from?.source === to.source;
-  const dropped = sameFile ? from.drop : [];
-  return [
-    ...(sameFile ? [] : [`Use ${to.source} as your CLAUDE.md.`]),
-    ...to.drop.filter((s) => !dropped.includes(s)).map((s) => `Delete "${s}" from ${to.source}.`),
-    ...dropped.filter((s) => !to.drop.includes(s)).map((s) => `Keep "${s}" in ${to.source}.`),
-  ];
 }

@@ -1,7 +1,6 @@
-import type { Context } from './context.ts';
+import { sumEstimates, type Context } from './context.ts';
 import type { Period } from './days.ts';
 import { countByEvent, type Hook } from './hooks.ts';
-import { sumEstimates } from './skills.ts';
 import type { Summary } from './summary.ts';
 import type { Tally } from './usage.ts';
 

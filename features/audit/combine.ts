@@ -1,7 +1,8 @@
 import * as z from 'zod';
-import type { Evidence } from './claims.ts';
+import type { Evidence } from './claims/check.ts';
 import type { Period } from './days.ts';
-import { Configuration, firstKeptDay, sumCounts, Summary, withRatios } from './summary.ts';
+import { Configuration, firstKeptDay, Summary } from './summary.ts';
+import { sumCounts, withRatios } from './totals.ts';
 
 /** `problem_count` is how many files, or hooks in them, could not be read. */
 export const MachineFigures = Summary.extend({ problem_count: z.number() });

@@ -1,6 +1,7 @@
 import { BYTES_PER_TOKEN } from '../../core/claude/setup/request.ts';
 import { describePeriod } from './days.ts';
-import { CONFIGURATION_LABELS, countHooks, TOTAL_LABELS, type Summary } from './summary.ts';
+import { CONFIGURATION_LABELS, countHooks, type Summary } from './summary.ts';
+import { TOTAL_LABELS } from './totals.ts';
 
 /** One number of an audit, under the name that claims use for it. */
 export interface Figure {

@@ -9,7 +9,7 @@ import type { Results } from '../../core/evidence/results.ts';
 import { parseExperiment } from '../../core/experiment/experiment.ts';
 import { shellQuote } from '../../core/text.ts';
 import { listPrices } from '../../host/claude/prices.ts';
-import { askWhatLoads } from '../../host/claude/setup/loaded.ts';
+import { askEveryday } from '../../host/claude/setup/everyday.ts';
 import { scanTranscripts } from '../../host/claude/transcripts/scan.ts';
 import { approvingStudy, standingRun } from '../../host/machine/standing.ts';
 import { machineName } from '../../host/machine/worker.ts';
@@ -18,17 +18,20 @@ import { readUserText } from '../../host/system/files.ts';
 import { maskKeys } from '../../host/system/keys.ts';
 import { claudeConfigDir, FIXTURES_DIR, PACKAGE_DIR, resolveUserPath } from '../../host/system/paths.ts';
 import { taskFoldersIn } from '../../host/tasks/definition.ts';
-import { advise, leastUsed } from './advice.ts';
+import { advise } from './advice/index.ts';
+import { leastUsed } from './advice/unused-parts.ts';
 import { assembleAudit, type Audit } from './audit.ts';
-import type { Evidence } from './claims.ts';
-import { listPlugins, readSettingsFiles } from './configuration.ts';
-import { askClient, measureContext, noteUnasked } from './context.ts';
+import type { Evidence } from './claims/check.ts';
 import { cachedLocalDay, includesDay, type Period } from './days.ts';
-import { findHooks } from './hooks.ts';
+import { listPriceOf } from './list-price.ts';
 import { projectSaving } from './projection.ts';
-import type { MachineAudit } from './report/reports.ts';
+import type { MachineAudit } from './report/machine.ts';
+import { askClient, measureContext, noteUnasked } from './setup/context.ts';
+import { takeCensus } from './setup/hooks.ts';
+import { listPlugins } from './setup/plugins.ts';
+import { readSetup } from './setup/setup.ts';
 import { measureTrims } from './trim-skills.ts';
-import { listPriceOf, tally } from './usage.ts';
+import { tally } from './usage.ts';
 
 /** The client's default for `cleanupPeriodDays`. */
 const RETENTION_DAYS = 30;
@@ -39,7 +42,7 @@ export async function auditMachine(project: string | null, period: Period): Prom
 }
 
 async function measure(project: string | null, period: Period) {
-  const setup = readSettingsFiles(project);
+  const setup = readSetup(project);
   const plugins = listPlugins(setup);
   const [asked, sources] = await Promise.all([
     askClient(project).catch((error: unknown) => noteUnasked(error, setup.problems)),
@@ -52,7 +55,7 @@ async function measure(project: string | null, period: Period) {
     time_zone: Intl.DateTimeFormat().resolvedOptions().timeZone,
     home: homedir(),
     project,
-    hook_census: findHooks(setup, plugins),
+    hook_census: takeCensus(setup, plugins),
     hooks_disabled: setup.merged.disableAllHooks ?? false,
     context: measureContext(setup, plugins, asked, calls),
     retention_days: setup.merged.cleanupPeriodDays ?? RETENTION_DAYS,
@@ -70,16 +73,16 @@ export async function auditWithAdvice(projectDir: string, period: Period): Promi
   const orNote = <Result>(work: Promise<Result>, lost: string) =>
     work.catch((error: unknown) => void audit.problems.push(`${lost} ${explain(error).message}`));
   const [prices, trims, dropped] = await Promise.all([
-    asked && orNote(listPrices(asked.query.client, models), 'There are no list prices.'),
+    asked && orNote(listPrices(asked.asking.client, models), 'There are no list prices.'),
     asked && orNote(measureTrims(asked, audit.context.skills), 'Trimming skills could not be tried.'),
     asked && unused.length > 0
       ? orNote(
-          askWhatLoads({ ...asked.query, settings: settingsWithout(unused) }),
+          askEveryday({ ...asked.asking, settings: settingsWithout(unused) }),
           'Turning parts off could not be tried.',
         )
       : undefined,
   ]);
-  const inputs = {
+  const means = {
     studies,
     suite: builtInSuite(),
     launcher: launcher(),
@@ -87,9 +90,9 @@ export async function auditWithAdvice(projectDir: string, period: Period): Promi
     trimSaving: trims?.saved,
     dropping: asked &&
       dropped && {
-        ...asked.loaded,
+        ...asked.everyday,
         parts: unused,
-        saving: asked.loaded.request.tokens - dropped.request.tokens,
+        saving: asked.everyday.request.tokens - dropped.request.tokens,
       },
   };
   return {
@@ -97,7 +100,7 @@ export async function auditWithAdvice(projectDir: string, period: Period): Promi
     verified: true,
     ...audit,
     list_price: prices ? listPriceOf(sources, period, prices) : null,
-    advice: advise(audit, inputs),
+    advice: advise(audit, means),
     projections: studies.flatMap((study) => projectSaving(study, audit) ?? []),
   };
 }

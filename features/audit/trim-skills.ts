@@ -2,11 +2,13 @@ import { readFileSync, realpathSync } from 'node:fs';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY, OMIT_HEADERS } from 'diff';
 import { readFrontMatter } from '../../core/claude/front-matter.ts';
 import { BYTES_PER_TOKEN, estimateTokens } from '../../core/claude/setup/request.ts';
-import { askWhatLoads } from '../../host/claude/setup/loaded.ts';
+import { askEveryday } from '../../host/claude/setup/everyday.ts';
 import { maskKeys } from '../../host/system/keys.ts';
-import { listPlugins, readSettingsFiles } from './configuration.ts';
-import { askClient, type ClientAnswer } from './context.ts';
-import { listSkills, NOT_LISTED, type Listing } from './skills.ts';
+import type { Listing } from './context.ts';
+import { askClient, type Asked } from './setup/context.ts';
+import { listPlugins } from './setup/plugins.ts';
+import { readSetup } from './setup/setup.ts';
+import { listSkills, NOT_LISTED } from './setup/skills.ts';
 
 export const KEPT_CHARACTERS = 250;
 /** A shorter tail is not worth an edit. */
@@ -84,8 +86,8 @@ function splitDescription(description: string): [head: string, tail: string] {
 export async function planSkillTrims(
   projectDir: string,
 ): Promise<{ skills: TrimmedSkill[]; saved: number | null }> {
-  const [setup, asked] = [readSettingsFiles(projectDir), await askClient(projectDir).catch(() => undefined)];
-  const listings = listSkills(setup, listPlugins(setup), asked?.loaded.listed ?? []);
+  const [setup, asked] = [readSetup(projectDir), await askClient(projectDir).catch(() => undefined)];
+  const listings = listSkills(setup, listPlugins(setup), asked?.everyday.listed ?? []);
   if (asked) return measureTrims(asked, listings);
   const edits = await editsOf(
     listings.map((listing) => ({ ...listing, enabled: listing.disabled_because === NOT_LISTED })),
@@ -113,13 +115,13 @@ async function editsOf(listings: Listing[]) {
 
 /** `saved` may be 0 or less: the client fills a list that is over its cap with other descriptions. */
 export async function measureTrims(
-  { query, loaded }: ClientAnswer,
+  { asking, everyday }: Asked,
   listings: Listing[],
 ): Promise<{ skills: TrimmedSkill[]; saved: number }> {
   const edits = await editsOf(listings);
   if (edits.length === 0) return { skills: [], saved: 0 };
-  const { request, listed } = await askWhatLoads({
-    ...query,
+  const { request, listed } = await askEveryday({
+    ...asking,
     skills: Object.fromEntries(edits.map(({ name, after }) => [name, after])),
   });
   const skills = edits.map(({ name, estimated_tokens, path, patch }) => {
@@ -130,7 +132,7 @@ export async function measureTrims(
       estimated_tokens_saved: Math.max(0, estimated_tokens - estimateTokens(entry)),
     };
   });
-  return { skills, saved: loaded.request.tokens - request.tokens };
+  return { skills, saved: everyday.request.tokens - request.tokens };
 }
 
 /** A smaller saving is the client's rounding at its cap, or not worth an edit. */

@@ -1,6 +1,5 @@
 import { dirname } from 'node:path';
 import { parseExperiment } from '../../core/experiment/experiment.ts';
-import { findRule } from '../../core/rules/index.ts';
 import {
   clientCopies,
   copyBefore,
@@ -37,9 +36,7 @@ export async function copiesToCompare(projectDir: string): Promise<Map<string, s
 
 /** The version that each experiment's latest study ran on. */
 function clientsStudiedIn(projectDir: string): string[] {
-  const studies = listRuns(projectDir).filter(
-    ({ record }) => findRule(record.rule)?.extensible && !record.rehearsal,
-  );
+  const studies = listRuns(projectDir).filter(({ record }) => record.rule === 'study' && !record.rehearsal);
   const latest = new Map(
     studies.filter(({ run }) => run.hasAttempts()).map(({ run, record }) => [record.experiment, run]),
   );

@@ -1,19 +1,12 @@
-import { lstatSync } from 'node:fs';
-import { join } from 'node:path';
 import * as z from 'zod';
-import { InputError } from '../../core/errors.ts';
 import type { Results } from '../../core/evidence/results.ts';
 import { describeArm } from '../../core/experiment/arm.ts';
 import { armsOf } from '../../core/experiment/plan.ts';
 import { sha256 } from '../../core/hash.ts';
-import { openYaml } from '../../core/input/yaml-file.ts';
-import { Name } from '../../core/names.ts';
 import { Counts, countsOf, perCounter, type Counter } from '../../core/rules/style/counters.ts';
 import { finishedPairs } from '../../core/rules/style/schedule.ts';
 import { momentsOf } from '../../core/rules/style/statistics.ts';
 import { Terms } from '../../core/rules/style/terms.ts';
-import { foldName } from '../../host/run/experiments.ts';
-import { listFolder, readUserText, writeJson } from '../../host/system/files.ts';
 
 /** What one arm's replies were like. It holds counts only: no prompt, reply or CLAUDE.md. */
 export const Fingerprint = z.object({
@@ -66,49 +59,4 @@ export function summarise(fingerprint: Fingerprint) {
   const { run_id, arm, setting, client_version, rehearsal, replies } = fingerprint;
   const prompts = Object.keys(replies).length;
   return { run_id, arm, setting, client_version, rehearsal, prompts, means: meansOf(fingerprint) };
-}
-
-/** Profiles lie beside the experiments, where they can be committed and shared. */
-function profilePath(projectDir: string, name: string): string {
-  const folded = Name.safeParse(foldName(name));
-  if (folded.success) return join(projectDir, 'profiles', `${folded.data}.json`);
-  throw new InputError({
-    problem: `"${name}" cannot name a profile.`,
-    remedy: `${folded.error.issues[0]?.message}.`,
-  });
-}
-
-/** Each profile's file by name. */
-export function listProfiles(projectDir: string): Map<string, string> {
-  const folder = join(projectDir, 'profiles');
-  const files = listFolder(folder).filter((file) => /^[^.].*\.json$/i.test(file));
-  return new Map(files.map((file) => [foldName(file.replace(/\.json$/i, '')), join(folder, file)]));
-}
-
-export function readProfile(projectDir: string, name: string): Profile {
-  const known = listProfiles(projectDir);
-  const path = known.get(foldName(name));
-  if (path) return openYaml(readUserText(path), path).read(Profile);
-  throw new InputError({
-    problem: `There is no profile "${name}". The profiles here are: ${[...known.keys()].join(', ') || 'none'}.`,
-    remedy: 'Save one with `calibrate profile save NAME`.',
-  });
-}
-
-/** Gives the file's path. */
-export function saveProfile(
-  projectDir: string,
-  name: string,
-  fingerprint: Fingerprint,
-  replace: boolean,
-): string {
-  const path = listProfiles(projectDir).get(foldName(name)) ?? profilePath(projectDir, name);
-  if (lstatSync(path, { throwIfNoEntry: false }) && !replace) {
-    throw new InputError({
-      problem: `${path} exists already.`,
-      remedy: 'Choose another name, or add --force to replace it.',
-    });
-  }
-  writeJson(path, { format: 1, ...fingerprint } satisfies Profile);
-  return path;
 }

@@ -8,7 +8,7 @@ import { configPath } from '../../host/system/paths.ts';
 export const environmentPath = () => configPath('service.env');
 
 const CARRIED =
-  /^(TEMPORAL_\w+|CALIBRATE_(TEMPORAL|BWRAP|SOCAT|RG|UI_URL)|XDG_(CONFIG|DATA|CACHE)_HOME|LANG|LC_ALL)$/;
+  /^(TEMPORAL_\w+|CALIBRATE_(TEMPORAL|BWRAP|SOCAT|RG|UI_URL|KEY)|XDG_(CONFIG|DATA|CACHE)_HOME|LANG|LC_ALL)$/;
 const NAMES_A_PATH = /_(PATH|DIR|FILE|CERTS|CERT)$|^CLAUDE_CODE_CLIENT_KEY$/;
 const FROM_NPM = /\/node_modules\/\.bin$|\/node-gyp-bin$/;
 

@@ -1,9 +1,12 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { execa } from 'execa';
 import which from 'which';
-import { ExplainedError } from '../../core/errors.ts';
+import { ExplainedError, type Cause } from '../../core/errors.ts';
+import { shellQuote } from '../../core/text.ts';
 import { configuredServer } from '../../host/machine/server-address.ts';
-import { TUNNEL_ADDRESS, tunnelArguments } from '../../host/machine/tunnel.ts';
+import { isKey, keyPath } from '../../host/machine/signing.ts';
+import { sshOptions, TUNNEL_ADDRESS, tunnelArguments } from '../../host/machine/tunnel.ts';
 import { liveWorker } from '../../host/machine/worker.ts';
 import { writeAtomic } from '../../host/system/files.ts';
 import { dataPath, PACKAGE_DIR } from '../../host/system/paths.ts';
@@ -94,4 +97,40 @@ function findSsh(): string {
     problem: '--via needs ssh, which is not on PATH.',
     remedy: 'Install an OpenSSH client.',
   });
+}
+
+/** Prints the key that the other machine's service was given, else the one in its configuration folder. */
+const PRINT_KEY = [
+  'for folder in "$HOME/Library/Preferences" "${XDG_CONFIG_HOME:-$HOME/.config}"; do',
+  'sed -n "s/^export CALIBRATE_KEY=//p" "$folder/effort-calibrator/service.env"; cat "$folder/effort-calibrator/key";',
+  'done 2>/dev/null',
+].join(' ');
+
+/** Takes the key of the machine at the far end of a tunnel, so that each obeys the other's requests. Gives any fault. */
+export async function fetchKey(destination: string): Promise<Cause[]> {
+  if (process.env['CALIBRATE_KEY']) return [];
+  const { stdout, stderr } = await execa(
+    findSsh(),
+    [...sshOptions(), destination, `sh -c ${shellQuote(PRINT_KEY)}`],
+    {
+      stdin: 'ignore',
+      timeout: 30_000,
+      reject: false,
+    },
+  );
+  const key = stdout
+    .split('\n')
+    .map((line) => line.trim())
+    .find(isKey);
+  if (key) writeAtomic(keyPath(), `${key}\n`, 0o600);
+  const said = stderr.trim().split('\n').at(-1);
+  return key
+    ? []
+    : [
+        {
+          problem: `The key of ${destination} could not be fetched${said ? ` (${said})` : ''}, so each machine will refuse the other's requests.`,
+          remedy:
+            'Run `calibrate service install` there with this release, check that ssh needs no prompt, and install here again.',
+        },
+      ];
 }

@@ -13,6 +13,8 @@ const Memory = z.object({
   due: z.string().nullable().default(null),
   rehearsed: z.string().nullable().default(null),
   attempted: z.string().nullable().default(null),
+  /** A request to watch that was signed before this is void. */
+  stopped_ms: z.number().default(0),
   /** The last notification of each kind, so that an hourly tick does not repeat it. */
   told: z.record(z.string(), z.string()).default({}),
 });
@@ -32,6 +34,10 @@ export function recall(watched: Watched): Memory {
 
 export function remember(watched: Watched, changes: Partial<Memory>): void {
   writeJson(memoryPath(watched), { ...recall(watched), ...changes });
+}
+
+export function markStopped(watched: Watched, atMs: number): void {
+  remember(watched, { stopped_ms: Math.max(atMs, recall(watched).stopped_ms) });
 }
 
 /** `occasion` tells one piece of news from the next of its kind. */

@@ -1,6 +1,5 @@
 import { ExplainedError } from '../../core/errors.ts';
 import { daysBetween } from '../../core/input/date.ts';
-import { ruleNamed } from '../../core/rules/index.ts';
 import { countingCaveat } from '../../core/rules/style/counters.ts';
 import type { MachineAnswer } from '../../core/run/machines.ts';
 import { plural } from '../../core/text.ts';
@@ -69,7 +68,7 @@ export async function tellOfAnswer(runOptions: RunOptions, answer: MachineAnswer
     const message = `It had been ${decisions.at(-2)}${caveat}. ${answer.summary.summary} See \`calibrate report ${run_id}\`.`;
     return notifyOnce(watched, { kind: 'style', title, message }, run_id);
   }
-  if (!ruleNamed(runOptions.loaded.experiment.rule).smokeTest || !isThirdKeepAfterUse(decisions)) return;
+  if (runOptions.loaded.experiment.rule !== 'quick' || !isThirdKeepAfterUse(decisions)) return;
   const title = `${runOptions.loaded.name} on ${runOptions.machine}: ${decision} three times in a row`;
   await notifyOnce(
     watched,

@@ -1,6 +1,6 @@
 import { ExplainedError } from '../../core/errors.ts';
+import { mostTrials } from '../../core/forecast/forecast.ts';
 import { hashValue } from '../../core/hash.ts';
-import { ruleNamed } from '../../core/rules/index.ts';
 import { runCommand } from '../../core/run/run.ts';
 import { keepForComparison, locateClient } from '../../host/claude/executable.ts';
 import { conditionsNow, conditionsOf, whatDiffers } from '../../host/machine/freshness.ts';
@@ -11,7 +11,7 @@ import { unfinishedRun } from '../../host/run/list.ts';
 import { openRun, type RunOptions } from '../../host/run/open.ts';
 import { changedSetup, withOwnSetup } from '../../host/run/own-setup.ts';
 import type { Run } from '../../host/run/run.ts';
-import { raiseCap, weeklyCapWait } from '../../host/run/weekly-cap.ts';
+import { raiseCap, weeklyCapWait } from '../../host/run/spending.ts';
 import { openSandbox } from '../../host/system/sandbox/folders.ts';
 import { whatChanged } from './history.ts';
 import { summariseChanges } from './report.ts';
@@ -56,7 +56,7 @@ export async function probe(runOptions: RunOptions): Promise<Probe> {
   const recalibration = recalibrationFor(runOptions, standing);
   if (!recalibration) return byHand(changes);
   const plan = draftPlan(await withOwnSetup(recalibration));
-  const wait = weeklyCapWait(attempted === due ? 1 : ruleNamed(plan.rule).forecast(plan).maxTrials);
+  const wait = weeklyCapWait(attempted === due ? 1 : mostTrials(plan));
   if (wait) throw new ExplainedError({ problem: wait.reason, remedy: raiseCap() });
   remember(watched, { due });
   const news =
@@ -109,7 +109,7 @@ function refuseUsersRun(unfinished: Run | undefined): void {
 /** The run that a change calls for. Repeating a study until it wins would void its guarantee, so none ever is. */
 function recalibrationFor(runOptions: RunOptions, standing: Run | undefined): RunOptions | undefined {
   const { name, experiment } = runOptions.loaded;
-  if (!standing && !ruleNamed(experiment.rule).smokeTest) {
+  if (!standing && experiment.rule !== 'quick') {
     throw new ExplainedError({
       problem: `${name} has no verdict to watch yet.`,
       remedy: `Run \`calibrate run ${name}\` first.`,

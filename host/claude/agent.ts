@@ -1,7 +1,8 @@
 // All that a run needs of Claude Code. Another coding agent would be another folder that offers the same.
-import { reserveWait } from '../../core/claude/allowance.ts';
+import { windowsOf } from '../../core/claude/allowance.ts';
 import { ExplainedError } from '../../core/errors.ts';
 import type { Arm, ArmSpec } from '../../core/experiment/arm.ts';
+import type { PlanWindow } from '../../core/run/allowance.ts';
 import type { Exchange, ModelStep } from '../../core/run/trial.ts';
 import { spendingKeyCauses } from './api-key.ts';
 import { readArm, refuseKeysInClaudeMd } from './claude-md.ts';
@@ -10,6 +11,7 @@ import { pinClient, type Client } from './executable.ts';
 import { openRoutes } from './login.ts';
 import { presentParts, readSetup } from './setup/snapshot.ts';
 import {
+  askUsage,
   ATTESTATION_FILE,
   attestationPath,
   creditsCauses,
@@ -35,14 +37,12 @@ export interface Agent {
   presentParts: typeof presentParts;
   /** The executable for a new run: a copy that no upgrade touches, where one can be made. */
   pin(client: Client): Promise<Client>;
-  /** Asked before each paid trial. Throws if the call could cost money unasked, and gives any wait that keeps the reserve. */
-  guardSpending(asked: {
-    metered?: boolean | undefined;
-    creditsEnabled: boolean;
-    reservePercent: number;
-  }): { reason: string; untilMs: number } | undefined;
-  /** How full the plan's weekly window is, from 0 to 1, if the client has said. */
-  weeklyUse(): number | undefined;
+  /** Asks for the plan's usage, unless that was done lately and not before `sinceMs`. Free. */
+  askUsage(client: Client, sinceMs: number): Promise<void>;
+  /** The plan's windows that bind this model, as last reported. */
+  windows(model: string): PlanWindow[];
+  /** Throws if a call could cost money unasked. */
+  requireRoute(asked: { metered?: boolean | undefined; creditsEnabled: boolean }): void;
   /** Runs one session to its end. */
   launch(job: Job): Promise<Ended>;
   /** How a session ended, from its stored output alone. */
@@ -59,12 +59,12 @@ export const agent: Agent = {
   readSetup,
   presentParts,
   pin: pinClient,
-  guardSpending({ metered, creditsEnabled, reservePercent }) {
+  askUsage,
+  windows: (model) => windowsOf(readAllowance(), model),
+  requireRoute({ metered, creditsEnabled }) {
     const causes = [...openRoutes(), ...(metered ? spendingKeyCauses() : creditsCauses(creditsEnabled))];
     if (causes.length > 0) throw new ExplainedError(...causes);
-    return metered ? undefined : reserveWait(readAllowance(), reservePercent, Date.now());
   },
-  weeklyUse: () => readAllowance().windows['seven_day']?.utilization,
   launch: launchTrial,
   read: readTrial,
   readSteps,

@@ -12,7 +12,7 @@ import { loginEnvironment, meteredEnvironment } from './launch.ts';
 import { checkLogin, openRoutes } from './login.ts';
 import { unpricedModels } from './prices.ts';
 import { trialShell } from './rehearsal/proof.ts';
-import { attestationPath, creditsCauses, readAttestation } from './subscription.ts';
+import { askUsage, attestationPath, creditsCauses, readAttestation } from './subscription.ts';
 
 export interface Subject {
   projectDir: string;
@@ -74,7 +74,7 @@ export async function examineMachine(subject: Subject): Promise<Examination> {
     : undefined;
   if (metered) await check('API key', storedKeyCauses, faults);
   if (!rehearsal) await check('Routes', openRoutes, faults);
-  if (usesLogin) await check('Routes', () => creditsCauses(subject.creditsEnabled), faults);
+
   const [client, sandbox] = await Promise.all([
     check('Client', () => chooseClient(subject)),
     check('Sandbox programs', () => openSandbox(subject.projectDir)),
@@ -100,6 +100,12 @@ export async function examineMachine(subject: Subject): Promise<Examination> {
         ({ causes }) => causes,
       ),
     ...[...clients].map(async (each) => each && usesLogin && check('Login', () => checkLogin(each), faults)),
+    usesLogin &&
+      check(
+        'Routes',
+        async () => client && (await askUsage(client, Date.now())),
+        () => creditsCauses(subject.creditsEnabled),
+      ),
     ...subject.arms.map(async (arm) => {
       const own = clientOf(arm);
       if (!own || !sandbox) return;

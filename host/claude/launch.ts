@@ -1,16 +1,15 @@
-import { existsSync, mkdirSync, readFileSync, realpathSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { FAMILIES_ON_EVERY_PLAN } from '../../core/claude/attestation.ts';
 import { clientArguments, type Launch } from '../../core/claude/launch.ts';
 import { PASSED_THROUGH } from '../../core/claude/routes.ts';
-import { ExplainedError } from '../../core/errors.ts';
 import { launchOf, type ArmSetting } from '../../core/experiment/arm.ts';
 import { shellQuote } from '../../core/text.ts';
-import { configPath } from '../system/paths.ts';
 import { clientTmpOf, type Sandbox, type Workspace } from '../system/sandbox/folders.ts';
 import { keyHelper } from './api-key.ts';
 import { onDemandCallbacks, type Callbacks } from './setup/on-demand.ts';
 import { layOutSetup, type OpenSetup } from './setup/stage.ts';
+import { loginToken } from './token.ts';
 
 type Environment = Record<string, string>;
 
@@ -18,8 +17,6 @@ type Environment = Record<string, string>;
 const INHERITED = ['HOME', 'USER', 'LOGNAME', 'PATH', 'LANG', 'LC_ALL', 'LC_CTYPE', 'TMPDIR', 'TZ'];
 
 export const SECRET_VARIABLES = ['CLAUDE_CODE_OAUTH_TOKEN', 'ANTHROPIC_API_KEY'];
-
-export const tokenPath = () => configPath('oauth-token');
 
 export function baseEnvironment(): Environment {
   return {
@@ -37,7 +34,8 @@ export function baseEnvironment(): Environment {
 
 /** The allow-list for a client that uses the user's login. */
 export function loginEnvironment(): Environment {
-  return { ...baseEnvironment(), ...storedToken(), ...pick(PASSED_THROUGH) };
+  const token = loginToken();
+  return { ...baseEnvironment(), ...pick(PASSED_THROUGH), ...(token && { CLAUDE_CODE_OAUTH_TOKEN: token }) };
 }
 
 /** With a folder of its own and no token, the client has no login that could pay in the key's place. */
@@ -58,18 +56,6 @@ export function scriptedEnvironment(apiUrl: string, home: string): Environment {
     HTTPS_PROXY: apiUrl,
     NO_PROXY: '127.0.0.1',
   };
-}
-
-function storedToken(): Environment {
-  const path = tokenPath();
-  if (!existsSync(path)) return {};
-  if (statSync(path).mode & 0o077) {
-    throw new ExplainedError({
-      problem: `Others can read the token in ${path}.`,
-      remedy: `Run: chmod 600 ${shellQuote(path)}`,
-    });
-  }
-  return { CLAUDE_CODE_OAUTH_TOKEN: readFileSync(path, 'utf8').trim() };
 }
 
 function pick(names: string[]): Environment {

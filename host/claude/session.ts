@@ -21,6 +21,8 @@ export interface SessionOptions extends TimeLimits {
   messages: string[];
   /** The client is asked its cost after each reply. Its own flag for this would show the model a countdown. */
   maxCostUsd?: number;
+  /** What is left of the run's cap, if that may not hold this session. */
+  budgetUsd?: number | undefined;
   /** Sees the handshake's answers. If it finds any fault, no message is sent. */
   approve(answers: Record<string, unknown>): Cause[];
   /** Gets the output before it is acted on. */
@@ -106,8 +108,13 @@ async function converse(
     session.refusals = [...options.approve(observer.answers), ...(hidesCost ? [NO_COST] : [])];
     return session.refusals.length > 0 ? close() : sendNext();
   };
+  let [spentUsd, dearestReplyUsd] = [0, 0];
   const keepCap = (event: ClientEvent, capUsd: number) => {
-    if ((costIn(observer.answers[COST_QUESTION]) ?? 0) >= capUsd) cut('cost');
+    const costUsd = costIn(observer.answers[COST_QUESTION]) ?? 0;
+    [spentUsd, dearestReplyUsd] = [costUsd, Math.max(dearestReplyUsd, costUsd - spentUsd)];
+    if (spentUsd >= capUsd) cut('cost');
+    // Room for two replies, since the next may be on its way already.
+    else if (spentUsd + 2 * dearestReplyUsd > (options.budgetUsd ?? Infinity)) cut('budget');
     if (endsReply(event) && !closing) child.stdin.write(controlRequest(COST_QUESTION));
   };
 
@@ -173,5 +180,5 @@ export function standingCutoff(
   messageCount: number,
 ): Cutoff | null {
   const succeeded = observer.results[messageCount - 1]?.is_error === false && !observer.mayWake;
-  return succeeded && (cutoff === 'interrupted' || cutoff === 'cost') ? null : cutoff;
+  return succeeded && ['interrupted', 'cost', 'budget'].includes(cutoff ?? '') ? null : cutoff;
 }

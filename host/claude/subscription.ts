@@ -1,13 +1,19 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { Allowance, UNKNOWN_ALLOWANCE, withReport } from '../../core/claude/allowance.ts';
+import { Allowance, UNKNOWN_ALLOWANCE, withReport, withUsage } from '../../core/claude/allowance.ts';
 import { parseAttestation, type Attestation, type Freshness } from '../../core/claude/attestation.ts';
-import type { RateLimit } from '../../core/claude/events.ts';
+import { controlRequest, type RateLimit } from '../../core/claude/events.ts';
+import { STREAM_FLAGS } from '../../core/claude/launch.ts';
+import { StreamObserver } from '../../core/claude/observer.ts';
 import { ExplainedError, type Cause } from '../../core/errors.ts';
 import { localDate } from '../../core/input/date.ts';
 import { readJsonIfPresent, readUserText, writeJson } from '../system/files.ts';
 import { configPath, dataPath } from '../system/paths.ts';
+import { runBounded } from '../system/process.ts';
 import { readUserSettings } from '../system/settings.ts';
+import { sameClient, type Client } from './executable.ts';
+import { loginEnvironment } from './launch.ts';
+import { openRoutes, withLogin } from './login.ts';
 
 export const ATTESTATION_FILE = 'access-attestation.json';
 
@@ -30,20 +36,44 @@ export function readAttestation(path: string, freshness = freshnessNow()): Attes
   });
 }
 
-const path = () => dataPath('allowance.json');
+const allowancePath = () => dataPath('allowance.json');
 
 export function readAllowance(): Allowance {
-  return readJsonIfPresent(path(), Allowance) ?? UNKNOWN_ALLOWANCE;
+  return readJsonIfPresent(allowancePath(), Allowance) ?? UNKNOWN_ALLOWANCE;
 }
 
 export function recordRateLimit(report: RateLimit): void {
-  writeJson(path(), withReport(readAllowance(), report));
+  writeJson(allowancePath(), withReport(readAllowance(), report, Date.now()));
 }
 
-/** The user says that credits are off. Only another call can show whether they are. */
+const ASK_EVERY_MS = 15 * 60_000;
+
+/** Asks the client for the plan's usage and credits, which calls no model. `sinceMs` is how recent an answer will do. */
+export async function askUsage(client: Client, sinceMs = 0): Promise<void> {
+  if (readAllowance().asked_at_ms >= Math.max(sinceMs, Date.now() - ASK_EVERY_MS) || openRoutes().length > 0)
+    return;
+  const { path } = await sameClient(client, false);
+  // That variable would block the request.
+  const { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: _, ...env } = loginEnvironment();
+  const { stdout } = await withLogin(() =>
+    runBounded([path, '--restricted', '--strict-mcp-config', '--no-session-persistence', ...STREAM_FLAGS], {
+      cwd: '/',
+      env: { ...env, DISABLE_TELEMETRY: '1', DISABLE_ERROR_REPORTING: '1' },
+      input: controlRequest('get_usage', { skip_behaviors: true }),
+      timeoutMs: 60_000,
+      sweep: false,
+    }),
+  );
+  const observer = new StreamObserver();
+  for (const line of stdout.split('\n')) observer.observe(line);
+  writeJson(allowancePath(), withUsage(readAllowance(), observer.answers['get_usage'], Date.now()));
+}
+
+/** The user says that credits are off. The client is asked again before anything is spent. */
 export function forgetCreditsSeen(): void {
   const allowance = readAllowance();
-  if (allowance.credits_seen_enabled) writeJson(path(), { ...allowance, credits_seen_enabled: false });
+  if (allowance.credits_seen_enabled)
+    writeJson(allowancePath(), { ...allowance, credits_seen_enabled: false, asked_at_ms: 0 });
 }
 
 export function creditsCauses(knowingly: boolean): Cause[] {

@@ -7,7 +7,7 @@ import type { Snapshot } from '../../core/claude/setup/parts.ts';
 import { StepReader } from '../../core/claude/steps.ts';
 import type { Cause } from '../../core/errors.ts';
 import { Arm } from '../../core/experiment/arm.ts';
-import { Limits } from '../../core/experiment/plan.ts';
+import type { Limits } from '../../core/experiment/limits.ts';
 import { Usage, type ModelStep } from '../../core/run/trial.ts';
 import { forEachLine, lineSplitter } from '../system/lines.ts';
 import type { Sandbox, Workspace } from '../system/sandbox/folders.ts';
@@ -32,7 +32,8 @@ export interface Job {
   workspace: Workspace;
   messages: string[];
   limits: Limits;
-  maxCostUsd: number;
+  /** What is left of the run's cap, if that may not hold a whole trial. */
+  budgetUsd: number | undefined;
   /** In a rehearsal, what the scripted model does. */
   script: ModelScript | null;
   /** The client's output goes to files whose paths begin with this. */
@@ -93,7 +94,8 @@ async function launchWith(job: Job, setup: OpenSetup | undefined): Promise<Ended
       script ? invocation : { ...invocation, command: keepingAwake(invocation.command) },
       {
         messages,
-        maxCostUsd: job.maxCostUsd,
+        maxCostUsd: limits.max_trial_cost_usd,
+        budgetUsd: job.budgetUsd,
         timeoutMs: limits.timeout_seconds * 1000 * messages.length,
         idleMs: limits.idle_seconds * 1000,
         signal: job.signal,

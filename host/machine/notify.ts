@@ -5,7 +5,7 @@ import which from 'which';
 import * as z from 'zod';
 import { messageOf } from '../../core/errors.ts';
 import { FORMAT } from '../../core/input/format.ts';
-import { printable } from '../../core/text.ts';
+import { printable } from '../../core/printable.ts';
 import { readCached, writeJson } from '../system/files.ts';
 import { dataPath } from '../system/paths.ts';
 import { runBounded } from '../system/process.ts';

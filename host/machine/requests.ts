@@ -6,6 +6,7 @@ import { loadExperiment, type LoadedExperiment } from '../run/experiments.ts';
 import type { RunOptions } from '../run/open.ts';
 import { knownProjects, projectName } from '../run/projects.ts';
 import type { Run } from '../run/run.ts';
+import { withoutWaivers } from '../run/spending.ts';
 import { assignToWorker } from './worker.ts';
 
 /** The folders that a request's project can mean: those of that name, else the one that the worker was started in. */
@@ -67,7 +68,7 @@ export async function acceptRequest(
     });
   }
   try {
-    run.send({ type: 'ask', asked: { origin, ...(origin === 'schedule' && { credits_enabled: false }) } });
+    run.send({ type: 'ask', asked: { origin, ...withoutWaivers(run) } });
     assignToWorker(run, asker);
   } finally {
     lock.release();

@@ -1,32 +1,38 @@
 import { existsSync } from 'node:fs';
-import { InputError } from '../../core/errors.ts';
-import { isRevoked } from '../../core/rules/canary/statistic.ts';
-import { findRule, ruleNamed } from '../../core/rules/index.ts';
-import type { Rule } from '../../core/rules/rule.ts';
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { ExplainedError, InputError } from '../../core/errors.ts';
+import type { Results } from '../../core/evidence/results.ts';
+import { parseExperiment } from '../../core/experiment/experiment.ts';
+import { isRevoked } from '../../core/rules/canary/history.ts';
+import { solvesForNoMore } from '../../core/rules/study/evidence.ts';
+import { observationsOf, replay, testsOf } from '../../core/rules/study/sequence.ts';
+import { StudyTerms } from '../../core/rules/study/terms.ts';
+import { requireEnoughTasks } from '../../core/rules/suite.ts';
 import type { RunSummary } from '../../core/run/run.ts';
 import { keepDecision } from '../../core/run/verdict.ts';
 import { listRuns, pastRuns, validRuns } from '../run/list.ts';
 import type { RunOptions } from '../run/open.ts';
 import { Run } from '../run/run.ts';
+import { readUserText } from '../system/files.ts';
+import { FIXTURES_DIR } from '../system/paths.ts';
 
 /** The run with the latest valid verdict. A smoke test or a ladder never displaces another rule's. */
 export function standingRun(projectDir: string, experiment: string): Run | undefined {
   const runs = validRuns(projectDir, experiment);
-  const displaces = ({ smokeTest, describesOnly }: Rule) => !smokeTest && !describesOnly;
-  return (runs.findLast(({ record }) => displaces(ruleNamed(record.rule))) ?? runs.at(-1))?.run;
+
+  return (runs.findLast(({ record }) => !['quick', 'compare'].includes(record.rule)) ?? runs.at(-1))?.run;
 }
 
 /** What a standing run's verdict comes to, given the later runs that were cancelled or whose folders are gone. */
 export function standingVerdict(run: Run): RunSummary | undefined {
   const { summary, at } = run.status();
   const plan = run.plan();
-  if (!summary?.approved || !plan || ruleNamed(plan.rule).smokeTest) return summary ?? undefined;
+  if (!summary?.approved || !plan || plan.rule === 'quick') return summary ?? undefined;
 
   const past = pastRuns(run.projectDir);
   const later = past
-    .filter(
-      (other) => other.plan.experiment === plan.experiment && findRule(other.plan.rule)?.approval === 'gives',
-    )
+    .filter((other) => other.plan.experiment === plan.experiment && other.plan.rule === 'study')
     .flatMap(({ plan: other, stored: { verdict } }) => {
       // A project that has been moved since is known by its experiment.
       const wasHere =
@@ -49,13 +55,13 @@ export function standingVerdict(run: Run): RunSummary | undefined {
 /** The study whose approval stands for an experiment: not one that a later study or a canary's alarm has overturned. */
 export function approvingStudy(projectDir: string, experiment: string): Run | undefined {
   const standing = standingRun(projectDir, experiment);
-  if (!standing || !ruleNamed(standing.record().rule).approval) return undefined;
+  if (!standing || !['study', 'canary'].includes(standing.record().rule)) return undefined;
   return standingVerdict(standing)?.approved ? studyOf(standing) : undefined;
 }
 
 function studyOf(run: Run): Run {
   const { rule, cites } = run.record();
-  return ruleNamed(rule).approval === 'checks' && cites ? new Run(run.projectDir, cites) : run;
+  return rule === 'canary' && cites ? new Run(run.projectDir, cites) : run;
 }
 
 /** The options for a canary on the experiment's approved candidate. */
@@ -79,9 +85,30 @@ export function asExtension(runOptions: RunOptions): RunOptions {
       record.rehearsal === runOptions.rehearsal &&
       run.status().state === 'finished',
   );
-  if (last && ruleNamed(experiment.rule).extensible) return { ...runOptions, cites: last.run.id };
+  if (last && experiment.rule === 'study') return { ...runOptions, cites: last.run.id };
   throw new InputError({
     problem: `${name} has no finished study here to extend.`,
     remedy: `\`calibrate run ${name}\` starts a run, or resumes an unfinished one.`,
+  });
+}
+
+/** Throws for an approval that says too little of the user's work, or that is dearer. Earlier terms allowed both. */
+export function requireApplicable({ plan, trials, verdict }: Results, minTasks: number | undefined): void {
+  const file = join(FIXTURES_DIR, 'experiments', 'study.yaml');
+  const builtIn = parseExperiment(readUserText(file), file).tasks;
+  if (isDeepStrictEqual(plan.tasks.map(({ name }) => name).sort(), builtIn.sort())) {
+    throw new ExplainedError({
+      problem: `Study ${plan.run_id} ran on the built-in tasks, which are nobody's work, so it is never applied.`,
+      remedy: 'In your repository, run `calibrate init`, `calibrate tasks mine` and `calibrate run mine`.',
+    });
+  }
+  requireEnoughTasks(plan, minTasks);
+  const terms = StudyTerms.parse(plan.terms);
+  const tests = testsOf(replay(terms, plan.baseline.name, observationsOf(terms, trials)));
+  const tally = tests.find(({ candidate }) => candidate === verdict.approved)?.tally;
+  if (!tally || (tally.candidate_cost <= tally.baseline_cost && solvesForNoMore(tally))) return;
+  throw new ExplainedError({
+    problem: `In study ${plan.run_id}, ${verdict.approved} cost more than ${plan.baseline.name}, in total or for each task solved.`,
+    remedy: `Keep ${plan.baseline.name}, or test it again with \`calibrate run ${plan.experiment}\`.`,
   });
 }

@@ -3,7 +3,7 @@ import { armsOf } from '../../core/experiment/plan.ts';
 import type { MachineReport, Standing } from '../../core/run/machines.ts';
 import { loadClaudeMd } from '../claude/claude-md.ts';
 import { locateClient, type Client } from '../claude/executable.ts';
-import { answersTo, loadExperiment } from '../run/experiments.ts';
+import { isUnedited, loadExperiment } from '../run/experiments.ts';
 import { listRuns, type ListedRun } from '../run/list.ts';
 import { changedSetup } from '../run/own-setup.ts';
 import { projectName } from '../run/projects.ts';
@@ -93,8 +93,7 @@ export async function whyStale(run: Run, client: Client | undefined): Promise<st
   const upgraded = whatDiffers(then, { client_version: client.version, applied: {} });
   try {
     const loaded = await loadExperiment(run.projectDir, run.record().experiment);
-    if (!answersTo(loaded, run.record().experiment_hash))
-      return [...upgraded, 'the experiment has been edited'];
+    if (!isUnedited(loaded, run)) return [...upgraded, 'the experiment has been edited'];
     const edited = [...editedInstructions(run), ...(await changedSetup(run, client))];
     return upgraded.length + edited.length > 0
       ? [...upgraded, ...edited]

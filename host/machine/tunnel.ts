@@ -15,6 +15,8 @@ const SSH_OPTIONS = [
   'ControlPath=none',
 ];
 
+export const sshOptions = () => SSH_OPTIONS.flatMap((option) => ['-o', option]);
+
 /** The arguments of an `ssh` that brings another machine's server and UI to this one's loopback. */
 export function tunnelArguments(destination: string, serverPort: number): string[] {
   if (!/^(\w[\w.-]*@)?\w[\w.:-]*$/.test(destination)) {
@@ -25,7 +27,7 @@ export function tunnelArguments(destination: string, serverPort: number): string
   }
   return [
     '-N',
-    ...SSH_OPTIONS.flatMap((option) => ['-o', option]),
+    ...sshOptions(),
     '-L',
     `${TUNNEL_ADDRESS}:127.0.0.1:${serverPort}`,
     '-L',

@@ -2,12 +2,13 @@ import { existsSync, mkdirSync, statSync } from 'node:fs';
 import { COST_CAP } from '../../core/claude/ending.ts';
 import { armsOf } from '../../core/experiment/plan.ts';
 import { seededRandom } from '../../core/random.ts';
+import { scriptedReplies } from '../../core/rules/style/rehearsal.ts';
 import { TrialSpec } from '../../core/run/trial.ts';
 import { plural } from '../../core/text.ts';
 import { agent, type Ended, type Job } from '../claude/agent.ts';
 import { makeScratchFolder, removeUntrusted } from '../system/sandbox/folders.ts';
 import type { FrozenTask } from '../tasks/task.ts';
-import { armClientsOf, clientOf, RunContext } from './context.ts';
+import { RunContext } from './context.ts';
 import { snapshotOf } from './own-setup.ts';
 import { recordRun } from './store.ts';
 import {
@@ -28,12 +29,11 @@ import {
 export async function makeAttempt(
   context: RunContext,
   trial: TrialSpec,
-  budgetUsd: number,
+  budgetUsd: number | undefined,
 ): Promise<Attempt> {
   const { run, plan, spending } = context;
   const { label, arm, pair } = trial;
-  const client = armClientsOf(run).get(arm) ?? clientOf(run);
-  if (!client) throw new Error('The run has no client yet.');
+
   const [sandbox, task] = await Promise.all([context.sandbox(), context.task(trial.task)]);
   const scratch = makeScratchFolder(sandbox);
   const workspace = await task.createWorkspace(scratch);
@@ -48,7 +48,7 @@ export async function makeAttempt(
     scratch,
     workspace_dir: workspace.dir,
     workspace_hash: workspace.hash,
-    budget_usd: budgetUsd,
+    budget_usd: budgetUsd ?? plan.limits.max_trial_cost_usd,
     cutoff: null,
   };
   const activity = {
@@ -57,7 +57,7 @@ export async function makeAttempt(
     since_ms: Date.now(),
   } as const;
   const ended = await agent.launch({
-    client,
+    client: context.client(arm),
     arm: context.arm(arm),
     snapshot: await context.once('set-up', async () => snapshotOf(run)),
     expected: context.expected(arm),
@@ -66,7 +66,7 @@ export async function makeAttempt(
     workspace,
     messages: trial.messages ?? [task.prompt],
     limits: plan.limits,
-    maxCostUsd: budgetUsd,
+    budgetUsd,
     script: plan.rehearsal ? scriptOf(context, trial, task) : null,
     outputPrefix: rawPrefix(run, label),
     signal,
@@ -84,13 +84,20 @@ export async function makeAttempt(
   return settle(context, trial, start, ended);
 }
 
-/** The scripted model makes the reference repair, or says what the rule scripts. Each later arm uses fewer tokens. */
-function scriptOf({ plan, rule }: RunContext, trial: TrialSpec, task: FrozenTask): Job['script'] {
+/** The scripted model makes the reference repair, or gives scripted replies. Each later arm uses fewer tokens. */
+function scriptOf({ plan }: RunContext, trial: TrialSpec, task: FrozenTask): Job['script'] {
   const rank = armsOf(plan).findIndex(({ name }) => name === trial.arm);
   return {
-    act: trial.messages ? (rule.rehearse?.(plan, trial) ?? ['A scripted reply.']) : task.referenceRepair(),
+    act: trial.messages ? scriptedReplies(plan, trial) : task.referenceRepair(),
     scale: 0.65 ** rank * (0.9 + 0.2 * seededRandom('rehearsal', trial.label).uniform()),
   };
+}
+
+/** What a dead worker's trials cost has to count before anything more is spent. */
+export function settleOrphans(context: RunContext): Promise<void> {
+  return context.once('orphans', async () => {
+    for (const trial of context.trials()) await settleOrphan(context, trial);
+  });
 }
 
 /** Records an attempt whose worker died. If its client had finished, the result stands and is not paid for again. */
@@ -121,8 +128,6 @@ async function settle(context: RunContext, trial: TrialSpec, start: Start, ended
   let { ending } = ended;
   // Whether the last reply outran the question about its cost must make no difference.
   if (ending.outcome === 'succeeded' && (usage.cost_estimate_usd ?? 0) >= capUsd) ending = COST_CAP;
-  else if (ending === COST_CAP && start.budget_usd < capUsd)
-    ending = { outcome: 'void', reason: "What was left of the run's own cap ran out." };
 
   const causes = ending.outcome === 'parked' ? ending.causes : [];
   const attempt: Attempt = {
@@ -137,6 +142,7 @@ async function settle(context: RunContext, trial: TrialSpec, start: Start, ended
     ...(ending.outcome === 'failed' && ending.limit && { limit_reached: ending.limit }),
     workspace_hash: start.workspace_hash,
     usage,
+    ...(ended.cutoff === 'budget' && { reached_run_cap: true }),
     ...(lastCostUsd &&
       (usage.cost_estimate_usd === null || ended.cutoff === 'crash') && { cost_at_least_usd: lastCostUsd }),
   };
@@ -146,7 +152,7 @@ async function settle(context: RunContext, trial: TrialSpec, start: Start, ended
     run.write(diffFile(label), await task.captureEdits(start.workspace_dir, trialPath(run, label, 'edits')));
   }
   writeAttempt(run, label, attempt);
-  context.spending.note(label, attempt);
+  context.spending.add(attempt);
   if (!counts(attempt)) shelveRawFiles(run, label, attempt.attempt);
   await removeUntrusted(start.scratch);
   return attempt;

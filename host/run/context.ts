@@ -5,16 +5,18 @@ import { ExplainedError } from '../../core/errors.ts';
 import { Preflight } from '../../core/evidence/results.ts';
 import type { Arm } from '../../core/experiment/arm.ts';
 import { armsOf, clientVersionOf, type Plan } from '../../core/experiment/plan.ts';
-import { bindRule } from '../../core/rules/index.ts';
-import type { Rule } from '../../core/rules/rule.ts';
+import { firstTrials, specifyTrial } from '../../core/rules/index.ts';
+import type { Capacity, Progress } from '../../core/run/run.ts';
+import type { TrialSpec } from '../../core/run/trial.ts';
 import type { Client } from '../claude/agent.ts';
 import { readJson, readJsonIfPresent } from '../system/files.ts';
 import { openSandbox, type Sandbox } from '../system/sandbox/folders.ts';
 import { openFrozenTask } from '../tasks/frozen.ts';
 import type { FrozenTask, TaskProof } from '../tasks/task.ts';
-import { answersTo, loadExperiment, type LoadedExperiment } from './experiments.ts';
+import { loadExperiment, type LoadedExperiment } from './experiments.ts';
 import type { Run } from './run.ts';
-import { Spending } from './spending.ts';
+import { jobsOf, Spending } from './spending.ts';
+import { readTrialResult, readTrialSpecs } from './trial-files.ts';
 
 const StoredClient = z.object({
   path: z.string(),
@@ -34,7 +36,12 @@ export class RunContext {
   readonly run: Run;
   readonly signal: AbortSignal | undefined;
   readonly spending: Spending;
-  private bound: { rule: Rule; plan: Plan } | undefined;
+  /** Set once a gate has parked the run, so that a trial which is still waiting for its turn does not start. */
+  isParking = false;
+  /** The last that was shown. */
+  progress: Progress | undefined;
+  private frozen: Plan | undefined;
+  private specs: TrialSpec[] | undefined;
   private readonly done = new Map<string, Promise<unknown>>();
 
   constructor(run: Run, signal?: AbortSignal) {
@@ -44,11 +51,40 @@ export class RunContext {
   }
 
   get plan(): Plan {
-    return this.frozen().plan;
+    this.frozen ??= this.run.plan();
+    if (!this.frozen) throw new Error('The run has no plan yet.');
+    return this.frozen;
   }
 
-  get rule(): Rule {
-    return this.frozen().rule;
+  /** The trials that have a label so far. */
+  trials(): TrialSpec[] {
+    if (this.specs) return this.specs;
+    const stored = readTrialSpecs(this.run);
+    const unbegun = firstTrials(this.plan).filter(
+      ({ label }) => !stored.some((trial) => trial.label === label),
+    );
+    return (this.specs = [...stored, ...unbegun]);
+  }
+
+  /** An arm's trial in a pair. One that is new gets the next number. */
+  trial(pair: number, arm: string): TrialSpec {
+    const known = this.trials().find((trial) => trial.pair === pair && trial.arm === arm);
+    if (known) return known;
+    const last = this.trials().reduce((most, { number }) => Math.max(most, number), 0);
+    const trial = specifyTrial(this.plan, pair, arm, last + 1);
+    this.trials().push(trial);
+    return trial;
+  }
+
+  client(arm: string): Client {
+    const client = armClientsOf(this.run).get(arm) ?? clientOf(this.run);
+    if (!client) throw new Error('The run has no client yet.');
+    return client;
+  }
+
+  /** The model that the client makes of an arm's. */
+  modelOf(arm: string): string {
+    return this.expected(arm).model;
   }
 
   arm(name: string): Arm {
@@ -103,17 +139,11 @@ export class RunContext {
   async liveExperiment(): Promise<LoadedExperiment> {
     const { experiment, experiment_hash } = this.run.record();
     const loaded = await loadExperiment(this.run.projectDir, experiment);
-    if (answersTo(loaded, experiment_hash)) return loaded;
+    if (loaded.hash === experiment_hash) return loaded;
     throw new ExplainedError({
       problem: `The experiment ${experiment} was edited as the run began.`,
       remedy: 'Run it again.',
     });
-  }
-
-  private frozen(): { rule: Rule; plan: Plan } {
-    const plan = this.bound?.plan ?? this.run.plan();
-    if (!plan) throw new Error('The run has no plan yet.');
-    return (this.bound ??= bindRule(plan));
   }
 }
 
@@ -139,3 +169,11 @@ export function storeClient(run: Run, client: Client, armClients: Map<string, Cl
   const arms = Object.fromEntries([...armClients].map(([arm, each]) => [arm, toStored(each)]));
   run.writeJson('client.json', { format: 1, ...toStored(client), ...(armClients.size > 0 && { arms }) });
 }
+
+export const gradedTrials = (context: RunContext) =>
+  context.trials().flatMap(({ label }) => readTrialResult(context.run, label) ?? []);
+
+export const capacityOf = ({ run, plan, spending }: RunContext): Capacity => ({
+  jobs: jobsOf(run),
+  spentUsd: spending.total(plan.limits).spentUsd,
+});

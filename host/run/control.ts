@@ -1,6 +1,6 @@
 // `control.jsonl` is a run's one control file: the events of its life, from which its status is folded. Any process
 // may append to it, so no request is ever overwritten, and writing takes no lock.
-import { appendFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import * as z from 'zod';
 import { newStatus, RunEvent, transition, type RunStatus } from '../../core/run/life.ts';
@@ -12,13 +12,11 @@ const Entry = z.object({ at: z.iso.datetime(), event: RunEvent });
 
 export const controlPath = (runDir: string) => join(runDir, 'control.jsonl');
 
-export const isFormat1 = (runDir: string) => existsSync(join(runDir, 'status.json'));
-
 export function appendEvent(runDir: string, event: RunEvent): void {
-  appendFileSync(controlPath(runDir), jsonLine({ at: new Date().toISOString(), event }), { flush: true });
-  // A worker that was started before an upgrade may still own the run, and it looks only for these.
-  const marker = event.type === 'cancel' ? 'cancelled.json' : event.type === 'pause' ? '.pause' : undefined;
-  if (marker && isFormat1(runDir)) writeFileSync(join(runDir, marker), '{ "format": 1 }\n');
+  appendFileSync(controlPath(runDir), jsonLine({ at: new Date().toISOString(), event }), {
+    mode: 0o600,
+    flush: true,
+  });
 }
 
 export function foldStatus(runDir: string, createdAt: string): RunStatus {
@@ -39,7 +37,7 @@ const Format1Handover = z.object({ project_dir: z.string(), asker: z.string().nu
 
 /** Format 1 kept the same facts in four files. Later events go on from them. */
 function statusOfFormat1(runDir: string): RunStatus | undefined {
-  if (!isFormat1(runDir)) return undefined;
+  if (!existsSync(join(runDir, 'status.json'))) return undefined;
   const { state, ...stored } = readJson(join(runDir, 'status.json'), Format1Status);
   const handover = readCached(dataPath('handovers', `${basename(runDir)}.json`), Format1Handover);
   const cancelled = state !== 'finished' && existsSync(join(runDir, 'cancelled.json'));

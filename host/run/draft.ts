@@ -3,11 +3,14 @@ import { notesOf } from '../../core/claude/setup/choose.ts';
 import { InputError } from '../../core/errors.ts';
 import type { Preflight } from '../../core/evidence/results.ts';
 import { substanceOf, type Arm, type ArmSpec } from '../../core/experiment/arm.ts';
-import { armsOf, PlannedTask, type Plan } from '../../core/experiment/plan.ts';
+import { trialLimits } from '../../core/experiment/limits.ts';
+import { armsOf, namesClients, PLAN_FORMAT, PlannedTask, type Plan } from '../../core/experiment/plan.ts';
 import { callsOfArm } from '../../core/report/setup.ts';
 import { ruleNamed } from '../../core/rules/index.ts';
+import { requireEnoughTasks } from '../../core/rules/suite.ts';
 import { agent } from '../claude/agent.ts';
-import { pastRuns } from './list.ts';
+import { readOrWarn } from '../system/files.ts';
+import { pastRuns, validRuns } from './list.ts';
 import type { RunOptions } from './open.ts';
 import { Run } from './run.ts';
 
@@ -37,7 +40,7 @@ export function draftPlan(
   };
   const [first, ...others] = experiment.candidates;
   const draft: Omit<Plan, 'terms'> = {
-    format: 1,
+    format: PLAN_FORMAT,
     run_id: runId,
     experiment: loaded.name,
     experiment_hash: loaded.hash,
@@ -53,13 +56,19 @@ export function draftPlan(
     ...(setup?.tasksLeftOut.length && { tasks_left_out: setup.tasksLeftOut }),
     ...(setup &&
       cited &&
-      ruleNamed(rule ?? experiment.rule).extensible && {
+      (rule ?? experiment.rule) === 'study' && {
         earlier_calls: Object.fromEntries(
           armsOf(cited.plan).map(({ name }) => [name, callsOfArm(cited, name)]),
         ),
       }),
-    limits: experiment.limits,
+    // More trials of a study have its limits, whatever the defaults are by now.
+    limits: {
+      ...experiment.limits,
+      ...(cited && trialLimits(cited.plan.limits)),
+      ...experiment.statedLimits,
+    },
   };
+  if (draft.rule === 'study' && !rehearsal) requireEnoughTasks(draft, experiment.min_tasks);
   if (!experiment.aa_check) refuseIdenticalArms(armsOf(draft), clientVersion);
   const terms = ruleNamed(draft.rule).register({
     draft,
@@ -67,10 +76,27 @@ export function draftPlan(
     options: experiment.options,
     files,
     notes: setup ? notesOf(setup.snapshot) : [],
-    cites: cited,
+    earlier: cited,
     pastRuns: () => pastRuns(projectDir).filter(({ plan }) => plan.run_id !== runId),
   });
-  return { ...draft, terms };
+  const aliases_moved = applied ? aliasesMoved(projectDir, draft, applied) : [];
+  return { ...draft, terms, ...(aliases_moved.length > 0 && { aliases_moved }) };
+}
+
+function aliasesMoved(
+  projectDir: string,
+  draft: Omit<Plan, 'terms'>,
+  applied: Preflight['applied'],
+): string[] {
+  const last = readOrWarn(() => validRuns(projectDir, draft.experiment).at(-1)?.run.results());
+  const sentences = (last && !namesClients(draft) ? armsOf(last.plan) : []).flatMap(({ name, model }) => {
+    const [then, now] = [last?.preflight.applied[name]?.model, applied[name]?.model];
+    const isAskedStill = armsOf(draft).some((arm) => arm.name === name && arm.model === model);
+    return isAskedStill && then !== now
+      ? `"${model}" meant ${then} in ${last?.run_id}, and now means ${now}.`
+      : [];
+  });
+  return [...new Set(sentences)];
 }
 
 function refuseIdenticalArms(arms: Arm[], clientVersion: string): void {

@@ -1,16 +1,17 @@
 import { join, parse } from 'node:path';
 import type { Snapshot } from '../../core/claude/setup/parts.ts';
 import { InputError } from '../../core/errors.ts';
-import { parseExperiment, type Experiment } from '../../core/experiment/experiment.ts';
+import { hashExperiment, parseExperiment, type Experiment } from '../../core/experiment/experiment.ts';
 import type { ArmSetup } from '../../core/experiment/parts/setup.ts';
 import type { Plan } from '../../core/experiment/plan.ts';
-import { hashValue } from '../../core/hash.ts';
 import { Name } from '../../core/names.ts';
-import { ruleNamed } from '../../core/rules/index.ts';
+import { WORKSPACE } from '../../core/rules/style/procedure.ts';
+import { PROMPTS_FILE } from '../../core/rules/style/terms.ts';
 import { listFolder, readUserText } from '../system/files.ts';
 import { FIXTURES_DIR } from '../system/paths.ts';
 import { builtInWorkspace, findTasks } from '../tasks/find.ts';
 import type { Task } from '../tasks/task.ts';
+import type { Run } from './run.ts';
 
 export const DEFAULT_EXPERIMENT = 'quick';
 
@@ -22,8 +23,6 @@ export interface LoadedExperiment {
   files: Record<string, string>;
   /** The same on every machine that has the same experiment and tasks. */
   hash: string;
-  /** Of a built-in experiment: its hash in the releases that shipped it as format 1. */
-  formerHash?: string;
   /** Once `withOwnSetup` has read it: the user's set-up, and each arm's share by name. */
   setup?: {
     snapshot: Snapshot;
@@ -32,9 +31,23 @@ export interface LoadedExperiment {
   };
 }
 
-/** Whether a run of this hash is a run of this experiment. An upgrade is no edit of the user's, so it strands nothing. */
-export function answersTo({ hash, formerHash }: LoadedExperiment, asked: string): boolean {
-  return asked === hash || asked === formerHash;
+/**
+ * Whether the experiment's files are still those that a run began on. What they leave unsaid is taken from the run's
+ * plan, since a new default is no edit of the user's.
+ */
+export function isUnedited({ experiment, tasks, files, hash }: LoadedExperiment, run: Run): boolean {
+  const { experiment_hash } = run.record();
+  const plan = hash === experiment_hash ? undefined : run.plan();
+  if (!plan) return hash === experiment_hash;
+  const limits = { ...plan.limits, ...experiment.statedLimits };
+  return (plan.assumed_options ?? [{}]).some(
+    (assumed) =>
+      hashExperiment(
+        { ...experiment, limits, options: { ...assumed, ...experiment.options } },
+        tasks,
+        files,
+      ) === experiment_hash,
+  );
 }
 
 /** Each experiment's file by name. A project's own replaces a built-in one. */
@@ -74,7 +87,7 @@ export async function loadExperiment(projectDir: string, asked: string): Promise
   }
   const text = readUserText(file);
   const experiment = parseExperiment(text, file);
-  const { workspaces = [], files: builtInFiles = [] } = ruleNamed(experiment.rule).builtIn ?? {};
+  const [workspaces, builtInFiles] = experiment.rule === 'style' ? [[WORKSPACE], [PROMPTS_FILE]] : [[], []];
   const tasks = [
     ...(await findTasks(experiment.tasks, projectDir)),
     ...(await Promise.all(workspaces.map((workspace) => builtInWorkspace(workspace)))),
@@ -82,8 +95,5 @@ export async function loadExperiment(projectDir: string, asked: string): Promise
   const files = Object.fromEntries(
     builtInFiles.map((path) => [path, readUserText(join(FIXTURES_DIR, path))]),
   );
-  const hashOf = (read: Experiment) =>
-    hashValue({ ...read, tasks: tasks.map((task) => [task.name, task.hash]), files });
-  const former = isBuiltInFile(file) && { formerHash: hashOf(parseExperiment(text, file, 1)) };
-  return { name, experiment, tasks, files, hash: hashOf(experiment), ...former };
+  return { name, experiment, tasks, files, hash: hashExperiment(experiment, tasks, files) };
 }

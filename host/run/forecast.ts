@@ -1,42 +1,71 @@
-import { forecastRun, type Forecast } from '../../core/experiment/forecast.ts';
 import { Plan } from '../../core/experiment/plan.ts';
+import { forecastRun, type Forecast } from '../../core/forecast/forecast.ts';
 import { TrialResult } from '../../core/run/trial.ts';
+import { agent } from '../claude/agent.ts';
 import { readUserSettings } from '../system/settings.ts';
-import { lendableTrials } from './kept.ts';
+import { lendableTrials, stillLendable } from './kept.ts';
 import { pastRuns } from './list.ts';
 
 /** What a plan is likely to take on this machine, given what the user has already paid for. */
-export function forecastHere(
+export async function forecastHere(
   plan: Plan,
   projectDir: string,
   {
     jobs = readUserSettings().jobs,
     fresh = false,
   }: { jobs?: number | undefined; fresh?: boolean | undefined } = {},
-): Forecast {
+): Promise<Forecast> {
   const past = pastRuns(projectDir);
   const kept: Record<string, number> = {};
-  for (const { task } of fresh ? [] : lendableTrials(plan, projectDir, past))
+  for (const { task } of fresh ? [] : await stillLendable(lendableTrials(plan, projectDir, past), projectDir))
     kept[task] = (kept[task] ?? 0) + 1;
-  const graded = past.map((run) => run.stored.graded);
-  return forecastRun(plan, past, { jobs, kept, weeklySharePerUsd: weeklySharePerUsd(graded) });
+  const rates = weeklySharePerUsd(past.map((run) => run.stored.graded));
+  const weeklyRates = (model: string) =>
+    Object.fromEntries(
+      agent.windows(model).flatMap(({ name }) => (rates[name] ? [[name, rates[name]]] : [])),
+    );
+  return forecastRun(plan, past, { jobs, kept, weeklyRates });
+}
+
+/** Across a longer gap, much of the change may be the user's own work. */
+const LONGEST_GAP_MS = 10 * 60_000;
+
+interface Reading {
+  trial: TrialResult;
+  started_at?: string | undefined;
+  weekly_use?: Record<string, number> | undefined;
 }
 
 /**
- * How far the weekly window filled for each dollar, between the trials of each run. The user's other work in that
- * time counts too, so it errs high. Undefined until the client has reported the window moving.
+ * By weekly window, how far it filled for each dollar, from one trial of a run to the next. The user's other work in
+ * that time counts too, so it errs high. A window is absent until the client has reported it moving.
  */
-export function weeklySharePerUsd(
-  runs: { trial: TrialResult; weekly_use?: number | undefined }[][],
-): number | undefined {
-  let [share, usd] = [0, 0];
+export function weeklySharePerUsd(runs: Reading[][]): Record<string, number> {
+  const sums: Record<string, { share: number; usd: number }> = {};
   for (const run of runs) {
-    const [first, ...later] = run.filter(({ weekly_use }) => weekly_use !== undefined);
-    const moved = (later.at(-1)?.weekly_use ?? -1) - (first?.weekly_use ?? 0);
-    // A window that emptied on the way has been reset, and says nothing.
-    if (moved < 0 || later.some(({ weekly_use = 0 }) => weekly_use < (first?.weekly_use ?? 0))) continue;
-    share += moved;
-    usd += later.reduce((total, { trial }) => total + (trial.cost_estimate_usd ?? 0), 0);
+    const last: Record<string, { used: number; endedMs: number }> = {};
+    for (const { trial, started_at = '', weekly_use = {} } of run) {
+      const startedMs = Date.parse(started_at);
+      for (const [name, used] of Object.entries(weekly_use)) {
+        const before = last[name];
+        // A window that emptied on the way has been reset.
+        const isComparable =
+          before && used > before.used - RESET_DROP && startedMs - before.endedMs < LONGEST_GAP_MS;
+        const sum = (sums[name] ??= { share: 0, usd: 0 });
+        if (isComparable) {
+          sum.share += used - before.used;
+          sum.usd += trial.cost_estimate_usd ?? 0;
+        }
+        last[name] = { used, endedMs: startedMs + 60_000 * (trial.wall_clock_minutes ?? 0) };
+      }
+    }
   }
-  return share > 0 && usd > 0 ? share / usd : undefined;
+  return Object.fromEntries(
+    Object.entries(sums).flatMap(([name, { share, usd }]) =>
+      share > 0 && usd > 0 ? [[name, share / usd]] : [],
+    ),
+  );
 }
+
+/** Trials that run side by side report a little out of order. */
+const RESET_DROP = 0.05;

@@ -4,7 +4,7 @@ import { globSync } from 'tinyglobby';
 import * as z from 'zod';
 import { ExplainedError } from '../../core/errors.ts';
 import { sha256 } from '../../core/hash.ts';
-import { hashFile, readJsonIfPresent } from '../system/files.ts';
+import { hashFile, listFolder, readJsonIfPresent } from '../system/files.ts';
 import { isWithin } from '../system/paths.ts';
 import type { Run } from './run.ts';
 
@@ -51,11 +51,20 @@ export function registeredOriginals(run: Run): Map<string, string> {
   return new Map(originals.map(([path, hash]) => [resolve(run.projectDir, path), hash]));
 }
 
+/** Accepts a registered file of the user's as it is now. The copy is evidence, and is named by its hash. */
+export function recordRenewal(run: Run, path: string): void {
+  const content = readFileSync(path);
+  run.write(`renewals/${sha256(content)}`, content);
+}
+
 /** The registered files that are no longer as they were. */
 export function changedEvidence(run: Run): string[] {
+  const renewals = listFolder(run.path('renewals'));
   return [
     ...changedFiles(run, readRegistry(run)?.snapshots ?? {}),
-    ...[...registeredOriginals(run)].filter(([path, hash]) => hashFile(path) !== hash).map(([path]) => path),
+    ...[...registeredOriginals(run)]
+      .filter(([path, hash]) => ![hash, ...renewals].includes(hashFile(path) ?? ''))
+      .map(([path]) => path),
   ];
 }
 

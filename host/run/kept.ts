@@ -8,25 +8,17 @@ import { Arm, substanceOf } from '../../core/experiment/arm.ts';
 import { armsOf, clientVersionOf, Plan } from '../../core/experiment/plan.ts';
 import { hashValue } from '../../core/hash.ts';
 import { DAY_MS } from '../../core/input/date.ts';
-import { ruleNamed } from '../../core/rules/index.ts';
+import { procedureOf } from '../../core/rules/procedures.ts';
 import { lineageOf } from '../../core/rules/study/question.ts';
-import { MAX_JOBS } from '../../core/run/run.ts';
+import { StudyTerms } from '../../core/rules/study/terms.ts';
 import { describeOutcome, TrialResult, TrialSpec } from '../../core/run/trial.ts';
 import { readJsonIfPresent, readOrWarn } from '../system/files.ts';
 import { RunContext } from './context.ts';
 import { pastRuns } from './list.ts';
 import { visibleProjects } from './projects.ts';
 import { Run } from './run.ts';
-import { aheadOf, allSteps, trialsAhead } from './steps.ts';
-import { recordOf } from './store.ts';
-import {
-  diffFile,
-  RAW_SUFFIXES,
-  rawPrefix,
-  readTrialResult,
-  trialPath,
-  writeTrialResult,
-} from './trial-files.ts';
+import { recordOf, recordTrial } from './store.ts';
+import { diffFile, RAW_SUFFIXES, rawPrefix, readStart, readTrialResult, trialPath } from './trial-files.ts';
 
 const MAX_AGE_MS = 30 * DAY_MS;
 const LIST_FILE = 'pre-artifacts/kept.json';
@@ -69,7 +61,7 @@ function settingOf(plan: Plan, arm: Arm, applied?: Preflight['applied']) {
   };
 }
 
-const mayBorrow = (plan: Plan) => !plan.rehearsal && ruleNamed(plan.rule).usesKeptTrials;
+const mayBorrow = (plan: Plan) => !plan.rehearsal && ['study', 'compare'].includes(plan.rule);
 
 /**
  * The earlier trials that may serve as this plan's baseline, oldest first, as far as plans alone can tell.
@@ -119,6 +111,18 @@ export function lendableTrials(plan: Plan, projectDir: string, past = pastRuns(p
   );
 }
 
+/** For a forecast: those of runs that had the dependencies which are installed now, going by one trial of each run. */
+export async function stillLendable(trials: KeptTrial[], projectDir: string): Promise<KeptTrial[]> {
+  const current = new Set<string>();
+  for (const { run_id, label, conditions } of new Map(trials.map((kept) => [kept.run_id, kept])).values()) {
+    const lender = findLender(run_id, projectDir);
+    const trial = lender && readTrialResult(lender, label);
+    if (trial && conditions === (await conditionsOf(new RunContext(lender), trial).catch(() => undefined)))
+      current.add(run_id);
+  }
+  return trials.filter(({ run_id }) => current.has(run_id));
+}
+
 /** Fixes, at registration, which trials the run may use. */
 export async function freezeKeptTrials(context: RunContext): Promise<void> {
   const { run, plan } = context;
@@ -131,20 +135,20 @@ export async function freezeKeptTrials(context: RunContext): Promise<void> {
 }
 
 /** Copies in the kept trial that is this trial's turn, if there is one. The nth baseline trial of a task takes the nth. */
-export function borrowTrial({ run, plan }: RunContext, trial: TrialSpec): TrialResult | undefined {
-  const isAlike = ({ arm, task }: TrialSpec) => arm === plan.baseline.name && task === trial.task;
-  if (!isAlike(trial) || (existsSync(trialPath(run, trial.label, '')) && !run.isKept(trial.label)))
-    return undefined;
+export async function reuseKeptTrial(
+  context: RunContext,
+  trial: TrialSpec,
+): Promise<TrialResult | undefined> {
+  const { run, plan } = context;
+  if (trial.arm !== plan.baseline.name || readStart(run, trial.label, 1)) return undefined;
   const list = readJsonIfPresent(run.path(LIST_FILE), z.object({ trials: z.array(KeptTrial) }))?.trials ?? [];
   const forTask = list.filter(({ task }) => task === trial.task);
-  if (forTask.length === 0) return undefined;
-  const steps = allSteps(run);
-  const asked = [
-    ...steps.flatMap((step) => step.trials),
-    ...steps.slice(-1).flatMap((step) => aheadOf(plan, step, trialsAhead(MAX_JOBS))),
-  ];
-  const kept = forTask[asked.filter((other) => isAlike(other) && other.number < trial.number).length];
-  const lender = kept && findLender(kept.run_id, run.projectDir);
+  const kept = forTask.length > 0 ? forTask[earlierTurns(plan, trial)] : undefined;
+  // The dependencies may have changed since the run was registered.
+  const lender =
+    kept &&
+    kept.conditions === (await conditionsOf(context, trial)) &&
+    findLender(kept.run_id, run.projectDir);
   if (!kept || !lender) {
     rmSync(trialPath(run, trial.label, ''), { recursive: true, force: true }); // What an interrupted copy left.
     return undefined;
@@ -168,9 +172,19 @@ export function borrowTrial({ run, plan }: RunContext, trial: TrialSpec): TrialR
   for (const suffix of RAW_SUFFIXES)
     cpSync(`${rawPrefix(lender, kept.label)}.${suffix}`, `${rawPrefix(run, trial.label)}.${suffix}`);
   const result = { ...original, ...trial, kept_from: lender.id };
-  writeTrialResult(run, result);
+  recordTrial(run, result);
   run.tell({ kind: 'note', text: `${describeOutcome(result)}, kept from ${lender.id} at no cost` });
   return result;
+}
+
+/** How many of the run's earlier pairs have this trial's task. An extension's begin after the baseline trials that it has. */
+function earlierTurns(whole: Plan, { pair, task }: TrialSpec): number {
+  const { procedure, plan } = procedureOf(whole);
+  const inherited = StudyTerms.safeParse(plan.terms).data?.extends?.observations ?? [];
+  const first = inherited.filter(({ arm }) => arm === plan.baseline.name).length + 1;
+  return Array.from({ length: pair - first }, (_, index) => procedure.taskOf(plan, first + index)).filter(
+    (each) => each === task,
+  ).length;
 }
 
 function findLender(runId: string, projectDir: string): Run | undefined {

@@ -1,7 +1,8 @@
 import { basename } from 'node:path';
 import { InputError } from '../../core/errors.ts';
-import { bindRule } from '../../core/rules/index.ts';
 import type { PastRun } from '../../core/rules/rule.ts';
+import { uncountedAttempt } from '../../core/rules/study/question.ts';
+import { StudyTerms } from '../../core/rules/study/terms.ts';
 import type { RunRecord } from '../../core/run/run.ts';
 import { readOrWarn } from '../system/files.ts';
 import { listRunIds } from '../system/results.ts';
@@ -85,10 +86,9 @@ export function pastRuns(projectDir: string): (PastRun & { stored: ReturnType<ty
     .sort((a, b) => a.plan.registered_at.localeCompare(b.plan.registered_at));
 }
 
-/** The run, if any, that got to this one's question between its registration and its first trial. */
-export function overtakenBy(run: Run): string | undefined {
-  const stored = run.hasAttempts() ? undefined : run.plan();
-  if (!stored || stored.rehearsal) return undefined;
-  const { rule, plan } = bindRule(stored);
-  return rule.overtakenBy?.(plan, pastRuns(run.projectDir));
+/** The study, if any, that began on this one's question between its registration and its first trial. */
+export function rivalStudy(run: Run): string | undefined {
+  const plan = run.hasAttempts() ? undefined : run.plan();
+  if (plan?.rule !== 'study' || plan.rehearsal) return undefined;
+  return uncountedAttempt({ ...plan, terms: StudyTerms.parse(plan.terms) }, pastRuns(run.projectDir));
 }

@@ -5,15 +5,15 @@ import { InputError } from '../../core/errors.ts';
 import type { PlannedTask } from '../../core/experiment/plan.ts';
 import { DAY_MS } from '../../core/input/date.ts';
 import { slug } from '../../core/names.ts';
-import { runCommand, type RunRecord } from '../../core/run/run.ts';
+import { RECORD_FORMAT, runCommand, type RunRecord } from '../../core/run/run.ts';
 import { writeJson } from '../system/files.ts';
 import { withUserLock } from '../system/lock.ts';
 import { hideFolder, openResultsDir, resultsDir } from '../system/results.ts';
 import { warn } from '../system/warn.ts';
 import { clientOf } from './context.ts';
-import { answersTo, type LoadedExperiment } from './experiments.ts';
+import { isUnedited, type LoadedExperiment } from './experiments.ts';
 import { changedEvidence } from './hashes.ts';
-import { overtakenBy, unfinishedRun } from './list.ts';
+import { rivalStudy, unfinishedRun } from './list.ts';
 import { projectName, rememberProject } from './projects.ts';
 import { Run } from './run.ts';
 
@@ -40,7 +40,7 @@ export function resumableRun({
 }: RunOptions): Run | undefined {
   const run = unfinishedRun(projectDir, loaded.name, rehearsal);
   if (!run) return undefined;
-  const edited = !answersTo(loaded, run.record().experiment_hash);
+  const edited = !isUnedited(loaded, run);
   const nothingToLose = run.state() !== 'running' && (rehearsal || !run.hasAttempts());
   const askedOtherwise = run.record().cites !== (cites ?? null);
   const registeredOtherwise =
@@ -83,7 +83,7 @@ function whatWasEdited(run: Run, { name, tasks }: LoadedExperiment): string {
 /** Whether a run that has spent nothing is better begun again, with today's client, attestation and consent. */
 function hasLapsed(run: Run): boolean {
   const { rehearsal, asked_at } = run.record();
-  if ((rehearsal && run.state() !== 'paused') || overtakenBy(run)) return true;
+  if ((rehearsal && run.state() !== 'paused') || rivalStudy(run)) return true;
   return Date.now() - Date.parse(asked_at) > DAY_MS || changedEvidence(run).length > 0;
 }
 
@@ -113,7 +113,7 @@ export function createRun(id: string, { projectDir, loaded, rule, cites, ...runO
   const run = new Run(projectDir, id);
   const now = new Date().toISOString();
   const record: RunRecord = {
-    format: 1,
+    format: RECORD_FORMAT,
     run_id: id,
     project: projectName(projectDir),
     experiment: loaded.name,

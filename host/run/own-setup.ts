@@ -5,7 +5,7 @@ import { nameOf, Snapshot } from '../../core/claude/setup/parts.ts';
 import { InputError } from '../../core/errors.ts';
 import { armsOf, type Plan } from '../../core/experiment/plan.ts';
 import { hashValue } from '../../core/hash.ts';
-import { CanaryTerms } from '../../core/rules/canary/statistic.ts';
+import { CanaryTerms } from '../../core/rules/canary/procedure.ts';
 import { quoteFinder } from '../../core/tasks/making/fairness.ts';
 import { agent, type Client } from '../claude/agent.ts';
 import { readJsonIfPresent } from '../system/files.ts';

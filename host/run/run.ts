@@ -3,9 +3,9 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ExplainedError } from '../../core/errors.ts';
 import { Results } from '../../core/evidence/results.ts';
-import { Plan } from '../../core/experiment/plan.ts';
+import { Plan, PLAN_FORMAT } from '../../core/experiment/plan.ts';
 import { isLive, isOver, RunEvent, shownState, type RunStatus } from '../../core/run/life.ts';
-import { ProgressEvent, RunRecord } from '../../core/run/run.ts';
+import { ProgressEvent, RECORD_FORMAT, RunRecord } from '../../core/run/run.ts';
 import {
   listFolder,
   parseJsonLines,
@@ -95,8 +95,14 @@ export class Run {
     while (this.isOwned()) await sleep(50, undefined, { signal });
   }
 
+  /** The study that this run adds pairs to. */
+  extendedRun(): Run | undefined {
+    const { rule, cites } = this.record();
+    return rule === 'study' && cites ? new Run(this.projectDir, cites) : undefined;
+  }
+
   plan(): Plan | undefined {
-    return readJsonIfPresent(this.path('pre-artifacts', 'plan.json'), Plan);
+    return readJsonIfPresent(this.path('pre-artifacts', 'plan.json'), Plan, PLAN_FORMAT);
   }
 
   results(): Results | undefined {
@@ -140,7 +146,7 @@ export class Run {
   }
 
   private firstRecord(): RunRecord {
-    return (this.stored ??= readJson(this.path('run.json'), RunRecord));
+    return (this.stored ??= readJson(this.path('run.json'), RunRecord, RECORD_FORMAT));
   }
 
   /** The last that was read stands in once the folder has gone. */

@@ -1,108 +1,145 @@
+// The guards on a paid trial that only its own machine can keep.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Limits } from '../../core/experiment/plan.ts';
+import { ExplainedError } from '../../core/errors.ts';
+import type { Limits } from '../../core/experiment/limits.ts';
+import type { Plan } from '../../core/experiment/plan.ts';
+import { DAY_MS } from '../../core/input/date.ts';
+import { reserveWait, type PlanWindow, type Wait } from '../../core/run/allowance.ts';
+import { plural } from '../../core/text.ts';
+import type { Asked } from '../../core/run/life.ts';
 import { tryLock, type Lock } from '../system/lock.ts';
 import { dataPath } from '../system/paths.ts';
-import { readUserSettings } from '../system/settings.ts';
-import { Run } from './run.ts';
+import { readUserSettings, settingsPath } from '../system/settings.ts';
+import type { Run } from './run.ts';
+import { scheduledAttempts } from './store.ts';
 import { knownCost, readAttempts, type Attempt } from './trial-files.ts';
 
-type Caps = Pick<Limits, 'max_cost_usd' | 'max_trial_cost_usd'>;
-
-/** What a run has spent, and what its trials under way may yet spend. Only the run's owner spends, so it is kept in memory. */
+/** What a run has spent. Only its owner spends, so it is kept in memory. */
 export class Spending {
-  /** Set while the run winds down, so that a trial which is still waiting for its turn does not start. */
-  isClosed = false;
   /** Aborted once paid credit has taken over. That ends the trials under way too, and for good. */
   readonly overage = new AbortController();
   private readonly run: Run;
-  private attempts: Map<string, Attempt> | undefined;
-  /** By trial number: the cap that it holds, or null while it has yet to get one. */
-  private readonly held = new Map<number, number | null>();
+  private attempts: Attempt[] | undefined;
 
   constructor(run: Run) {
     this.run = run;
   }
 
-  note(label: string, attempt: Attempt): void {
-    this.all().set(`${label}/${attempt.attempt}`, attempt);
+  /** Call once the attempt is on disk. */
+  add(attempt: Attempt): void {
+    this.attempts?.push(attempt);
   }
 
-  /** When the plan's limit resets, as the last trial that met it was told. */
-  limitResetsAtMs(): number {
-    return Math.max(0, ...[...this.all().values()].map(({ resets_at_ms }) => resets_at_ms ?? 0));
-  }
-
-  /** Keeps a trial's place ahead of later ones, until `release`. */
-  queue(trial: number): void {
-    this.held.set(trial, null);
-  }
-
-  /**
-   * Sets a trial's own cap aside from the run's, and gives it. Beside other trials it waits for room for a whole
-   * one, after each earlier trial has had its own, as with one job. Null if the run cannot afford another trial.
-   */
-  async hold(trial: number, limits: Caps, signal?: AbortSignal, sharingJobs = 1): Promise<number | null> {
-    for (;;) {
-      const { totalUsd, dearestUsd } = this.spent(limits);
-      const roomUsd = limits.max_cost_usd - totalUsd;
-      // A shared budget may have no room for several whole caps. Once a few trials have shown what one costs, each
-      // job takes a share that is several times the dearest. A trial that passes its share is void, and gets a larger one.
-      const isShared = sharingJobs > 1 && this.all().size >= 4 && dearestUsd > 0;
-      const shareUsd = isShared ? Math.max(4 * dearestUsd, roomUsd / (sharingJobs + 1)) : Infinity;
-      const capUsd = Math.min(limits.max_trial_cost_usd, shareUsd);
-      const others = [...this.held].flatMap(([other, usd]) => usd ?? (other < trial ? capUsd : []));
-      const leftUsd = others.reduce((left, usd) => left - usd, roomUsd);
-      const fits = leftUsd > 0 && leftUsd >= dearestUsd;
-      if (others.length === 0 && !fits) return null;
-      if (fits && (others.length === 0 || leftUsd >= capUsd)) {
-        const budgetUsd = Math.min(capUsd, leftUsd);
-        this.held.set(trial, budgetUsd);
-        return budgetUsd;
-      }
-      await sleep(50, undefined, { signal });
-    }
-  }
-
-  release(trial: number): void {
-    this.held.delete(trial);
+  /** When the plan's limit resets, as the trials that met it since `since` were told. */
+  limitResetsAtMs(since = ''): number {
+    const met = this.all().filter(({ started_at }) => started_at >= since);
+    return Math.max(0, ...met.map(({ resets_at_ms }) => resets_at_ms ?? 0));
   }
 
   /** An attempt that died before reporting is charged at least as the dearest yet, else at its own cap. */
-  private spent({ max_trial_cost_usd }: Caps) {
-    let [totalUsd, dearestUsd] = [0, 0];
-    for (const attempt of this.all().values()) {
+  total({ max_trial_cost_usd }: Limits): { spentUsd: number; dearestUsd: number } {
+    let [spentUsd, dearestUsd] = [0, 0];
+    for (const attempt of this.all()) {
       const { cost_estimate_usd, model_calls } = attempt.usage;
       const isUnreported = cost_estimate_usd === null && model_calls > 0;
-      totalUsd += Math.max(knownCost(attempt), isUnreported ? dearestUsd || max_trial_cost_usd : 0);
+      spentUsd += Math.max(knownCost(attempt), isUnreported ? dearestUsd || max_trial_cost_usd : 0);
       dearestUsd = Math.max(dearestUsd, knownCost(attempt));
     }
-    return { totalUsd, dearestUsd };
+    return { spentUsd, dearestUsd };
   }
 
-  private all(): Map<string, Attempt> {
+  private all(): Attempt[] {
     const { run } = this;
-    return (this.attempts ??= new Map(
-      run
-        .trialLabels()
-        .filter((label) => !run.isKept(label))
-        .flatMap((label) =>
-          readAttempts(run, label).map((each) => [`${label}/${each.attempt}`, each] as const),
-        ),
-    ));
-  }
-}
-
-/** Waits for one of the user's `jobs` places for a paid trial, which all of their runs share. */
-export async function takePlace(jobs: number, onWait: () => void, signal?: AbortSignal): Promise<Lock> {
-  for (let waited = false; ; waited = true) {
-    for (let place = 1; place <= jobs; place++) {
-      const lock = tryLock(dataPath('locks', place === 1 ? 'paid-trial.lock' : `paid-trial-${place}.lock`));
-      if (lock) return lock;
-    }
-    if (!waited) onWait();
-    await sleep(50, undefined, { signal });
+    return (this.attempts ??= run
+      .trialLabels()
+      .flatMap((label) => (run.isKept(label) ? [] : readAttempts(run, label))));
   }
 }
 
 /** How many paid trials the user allows at a time. */
-export const jobsOf = (run: Run) => run.record().jobs ?? readUserSettings().jobs;
+export function jobsOf(run: Run): number {
+  return run.record().jobs ?? readUserSettings().jobs;
+}
+
+/** Short enough that a run which ends meanwhile is not held up. */
+const SLOT_PATIENCE_MS = 10_000;
+
+/** One of the user's `jobs` slots for a paid trial, which all of their runs share. Undefined if none comes free soon. */
+export async function acquireJobSlot(run: Run, signal?: AbortSignal): Promise<Lock | undefined> {
+  for (
+    const deadline = Date.now() + SLOT_PATIENCE_MS;
+    Date.now() < deadline;
+    await sleep(50, undefined, { signal })
+  ) {
+    for (let slot = jobsOf(run); slot > 0; slot--) {
+      const lock = tryLock(dataPath('locks', `paid-trial-${slot}.lock`));
+      if (lock) return lock;
+    }
+  }
+  return undefined;
+}
+
+/** The wait for the plan's limit or the user's reserve, if one is reached. */
+export function allowanceWait(
+  run: Run,
+  { limits }: Plan,
+  spending: Spending,
+  windows: PlanWindow[],
+): Wait | undefined {
+  const { reserve_percent, asked_at } = run.record();
+  const waitAt = (reservePercent: number) => {
+    // With no reserve at all, the user wants to see whether a limit has been lifted early.
+    const untilMs = spending.limitResetsAtMs(
+      reservePercent === 100 && reserve_percent === 100 ? asked_at : '',
+    );
+    return untilMs > Date.now()
+      ? { reason: 'The plan limit is reached.', untilMs }
+      : reserveWait(windows, reservePercent, Date.now());
+  };
+  const usual = waitAt(limits.reserve_percent);
+  if (reserve_percent === null) return usual;
+  if (reserve_percent < limits.reserve_percent) return waitAt(reserve_percent);
+
+  // A higher reserve is a waiver, which lasts until what it was first needed for has reset.
+  const { waiverEndsMs } = run.status();
+  if (waiverEndsMs === undefined && usual) run.send({ type: 'waive', until_ms: usual.untilMs });
+  return Date.now() < (waiverEndsMs ?? Infinity) ? waitAt(reserve_percent) : usual;
+}
+
+/** Takes back what the user waived when they last asked for a run. Whoever takes it up again must say so anew. */
+export function withoutWaivers(run: Run): Asked {
+  const { reserve_percent } = run.record();
+  const isLowered = reserve_percent !== null && reserve_percent < (run.plan()?.limits.reserve_percent ?? 0);
+  return { credits_enabled: false, reserve_percent: isLowered ? reserve_percent : null };
+}
+
+const WEEK_MS = 7 * DAY_MS;
+
+/** The wait until this many more scheduled trials fit under the weekly cap. Throws if they never will. */
+export function weeklyCapWait(wanted: number): Wait | undefined {
+  const cap = readUserSettings().scheduled_trials_per_week;
+  const now = Date.now();
+  const untilMs = whenTrialsFit(scheduledAttempts(now - WEEK_MS), cap, wanted, now);
+  const reason = `Scheduled runs may spend ${plural(cap, 'trial')} a week, and ${wanted} more would pass that.`;
+  if (untilMs === null) throw new ExplainedError({ problem: reason, remedy: raiseCap() });
+  return untilMs > now ? { reason, untilMs } : undefined;
+}
+
+export const raiseCap = () => `Run it by hand, or raise scheduled_trials_per_week in ${settingsPath()}.`;
+
+function withinWeek(startedMs: number[], nowMs: number): number[] {
+  return startedMs.filter((started) => started > nowMs - WEEK_MS).sort((a, b) => a - b);
+}
+
+/** When `wanted` more trials fit under the weekly cap. Null if they never will. */
+export function whenTrialsFit(
+  startedMs: number[],
+  cap: number,
+  wanted: number,
+  nowMs: number,
+): number | null {
+  if (wanted > cap) return null;
+  const recent = withinWeek(startedMs, nowMs);
+  const mustExpire = recent[recent.length + wanted - cap - 1];
+  return mustExpire === undefined ? nowMs : mustExpire + WEEK_MS;
+}

@@ -1,9 +1,8 @@
 // The one store of trials, kept per user. All that counts trials across runs reads it: a question's retries, the
 // canary, forecasts, the weekly cap and kept baselines. How a run ended, and what became of its folder, makes no difference.
 import { appendFileSync, existsSync, readFileSync, statSync } from 'node:fs';
-import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
-import { Plan } from '../../core/experiment/plan.ts';
+import { Plan, PLAN_FORMAT } from '../../core/experiment/plan.ts';
 import { RunSummary } from '../../core/run/run.ts';
 import { TrialResult } from '../../core/run/trial.ts';
 import {
@@ -16,16 +15,21 @@ import {
   writeAtomic,
 } from '../system/files.ts';
 import { dataPath } from '../system/paths.ts';
-import { isFormat1 } from './control.ts';
 import type { Run } from './run.ts';
+import { readTrialResult } from './trial-files.ts';
 
 const Entry = z.object({
   trial: TrialResult.optional(),
   /** With a trial: when it ran, and a hash of all that another trial must share for this one to stand in for it. */
   started_at: z.string().optional(),
   conditions: z.string().optional(),
-  /** With a trial: how full the plan's weekly window was after it, from 0 to 1. */
-  weekly_use: z.number().optional(),
+  /** With a trial: how full each weekly window of its model was after it, from 0 to 1. Format 2 knew only the plan's. */
+  weekly_use: z
+    .union([
+      z.record(z.string(), z.number()),
+      z.number().transform((used): Record<string, number> => ({ 'seven day': used })),
+    ])
+    .optional(),
   scheduled_ms: z.number().optional(),
   verdict: z.object({ project_dir: z.string(), at: z.string(), summary: RunSummary }).optional(),
 });
@@ -37,21 +41,14 @@ export const isRecorded = (runId: string) => existsSync(planPath(runId));
 
 /** Enters a run that is about to spend, or one that spent under a release which kept its trials only in its folder. */
 export function recordRun(run: Run): void {
-  if (existsSync(entriesPath(run.id)) && !isFormat1(run.path())) return;
+  if (existsSync(entriesPath(run.id))) return;
   const plan = run.plan();
   if (!plan || plan.rehearsal) return;
   if (!isRecorded(run.id)) writeAtomic(planPath(run.id), JSON.stringify(plan), 0o600);
 
-  const known = recordOf(run.id);
-  const labels = new Set(known.trials.map(({ label }) => label));
-  const trials = run
-    .trialLabels()
-    .flatMap((label) => (labels.has(label) ? [] : [run.path('trials', label, 'result.json')]))
-    .flatMap((path) => (existsSync(path) && readOrWarn(() => readJson(path, TrialResult))) || []);
+  const trials = run.trialLabels().flatMap((label) => readOrWarn(() => readTrialResult(run, label)) ?? []);
   const { summary, at } = run.status();
-  const isNews =
-    summary && at > (known.verdict?.at ?? '') && !isDeepStrictEqual(summary, known.verdict?.summary);
-  const verdicts = isNews ? [{ verdict: { project_dir: run.projectDir, at, summary } }] : [];
+  const verdicts = summary ? [{ verdict: { project_dir: run.projectDir, at, summary } }] : [];
   const lines = [...trials.map((trial) => ({ trial })), ...verdicts].map(jsonLine).join('');
   appendFileSync(entriesPath(run.id), lines, { mode: 0o600, flush: true });
 }
@@ -62,12 +59,14 @@ function append(run: Run, entry: Entry): void {
   appendFileSync(entriesPath(run.id), jsonLine(entry), { flush: true });
 }
 
+/** Enters a graded trial, and then keeps a copy in its run's folder as evidence. */
 export function recordTrial(
   run: Run,
   trial: TrialResult,
   more: Pick<Entry, 'started_at' | 'conditions' | 'weekly_use'> = {},
 ): void {
   append(run, { trial, ...more });
+  run.writeJson(`trials/${trial.label}/result.json`, { format: 1, ...trial });
 }
 
 export function recordVerdict(run: Run, summary: RunSummary): void {
@@ -77,7 +76,7 @@ export function recordVerdict(run: Run, summary: RunSummary): void {
 export function recordedPlans(): Plan[] {
   return listFolder(dataPath('attempts'))
     .filter((name) => /^[^.].*\.json$/.test(name))
-    .flatMap((name) => readOrWarn(() => readJson(dataPath('attempts', name), Plan)) ?? []);
+    .flatMap((name) => readOrWarn(() => readJson(dataPath('attempts', name), Plan, PLAN_FORMAT)) ?? []);
 }
 
 const entriesOf = (runId: string) =>

@@ -7,17 +7,15 @@ import { CauseSchema } from '../../core/run/run.ts';
 import { TrialResult, TrialSpec, Usage, type SetAsideAttempt } from '../../core/run/trial.ts';
 import { parseTaskFile } from '../../core/tasks/task-file.ts';
 import { agent } from '../claude/agent.ts';
-import { readJsonIfPresent, readOrWarn, readUserText } from '../system/files.ts';
+import { listFolder, readJson, readJsonIfPresent, readOrWarn, readUserText } from '../system/files.ts';
 import { TASK_FILE } from '../tasks/definition.ts';
 import type { Run } from './run.ts';
-import { allSteps } from './steps.ts';
-import { recordTrial } from './store.ts';
 
 /** Written before a client starts, so that whoever comes after a crash can tell what became of it. */
 const Start = z.object({
   format: z.literal(1),
   attempt: z.number(),
-  /** Absent from format 1, in which every trial belongs to a stored step. */
+  /** In format 1 only the run's steps have it. */
   trial: TrialSpec.optional(),
   started_at: z.iso.datetime(),
   scratch: z.string(),
@@ -41,6 +39,8 @@ const Attempt = z.object({
   limit_reached: TrialResult.shape.limit_reached,
   workspace_hash: z.string(),
   usage: Usage,
+  /** It was stopped at what was left of the run's own cap. */
+  reached_run_cap: z.literal(true).optional(),
   /** For an attempt that gave no last result: what it had cost when it was last asked. */
   cost_at_least_usd: z.number().optional(),
 });
@@ -82,15 +82,6 @@ export function setAside(attempts: Attempt[]): SetAsideAttempt[] {
 export const readTrialResult = (run: Run, label: string) =>
   readJsonIfPresent(trialPath(run, label, 'result.json'), TrialResult);
 
-export function writeTrialResult(
-  run: Run,
-  result: TrialResult,
-  more?: Parameters<typeof recordTrial>[2],
-): void {
-  recordTrial(run, result, more);
-  run.writeJson(`trials/${result.label}/result.json`, { format: 1, ...result });
-}
-
 const MAX_DIFF_CHARACTERS = 40_000;
 export const RAW_SUFFIXES = ['stream.jsonl', 'stdout.json', 'stderr.txt'];
 
@@ -116,7 +107,7 @@ export function trialOutputOf(run: Run): TrialRecords {
   return {
     messages({ label, task, message_count }) {
       if (message_count !== undefined) {
-        asked ??= readOrWarn(() => allSteps(run).flatMap(({ trials }) => trials)) ?? [];
+        asked ??= readOrWarn(() => readTrialSpecs(run)) ?? [];
         return asked.find((trial) => trial.label === label)?.messages ?? [];
       }
       if (!prompts.has(task)) prompts.set(task, readOrWarn(() => frozenPrompt(run, task)) ?? []);
@@ -146,7 +137,25 @@ function frozenPrompt(run: Run, task: string): string[] {
   return spec ? [spec.prompt] : [];
 }
 
-/** Every trial for which a client was started, whether or not the rule came to ask for it. */
-export function begunTrials(run: Run): TrialSpec[] {
-  return run.trialLabels().flatMap((label) => readStart(run, label, 1)?.trial ?? []);
+const Step = z.object({ trials: z.array(TrialSpec) });
+
+/**
+ * Every trial that has a label in the run. Earlier formats listed in `steps/` those that their rule asked for, and could
+ * run another for the same turn ahead of it, so the listed ones come first.
+ */
+export function readTrialSpecs(run: Run): TrialSpec[] {
+  const listed = listFolder(run.path('steps'))
+    .filter((name) => /^\d+\.json$/.test(name))
+    .flatMap((name) => readJson(run.path('steps', name), Step).trials);
+  const labels = new Set(listed.map(({ label }) => label));
+  const others = run
+    .trialLabels()
+    .filter((label) => !labels.has(label))
+    .flatMap(
+      (label) =>
+        readStart(run, label, 1)?.trial ??
+        readJsonIfPresent(trialPath(run, label, 'result.json'), TrialSpec) ??
+        [],
+    );
+  return [...listed, ...others];
 }

@@ -5,13 +5,14 @@ import { rejudge, type Decision } from '../../core/evidence/decide-file.ts';
 import { withoutEvidence } from '../../core/evidence/judge.ts';
 import type { Results } from '../../core/evidence/results.ts';
 import { clientVersionOf } from '../../core/experiment/plan.ts';
+import { countTrials } from '../../core/rules/procedures.ts';
+import { countsAsRegistered } from '../../core/rules/style/rule.ts';
 import type { TrialResult } from '../../core/run/trial.ts';
 import { agent } from '../claude/agent.ts';
 import { RunContext } from './context.ts';
 import { assessTrial } from './gates/grade.ts';
 import { changedFiles } from './hashes.ts';
 import type { Run } from './run.ts';
-import { allSteps, findTrial } from './steps.ts';
 import { rawPrefix, readTrialResult } from './trial-files.ts';
 
 export interface Verification extends Decision {
@@ -30,11 +31,12 @@ export async function verifyRun(
   const context = new RunContext(run);
   if (faults.length === 0 && !isDeepStrictEqual(run.plan(), results.plan))
     faults.push('results.json has another plan than pre-artifacts/plan.json.');
-  const listed = new Set(results.trials.map(({ label }) => label));
-  for (const { label } of faults.length === 0 ? allSteps(run).flatMap((step) => step.trials) : []) {
-    if (!listed.has(label) && `trials/${label}/result.json` in results.files)
-      faults.push(`results.json leaves out the trial ${label}.`);
-  }
+
+  const { missing } = faults.length === 0 ? countTrials(results.plan, results.trials) : {};
+  const leftOut =
+    missing && context.trials().find(({ pair, arm }) => pair === missing.pair && arm === missing.arm);
+  if (leftOut && `trials/${leftOut.label}/result.json` in results.files)
+    faults.push(`results.json leaves out the trial ${leftOut.label}.`);
   for (const trial of faults.length === 0 ? results.trials : []) {
     onTrial(trial.label);
     faults.push(...(await trialFaults(context, results, trial, regrade)));
@@ -66,7 +68,8 @@ async function trialFaults(
 ): Promise<string[]> {
   const { run } = context;
   const { label } = trial;
-  const spec = findTrial(run, plan, trial.number);
+  const spec = context.trials().find((each) => each.label === label);
+  if (!spec) return [`results.json has the trial ${label}, which the run never began.`];
   const { ending, usage: measured } = agent.read({
     outputPrefix: rawPrefix(run, label),
     expected: { model: preflight.applied[trial.arm]?.model ?? '', version: clientVersionOf(plan, trial.arm) },
@@ -84,7 +87,7 @@ async function trialFaults(
     ...(trial.cli_success && { cli_success: ending.outcome === 'succeeded' }),
   };
   const stored = readTrialResult(run, label);
-  const remeasure = regrade && !context.rule.measureChanged?.(context.plan);
+  const remeasure = plan.rule === 'style' && countsAsRegistered(plan);
   const regraded = regrade && stored ? (await assessTrial(context, spec))?.result : undefined;
   return [
     ...(stored ? [] : [`trials/${label}/result.json is missing.`]),

@@ -4,7 +4,7 @@ import writeFileAtomic from 'write-file-atomic';
 import type * as z from 'zod';
 import { explain, ExplainedError, InputError, messageOf } from '../../core/errors.ts';
 import { sha256 } from '../../core/hash.ts';
-import { refuseNewerFormat } from '../../core/input/format.ts';
+import { FORMAT, refuseNewerFormat } from '../../core/input/format.ts';
 import { isInOwnFolders } from './paths.ts';
 import { warn } from './warn.ts';
 
@@ -44,11 +44,15 @@ export function hashFile(path: string): string | null {
 }
 
 /** Reads a file that this product stored. */
-export function readJson<Schema extends z.ZodType>(path: string, schema: Schema): z.output<Schema> {
+export function readJson<Schema extends z.ZodType>(
+  path: string,
+  schema: Schema,
+  newest = FORMAT,
+): z.output<Schema> {
   const text = readFileSync(path, 'utf8');
   try {
     const value: unknown = JSON.parse(text);
-    refuseNewerFormat(value, path);
+    refuseNewerFormat(value, path, newest);
     return schema.parse(value);
   } catch (error) {
     if (error instanceof ExplainedError) throw error;
@@ -64,8 +68,9 @@ export function readJson<Schema extends z.ZodType>(path: string, schema: Schema)
 export function readJsonIfPresent<Schema extends z.ZodType>(
   path: string,
   schema: Schema,
+  newest = FORMAT,
 ): z.output<Schema> | undefined {
-  return existsSync(path) ? readJson(path, schema) : undefined;
+  return existsSync(path) ? readJson(path, schema, newest) : undefined;
 }
 
 /** Reads a JSON file that may be missing or damaged without harm. */

@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
 import * as z from 'zod';
+import { parseDocument } from 'yaml';
 import { FORMAT } from '../../core/input/format.ts';
 import { openYaml } from '../../core/input/yaml-file.ts';
 import { MAX_JOBS } from '../../core/run/run.ts';
-import { readUserText } from './files.ts';
+import { readUserText, writeAtomic } from './files.ts';
 import { configPath } from './paths.ts';
 
 const UserSettings = z.strictObject({
@@ -16,6 +17,8 @@ const UserSettings = z.strictObject({
   jobs: z.int().min(1).max(MAX_JOBS).default(1),
   /** A shell command. It finds the notification in its environment. */
   notify_command: z.string().trim().min(1).optional(),
+  /** A shell command that prints a login token, for a service that cannot open the keychain. */
+  token_command: z.string().trim().min(1).optional(),
   /** This machine's name, when no `--machine` gives one. */
   machine: z.string().trim().min(1).optional(),
 });
@@ -29,4 +32,12 @@ export function readUserSettings(): UserSettings {
   if (!existsSync(path)) return UserSettings.parse({});
   // A file that holds only comments has no keys, and means the defaults.
   return openYaml(readUserText(path), path).read(UserSettings.nullable()) ?? UserSettings.parse({});
+}
+
+/** Keeps the file's other keys and its comments. */
+export function setUserSetting(key: keyof UserSettings, value: string): void {
+  readUserSettings(); // A file with a fault is refused by name, and not overwritten.
+  const document = parseDocument(existsSync(settingsPath()) ? readUserText(settingsPath()) : '');
+  document.set(key, value);
+  writeAtomic(settingsPath(), document.toString());
 }

@@ -1,4 +1,4 @@
-import { printable } from '../../core/text.ts';
+import { printable } from '../../core/printable.ts';
 
 const given = new Set<string>();
 

@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import { printable } from '../../core/printable.ts';
 import { sortCases, type SuiteRun, type TestCase } from '../../core/tasks/outcomes.ts';
-import { printable, shellQuote } from '../../core/text.ts';
+import { shellQuote } from '../../core/text.ts';
 import { MEGABYTE } from '../system/files.ts';
 import { runSandboxed } from '../system/sandbox/command.ts';
 import { withScratch, type Sandbox } from '../system/sandbox/folders.ts';

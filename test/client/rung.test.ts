@@ -31,7 +31,11 @@ it('studies a rung with the baseline, tasks and trial limits of the ladder, in a
   ]);
   const { experiment: mine } = await loadExperiment(dir, 'mine');
   const opus = { ...mine.baseline, name: 'opus', model: 'opus' };
-  expect((await loadExperiment(dir, 'ladder-opus')).experiment).toEqual({ ...mine, candidates: [opus] });
+  expect((await loadExperiment(dir, 'ladder-opus')).experiment).toEqual({
+    ...mine,
+    statedLimits: expect.anything(),
+    candidates: [opus],
+  });
 
   writeFiles(dir, { 'experiments/ladder.yaml': LADDER.replace('max_turns: 250', 'max_turns: 99') });
   await expect(rungStudy(dir, 'ladder', 'opus')).rejects.toThrow(/exists, with other/);

@@ -5,11 +5,10 @@ import { handshakeCauses, type Expectation } from '../../core/claude/handshake.t
 import { measureControls } from '../../core/evidence/controls.ts';
 import { decideFile } from '../../core/evidence/decide-file.ts';
 import { Results } from '../../core/evidence/results.ts';
-import { statedCostCap } from '../../core/experiment/experiment.ts';
-import { forecastLines, forecastRun } from '../../core/experiment/forecast.ts';
-import { Limits } from '../../core/experiment/plan.ts';
+import { parseExperiment } from '../../core/experiment/experiment.ts';
+import { forecastLines, forecastRun } from '../../core/forecast/forecast.ts';
 import { study } from '../../core/rules/study/rule.ts';
-import { asPast, finish, registerStudy } from '../support/studies.ts';
+import { asPast, finish, limitsWith, registerStudy } from '../support/studies.ts';
 
 function attest(plan_tier: string, fable_access: string) {
   const rest = { usage_credits_enabled_for_project: false, subscription_login_confirmed: true, evidence: '' };
@@ -131,16 +130,22 @@ describe('decide', () => {
 });
 
 test('a cap counts as stated in any spelling, and not by default', () => {
-  expect(statedCostCap('Limits: { Max-Cost-USD: "100" }', 'f')).toBe(100);
+  const statedCostCap = (text: string) =>
+    parseExperiment(`baseline: { name: a }\ncandidates: [{ name: b }]\n${text}`, 'f').statedLimits
+      .max_cost_usd;
+  expect(statedCostCap('Limits: { Max-Cost-USD: "100" }')).toBe(100);
   for (const text of ['tasks: []', 'limits:', 'limits: { max_cost_usd: , max_trial_cost_usd: 1 }'])
-    expect(statedCostCap(text, 'f')).toBeUndefined();
+    expect(statedCostCap(text)).toBeUndefined();
 });
 
 test('a metered study is forecast in real money, and extended only on its own route', () => {
-  const limits = Limits.parse({ max_pairs: 3 });
+  const limits = limitsWith({ max_pairs: 3 });
   const plan = registerStudy({ metered: true, limits });
   const cites = finish(study, plan);
-  const lines = forecastLines(plan, forecastRun(plan, [asPast(cites)], { weeklySharePerUsd: 0.01 })).join();
+  const lines = forecastLines(
+    plan,
+    forecastRun(plan, [asPast(cites)], { weeklyRates: () => ({ 'seven day': 0.01 }) }),
+  ).join();
   expect(lines).toContain('real money');
   expect(lines).not.toMatch(/allowance|plan limit/);
   expect(() => registerStudy({ limits }, { cites })).toThrow('it ran with --metered');

@@ -6,9 +6,9 @@ import { clientVersionOf } from '../../core/experiment/plan.ts';
 import { hashValue } from '../../core/hash.ts';
 import { seededRandom } from '../../core/random.ts';
 import { canary } from '../../core/rules/canary/rule.ts';
+import { tallyOf } from '../../core/rules/compare/procedure.ts';
 import { compare } from '../../core/rules/compare/rule.ts';
 import { differencesOf } from '../../core/rules/compare/rungs.ts';
-import { NO_TALLY } from '../../core/rules/compare/tally.ts';
 import { study } from '../../core/rules/study/rule.ts';
 import { registerLadder } from '../support/ladders.ts';
 import {
@@ -44,7 +44,7 @@ test('an alarm names the comparison only after an upgrade', () => {
   const cites = finish(study, registerStudy());
   const commandOn = (client_version: string) => {
     const draft = draftOf({ rule: 'canary', client_version });
-    const terms = canary.register({ draft, options: {}, files: {}, cites, pastRuns: () => [] });
+    const terms = canary.register({ draft, options: {}, files: {}, earlier: cites, pastRuns: () => [] });
     return play(canary, { ...draft, terms }, where('medium', always, { passed: false })).verdict.details[
       'compare_command'
     ];
@@ -87,7 +87,7 @@ test('the intervals of equal clients hold no difference at least 90% of the time
   });
   const differences = Array.from({ length: 200 }, (_, ladder) => {
     const tasks = tasksNamed(20).map(({ name }) => ({ name, trials: 1, arms: [arm(), arm()] }));
-    return differencesOf({ ...plan, seed: String(ladder) }, { ...NO_TALLY, tasks })[0];
+    return differencesOf({ ...plan, seed: String(ladder) }, { ...tallyOf(plan, []), tasks })[0];
   });
   for (const key of ['pass_rate', 'cost_usd'] as const) {
     const held = differences.filter((each) => each?.[key] && each[key].low <= 0 && each[key].high >= 0);

@@ -14,6 +14,9 @@ test('a verdict on a CLAUDE.md is shown, made and undone', async () => {
   const machine = await machineWith(readSample('format-1.json.br'));
   const { calibrate } = machine;
   await calibrate('apply', '--undo');
+  writeFiles(machine.projectDir, {
+    'experiments/study.yaml': `${machine.read('experiments/study.yaml')}min_tasks: 1\n`,
+  });
   writeFiles(machine.home, {
     '.claude/settings.json': '{ "model": "claude-fable-5-1", "effortLevel": "xhigh" }',
   });

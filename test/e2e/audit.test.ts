@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { expect, test } from 'vitest';
 import { projectSlug } from '../../core/claude/transcripts/ledger.ts';
-import type { MachineAudit } from '../../features/audit/report/reports.ts';
+import type { MachineAudit } from '../../features/audit/report/machine.ts';
 import type { Script } from '../../host/claude/rehearsal/scripted-api.ts';
 import { PACKAGE_DIR } from '../../host/system/paths.ts';
 import { commandHook, stopHooks } from '../support/audits.ts';

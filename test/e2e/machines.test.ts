@@ -1,15 +1,25 @@
+import { cpSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, test } from 'vitest';
-import { machineQueue } from '../../core/names.ts';
+import { msToTs } from '@temporalio/common';
+import { execa } from 'execa';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { machineQueue, runQueue } from '../../core/names.ts';
+import type { Signature } from '../../core/run/machines.ts';
+import { requestOf } from '../../core/run/run.ts';
 import { listAsked } from '../../host/machine/combined.ts';
+import { sign } from '../../host/machine/signing.ts';
 import { loadExperiment } from '../../host/run/experiments.ts';
+import { PACKAGE_DIR } from '../../host/system/paths.ts';
+import { workflowIdOf } from '../../worker/executions.ts';
+import { writeFiles } from '../support/folders.ts';
 import { LIGHT_CLIENT, PREVIOUS_LIGHT_CLIENT, PREVIOUS_REAL_IN_TRIALS } from '../support/light-client.ts';
 import { createLink } from '../support/link.ts';
-import { createMachine, until } from '../support/machine.ts';
+import { COMMON_KEY, createMachine, until } from '../support/machine.ts';
 import { PREVIOUS_CLIENT_VERSION } from '../support/previous-client.ts';
 import { atMedium, DONE, repairs, silence } from '../support/scripts.ts';
 import { historyText, temporalClient } from '../support/temporal.ts';
-import { attestation } from '../support/user.ts';
+import { attestation, DATA_FOLDER } from '../support/user.ts';
 import { startWorker, uniqueName } from '../support/workers.ts';
 
 test('two machines that share only the server each give a verdict, and both must agree', async () => {
@@ -125,7 +135,7 @@ test('a machine that accepts after its asker was killed waits for the same comma
   expect(machine.sessions()).toEqual(['high', 'medium']);
 });
 
-test('a workflow started by hand with a path, a command or a wrong hash runs nothing', async () => {
+test('a request that is not signed, is repeated, or has a path, a command or a wrong hash runs nothing', async () => {
   const name = uniqueName('imac');
   const machine = await createMachine({ client: LIGHT_CLIENT });
   await startWorker(machine, name);
@@ -141,8 +151,15 @@ test('a workflow started by hand with a path, a command or a wrong hash runs not
       taskQueue: machineQueue(name),
       args: [input],
     });
-  const ask = (changes: object) =>
-    start('askMachine', { ref: { ...ref, ...changes }, machine: name, rehearsal: false, waitMs: 60_000 });
+  const ask = (changes: object, signature?: Signature) =>
+    start('askMachine', {
+      ref: { ...ref, ...changes },
+      machine: name,
+      rehearsal: false,
+      waitMs: 60_000,
+      signature,
+    });
+  const parked = (words: string) => ({ state: 'parked', reasons: [expect.stringContaining(words)] });
 
   const refused = { cause: { type: 'BadRequest' } };
   await expect(ask({ experiment: '../../experiments/quick' })).rejects.toMatchObject(refused);
@@ -151,9 +168,27 @@ test('a workflow started by hand with a path, a command or a wrong hash runs not
   await expect(
     start('calibrate', { ...ref, runId: 'quick-1', machine: name, rehearsal: false }),
   ).rejects.toMatchObject(refused);
-  expect(await ask({ hash: '0'.repeat(64) })).toMatchObject({
-    state: 'parked',
-    reasons: [expect.stringContaining('not the 000000000000')],
+  expect(await ask({})).toMatchObject(parked('is not signed'));
+  await expect(start('watchTick', { ref, machine: name })).rejects.toMatchObject({
+    cause: { cause: { message: expect.stringContaining('is not signed') } },
+  });
+  expect(machine.read(`../home/${DATA_FOLDER}/notifications.jsonl`)).toContain('Run `calibrate watch` again');
+  const stranger = await createMachine({ client: LIGHT_CLIENT, env: { CALIBRATE_KEY: '' } });
+  expect((await stranger.calibrate('run', '--on', name)).stderr).toContain('is not signed with its key');
+
+  vi.stubEnv('CALIBRATE_KEY', COMMON_KEY);
+  const other = { hash: '0'.repeat(64) };
+  const signature = sign('run', { ...ref, ...other, rehearsal: false }, [name], 60_000);
+  expect(await ask(other, signature)).toMatchObject(parked('not the 000000000000'));
+  expect(await ask(other, signature)).toMatchObject(parked('once already'));
+  const watched = { ...ref, signature: sign('watch', ref, [name], null) };
+  const { hash: _, ...named } = ref;
+  await start('stopWatch', {
+    machine: name,
+    request: { ...named, signature: sign('stop watch', named, [name], null) },
+  });
+  await expect(start('watchTick', { ref: watched, machine: name })).rejects.toMatchObject({
+    cause: { cause: { message: 'That watch was stopped.' } },
   });
   expect(machine.runs()).toEqual([]);
   expect(machine.api.requests).toEqual([]);
@@ -216,4 +251,63 @@ test('a machine that goes silent in mid-run is unverified, and starts no further
   link.mend();
   await until(() => worker.log().includes(': paused'));
   expect(macbook.sessions()).toEqual(['high']);
+});
+
+test('a worker whose code is replaced finishes its trial, restarts and goes on', async () => {
+  const machine = await createMachine({ client: LIGHT_CLIENT });
+  const installed = join(machine.root, 'installed');
+  for (const name of ['bin', 'dist', 'package.json'])
+    cpSync(join(PACKAGE_DIR, name), join(installed, name), { recursive: true });
+  for (const name of ['node_modules', 'fixtures'])
+    symlinkSync(join(PACKAGE_DIR, name), join(installed, name));
+  machine.setScript(async (request) => {
+    if (machine.api.requests.length > 1) return repairs(request);
+    writeFiles(installed, { 'dist/sources.sha256': 'another build' });
+    return sleep(1500, repairs(request));
+  });
+  const command = [join(installed, 'bin/calibrate.js'), 'worker', '--machine', uniqueName('imac')];
+  const worker = execa(process.execPath, command, {
+    cwd: machine.projectDir,
+    env: machine.env,
+    extendEnv: false,
+    reject: false,
+  });
+  onTestFinished(() => void worker.kill('SIGKILL'));
+  await until(async () => (await machine.calibrate('run', '--detach')).exitCode === 0);
+
+  expect((await until(() => machine.runs()[0]?.status().summary)).decision).toBe('USE_MEDIUM');
+  expect(machine.sessions()).toEqual(['high', 'medium']);
+  worker.kill('SIGKILL');
+  expect((await worker).stderr).toMatch(/has been upgraded[^]*Working as/);
+  await until(async () => (await machine.processes()).length === 0);
+});
+
+test('a run whose open workflow other code began goes on from its folder', async () => {
+  const machine = await createMachine({ client: LIGHT_CLIENT, script: atMedium(silence) });
+  const killed = machine.start(['run']);
+  await until(() => machine.sessions().length === 2);
+  killed.kill('SIGKILL');
+  await killed;
+
+  const { connection, workflow, workflowService } = await temporalClient();
+  const record = machine.runs()[0]!.record();
+  const taskQueue = runQueue(record.run_id);
+  await workflow.start('calibrate', {
+    workflowId: workflowIdOf(record),
+    workflowIdConflictPolicy: 'TERMINATE_EXISTING',
+    taskQueue,
+    args: [requestOf(record)],
+  });
+  const { taskToken } = await connection.withDeadline(Date.now() + 60_000, () =>
+    workflowService.pollWorkflowTaskQueue({ namespace: 'default', taskQueue: { name: taskQueue } }),
+  );
+  const timer = {
+    commandType: 3,
+    startTimerCommandAttributes: { timerId: '1', startToFireTimeout: msToTs(1) },
+  };
+  await workflowService.respondWorkflowTaskCompleted({ namespace: 'default', taskToken, commands: [timer] });
+
+  machine.setScript(repairs);
+  expect((await machine.calibrate('run')).stdout).toContain('DECISION: USE_MEDIUM');
+  expect(machine.sessions()).toEqual(['high', 'medium', 'medium']);
 });

@@ -3,11 +3,10 @@ import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { globSync } from 'tinyglobby';
 import { expect, test } from 'vitest';
-import { renderStudy } from '../../core/tasks/making/study-file.ts';
 import { inOrder, type Script } from '../../host/claude/rehearsal/scripted-api.ts';
 import { LIGHT_CLIENT } from '../support/light-client.ts';
 import { createMachine } from '../support/machine.ts';
-import { bash, effortOf, invoiceRepair } from '../support/scripts.ts';
+import { bash, effortOf, invoiceRepair, studyOfPairs } from '../support/scripts.ts';
 import { CALIBRATE, SETTINGS_FILE, type User } from '../support/user.ts';
 
 const KEY = 'sk-ant-api03-made-up-for-a-test';
@@ -91,13 +90,13 @@ test('--metered starts nothing without a stated cap, without consent, or for a w
     client: LIGHT_CLIENT,
     files: {
       'experiments/paid.yaml': PAID,
-      'experiments/mine.yaml': renderStudy({ model: 'opus', effort: 'high' }).replace('tasks/*', 'invoice'),
+      'experiments/mine.yaml': PAID.replace('max_cost_usd: 2', 'max_cost_usd: 1000'),
     },
   });
   for (const [args, words] of [
     [[], 'max_cost_usd'],
-    [['mine', '--yes'], 'that calibrate writes by itself'],
-    [['paid'], 'Spend this in real money'],
+    [['mine'], 'Spend up to $1000.00 in real money'],
+    [['paid'], 'Spend up to $2.00 in real money'],
     [['paid', '--yes', '--detach'], 'cannot be used with'],
   ] as const) {
     const { exitCode, stderr } = await machine.calibrate('run', ...args, '--metered');
@@ -129,4 +128,25 @@ test('on Pro, Fable parks before any call, and the command in the message gets a
   expect(await machine.calibrate(...args)).toMatchObject({ exitCode: 0 });
   expect(machine.api.requests.filter(({ body }) => !body.model.includes('opus'))).toEqual([]);
   expect((await machine.calibrate('decide')).stdout).toBe('USE_MEDIUM');
+});
+
+test('a metered run with several jobs stays within its cap, though every trial runs away', async () => {
+  const dear = { tools: [bash('sleep 0.2')], usage: { input_tokens: 0, output_tokens: 20_000 } };
+  const study = studyOfPairs(20).replace('max_pairs: 20', 'max_cost_usd: 10, max_trial_cost_usd: 2.5');
+  const machine = await createMachine({ files: { 'experiments/paid.yaml': study }, script: () => dear });
+  await storeKey(machine, KEY);
+  const { stdout, stderr } = await machine.calibrate(
+    'run',
+    'paid',
+    '--metered',
+    '--yes',
+    '--jobs',
+    '4',
+    '--json',
+  );
+  const { cost_estimate_usd, reasons } = JSON.parse(stdout);
+  expect(reasons.join(), stderr).toContain("the run's cap of $10.00");
+  // Each reply costs a little over a dollar.
+  expect(cost_estimate_usd).toBeGreaterThan(6);
+  expect(cost_estimate_usd).toBeLessThanOrEqual(10);
 });

@@ -1,11 +1,12 @@
 import { readFileSync, rmSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { expect, onTestFinished, test } from 'vitest';
 import { writeFiles } from '../support/folders.ts';
 import { REAL_IN_TRIALS } from '../support/light-client.ts';
 import { createMachine, until, type MachineOptions } from '../support/machine.ts';
 import { SERVICE_MANAGERS } from '../support/services.ts';
+import { SETTINGS_FILE } from '../support/user.ts';
 
 async function createManagedMachine(options: MachineOptions) {
   const machine = await createMachine(options);
@@ -70,6 +71,18 @@ test('a login that only the shell has, and a server that cannot be had, are each
   });
   expect(noTunnel.exitCode).toBe(1);
   expect(noTunnel.stdout).toMatch(/FAIL {2}Tunnel\n.*Permission denied.*FAIL {2}Worker\n.*gone\.pem/s);
+  // This stand-in runs the last argument as the other machine's shell would.
+  const [key, other] = ['ab'.repeat(32), join(machine.root, 'other')];
+  writeFiles(other, { 'Library/Preferences/effort-calibrator/key': `${key}\n` });
+  writeFiles(machine.bin, {
+    ssh: `#!/bin/sh\nfor last; do :; done\n[ "$1" = -N ] || HOME=${other} exec sh -c "$last"\nexit 255\n`,
+  });
+  const joined = await machine.start(['service', 'install', '--via', 'me@imac'], {
+    TEMPORAL_TLS_SERVER_CA_CERT_PATH: 'gone.pem',
+    CALIBRATE_KEY: '',
+  });
+  expect(joined.stdout).toContain('ok    Key');
+  expect(machine.read(`../home/${dirname(SETTINGS_FILE)}/key`)).toBe(`${key}\n`);
   expect(JSON.parse((await machine.calibrate('service', 'uninstall', '--json')).stdout).removed).toEqual([
     'worker',
     'tunnel',

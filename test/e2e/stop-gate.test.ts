@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { projectSlug } from '../../core/claude/transcripts/ledger.ts';
 import { shellQuote } from '../../core/text.ts';
-import type { MachineAudit } from '../../features/audit/report/reports.ts';
+import type { MachineAudit } from '../../features/audit/report/machine.ts';
 import { inOrder } from '../../host/claude/rehearsal/scripted-api.ts';
 import { commandHook, stopHooks } from '../support/audits.ts';
 import { everydayUser } from '../support/everyday.ts';

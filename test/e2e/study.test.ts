@@ -12,6 +12,7 @@ const MINE = `rule: study
 baseline: { name: high, effort: high }
 candidates: [{ name: medium, effort: medium }]
 tasks: [invoice]
+min_tasks: 1
 `;
 
 test('a killed study resumes to its verdict, which is applied, checked after an upgrade, revoked and undone', async () => {
@@ -25,9 +26,15 @@ test('a killed study resumes to its verdict, which is applied, checked after an 
     existsSync(join(root, 'trials.log')) ? machine.read('../trials.log').trim().split('\n').length : 0;
   installSteadyClient(machine, CHEAPER, PREVIOUS_LIGHT_CLIENT);
 
+  writeFiles(machine.projectDir, { 'experiments/few.yaml': MINE.replace('min_tasks: 1', '') });
+  expect(await calibrate('run', 'few', '--yes')).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringMatching(/needs 20 tasks.*tasks mine/),
+  });
+
   const unasked = await calibrate('run', 'mine');
   expect(unasked.exitCode).toBe(2);
-  expect(unasked.stderr).toMatch(/about \d+ trials, at most 240[^]*--yes/);
+  expect(unasked.stderr).toMatch(/about \d+ trials, at most 400[^]*--yes/);
 
   const killed = machine.start(['run', 'mine', '--yes']);
   await until(() => paid() >= 15);
@@ -35,23 +42,23 @@ test('a killed study resumes to its verdict, which is applied, checked after an 
   await killed;
   const resumed = await calibrate('run', 'mine', '--json');
   expect(resumed.stderr).toMatch(
-    /after 19 pairs: evidence passes [\d.]+, turns [\d.]+, cost \d+ of 20; about \d+ to go/,
+    /after 19 pairs: evidence passes [\d.]+, solved [\d.]+, cost [\d.]+ of 20; about \d+ to go/,
   );
   // The method's first vector, which is what this study gives when left alone.
   expect(JSON.parse(resumed.stdout)).toMatchObject({
     decision: 'USE_MEDIUM',
-    pairs: 27,
+    pairs: 26,
     candidates: [
       {
         evidence: {
-          pass: expect.closeTo(25.7034, 3),
-          turns: expect.closeTo(21.4105, 3),
-          cost: expect.closeTo(11534, 0),
+          pass: expect.closeTo(22.5746, 3),
+          solved: expect.closeTo(82.9, 0),
+          cost: expect.closeTo(481.756, 0),
         },
       },
     ],
   });
-  expect(paid()).toBeOneOf([54, 55]);
+  expect(paid()).toBeOneOf([52, 53]);
   expect((await calibrate('decide')).stdout).toBe('USE_MEDIUM');
 
   expect(await calibrate('apply', '--yes')).toMatchObject({
@@ -142,6 +149,7 @@ candidates:
     claude_md: { source: notes.md, drop: ['## Style'] }
     settings: { hooks: { Stop: [{ hooks: [{ type: command, command: 'echo ran >> ${hooked}' }] }] } }
 tasks: [invoice]
+min_tasks: 1
 limits: { max_pairs: 1 }
 `,
   });

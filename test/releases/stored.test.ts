@@ -120,7 +120,7 @@ describe.each(readdirSync(SAMPLES).filter((name) => name.endsWith('.json.br')))(
   });
 
   test('its mined task is the same task, what it applied is undone, and a run can be given up', async () => {
-    const { ask, read, home, projectDir, installClient } = await upgradedUser();
+    const { ask, calibrate, read, home, projectDir, installClient } = await upgradedUser();
     expect(await ask('cancel handed')).toEqual({ cancelled: [runs.handed] });
 
     writeFiles(projectDir, { 'access-attestation.json': attestation() });
@@ -139,6 +139,8 @@ describe.each(readdirSync(SAMPLES).filter((name) => name.endsWith('.json.br')))(
     for (const [file, text] of Object.entries(sample.beforeApply)) expect(read(file)).toBe(text);
     writeFiles(home, EVERYDAY_MODEL);
     installClient(lightClient(sample.clientVersion));
+    expect((await calibrate('apply', 'study', '--yes')).stderr).toContain('"min_tasks: 1"');
+    writeFiles(projectDir, { 'experiments/study.yaml': `${read('experiments/study.yaml')}min_tasks: 1\n` });
     expect(await ask('apply study --yes', 'apply study')).toMatchObject({
       applied: true,
       run_id: runs.study,

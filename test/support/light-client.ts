@@ -22,6 +22,7 @@ export function lightClient(version: string, real = CURRENT_CLIENT, { realTrials
 case " $*" in
   *" --version") echo '${version} (Claude Code)' ;;
   " --restricted auth status"*) echo '{ "loggedIn": true, "authMethod": "claude.ai" }' ;;
+  " --restricted --strict-mcp-config --no-session-persistence "*) ;;
   *'"apiKeyHelper":'*) ${toReal} ;;
   " --restricted --model "*" --max-turns "[14]" "*) ${toLight} ;;
   " --restricted --model "*) ${realTrials ? toReal : toLight} ;;

@@ -14,6 +14,9 @@ import {
 } from './user.ts';
 import { startWarm } from './warm.ts';
 
+/** The machines of a test are one user's, unless it gives one another key. */
+export const COMMON_KEY = 'c0'.repeat(32);
+
 export interface MachineOptions extends UserOptions {
   /** Use the embedded server instead of the shared one. */
   embedded?: boolean;
@@ -27,7 +30,12 @@ export interface MachineOptions extends UserOptions {
  */
 export async function createMachine({ embedded, cold, ...options }: MachineOptions = {}): Promise<User> {
   const server: Record<string, string> = embedded ? {} : { TEMPORAL_ADDRESS: inject('temporalAddress') };
-  const env = { ...inject('machineEnv'), ...server, ...options.env };
+  const env: Record<string, string> = {
+    ...inject('machineEnv'),
+    CALIBRATE_KEY: COMMON_KEY,
+    ...server,
+    ...options.env,
+  };
   if (cold) env['PATH'] = `${dirname(inject('ownPython'))}:${env['PATH']}`;
   const user = await createUser({ ...options, env }, cold ? undefined : claimFolder());
   const proofs = cold ? undefined : inheritProofs(user);

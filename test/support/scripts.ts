@@ -59,5 +59,6 @@ export const studyOfPairs = (pairs: number) => `rule: study
 baseline: { name: high, effort: high }
 candidates: [{ name: medium, effort: medium }]
 tasks: [invoice]
+min_tasks: 1
 limits: { max_pairs: ${pairs} }
 `;

@@ -2,8 +2,7 @@ import type { Results } from '../../core/evidence/results.ts';
 import type { LoadedExperiment } from '../../host/run/experiments.ts';
 import { createRun, prepareResultsFolder } from '../../host/run/open.ts';
 import type { Run } from '../../host/run/run.ts';
-import { recordVerdict } from '../../host/run/store.ts';
-import { writeTrialResult } from '../../host/run/trial-files.ts';
+import { recordTrial, recordVerdict } from '../../host/run/store.ts';
 import { writeJson } from '../../host/system/files.ts';
 import { writeFiles } from './folders.ts';
 
@@ -28,7 +27,7 @@ export function storeRun(
   writeJson(run.path('pre-artifacts', 'plan.json'), plan);
   for (const trial of results.trials.slice(0, cancelAfter)) {
     writeFiles(run.path('trials', trial.label), { 'start-1.json': '{}' });
-    writeTrialResult(run, trial);
+    recordTrial(run, trial);
   }
   if (cancelAfter !== undefined) {
     run.send({ type: 'cancel' });
@@ -43,6 +42,7 @@ export function storeRun(
     client_version,
     rehearsal: false,
     cost_estimate_usd: 0,
+    warnings: [],
   };
   writeJson(run.path('results.json'), results);
   recordVerdict(run, summary);

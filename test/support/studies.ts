@@ -1,15 +1,20 @@
 import type { Preflight, Results } from '../../core/evidence/results.ts';
 import type { Arm } from '../../core/experiment/arm.ts';
-import { armsOf, Limits, type Plan } from '../../core/experiment/plan.ts';
-import type { PastRun, Rule } from '../../core/rules/rule.ts';
+import { defaultLimits, type Limits } from '../../core/experiment/limits.ts';
+import { armsOf, type Plan } from '../../core/experiment/plan.ts';
+import { specifyTrial } from '../../core/rules/index.ts';
+import { procedureOf } from '../../core/rules/procedures.ts';
+import type { Pair, PastRun, Rule } from '../../core/rules/rule.ts';
 import { study } from '../../core/rules/study/rule.ts';
-import { DEFAULTS, StudyOptions, type StudyPlan } from '../../core/rules/study/terms.ts';
-import type { SetAsideAttempt, TrialResult, TrialSpec } from '../../core/run/trial.ts';
+import { StudyOptions, StudyTerms, type StudyPlan } from '../../core/rules/study/terms.ts';
+import { withoutText, type SetAsideAttempt, type TrialResult, type TrialSpec } from '../../core/run/trial.ts';
 import type { Verdict } from '../../core/run/verdict.ts';
 
 export type Draft = Omit<Plan, 'terms'>;
 /** How a trial differs from the usual one, which passes in 6 calls and costs 100 at high, else 70. */
 export type World = (trial: TrialSpec) => Partial<TrialResult>;
+
+export const limitsWith = (stated: Partial<Limits>): Limits => ({ ...defaultLimits('study'), ...stated });
 
 export function armAt(effort: NonNullable<Arm['effort']>, changes: Partial<Arm> = {}): Arm {
   return { name: effort, model: 'claude-fable-5-1', effort, claude_md: null, settings: null, ...changes };
@@ -27,7 +32,7 @@ export function tasksNamed(count: number): Plan['tasks'] {
 
 export function draftOf(changes: Partial<Draft> = {}): Draft {
   return {
-    format: 1,
+    format: 2,
     run_id: 'run-1',
     experiment: 'study',
     experiment_hash: 'hash',
@@ -39,13 +44,12 @@ export function draftOf(changes: Partial<Draft> = {}): Draft {
     baseline: armAt('high'),
     candidates: [armAt('medium')],
     tasks: tasksNamed(10),
-    limits: Limits.parse({}),
+    limits: limitsWith({}),
     ...changes,
   };
 }
 
 export interface Setting {
-  format?: 1 | 2;
   options?: Partial<StudyOptions>;
   cites?: Results;
   past?: PastRun[];
@@ -59,15 +63,14 @@ function asWritten(draft: Draft): Preflight['applied'] {
 
 export function registerStudy(
   changes: Partial<Draft> = {},
-  { format = 1, options = {}, cites, past = [], applied }: Setting = {},
+  { options = {}, cites, past = [], applied }: Setting = {},
 ): StudyPlan {
-  const limits = Limits.parse(format === 2 ? { max_pairs: DEFAULTS[2].max_pairs } : {});
-  const draft = draftOf({ limits, ...changes });
+  const draft = draftOf(changes);
   const registration = {
     draft,
-    options: { ...DEFAULTS[format].options, ...StudyOptions.parse(options) },
+    options: StudyOptions.parse(options),
     files: {},
-    cites: cites ?? null,
+    earlier: cites ?? null,
   };
   return {
     ...draft,
@@ -113,29 +116,51 @@ export function voidAfter(model_calls: number): SetAsideAttempt {
   return { attempt: 1, outcome: 'void', reason: 'HTTP 529', model_calls, ...unknown, ...client };
 }
 
-/** Drives a rule to its verdict. `between` sees each state on its way to the next step. */
-export function play<Terms, State>(
-  rule: Rule<unknown, Terms, State>,
-  plan: Plan<Terms>,
+/** Drives a rule to its verdict. `between` sees each state on its way to the next pair. */
+export function play<Terms>(
+  rule: Rule<unknown, Terms>,
+  whole: Plan<Terms>,
   world: World = () => ({}),
-  between: (state: State) => State = (state) => state,
+  between: (state: unknown) => unknown = (state) => state,
 ): { verdict: Verdict; trials: TrialResult[] } {
+  const { procedure, plan } = procedureOf(whole);
   const trials: TrialResult[] = [];
-  let step = rule.start(plan);
-  while (!('verdict' in step)) {
-    const results = step.trials.map((trial) => resultOf(trial, world(trial)));
+  for (let state = procedure.start(plan); ;) {
+    const [due] = procedure.pairsDue(plan, state);
+    if (!due) return { verdict: rule.verdict(whole, trials)!, trials };
+    const specs = due.arms.map((arm, index) =>
+      specifyTrial(whole, due.number, arm, trials.length + index + 1),
+    );
+    const results = specs.map((trial) => resultOf(trial, world(trial)));
     trials.push(...results);
-    step = rule.advance(plan, between(step.state), results);
+    state = procedure.fold(plan, between(state), results.map(withoutText));
   }
-  return { verdict: step.verdict, trials };
+}
+
+/** A study as the first release registered it, with these of today's terms too. */
+export function withFirstTerms(plan: StudyPlan, kept: Partial<StudyTerms> = {}): StudyPlan {
+  const later = [
+    'solved_margin',
+    'never_dearer',
+    'min_baseline_pass_rate',
+    'allows_for_cuts',
+    'cost_scale',
+    'worthwhile_saving',
+  ];
+  const stored = Object.fromEntries(Object.entries(plan.terms).filter(([key]) => !later.includes(key)));
+  return {
+    ...plan,
+    terms: StudyTerms.parse({
+      ...stored,
+      turn_margin: 1,
+      max_pairs: Math.min(120, plan.terms.max_pairs),
+      ...kept,
+    }),
+  };
 }
 
 /** The `results.json` of a run in this world. */
-export function finish<Terms, State>(
-  rule: Rule<unknown, Terms, State>,
-  plan: Plan<Terms>,
-  world?: World,
-): Results<Terms> {
+export function finish<Terms>(rule: Rule<unknown, Terms>, plan: Plan<Terms>, world?: World): Results<Terms> {
   const { verdict, trials } = play(rule, plan, world);
   return {
     format: 1,
@@ -194,28 +219,21 @@ export function where(arm: string, when: (pair: number) => boolean, changes: Par
 
 export const always = () => true;
 
-/** For each step of a run, what `ahead` promised and what the rule then asked for. */
-export function promisedAndAsked<Terms, State>(
-  rule: Rule<unknown, Terms, State>,
-  plan: Plan<Terms>,
+/** Before each pair of a run: the next few that were due, and those that then came. */
+export function promisedAndAsked<Terms>(
+  rule: Rule<unknown, Terms>,
+  whole: Plan<Terms>,
   count: number,
-  world: World = () => ({}),
-): { promised: TrialSpec[]; asked: TrialSpec[] }[] {
-  const steps: { trials: TrialSpec[]; promised: TrialSpec[] }[] = [];
-  for (let step = rule.start(plan); 'trials' in step;) {
-    const { trials, state } = step;
-    steps.push({ trials, promised: rule.ahead?.(plan, state, count) ?? [] });
-    step = rule.advance(
-      plan,
-      state,
-      trials.map((trial) => resultOf(trial, world(trial))),
-    );
-  }
-  return steps.map(({ promised }, index) => ({
+  world?: World,
+) {
+  const { procedure, plan } = procedureOf(whole);
+  const promises: Pair[][] = [];
+  play(rule, whole, world, (state) => {
+    promises.push([...procedure.pairsDue(plan, state)].slice(0, count));
+    return state;
+  });
+  return promises.map((promised, index) => ({
     promised,
-    asked: steps
-      .slice(index + 1)
-      .flatMap(({ trials }) => trials)
-      .slice(0, count),
+    asked: promises.slice(index, index + count).map(([pair]) => pair),
   }));
 }

@@ -2,13 +2,16 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Results } from '../../core/evidence/results.ts';
 import type { Arm } from '../../core/experiment/arm.ts';
-import { Limits, type Plan } from '../../core/experiment/plan.ts';
+import { defaultLimits } from '../../core/experiment/limits.ts';
+import type { Plan } from '../../core/experiment/plan.ts';
 import { measureKey, type Counts } from '../../core/rules/style/counters.ts';
+import { WORKSPACE } from '../../core/rules/style/procedure.ts';
 import { style } from '../../core/rules/style/rule.ts';
 import { pairsOf, type Pair } from '../../core/rules/style/schedule.ts';
-import { PROMPTS_FILE, WORKSPACE, type StylePlan } from '../../core/rules/style/terms.ts';
+import { PROMPTS_FILE, type StylePlan } from '../../core/rules/style/terms.ts';
 import type { TrialResult, TrialSpec } from '../../core/run/trial.ts';
 import { FIXTURES_DIR } from '../../host/system/paths.ts';
+import { play } from './studies.ts';
 
 export const styleArm = (name: string, text?: string): Arm => ({
   name,
@@ -36,7 +39,7 @@ export function stylePlan(options: object = {}, changes: Partial<Plan> = {}): St
     baseline: styleArm('none'),
     candidates: [styleArm('mine', 'Use tabs.')],
     tasks: [plannedTask(WORKSPACE)],
-    limits: Limits.parse({}),
+    limits: defaultLimits('style'),
     ...changes,
   };
   const files = { [PROMPTS_FILE]: readFileSync(join(FIXTURES_DIR, PROMPTS_FILE), 'utf8') };
@@ -44,7 +47,7 @@ export function stylePlan(options: object = {}, changes: Partial<Plan> = {}): St
     draft,
     options: style.options.parse(options),
     files,
-    cites: null,
+    earlier: null,
     pastRuns: () => [],
   };
   return { ...draft, terms: style.register(registration) };
@@ -107,14 +110,9 @@ function answerTrial(plan: StylePlan, spec: TrialSpec, pair: Pair, answer: Answe
 /** Takes the rule from its first step to its verdict. */
 export function playStyle(plan: StylePlan, answer: Answer) {
   const pairs = pairsOf(plan);
-  const trials: TrialResult[] = [];
-  let step = style.start(plan);
-  while ('trials' in step) {
-    const results = step.trials.map((spec) => answerTrial(plan, spec, pairs[spec.pair - 1]!, answer));
-    trials.push(...results);
-    step = style.advance(plan, step.state, results);
-  }
-  const { verdict } = step;
+  const { verdict, trials } = play(style, plan, (spec) =>
+    answerTrial(plan, spec, pairs[spec.pair - 1]!, answer),
+  );
   // The style rule reads no other key of the results.
   const results = { run_id: plan.run_id, rehearsal: plan.rehearsal, plan, trials, verdict };
   return results as Results<StylePlan['terms']>;

@@ -157,3 +157,22 @@ export const CACHE_FOLDER = inHome('Caches', '.cache');
 
 /** The user's settings file, from the home folder. */
 export const SETTINGS_FILE = `${inHome('Preferences', '.config')}/settings.yaml`;
+
+/** What the client answers, for a minute, when it is asked for the plan's usage. The week is given in percent. */
+export function seedUsage(
+  { home }: User,
+  weekUsed: number,
+  { credits = false, resetsInMs = 86_400_000 } = {},
+): void {
+  const resets_at = new Date(Date.now() + resetsInMs).toISOString();
+  const utilization = {
+    five_hour: { utilization: 1, resets_at },
+    seven_day: { utilization: weekUsed, resets_at },
+    limits: [],
+    extra_usage: { is_enabled: credits, monthly_limit: null, used_credits: null, utilization: null },
+  };
+  const cachedUsageUtilization = { accountUuid: 'made-up', fetchedAtMs: Date.now(), utilization };
+  writeFiles(home, {
+    '.claude.json': JSON.stringify({ oauthAccount: { accountUuid: 'made-up' }, cachedUsageUtilization }),
+  });
+}

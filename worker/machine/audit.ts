@@ -1,6 +1,7 @@
 import { ExplainedError } from '../../core/errors.ts';
 import { runQueue } from '../../core/names.ts';
 import type { CombinedAudit } from '../../features/audit/combine.ts';
+import { sign } from '../../host/machine/signing.ts';
 import { ATTRIBUTES } from '../../workflows/attributes.ts';
 import type { audit, AuditRequest } from '../../workflows/machine/audit.ts';
 import type { Temporal } from '../connection.ts';
@@ -22,7 +23,12 @@ export async function hostAudit(
       workflow.start<typeof audit>('audit', {
         workflowId: id,
         taskQueue: runQueue(id),
-        args: [request],
+        args: [
+          {
+            ...request,
+            signature: sign('audit', request.period, request.machines, 2 * request.waitMs + 3_600_000),
+          },
+        ],
         // Nobody resumes an audit whose command was killed, so it must close by itself.
         workflowExecutionTimeout: 2 * (request.waitMs + 3_600_000),
         staticSummary: `audit of ${machines}`,

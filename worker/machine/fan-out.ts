@@ -3,6 +3,7 @@ import { runQueue } from '../../core/names.ts';
 import { decisionOf, type Question } from '../../core/run/combined.ts';
 import { MachineAnswer } from '../../core/run/machines.ts';
 import { runTitle } from '../../core/run/run.ts';
+import { sign } from '../../host/machine/signing.ts';
 import { attributesFor } from '../../workflows/attributes.ts';
 import type { fanOut } from '../../workflows/machine/fan-out.ts';
 import type { Temporal } from '../connection.ts';
@@ -22,7 +23,16 @@ export async function startFanOut(
     temporal.client.workflow.start<typeof fanOut>('fanOut', {
       workflowId: id,
       taskQueue,
-      args: [{ id, ref, machines, rehearsal, waitMs }],
+      args: [
+        {
+          id,
+          ref,
+          machines,
+          rehearsal,
+          waitMs,
+          signature: sign('run', { ...ref, rehearsal }, machines, waitMs),
+        },
+      ],
       staticSummary: runTitle({ ...about, rehearsal }),
       typedSearchAttributes,
     }),

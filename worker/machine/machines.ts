@@ -3,6 +3,7 @@ import { defaultPayloadConverter } from '@temporalio/common';
 import { CONTACT_MS } from '../../activities/machine/activities.ts';
 import { machineQueue } from '../../core/names.ts';
 import { MachineReport, presenceWorkflowId } from '../../core/run/machines.ts';
+import { sign } from '../../host/machine/signing.ts';
 import type { presence, survey } from '../../workflows/machine/presence.ts';
 import type { Temporal } from '../connection.ts';
 
@@ -52,7 +53,10 @@ export async function liveReport(
     workflowExecutionTimeout: SURVEY_TIMEOUT_MS,
   };
   const answer = await client.workflow
-    .execute<typeof survey>('survey', { ...options, args: [machine] })
+    .execute<typeof survey>('survey', {
+      ...options,
+      args: [{ machine, signature: sign('survey', {}, [machine], 0) }],
+    })
     .catch(() => undefined);
   // Otherwise each `status` would stay among the runs in the UI for a year.
   await client.workflowService

@@ -6,7 +6,11 @@ import {
 import { machineQueue } from '../../core/names.ts';
 import { watchScheduleId } from '../../core/run/machines.ts';
 import type { ExperimentRef } from '../../core/run/run.ts';
+import { markStopped } from '../../features/upgrade/watch-memory.ts';
+import { sign } from '../../host/machine/signing.ts';
+import { machineName } from '../../host/machine/worker.ts';
 import { attributesFor } from '../../workflows/attributes.ts';
+import { stopWatch } from '../../workflows/machine/watch.ts';
 import type { Temporal } from '../connection.ts';
 
 /** Creates or updates a machine's watch. A tick that waits for a sleeping machine makes the later ones skip. */
@@ -26,7 +30,7 @@ export async function startWatch(
       workflowType: 'watchTick',
       workflowId: scheduleId,
       taskQueue: machineQueue(machine),
-      args: [{ ref, machine }],
+      args: [{ ref: { ...ref, signature: sign('watch', ref, [machine], null) }, machine }],
       staticSummary: `watch ${ref.experiment} on ${machine}`,
       typedSearchAttributes: temporal.indexed ? attributesFor({ experiment: ref.experiment, machine }) : [],
     },
@@ -43,7 +47,7 @@ export async function startWatch(
 }
 
 /** Returns whether there was such a schedule. Ending its tick keeps a sleeping machine from spending when it wakes. */
-export async function deleteSchedule({ client }: Temporal, scheduleId: string): Promise<boolean> {
+async function deleteSchedule({ client }: Temporal, scheduleId: string): Promise<boolean> {
   const schedule = client.schedule.getHandle(scheduleId);
   try {
     await schedule.pause();
@@ -78,4 +82,20 @@ export async function listWatches({ client }: Temporal): Promise<Watch[]> {
       watches.push({ id, machine, project, experiment, every_ms: spec?.intervals?.[0]?.every ?? null });
   }
   return watches;
+}
+
+/** Ends a watch, and has its machine refuse the signed request from now on. Returns whether there was one. */
+export async function endWatch(temporal: Temporal, scheduleId: string): Promise<boolean> {
+  const [, machine = '', project = '', experiment = ''] = scheduleId.split(':');
+  const watched = { project, experiment };
+  if (!(await deleteSchedule(temporal, scheduleId))) return false;
+  if (machine === machineName()) markStopped(watched, Date.now());
+  else
+    await temporal.client.workflow.start<typeof stopWatch>('stopWatch', {
+      workflowId: `stop-${scheduleId}`,
+      workflowIdConflictPolicy: 'TERMINATE_EXISTING',
+      taskQueue: machineQueue(machine),
+      args: [{ machine, request: { ...watched, signature: sign('stop watch', watched, [machine], null) } }],
+    });
+  return true;
 }

@@ -1,10 +1,11 @@
-import { once } from 'node:events';
 import { unwatchFile, watchFile } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { createMachineActivities, presenceActivities } from '../../activities/machine/activities.ts';
 import { ExplainedError } from '../../core/errors.ts';
 import { machineQueue } from '../../core/names.ts';
 import type { Machine } from '../../host/machine/requests.ts';
 import { instanceId, workerFilePath } from '../../host/machine/worker.ts';
+import { isCodeReplaced } from '../../host/system/installation.ts';
 import type { Temporal } from '../connection.ts';
 import { createAdopter } from '../run/adopt.ts';
 import { createWorker, whileWorking } from '../runtime.ts';
@@ -20,7 +21,7 @@ export interface Serving {
   onReady(): void;
 }
 
-/** Serves a machine's own queue, and the runs that are handed to it, until `signal` aborts. */
+/** Serves a machine's own queue, and the runs that are handed to it, until `signal` aborts or its code is replaced. */
 export async function serveMachine(temporal: Temporal, machine: Machine, serving: Serving): Promise<void> {
   const { signal } = serving;
   const other = await lastReport(temporal, machine.name);
@@ -48,7 +49,7 @@ export async function serveMachine(temporal: Temporal, machine: Machine, serving
     watchFile(workerFilePath(), { interval: 200 }, adopter.scan);
     serving.onReady();
     adopter.scan();
-    if (!signal.aborted) await once(signal, 'abort');
+    while (!signal.aborted && !isCodeReplaced()) await sleep(1000, undefined, { signal }).catch(() => {});
     timers.forEach(clearInterval);
     unwatchFile(workerFilePath());
     await adopter.settled();

@@ -6,6 +6,7 @@ import { isLive } from '../../core/run/life.ts';
 import { assignedRuns } from '../../host/machine/worker.ts';
 import { reopenRun } from '../../host/run/newest.ts';
 import { Run } from '../../host/run/run.ts';
+import { isCodeReplaced } from '../../host/system/installation.ts';
 import type { Temporal } from '../connection.ts';
 import { workflowIdOf } from '../executions.ts';
 import { hostRun } from './host-run.ts';
@@ -21,7 +22,7 @@ export function createAdopter(
 ) {
   const adopted = new Map<string, Promise<void>>();
   function scan(): void {
-    for (const run of signal.aborted ? [] : assignedRuns()) {
+    for (const run of signal.aborted || isCodeReplaced() ? [] : assignedRuns()) {
       if (adopted.has(run.id)) continue;
       const serving = adopt(temporal, run, signal, log)
         .catch((error: unknown) => {
@@ -57,7 +58,8 @@ async function adopt(
         ({ status }) => status.name === 'RUNNING',
         (error: unknown) => (error instanceof WorkflowNotFoundError ? false : Promise.reject(error)),
       );
-  const isStillOurs = () => !signal.aborted && isDeepStrictEqual(run.status().owner, owner);
+  const isStillOurs = () =>
+    !signal.aborted && !isCodeReplaced() && isDeepStrictEqual(run.status().owner, owner);
 
   // An asker that sleeps or was killed starts the run when it comes back, however late.
   for (
@@ -80,7 +82,7 @@ async function adopt(
       reopenRun(run, 'start', owner);
       log(`${run.id}: running`);
       await hostRun(temporal, run, lock, signal, { mayStart: asker === null });
-      if (signal.aborted) return; // The next worker carries on.
+      if (signal.aborted || isCodeReplaced()) return; // The next worker carries on.
     }
     run.send({ type: 'leave' });
     const left = run.status();

@@ -1,5 +1,5 @@
 import { fstatSync } from 'node:fs';
-import { ActivityFailure, CancelledFailure } from '@temporalio/common';
+import { ActivityFailure, ApplicationFailure, CancelledFailure } from '@temporalio/common';
 import { createRunActivities } from '../../activities/run/gates.ts';
 import type { Hosting } from '../../activities/run/wrapper.ts';
 import { ExplainedError } from '../../core/errors.ts';
@@ -7,9 +7,10 @@ import { runQueue } from '../../core/names.ts';
 import { RunContext } from '../../host/run/context.ts';
 import { parkRun } from '../../host/run/newest.ts';
 import { Run } from '../../host/run/run.ts';
+import { isCodeReplaced } from '../../host/system/installation.ts';
 import { makePrivate } from '../../host/system/results.ts';
 import type { Temporal } from '../connection.ts';
-import { awaitWorkflow, startWorkflow, takeOver, workflowIdOf } from '../executions.ts';
+import { awaitWorkflow, startWorkflow, takeOver, workflowIdOf, type WorkflowEnd } from '../executions.ts';
 import { createWorker, temporalLogPath, whileWorking } from '../runtime.ts';
 import type { Lock } from '../../host/system/lock.ts';
 
@@ -51,6 +52,7 @@ export async function hostRun(
   const watch = setInterval(() => {
     // A folder that has only moved still gets the output of the trial under way, so that trial goes on.
     if (fstatSync(lock.fd).nlink === 0) pausing.abort();
+    if (isCodeReplaced() && hosting.inFlight.size === 0) pausing.abort();
     if (!run.exists()) return;
     if (['paused', 'cancelled'].includes(run.status().state)) pausing.abort();
     if (askedAt === run.record().asked_at) return;
@@ -63,8 +65,15 @@ export async function hostRun(
 
   await whileWorking(worker, async () => {
     try {
-      let end;
-      while ((end = await awaitWorkflow(temporal, workflowId, stopped)) === 'gone' && mayStart) await open();
+      let end = await awaitWorkflow(temporal, workflowId, stopped);
+      for (
+        let isFirst = true;
+        mayStart && (end === 'gone' || (isFirst && isUnreadable(end)));
+        isFirst = false
+      ) {
+        await open();
+        end = await awaitWorkflow(temporal, workflowId, stopped);
+      }
       run.requireFolder();
       if (typeof end === 'object' && 'failure' in end) parkAfter(run, end.failure, hosting);
     } finally {
@@ -74,6 +83,13 @@ export async function hostRun(
       makePrivate(run.path());
     }
   });
+}
+
+/** Whether an execution ended because this code cannot follow its history, as after an upgrade. */
+function isUnreadable(end: WorkflowEnd): boolean {
+  if (typeof end !== 'object' || !('failure' in end)) return false;
+  const refusal = end.failure instanceof ActivityFailure ? end.failure.cause : end.failure;
+  return refusal instanceof ApplicationFailure && !['Parked', 'Fault'].includes(refusal.type ?? '');
 }
 
 function parkAfter(run: Run, failure: Error | undefined, { faults }: Hosting): void {

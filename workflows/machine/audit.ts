@@ -1,6 +1,7 @@
 import { ActivityFailure, isCancellation } from '@temporalio/workflow';
 import * as z from 'zod';
 import { Name } from '../../core/names.ts';
+import { SIGNED } from '../../core/run/machines.ts';
 import {
   combineAudits,
   MachineFigures,
@@ -9,24 +10,25 @@ import {
 } from '../../features/audit/combine.ts';
 import { Period } from '../../features/audit/summary.ts';
 import { checkedInput } from '../input.ts';
-import { createStory } from '../story.ts';
+import { createUiDetails } from '../ui.ts';
 import { isSilence, onMachine, reasonsIn } from './requests.ts';
 
 const AuditRequest = z.strictObject({
   machines: z.array(Name).min(1).max(50),
   period: Period.strict(),
   waitMs: z.number().min(1),
+  ...SIGNED,
 });
 export type AuditRequest = z.infer<typeof AuditRequest>;
 
 /** `audit --on`: each machine's totals, asked for side by side, and their sum. */
 export async function audit(input: AuditRequest): Promise<CombinedAudit> {
   const request = checkedInput(AuditRequest, input);
-  const story = createStory(`audit of ${request.machines.join(', ')}`);
+  const details = createUiDetails(`audit of ${request.machines.join(', ')}`);
   const answers = [...new Set(request.machines)].map(async (machine): Promise<[string, MachineSummary]> => {
-    story.show(machine, 'asked');
+    details.show(machine, 'asked');
     const answer = await ask(machine, request);
-    story.show(
+    details.show(
       machine,
       answer.verified ? `${answer.totals.total_tokens} tokens` : `UNVERIFIED. ${answer.reason}`,
     );
@@ -35,7 +37,7 @@ export async function audit(input: AuditRequest): Promise<CombinedAudit> {
   return combineAudits(Object.fromEntries(await Promise.all(answers)), request.period);
 }
 
-async function ask(machine: string, { period, waitMs }: AuditRequest): Promise<MachineSummary> {
+async function ask(machine: string, { period, waitMs, signature }: AuditRequest): Promise<MachineSummary> {
   // The wait is for the machine to turn up. One that is reading its transcripts may take longer.
   const { auditTotals } = onMachine(machine, {
     scheduleToStartTimeout: waitMs,
@@ -45,7 +47,7 @@ async function ask(machine: string, { period, waitMs }: AuditRequest): Promise<M
     summary: `audit ${machine}`,
   });
   try {
-    const figures = MachineFigures.safeParse(await auditTotals(period)).data;
+    const figures = MachineFigures.safeParse(await auditTotals({ ...period, signature })).data;
     if (figures) return { verified: true, ...figures };
     return { verified: false, reason: 'Its answer cannot be read. Run one release on every machine.' };
   } catch (error) {

@@ -1,5 +1,6 @@
+import * as z from 'zod';
 import { Name } from '../../core/names.ts';
-import type { MachineReport } from '../../core/run/machines.ts';
+import { SIGNED, type MachineReport, type Signature } from '../../core/run/machines.ts';
 import { checkedInput } from '../input.ts';
 import { onMachine } from './requests.ts';
 
@@ -16,6 +17,7 @@ export async function presence(input: string): Promise<void> {
 }
 
 /** A machine's standing verdicts as they are now. */
-export function survey(input: string): Promise<MachineReport> {
-  return onMachine(checkedInput(Name, input), { startToCloseTimeout: '1m' }).survey(undefined);
+export function survey(input: { machine: string; signature?: Signature }): Promise<MachineReport> {
+  const { machine, signature } = checkedInput(z.strictObject({ machine: Name, ...SIGNED }), input);
+  return onMachine(machine, { startToCloseTimeout: '1m' }).survey({ signature });
 }

@@ -14,7 +14,7 @@ import { machineQueue, runQueue, runWorkflowId } from '../../core/names.ts';
 import type { MachineAnswer } from '../../core/run/machines.ts';
 import { CauseSchema, runTitle, type RunRequest } from '../../core/run/run.ts';
 import type { calibrate } from '../run/calibrate.ts';
-import { inheritedAttributes } from '../story.ts';
+import { inheritedAttributes } from '../ui.ts';
 
 /** The activities on a machine's own queue. */
 export function onMachine(machine: string, options: ActivityOptions): MachineActivities {

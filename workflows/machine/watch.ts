@@ -1,18 +1,17 @@
 import { isCancellation } from '@temporalio/workflow';
 import * as z from 'zod';
 import { Name } from '../../core/names.ts';
-import type { MachineAnswer } from '../../core/run/machines.ts';
-import { ExperimentRef } from '../../core/run/run.ts';
+import { StopWatchRequest, WatchRequest, type MachineAnswer } from '../../core/run/machines.ts';
 import { checkedInput } from '../input.ts';
-import { createStory, index } from '../story.ts';
+import { createUiDetails, setSearchAttribute } from '../ui.ts';
 import { onMachine, reasonsIn, runAsChild } from './requests.ts';
 
-const Tick = z.strictObject({ ref: ExperimentRef, machine: Name });
+const Tick = z.strictObject({ ref: WatchRequest, machine: Name });
 
 /** One tick of `watch`: a free probe, and after a change a rehearsal and one recalibration. */
 export async function watchTick(input: z.infer<typeof Tick>): Promise<string> {
   const { ref, machine } = checkedInput(Tick, input);
-  const story = createStory(`watch ${ref.experiment} on ${machine}`);
+  const details = createUiDetails(`watch ${ref.experiment} on ${machine}`);
   const here = (what: string) =>
     onMachine(machine, {
       startToCloseTimeout: '20m',
@@ -28,7 +27,7 @@ export async function watchTick(input: z.infer<typeof Tick>): Promise<string> {
       });
 
   const { finding, rehearse, recalibrate } = await here('probe').probe(ref);
-  story.show('Probe', finding);
+  details.show('Probe', finding);
   if (!recalibrate) return finding;
 
   let answer = rehearse ? await run(true) : undefined;
@@ -37,7 +36,17 @@ export async function watchTick(input: z.infer<typeof Tick>): Promise<string> {
 
   const outcome =
     answer.state === 'finished' && !answer.summary.rehearsal ? answer.summary.decision : 'PARKED';
-  index('verdict', outcome);
-  story.end('Outcome', outcome);
+  setSearchAttribute('verdict', outcome);
+  details.end('Outcome', outcome);
   return `${finding} ${outcome}`;
+}
+
+const Stop = z.strictObject({ request: StopWatchRequest, machine: Name });
+
+/** Tells a machine, whenever it wakes, that the request which a watch's ticks carried no longer holds. */
+export async function stopWatch(input: z.infer<typeof Stop>): Promise<void> {
+  const { request, machine } = checkedInput(Stop, input);
+  await onMachine(machine, { startToCloseTimeout: '1m', summary: `stop a watch on ${machine}` }).stopWatch(
+    request,
+  );
 }

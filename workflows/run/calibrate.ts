@@ -2,20 +2,19 @@ import {
   ActivityFailure,
   continueAsNew,
   defineQuery,
+  defineSignal,
   isCancellation,
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
 import { machineQueue } from '../../core/names.ts';
-import { DueTrials, RunRequest, RunSummary, runTitle } from '../../core/run/run.ts';
+import { Position } from '../../core/run/position.ts';
+import { RunRequest, runTitle, type RunSummary } from '../../core/run/run.ts';
 import { badRequest, checkedInput } from '../input.ts';
 import { reasonsIn } from '../machine/requests.ts';
-import { createStory, index, type Story } from '../story.ts';
+import { createUiDetails, setSearchAttribute, type UiDetails } from '../ui.ts';
 import { gate } from './policies.ts';
-import { describePair, Trials } from './trials.ts';
-
-const MAX_HISTORY_EVENTS = 2000;
-
+import { Scheduler } from './scheduler.ts';
 export interface WorkflowStatus {
   state: 'preparing' | 'running' | 'waiting' | 'parked' | 'finished';
   /** What the Temporal UI shows, by topic. */
@@ -23,75 +22,52 @@ export interface WorkflowStatus {
 }
 
 const statusQuery = defineQuery<WorkflowStatus>('status');
+/** Sent when the user asks for the run again, perhaps with another reserve. */
+const resumedSignal = defineSignal('resumed');
 
 /** One run of any experiment. `carried` is where the last execution had got to, when its history grew long. */
-export async function calibrate(input: RunRequest, carried?: DueTrials): Promise<RunSummary> {
+export async function calibrate(input: RunRequest, carried?: Position): Promise<RunSummary> {
   const request = checkedInput(RunRequest, input);
   if (workflowInfo().taskQueue.startsWith(machineQueue('')))
     throw badRequest('A run has a task queue of its own. Start it with `calibrate run`.');
-
-  const story = createStory(runTitle(request));
-  const trials = new Trials(request, story);
-  let state: WorkflowStatus['state'] = 'preparing';
-  setHandler(statusQuery, () => ({ state: trials.isWaiting() ? 'waiting' : state, story: story.lines() }));
+  const { runId, machine } = request;
+  const details = createUiDetails(runTitle(request));
+  let state = (): WorkflowStatus['state'] => 'preparing';
+  setHandler(statusQuery, () => ({ state: state(), story: details.lines() }));
 
   try {
-    const first = checkedInput(DueTrials.optional(), carried) ?? (await getReady(request, story));
-    state = 'running';
-    const summary = await runSteps(request, first, trials, story);
-    state = 'finished';
-    index('verdict', summary.rehearsal ? `REHEARSAL_${summary.decision}` : summary.decision);
-    story.end('Decision', `${summary.decision}. ${summary.reasons.join(' ')}`);
+    const position = checkedInput(Position, carried ?? (await getReady(request, details)));
+    const scheduler = new Scheduler(position, details);
+    scheduler.join({ name: machine, runId, ...position.capacity }, position.ungraded);
+    state = () => (scheduler.isWaiting() ? 'waiting' : 'running');
+    setHandler(resumedSignal, () => scheduler.wake(machine));
+
+    const ending = await scheduler.run(); // runArm, runArm and grade, for each pair that the rule asks for
+    if (ending === 'long_history')
+      return await continueAsNew<typeof calibrate>(request, scheduler.position(machine));
+    const summary = await gate('decide', `decide on ${machine}`)({ runId, halt: ending });
+
+    state = () => 'finished';
+    setSearchAttribute('verdict', summary.rehearsal ? `REHEARSAL_${summary.decision}` : summary.decision);
+    details.end('Decision', `${summary.decision}. ${summary.reasons.join(' ')}`);
     return summary;
   } catch (error) {
     if (error instanceof ActivityFailure && !isCancellation(error)) {
-      await trials.windDown(); // What is under way has been paid for.
-      state = 'parked';
-      index('verdict', 'PARKED');
-      story.end('Parked', reasonsIn(error).join(' '));
+      state = () => 'parked';
+      setSearchAttribute('verdict', 'PARKED');
+      details.end('Parked', reasonsIn(error).join(' '));
     }
     throw error;
   }
 }
 
 /** The gates before the first model call. */
-async function getReady(request: RunRequest, story: Story): Promise<DueTrials> {
+async function getReady(request: RunRequest, details: UiDetails): Promise<Position> {
   const { runId, machine } = request;
   const { clientVersion } = await gate('attest', `attest on ${machine}`)(request);
-  index('clientVersion', clientVersion);
-  story.show('Client', clientVersion);
+  setSearchAttribute('clientVersion', clientVersion);
+  details.show('Client', clientVersion);
   await gate('preregister', `preregister on ${machine}`)({ runId });
   await gate('makeFixture', `make fixture on ${machine}`)({ runId });
   return gate('prepare', `prepare on ${machine}`)({ runId });
-}
-
-/** Run, grade and decide, for as long as the rule asks for trials. */
-async function runSteps(
-  request: RunRequest,
-  first: DueTrials,
-  trials: Trials,
-  story: Story,
-): Promise<RunSummary> {
-  const { runId, machine } = request;
-  for (let due = first; ;) {
-    const { step, progress } = due;
-    const about = `${describePair(due.trials[0])} on ${machine}`;
-    story.show('Evidence', progress);
-
-    const halt = await trials.run(due);
-    for (const grade of await gate('grade', `grade ${about}`)({ runId, step })) trials.showGrade(grade);
-
-    const decide = gate('decide', `decide after ${about}`);
-    let next = await decide({ runId, step, halt, ...(due.parallel && { busy: true }) });
-    while (next === 'wait') {
-      await trials.windDown();
-      next = await decide({ runId, step, halt });
-    }
-    if ('decision' in next) return next;
-
-    const isLong = workflowInfo().historyLength > MAX_HISTORY_EVENTS;
-    if (isLong || !next.parallel) await trials.windDown();
-    if (isLong) return continueAsNew<typeof calibrate>(request, next);
-    due = next;
-  }
 }

@@ -1,5 +1,6 @@
 import { ActivityFailure, ApplicationFailure, proxyActivities, TimeoutFailure } from '@temporalio/workflow';
 import type { RunActivities } from '../../activities/run/gates.ts';
+import { runQueue } from '../../core/names.ts';
 
 const TIME_LIMITS = {
   attest: '20m',
@@ -15,13 +16,18 @@ const TIME_LIMITS = {
 /** A fault that may pass gets this many attempts, over about 8 seconds, before the run parks. */
 export const ATTEMPTS = 5;
 
-/** A gate with its policy, and the words under which the Temporal UI shows it. */
-export function gate<Name extends keyof RunActivities>(name: Name, summary: string): RunActivities[Name] {
+/** A gate with its policy, and the words under which the Temporal UI shows it. `runId` names the run whose machine serves it. */
+export function gate<Name extends keyof RunActivities>(
+  name: Name,
+  summary: string,
+  runId?: string,
+): RunActivities[Name] {
   const call = proxyActivities<Record<string, (input: unknown) => Promise<unknown>>>({
     startToCloseTimeout: TIME_LIMITS[name],
     heartbeatTimeout: '30s',
     retry: { initialInterval: '500ms', maximumAttempts: ATTEMPTS },
     summary,
+    ...(runId && { taskQueue: runQueue(runId) }),
   })[name];
   const persist = (input: unknown): Promise<unknown> | undefined =>
     call?.(input).catch((error: unknown) => (wasInterrupted(error) ? persist(input) : Promise.reject(error)));

@@ -1,11 +1,14 @@
+import manifest from '../../../package.json' with { type: 'json' };
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EXIT, ExplainedError } from '../../../core/errors.ts';
 import { runWorkflowId } from '../../../core/names.ts';
+import { isLive } from '../../../core/run/life.ts';
 import type { WorkerFile } from '../../../core/run/machines.ts';
 import { workflowUrl } from '../../../host/machine/server-address.ts';
 import { assignToWorker, liveWorker, wakeWorker } from '../../../host/machine/worker.ts';
 import { reopenRun } from '../../../host/run/newest.ts';
 import type { Run } from '../../../host/run/run.ts';
+import { CodeReplaced, isCodeReplaced } from '../../../host/system/installation.ts';
 import { withTemporal } from '../../../worker/temporal.ts';
 import { note, print, printJson } from '../../terminal/output.ts';
 
@@ -32,6 +35,7 @@ export async function runHere(run: Run, signal: AbortSignal, onClaim: () => void
       if (link) note(`Temporal UI: ${link}${fleeting ? ' (later, `calibrate serve` opens it again)' : ''}`);
       await hostRun(temporal, run, lock, signal);
     });
+    if (isCodeReplaced() && !signal.aborted && isLive(run.status().state)) throw new CodeReplaced();
   } finally {
     lock.release();
   }
@@ -48,9 +52,9 @@ async function watchOther(run: Run, signal: AbortSignal): Promise<void> {
 
 export function requireWorker(): WorkerFile {
   const worker = liveWorker();
-  if (worker && !worker.release) {
+  if (worker && worker.release !== manifest.version) {
     throw new ExplainedError({
-      problem: 'The worker on this machine is of an earlier release.',
+      problem: 'The worker on this machine is of another release.',
       remedy: 'Restart it: run `calibrate service install` again, or stop and repeat `calibrate serve`.',
     });
   }

@@ -2,12 +2,11 @@ import { existsSync } from 'node:fs';
 import { Option, type Command } from 'commander';
 import * as z from 'zod';
 import { EXIT, explain } from '../../../core/errors.ts';
-import { forecastLines } from '../../../core/experiment/forecast.ts';
 import { armsOf, namesClients, type Plan } from '../../../core/experiment/plan.ts';
+import { forecastLines, mostTrials } from '../../../core/forecast/forecast.ts';
 import { METERED_NOTICE } from '../../../core/report/money.ts';
 import { REHEARSAL_NOTICE } from '../../../core/report/run-report.ts';
 import { setupLines } from '../../../core/report/setup.ts';
-import { ruleNamed } from '../../../core/rules/index.ts';
 import { isLive } from '../../../core/run/life.ts';
 import { MAX_JOBS } from '../../../core/run/run.ts';
 import { dollars } from '../../../core/text.ts';
@@ -25,6 +24,7 @@ import { openRun, resumableRun, type RunOptions } from '../../../host/run/open.t
 import { changedSetup, partsHash, withOwnSetup } from '../../../host/run/own-setup.ts';
 import { rememberProject } from '../../../host/run/projects.ts';
 import type { Run } from '../../../host/run/run.ts';
+import { withoutWaivers } from '../../../host/run/spending.ts';
 import { openSandbox } from '../../../host/system/sandbox/folders.ts';
 import { action, type Invocation } from '../../action.ts';
 import { EXPERIMENT, JSON_FLAG, machineList, milliseconds, percent, wholeNumberUpTo } from '../../flags.ts';
@@ -127,7 +127,7 @@ async function run({ projectDir, args, options: typed }: Invocation): Promise<nu
     projectDir,
     await chooseExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT, options),
   );
-  if (metered) requireCostCap(projectDir, loaded.name);
+  if (metered) requireCostCap(projectDir, loaded);
   const asked: RunOptions = {
     projectDir,
     loaded,
@@ -170,6 +170,8 @@ async function run({ projectDir, args, options: typed }: Invocation): Promise<nu
   opened.send({
     type: 'ask',
     asked: {
+      // One that only attaches to a live run leaves it as it is.
+      ...(!isLive(opened.status().state) && withoutWaivers(opened)),
       ...((creditsEnabled || creditsOff) && { credits_enabled: creditsEnabled }),
       ...(reserve && { reserve_percent: reserve }),
       ...(jobs && { jobs }),
@@ -220,16 +222,17 @@ async function isAgreed(
   { projectDir, fresh, client }: RunOptions,
   { yes, on, jobs }: Options,
 ): Promise<boolean> {
-  if (plan.rehearsal || !(plan.metered ?? isMoreThanOnePair(plan))) return true;
+  if (plan.rehearsal || !(plan.metered ?? mostTrials(plan) > 2)) return true;
   // Trials are kept for one client version, on one machine.
   const client_version = client ?? (await locateClient().catch(() => undefined))?.version ?? '';
-  const forecast = forecastHere({ ...plan, client_version }, projectDir, {
+  const forecast = await forecastHere({ ...plan, client_version }, projectDir, {
     jobs,
     fresh: fresh ?? Boolean(on),
   });
   for (const line of forecastLines(plan, forecast)) note(line);
   for (const warning of forecast.warnings) note(`Warning: ${warning}`);
-  if (plan.metered) return yes || confirm('Spend this in real money, on your API key?');
+  if (plan.metered)
+    return yes || confirm(`Spend up to ${dollars(plan.limits.max_cost_usd)} in real money, on your API key?`);
   return yes || confirm(`Spend this from your allowance${on ? `, on each of ${on.join(', ')}` : ''}?`);
 }
 
@@ -255,10 +258,6 @@ async function offerAttestation(projectDir: string): Promise<void> {
     return;
   const { askForAttestation, saveAttestation } = await import('../../terminal/attestation-prompts.ts');
   saveAttestation(path, await askForAttestation({}));
-}
-
-function isMoreThanOnePair(plan: Plan): boolean {
-  return ruleNamed(plan.rule).forecast(plan).maxTrials > 2;
 }
 
 /** Records the client of a rehearsal that finished, and says how it differs from the version before. */

@@ -6,7 +6,7 @@ import { parseExperiment } from '../../../core/experiment/experiment.ts';
 import { ladderOfUpgrade, studyOfRung } from '../../../core/experiment/ladder.ts';
 import { DEFAULT_MODEL, model as modelPart } from '../../../core/experiment/parts/model.ts';
 import { hashValue } from '../../../core/hash.ts';
-import { CanaryTerms } from '../../../core/rules/canary/statistic.ts';
+import { CanaryTerms } from '../../../core/rules/canary/procedure.ts';
 import { clientCopies } from '../../../host/claude/executable.ts';
 import { standingRun } from '../../../host/machine/standing.ts';
 import { foldName, isBuiltInFile, listExperiments, loadExperiment } from '../../../host/run/experiments.ts';
@@ -88,7 +88,13 @@ function isSameStudy(file: string | undefined, wanted: string): boolean {
   if (file === undefined) return false;
   const question = (text: string) => {
     const study = parseExperiment(text, file);
-    return hashValue({ ...study, limits: { ...study.limits, max_pairs: 0, max_cost_usd: 0 }, options: null });
+    return hashValue({
+      ...study,
+      limits: { ...study.limits, max_pairs: 0, max_cost_usd: 0 },
+      statedLimits: null,
+      min_tasks: null,
+      options: null,
+    });
   };
   return question(readUserText(file)) === question(wanted);
 }

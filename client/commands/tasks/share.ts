@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import * as z from 'zod';
 import { EXIT } from '../../../core/errors.ts';
-import { printable } from '../../../core/text.ts';
+import { printable } from '../../../core/printable.ts';
 import { loadTask, taskFoldersNamed } from '../../../host/tasks/find.ts';
 import { isPrivate, share } from '../../../host/tasks/sharing.ts';
 import type { Task } from '../../../host/tasks/task.ts';

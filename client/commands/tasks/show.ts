@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
 import * as z from 'zod';
 import { EXIT, InputError } from '../../../core/errors.ts';
+import { oneLine } from '../../../core/printable.ts';
 import { namedFailures, type TaskSpec } from '../../../core/tasks/task-file.ts';
-import { oneLine, plural, shellQuote } from '../../../core/text.ts';
+import { plural, shellQuote } from '../../../core/text.ts';
 import { readDefinition, type Definition } from '../../../host/tasks/definition.ts';
 import { taskFoldersNamed } from '../../../host/tasks/find.ts';
 import { isPrivate, protectTypedPrompt } from '../../../host/tasks/sharing.ts';

@@ -33,7 +33,7 @@ export function chooseParts(
 }
 
 /** What one trial is given of the user's set-up. */
-export interface TrialSetup {
+export interface Share {
   instructions: string[];
   onDemand: (OnDemand & { text: string })[];
   files: NonNullable<StoredPart['files']>;
@@ -43,11 +43,11 @@ export interface TrialSetup {
   tools: string[];
 }
 
-export function trialSetupOf(
+export function shareOf(
   snapshot: Snapshot,
   setup: Pick<ArmSetup, 'parts' | 'live' | 'tools'>,
   own: Arm['settings'],
-): TrialSetup {
+): Share {
   const stored = new Map(snapshot.parts.map((part) => [part.hash, part]));
   const parts = setup.parts.map(({ hash, name }) => {
     const part = stored.get(hash);

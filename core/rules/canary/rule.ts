@@ -1,75 +1,42 @@
 import * as z from 'zod';
 import { InputError } from '../../errors.ts';
 import type { Results } from '../../evidence/results.ts';
-import { seededRandom } from '../../random.ts';
+import type { Plan } from '../../experiment/plan.ts';
 import type { Block } from '../../report/document.ts';
 import { runCommand } from '../../run/run.ts';
+import type { TrialResult } from '../../run/trial.ts';
 import { keepDecision, useDecision, type Verdict } from '../../run/verdict.ts';
 import { plural } from '../../text.ts';
-import { numberedTrial, type Registration, type Rule, type Step } from '../rule.ts';
+import type { Registration, Rule } from '../rule.ts';
 import { differences } from '../study/question.ts';
 import { observationsOf, replay, testsOf } from '../study/sequence.ts';
 import { StudyTerms } from '../study/terms.ts';
 import { formatEvidence, percent } from '../study/wording.ts';
 import { subjectOf } from '../suite.ts';
-import { ALARM_AT, CanaryTerms, checksOf, isRevoked, statisticsSince, type CanaryPlan } from './statistic.ts';
+import { isRevoked, statisticsSince } from './history.ts';
+import { ALARM_AT, CanaryTerms, checksOf, isOver } from './procedure.ts';
 
-const CanaryState = z.object({
-  trials_done: z.number(),
-  tasks_done: z.number(),
-  losses: z.number(),
-  statistic: z.number(),
-});
-type CanaryState = z.infer<typeof CanaryState>;
+type CanaryPlan = Plan<CanaryTerms>;
 
 /** A few trials after a client upgrade, in place of a new study. docs/method.md has the statistics. */
-export const canary: Rule<unknown, CanaryTerms, CanaryState> = {
+export const canary: Rule<unknown, CanaryTerms> = {
   options: z.object({}),
   terms: CanaryTerms,
-  state: CanaryState,
-  approval: 'checks',
   register,
   describe,
+  verdict,
   report,
-  forecast: ({ terms }) => ({ expectedTrials: terms.tasks_per_check, maxTrials: 2 * terms.tasks_per_check }),
-
-  start: (plan) =>
-    ask(
-      plan,
-      { trials_done: 0, tasks_done: 0, losses: 0, statistic: plan.terms.carried },
-      plan.terms.candidate,
-    ),
-
-  advance(plan, before, results) {
-    const { terms } = plan;
-    const trials_done = before.trials_done + results.length;
-    const [check] = checksOf({ ...terms, carried: before.statistic }, results);
-    if (!check) return ask(plan, { ...before, trials_done }, plan.baseline.name);
-    const state = {
-      trials_done,
-      tasks_done: before.tasks_done + 1,
-      losses: before.losses + Number(check.lost),
-      statistic: check.statistic,
-    };
-    const isOver = state.statistic >= terms.alarm_at || state.tasks_done >= terms.tasks_per_check;
-    return isOver ? { verdict: verdictOf(plan, state) } : ask(plan, state, terms.candidate);
-  },
 };
 
-function ask({ tasks, seed, terms }: CanaryPlan, state: CanaryState, arm: string): Step<CanaryState> {
-  const pair = state.tasks_done + 1;
-  const task = tasks[seededRandom(seed, 'canary', pair).below(tasks.length)];
-  if (!task) throw new RangeError('A canary has at least one task.');
-  return {
-    trials: [numberedTrial(state.trials_done + 1, { pair, arm, task: task.name })],
-    state,
-    progress: `canary, task ${pair} of ${terms.tasks_per_check}: statistic ${formatEvidence(state.statistic)}, alarm at ${terms.alarm_at}`,
-  };
-}
-
-function verdictOf({ terms, baseline, experiment, metered }: CanaryPlan, state: CanaryState): Verdict {
+function verdict(
+  { terms, baseline, experiment, metered }: CanaryPlan,
+  trials: TrialResult[],
+): Verdict | undefined {
+  const checks = checksOf(terms, trials);
+  const statistic = checks.at(-1)?.statistic ?? terms.carried;
+  if (!isOver(terms, checks.length, statistic)) return undefined;
   const { candidate, study_run_id } = terms;
-  const alarm = state.statistic >= terms.alarm_at;
+  const alarm = statistic >= terms.alarm_at;
   const comparison =
     alarm && terms.upgraded_from && `${runCommand({ experiment, metered })} --compare-clients ${candidate}`;
   return {
@@ -80,8 +47,8 @@ function verdictOf({ terms, baseline, experiment, metered }: CanaryPlan, state: 
       ? `The verdict for ${candidate} is revoked: it now fails too many tasks that ${baseline.name} passes.`
       : `The verdict for ${candidate} stands: the canary raised no alarm.`,
     reasons: [
-      `${candidate} lost ${state.losses} of ${plural(state.tasks_done, 'task')} to ${baseline.name}.`,
-      `The alarm statistic went from ${formatEvidence(terms.carried)} to ${formatEvidence(state.statistic)}; the alarm is at ${terms.alarm_at}.`,
+      `${candidate} lost ${checks.filter(({ lost }) => lost).length} of ${plural(checks.length, 'task')} to ${baseline.name}.`,
+      `The alarm statistic went from ${formatEvidence(terms.carried)} to ${formatEvidence(statistic)}; the alarm is at ${terms.alarm_at}.`,
       ...(alarm ? [`A new study is due: \`calibrate run ${experiment}\`.`] : []),
       ...(comparison
         ? [
@@ -89,10 +56,10 @@ function verdictOf({ terms, baseline, experiment, metered }: CanaryPlan, state: 
           ]
         : []),
     ],
-    pairs: state.tasks_done,
+    pairs: checks.length,
     details: {
       alarm,
-      statistic: state.statistic,
+      statistic,
       study_run_id,
       ...(comparison && { compare_command: comparison }),
     },
@@ -104,7 +71,7 @@ const ALARMING_RISE = 0.15;
 const TASKS_PER_CHECK = 4;
 
 function register(registration: Registration<unknown>): CanaryTerms {
-  const { draft, cites: study } = registration;
+  const { draft, earlier: study } = registration;
   const terms = StudyTerms.safeParse(study?.plan.terms).data;
   if (!study?.verdict.valid || !study.verdict.approved || !terms) {
     throw new InputError({

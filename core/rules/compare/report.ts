@@ -1,12 +1,12 @@
 import type { Results } from '../../evidence/results.ts';
-import { armsOf, namesClients } from '../../experiment/plan.ts';
+import { armsOf } from '../../experiment/plan.ts';
 import { chart } from '../../report/chart.ts';
 import type { Block } from '../../report/document.ts';
 import { costsAre } from '../../report/money.ts';
 import { dollars, plural } from '../../text.ts';
 import { describeGrading, subjectOf } from '../suite.ts';
+import { tallyOf, type ComparePlan, type CompareTerms } from './procedure.ts';
 import { rungsOf, type Rung } from './rungs.ts';
-import { tallyOf, type ComparePlan, type CompareTerms } from './tally.ts';
 import { tableOf, verdictOf } from './verdict.ts';
 
 export function describe({ limits, terms }: ComparePlan): Block[] {
@@ -22,13 +22,13 @@ export function describe({ limits, terms }: ComparePlan): Block[] {
   ];
 }
 
-export function lead({ plan, preflight, trials, verdict }: Results<CompareTerms>): Block[] {
+export function lead({ plan, trials, verdict }: Results<CompareTerms>): Block[] {
   const tally = tallyOf(plan, trials);
   if (tally.pairs === 0) return [{ paragraph: 'No task was met by every arm.' }];
   const rungs = rungsOf(plan, tally);
   return [
     { table: tableOf(rungs) },
-    ...remapped(plan, preflight.applied).map((callout) => ({ callout, tone: 'warning' as const })),
+
     ladderChart(rungs),
     // Without valid evidence the figures are shown, and nothing is read from them.
     ...(verdict.valid ? [{ list: verdictOf(plan, tally).reasons }] : []),
@@ -36,19 +36,6 @@ export function lead({ plan, preflight, trials, verdict }: Results<CompareTerms>
       paragraph: `Costs are ${costsAre(plan)}. Where intervals overlap, the order of two settings may be chance.`,
     },
   ];
-}
-
-/** Two clients may read one alias, or a missing effort, differently. The difference is then not the client's alone. */
-function remapped(plan: ComparePlan, applied: Results['preflight']['applied']): string[] {
-  const { baseline } = plan;
-  const given = (arm: string) => `${applied[arm]?.model} at ${applied[arm]?.effort ?? 'no'} effort`;
-  return (namesClients(plan) ? plan.candidates : [])
-    .filter(({ model, effort }) => model === baseline.model && effort === baseline.effort)
-    .filter(({ name }) => given(name) !== given(baseline.name))
-    .map(
-      ({ name }) =>
-        `${baseline.name} and ${name} ask for the same model and effort, but their clients gave ${given(baseline.name)} and ${given(name)}.`,
-    );
 }
 
 export function report({ plan, trials }: Results<CompareTerms>): Block[] {

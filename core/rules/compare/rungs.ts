@@ -2,7 +2,7 @@ import { armsOf } from '../../experiment/plan.ts';
 import { seededRandom, type Random } from '../../random.ts';
 import { costPerSolved, rounded, type Interval } from '../study/figures.ts';
 import { StudyOptions, WORTHWHILE_SAVING } from '../study/terms.ts';
-import { NO_SUMS, type ComparePlan, type Sums, type Tally } from './tally.ts';
+import { NO_SUMS, type ComparePlan, type Sums, type Tally } from './procedure.ts';
 
 /** One arm of a ladder, with 90% intervals. */
 export interface Rung {

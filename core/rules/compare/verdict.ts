@@ -5,8 +5,8 @@ import { dollars, plural } from '../../text.ts';
 import type { Interval } from '../study/figures.ts';
 import { percent, points } from '../study/wording.ts';
 import { named } from '../suite.ts';
+import { lastPair, type ComparePlan, type Tally } from './procedure.ts';
 import { bestRung, differencesOf, rungsOf, uninformativeTasks, type Difference, type Rung } from './rungs.ts';
-import { lastPair, type ComparePlan, type Tally } from './tally.ts';
 
 export function verdictOf(plan: ComparePlan, tally: Tally): Verdict {
   const rungs = rungsOf(plan, tally);

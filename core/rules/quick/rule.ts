@@ -16,11 +16,9 @@ const names = ({ baseline, candidates }: Pick<Plan, 'baseline' | 'candidates'>) 
   [baseline.name, candidates[0].name] as const;
 
 /** One pair: switch if both arms pass and the candidate takes at most one turn more. */
-export const quick: Rule<unknown, QuickTerms, null> = {
+export const quick: Rule<unknown, QuickTerms> = {
   options: z.object({}),
   terms: Terms,
-  state: z.null(),
-  smokeTest: true,
 
   register({ draft }) {
     const { tasks, candidates } = draft;
@@ -50,50 +48,39 @@ export const quick: Rule<unknown, QuickTerms, null> = {
     ];
   },
 
-  forecast: () => ({ expectedTrials: 2, maxTrials: 2 }),
-
-  start(plan) {
-    const [baseline, candidate] = names(plan);
-    const { task } = plan.terms;
-    const trials = [
-      { number: 1, label: `default_${baseline}`, pair: 1, arm: baseline, task },
-      { number: 2, label: `lower_${candidate}`, pair: 1, arm: candidate, task },
-    ];
-    return { trials, state: null, progress: `One pair on ${task}` };
-  },
-
-  advance(plan, _state, [first, second]) {
-    if (!first || !second) throw new Error('The quick rule needs both trials.');
+  verdict(plan, [first, second]) {
+    if (!first || !second) return undefined;
     const [baseline, candidate] = names(plan);
     const { findings, gaps } = objections(first, second);
     const reasons = [...findings, ...gaps];
     const approved = reasons.length === 0;
     return {
-      verdict: {
-        decision: approved ? useDecision(candidate) : keepDecision(baseline),
-        valid: gaps.length === 0,
-        approved: approved ? candidate : null,
-        summary: approved
-          ? `On this one repair, ${candidate} did as well as ${baseline}.`
-          : `On this one repair, nothing shows that ${candidate} can replace ${baseline}.`,
-        reasons: approved
-          ? [
-              `Both arms passed, and ${candidate} took ${plural(second.turns ?? 0, 'turn')} against ${first.turns} for ${baseline}.`,
-            ]
-          : reasons,
-        pairs: 1,
-        details: {},
-      },
+      decision: approved ? useDecision(candidate) : keepDecision(baseline),
+      valid: gaps.length === 0,
+      approved: approved ? candidate : null,
+      summary: approved
+        ? `On this one repair, ${candidate} did as well as ${baseline}.`
+        : `On this one repair, nothing shows that ${candidate} can replace ${baseline}.`,
+      reasons: approved
+        ? [
+            `Both arms passed, and ${candidate} took ${plural(second.turns ?? 0, 'turn')} against ${first.turns} for ${baseline}.`,
+          ]
+        : reasons,
+      pairs: 1,
+      details: {},
     };
   },
 
-  publish: scriptKeys,
   lead: quickLead,
   report: quickReport,
 };
 
+/** The name that `benchmark.py` gave an arm's trial. */
+export const scriptLabel = ({ baseline }: Plan, arm: string) =>
+  `${arm === baseline.name ? 'default' : 'lower'}_${arm}`;
+
 /** A quick run under the keys and file names of `benchmark.py`, whose users have tools that read them. */
-function scriptKeys({ plan, pre_run, controls, trials }: Results<{ criterion: string }>) {
+export function scriptKeys({ plan, pre_run, controls, trials }: Results) {
   const holds = (name: string) => controls.some((control) => control.name === name && control.holds);
   const runs = trials.map(({ label, arm, set_aside: _, measures: __, ...values }) => {
     const effort = armsOf(plan).find(({ name }) => name === arm)?.effort ?? null;
@@ -109,7 +96,7 @@ function scriptKeys({ plan, pre_run, controls, trials }: Results<{ criterion: st
   return {
     keys: {
       model: plan.baseline.model,
-      criterion: plan.terms.criterion,
+      criterion: Terms.parse(plan.terms).criterion,
       pre_artifacts: pre_run.pre_artifacts,
       pre_artifacts_unchanged: holds(CONTROL.unchanged),
       workspace_hashes: Object.fromEntries(

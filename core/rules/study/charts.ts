@@ -8,7 +8,8 @@ import { CONDITION_NAMES } from './wording.ts';
 
 const COLOURS: Record<Condition, string> = {
   pass: 'var(--series-1)',
-  turns: 'var(--series-2)',
+  solved: 'var(--series-2)',
+  turns: 'var(--muted)',
   cost: 'var(--series-3)',
 };
 

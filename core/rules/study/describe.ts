@@ -2,9 +2,9 @@ import type { Block } from '../../report/document.ts';
 import { plural } from '../../text.ts';
 import { describeSuite } from '../suite.ts';
 import { conditionsOf } from './evidence.ts';
-import { baselineGoesFirst, taskOfPair } from './schedule.ts';
+import { baselineGoesFirst, taskOfPair } from './procedure.ts';
 import type { StudyPlan } from './terms.ts';
-import { claimsOf, percent } from './wording.ts';
+import { atMostDearer, claimsOf, percent } from './wording.ts';
 
 export function describe(plan: StudyPlan): Block[] {
   const { terms, baseline } = plan;
@@ -19,9 +19,9 @@ export function describe(plan: StudyPlan): Block[] {
     { paragraph: 'The first of these to apply ends the test of a candidate.' },
     {
       list: [
-        `Switch: there are at least ${terms.opening_pairs} pairs, every e-value reaches the threshold, the totals agree${worthwhile === undefined ? '' : ` and save at least ${percent(worthwhile)}`}, and at most ${percent(terms.max_restarted_share)} of the candidate's trials were restarted after their first reply.${floor === undefined ? '' : ` ${baseline.name} must have passed at least ${percent(floor)} of its trials, and the claim on passes must hold even if each of them that a limit cut had passed.`}`,
+        `Switch: there are at least ${terms.opening_pairs} pairs, every e-value reaches the threshold, the totals agree${worthwhile === undefined ? '' : ` and save at least ${percent(worthwhile)}`}, and at most ${percent(terms.max_restarted_share)} of the candidate's trials were restarted after their first reply.${terms.never_dearer ? ' A task solved must cost no more.' : ''}${floor === 0 ? '' : ` ${baseline.name} must have passed at least ${percent(floor)} of its trials, and the claims on passes must hold even if each of them that a limit cut had passed.`}`,
         `Futile: any e-value is ${terms.futility} or less.${worthwhile === undefined ? '' : ` For cost that is the e-value of a saving of ${percent(worthwhile)}, and the totals must fall short of it too.`}`,
-        ...(floor === undefined
+        ...(floor === 0
           ? []
           : [
               `Withheld: with the cut trials of ${baseline.name} counted as passed, the e-value on passes is ${terms.futility} or less; or after ${terms.opening_pairs} pairs it has passed under ${percent(floor / 2)}.`,
@@ -32,7 +32,7 @@ export function describe(plan: StudyPlan): Block[] {
     ...terms.tests.flatMap(({ candidate, cost_terms: own }) =>
       own
         ? {
-            paragraph: `${candidate} only does without parts of the set-up, and its smaller request has been measured. So its claim on cost is that it ${claimsOf({ ...terms, ...own }).cost}. Its total may be at most ${percent(-own.worthwhile_saving)} above that of ${baseline.name}, and futility on cost goes by that bound.`,
+            paragraph: `${candidate} only does without parts of the set-up, and its smaller request has been measured. So its claim on cost is that it ${claimsOf({ ...terms, ...own }).cost}. In total it must cost ${atMostDearer(own.worthwhile_saving)} than ${baseline.name}, and futility on cost goes by that bound.`,
           }
         : [],
     ),
@@ -84,7 +84,7 @@ export function uncovered({ tasks, limits, terms, baseline, client_version }: St
     `Work unlike this suite: ${describeSuite(tasks)}, each from one prompt and within ${plural(limits.max_turns, 'model call')}. Conversations, design and review were not tested.`,
     'Whatever tests do not check, such as how well the code reads.',
     `A small loss of quality: a pass rate up to ${Math.round(terms.pass_margin * 100)} points lower counts as good enough.`,
-    'Rare blow-ups: the saving is the typical one, and an occasional very costly run can cancel it.',
+    'Costly runs that are too rare to have come up in these pairs.',
     `Models and clients other than ${baseline.model} on ${client_version}.`,
     baseline.setup
       ? 'What could not be carried into a trial, and the worth of any part of your set-up that these tasks never call for.'

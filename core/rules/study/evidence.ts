@@ -1,52 +1,46 @@
-import * as z from 'zod';
 import type { Outcome, StudyTerms } from './terms.ts';
 
 // Only + - * / decide anything here, so a study replays to the same bits on any engine.
 
-const CONDITIONS = ['pass', 'turns', 'cost'] as const;
+const CONDITIONS = ['pass', 'solved', 'turns', 'cost'] as const;
 export type Condition = (typeof CONDITIONS)[number];
 
-export interface Pair {
+export interface OutcomePair {
   baseline: Outcome;
   candidate: Outcome;
 }
 
 /** The claims that a study makes. */
-export function conditionsOf({ turn_margin }: StudyTerms): Condition[] {
-  return CONDITIONS.filter((condition) => condition !== 'turns' || turn_margin !== undefined);
+export function conditionsOf({ turn_margin, solved_margin }: StudyTerms): Condition[] {
+  const margins = { pass: 0, solved: solved_margin, turns: turn_margin, cost: 0 };
+  return CONDITIONS.filter((condition) => margins[condition] !== undefined);
 }
 
-/** `uncut` is `pass` had the baseline's cut trials passed, and `worthwhile` is `cost` for a worthwhile saving. */
-type Bet = Condition | 'uncut' | 'worthwhile';
-
-// The defaults let a run that an earlier release began read its stored state. Its terms use none of those values.
-const Wealth = z.array(z.number()).default([1]);
-const Count = z.number().default(0);
+/** The `uncut` ones count the baseline's cut trials as passed, and `worthwhile` is `cost` for a worthwhile saving. */
+type Bet = Condition | 'uncut' | 'uncut_solved' | 'worthwhile';
 
 /** All that the pairs so far say about one candidate. */
-export const Tally = z.object({
-  pairs: z.number(),
+export interface Tally {
+  pairs: number;
   /** For each bet, one product for each stake. */
-  wealth: z.object({ pass: Wealth, turns: Wealth, cost: Wealth, uncut: Wealth, worthwhile: Wealth }),
+  wealth: Record<Bet, number[]>;
   /** Pairs that only the baseline passed, and that only the candidate passed. */
-  losses: z.number(),
-  wins: z.number(),
-  restarted: z.number(),
-  baseline_passes: Count,
-  baseline_cuts: Count,
-  candidate_cuts: Count,
+  losses: number;
+  wins: number;
+  restarted: number;
+  baseline_passes: number;
+  baseline_cuts: number;
+  candidate_cuts: number;
   /** Pairs with both costs reported. */
-  priced: Count,
+  priced: number;
   /** These three leave out pairs with a value missing. */
-  extra_turns: z.number(),
-  baseline_cost: z.number(),
-  candidate_cost: z.number(),
-});
-export type Tally = z.infer<typeof Tally>;
+  extra_turns: number;
+  baseline_cost: number;
+  candidate_cost: number;
+}
 
 /** `withheld`: the trials cannot be trusted to show anything about the candidate. */
-export const Ending = z.enum(['switch', 'futile', 'inconclusive', 'withheld']);
-export type Ending = z.infer<typeof Ending>;
+export type Ending = 'switch' | 'futile' | 'inconclusive' | 'withheld';
 
 /** The claim that made a test futile, or the reason that a switch is withheld. */
 export type Cause = Condition | 'restarts' | 'cuts' | 'weak_baseline';
@@ -54,6 +48,8 @@ export type Cause = Condition | 'restarts' | 'cuts' | 'weak_baseline';
 function byBet<Value>(value: (bet: Bet) => Value): Record<Bet, Value> {
   return {
     pass: value('pass'),
+    solved: value('solved'),
+    uncut_solved: value('uncut_solved'),
     turns: value('turns'),
     cost: value('cost'),
     uncut: value('uncut'),
@@ -64,24 +60,29 @@ function byBet<Value>(value: (bet: Bet) => Value): Record<Bet, Value> {
 const clip = (score: number) => Math.max(-1, Math.min(1, score));
 
 /** Each score is at least -1, and has a mean of at most 0 when its claim is false. */
-export function scoresOf(pair: Pair, terms: StudyTerms): Record<Bet, number> {
+export function scoresOf(pair: OutcomePair, terms: StudyTerms): Record<Bet, number> {
   const { baseline, candidate } = pair;
-  const { pass_margin, turn_margin, min_saving, worthwhile_saving = min_saving } = terms;
+  const { pass_margin, solved_margin = 0, turn_margin, min_saving, worthwhile_saving = min_saving } = terms;
   const [turns, costs] = [measured(pair, 'turns'), measured(pair, 'cost')];
-  const against = (passed: boolean) =>
-    (Number(candidate.passed) - Number(passed) + pass_margin) / (1 - pass_margin);
+  const gain = (passed: boolean) => Number(candidate.passed) - Number(passed);
+  const against = (passed: boolean) => (gain(passed) + pass_margin) / (1 - pass_margin);
+  const solved = (passed: boolean) =>
+    (gain(passed) + solved_margin * Number(passed || candidate.passed)) / (1 - solved_margin);
+  const passedOrCut = baseline.passed || baseline.cut === true;
   const saving = (share: number) =>
     costs ? costScore((1 - share) * costs[0], costs[1], terms.cost_scale) : -1;
   return {
     pass: against(baseline.passed),
-    uncut: against(baseline.passed || baseline.cut === true),
+    solved: solved(baseline.passed),
+    uncut: against(passedOrCut),
+    uncut_solved: solved(passedOrCut),
     turns: turns ? clip(((turn_margin ?? 0) - (turns[1] - turns[0])) / terms.turn_clip) : -1,
     cost: saving(min_saving),
     worthwhile: saving(worthwhile_saving),
   };
 }
 
-export function costScore(allowed: number, spent: number, scale = 3): number {
+export function costScore(allowed: number, spent: number, scale: number): number {
   return allowed + spent === 0 ? 0 : clip((scale * (allowed - spent)) / (allowed + spent));
 }
 
@@ -118,7 +119,7 @@ export function emptyTally({ stakes }: StudyTerms): Tally {
   };
 }
 
-export function addPair(tally: Tally, pair: Pair, terms: StudyTerms): Tally {
+export function addPair(tally: Tally, pair: OutcomePair, terms: StudyTerms): Tally {
   const { baseline, candidate } = pair;
   const scores = scoresOf(pair, terms);
   const [baselineTurns, candidateTurns] = measured(pair, 'turns') ?? [0, 0];
@@ -141,7 +142,7 @@ export function addPair(tally: Tally, pair: Pair, terms: StudyTerms): Tally {
 }
 
 /** The baseline's value and the candidate's, if both exist. */
-export function measured(pair: Pair, key: 'turns' | 'cost'): [number, number] | undefined {
+export function measured(pair: OutcomePair, key: 'turns' | 'cost'): [number, number] | undefined {
   const [baseline, candidate] = [pair.baseline[key], pair.candidate[key]];
   return baseline === null || candidate === null ? undefined : [baseline, candidate];
 }
@@ -151,6 +152,24 @@ export function savesInTotal({ baseline_cost, candidate_cost }: Tally, terms: St
   return terms.worthwhile_saving === undefined
     ? candidate_cost < (1 - terms.min_saving) * baseline_cost
     : baseline_cost > 0 && candidate_cost <= (1 - terms.worthwhile_saving) * baseline_cost;
+}
+
+/** Giving up is cheap, so a candidate can save in total and still cost more for each task that it solves. */
+export function solvesForNoMore({
+  baseline_cost,
+  candidate_cost,
+  baseline_passes,
+  wins,
+  losses,
+}: Tally): boolean {
+  return candidate_cost * baseline_passes <= baseline_cost * (baseline_passes + wins - losses);
+}
+
+/** The evidence on passes, had each trial of the baseline that a limit cut passed. */
+export function evidenceWithoutCuts(tally: Tally, terms: StudyTerms): number {
+  const { pass, uncut, uncut_solved } = evidenceOf(tally);
+  if (!terms.allows_for_cuts) return pass;
+  return terms.solved_margin === undefined ? uncut : Math.min(uncut, uncut_solved);
 }
 
 export function turnsAgree({ extra_turns, pairs }: Tally, { turn_margin }: StudyTerms): boolean {
@@ -164,15 +183,19 @@ export function conclusionOf(
   threshold: number,
 ): { ending: Ending; cause: Cause | null } | null {
   const { pairs, restarted } = tally;
-  const { futility, max_pairs, max_restarted_share, min_baseline_pass_rate: floor = 0 } = terms;
+  const { futility, max_pairs, max_restarted_share, min_baseline_pass_rate: floor } = terms;
   const evidence = evidenceOf(tally);
   const conditions = conditionsOf(terms);
-  const uncut = terms.allows_for_cuts ? evidence.uncut : evidence.pass;
+  const uncut = evidenceWithoutCuts(tally, terms);
   const baselineRate = tally.baseline_passes / pairs;
   const saves = savesInTotal(tally, terms);
   const isOpened = pairs >= terms.opening_pairs;
   const isShown =
-    isOpened && saves && turnsAgree(tally, terms) && conditions.every((name) => evidence[name] >= threshold);
+    isOpened &&
+    saves &&
+    (!terms.never_dearer || solvesForNoMore(tally)) &&
+    turnsAgree(tally, terms) &&
+    conditions.every((name) => evidence[name] >= threshold);
   const withheld = (cause: Cause) => ({ ending: 'withheld' as const, cause });
 
   if (isShown && uncut >= threshold && baselineRate >= floor) {

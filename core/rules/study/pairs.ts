@@ -1,9 +1,9 @@
-import type { Pair } from './evidence.ts';
-import { taskOfPair } from './schedule.ts';
+import type { OutcomePair } from './evidence.ts';
+import { taskOfPair } from './procedure.ts';
 import type { Test } from './sequence.ts';
 import type { Observation, StudyPlan } from './terms.ts';
 
-export interface CountedPair extends Pair {
+export interface CountedPair extends OutcomePair {
   number: number;
   task: string;
 }

@@ -1,5 +1,6 @@
 import type { Results } from '../../evidence/results.ts';
 import { substanceOf, type Arm } from '../../experiment/arm.ts';
+import { trialLimits } from '../../experiment/limits.ts';
 import { asChosen } from '../../experiment/parts/setup.ts';
 import { armsOf, type Plan } from '../../experiment/plan.ts';
 import { hashValue } from '../../hash.ts';
@@ -51,7 +52,8 @@ export function extensionOf(runId: string, pastRuns: PastRun[]): string | undefi
   return pastRuns.find(({ plan, spent }) => spent && extendedRunId(plan) === runId)?.plan.run_id;
 }
 
-export function overtakenBy(plan: StudyPlan, pastRuns: PastRun[]): string | undefined {
+/** The id of a run that has spent since this plan was registered, and that its threshold should have allowed for. */
+export function uncountedAttempt(plan: StudyPlan, pastRuns: PastRun[]): string | undefined {
   const { applied, tests, extends: extended } = plan.terms;
   if (extended) return extensionOf(extended.run_id, pastRuns);
   return plan.candidates
@@ -68,17 +70,13 @@ export function differences(study: Results, { draft, applied, options }: Registr
   const facets: Record<string, (plan: Draft) => unknown> = {
     'the arms': (plan) => armsOf(plan).map((arm) => [arm.name, substanceOf(arm)]),
     'the tasks': ({ tasks }) => tasks.map(({ name, hash }) => [name, hash]),
-    'the limits of a trial': ({ limits }) => [
-      limits.max_turns,
-      limits.timeout_seconds,
-      limits.max_trial_cost_usd,
-    ],
+    'the limits of a trial': ({ limits }) => trialLimits(limits),
   };
   const changed = Object.entries(facets)
     .filter(([, facet]) => hashValue(facet(study.plan)) !== hashValue(facet(draft)))
     .map(([name]) => name);
   const [then, now] = [StudyOptions.parse(study.plan.terms), StudyOptions.parse(options)];
-  // A study that also claimed turns still answers an experiment that has moved to format 2 and no longer does.
+  // A study that also claimed turns still answers an experiment that no longer does.
   if (hashValue(then) !== hashValue({ ...now, turn_margin: now.turn_margin ?? then.turn_margin }))
     changed.push('the margins or the cost measure');
   const remapped = applied && hashValue(applied) !== hashValue(study.preflight.applied);

@@ -1,17 +1,17 @@
 import { InputError } from '../../errors.ts';
 import type { Results } from '../../evidence/results.ts';
 import { substanceOf, type Arm } from '../../experiment/arm.ts';
-import { isRevoked } from '../canary/statistic.ts';
+import { isRevoked } from '../canary/history.ts';
 import type { PastRun, Registration } from '../rule.ts';
 import { differences, earlierAttempts, extensionOf, lineageOf, thresholdAfter } from './question.ts';
 import { observationsOf, replay } from './sequence.ts';
 import { CONSTANTS, derivedTerms, LEANER_COST_TERMS, StudyOptions, StudyTerms } from './terms.ts';
 
 export function register(registration: Registration<StudyOptions>): StudyTerms {
-  const { draft, options, cites, applied = {} } = registration;
+  const { draft, options, earlier, applied = {} } = registration;
   if (draft.tasks.length === 0)
     throw new InputError({ problem: 'A study needs tasks.', remedy: 'List them under "tasks".' });
-  if (cites) return extend(cites, registration);
+  if (earlier) return extend(earlier, registration);
   const pastRuns = draft.rehearsal ? [] : registration.pastRuns();
   return {
     ...StudyOptions.parse(options),

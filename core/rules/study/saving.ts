@@ -1,4 +1,4 @@
-import { bet, costScore, eValue, measured, type Pair } from './evidence.ts';
+import { bet, costScore, eValue, measured, type OutcomePair } from './evidence.ts';
 import type { StudyTerms } from './terms.ts';
 
 /** As shares of the baseline's cost. A bound is null where the pairs are too few to give one. */
@@ -18,7 +18,7 @@ const WIDEST = Math.log(1000);
  * study's own bet could not reject, so unlike a bootstrap it stays honest though the study stopped early.
  */
 export function savingOf(
-  pairs: Pair[],
+  pairs: OutcomePair[],
   { stakes, cost_scale }: Pick<StudyTerms, 'stakes' | 'cost_scale'>,
 ): Saving | undefined {
   const costs = pairs.map((pair) => measured(pair, 'cost')).filter((cost) => cost !== undefined);

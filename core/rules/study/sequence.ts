@@ -1,31 +1,27 @@
-import * as z from 'zod';
-import { callsFor } from '../../claude/setup/parts.ts';
-import { wasCut, type TrialResult } from '../../run/trial.ts';
-import { addPair, emptyTally, conclusionOf, Ending, Tally } from './evidence.ts';
+import { calledServer, wasCut, type TrialResult } from '../../run/trial.ts';
+import { addPair, emptyTally, conclusionOf, type Ending, type Tally } from './evidence.ts';
 import { Outcome, termsOf, type Observation, type StudyTerms } from './terms.ts';
 
-export const Test = z.object({
-  candidate: z.string(),
-  threshold: z.number(),
-  tally: Tally,
-  ending: Ending.nullable(),
-});
-export type Test = z.infer<typeof Test>;
+export interface Test {
+  candidate: string;
+  threshold: number;
+  tally: Tally;
+  ending: Ending | null;
+}
 
 /** Candidates are tested in their registered order, each only if the one before it switched. */
-export const Sequence = z.object({
-  switched: z.array(Test),
+export interface Sequence {
+  switched: Test[];
   /** Once this has an ending, the study is over. */
-  current: Test,
+  current: Test;
   /** The baseline's outcomes by pair. One is dropped as soon as no candidate can need it again. */
-  baseline: z.record(z.string(), Outcome),
+  baseline: Record<string, Outcome>;
   /** The candidate's outcome in the pair under way. */
-  candidate: Outcome.nullable(),
-});
-export type Sequence = z.infer<typeof Sequence>;
+  candidate: Outcome | null;
+}
 
 export function observe(trial: TrialResult, terms: StudyTerms): Observation {
-  const wasRefused = terms.stand_ins?.some((name) => callsFor({ kind: 'mcp', name }, trial.calls ?? {}));
+  const wasRefused = terms.stand_ins?.some((name) => calledServer(trial, name));
   return {
     pair: trial.pair,
     arm: trial.arm,

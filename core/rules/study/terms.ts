@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import { Preflight } from '../../evidence/results.ts';
 import type { Plan } from '../../experiment/plan.ts';
 
 /** What an experiment may choose. */
@@ -16,13 +15,7 @@ export const StudyOptions = z.object({
   /** The share of the baseline's cost that must be shown to be saved. */
   min_saving: z.number().min(0).max(0.9, 'Give a fraction of at most 0.9: 0.2 means 20%').default(0),
 });
-export type StudyOptions = z.infer<typeof StudyOptions> & { format?: 2 };
-
-/** These enter an experiment's hash, so those of format 1 can never change. */
-export const DEFAULTS = {
-  1: { options: { turn_margin: 1 } },
-  2: { options: { format: 2 }, max_pairs: 200 },
-} as const;
+export type StudyOptions = z.infer<typeof StudyOptions>;
 
 /** The rest of the method. Each study stores these, so that it replays the same if they ever change. */
 export const CONSTANTS = {
@@ -31,16 +24,19 @@ export const CONSTANTS = {
   futility: 0.1,
   opening_pairs: 20,
   max_restarted_share: 0.05,
+  cost_scale: 2,
+  allows_for_cuts: true,
+  never_dearer: true,
 };
 
 export const WORTHWHILE_SAVING = 0.1;
 
 /** The terms that follow from what an experiment chose. */
-export function derivedTerms({ format, pass_margin, min_saving }: StudyOptions) {
+export function derivedTerms({ pass_margin, min_saving }: StudyOptions) {
   return {
+    solved_margin: Number(((4 / 3) * pass_margin).toFixed(6)),
     min_baseline_pass_rate: 2 * pass_margin,
-    allows_for_cuts: true as const,
-    ...(format === 2 && { cost_scale: 2, worthwhile_saving: Math.max(WORTHWHILE_SAVING, min_saving) }),
+    worthwhile_saving: Math.max(WORTHWHILE_SAVING, min_saving),
   };
 }
 
@@ -65,13 +61,17 @@ export const StudyTerms = z.object({
   futility: z.number().nonnegative(),
   opening_pairs: z.number().int().nonnegative(),
   max_restarted_share: z.number().nonnegative(),
-  // The next four are absent from older plans, which replay without them.
+  // A plan that lacks one of the next six was registered without it, and replays so.
+  /** The margin on passes among the pairs that either arm passed, which tasks that nobody can pass do not move. */
+  solved_margin: z.number().optional(),
+  /** A task solved must cost no more than with the baseline. */
+  never_dearer: z.boolean().default(false),
   /** Below this, doing nothing would be nearly as good as the baseline, so the suite shows nothing. */
-  min_baseline_pass_rate: z.number().optional(),
+  min_baseline_pass_rate: z.number().default(0),
   /** A switch must hold even if each trial of the baseline that a limit cut had passed. */
-  allows_for_cuts: z.literal(true).optional(),
+  allows_for_cuts: z.boolean().default(false),
   /** Multiplies the relative difference in cost before it is clipped. */
-  cost_scale: z.number().positive().optional(),
+  cost_scale: z.number().positive().default(3),
   /** The share that the totals must save. With it, futility on cost means that so much is out of reach. */
   worthwhile_saving: z.number().optional(),
   /** The servers that the baseline has only a stand-in of, and that a candidate does without or has live. */
@@ -81,7 +81,7 @@ export const StudyTerms = z.object({
   /** The seed of the schedule. An extension keeps that of the run that it extends. */
   seed: z.string(),
   /** What the client made of each arm, so that an alias and its model are one question. */
-  applied: Preflight.shape.applied,
+  applied: z.record(z.string(), z.object({ model: z.string(), effort: z.string().nullable() })),
   /** In the order of testing, each with the earlier studies of its question. */
   tests: z
     .array(
@@ -107,9 +107,9 @@ export type StudyTerms = z.infer<typeof StudyTerms>;
 
 /**
  * Such a candidate saves too little to show through the noise, and need not, since its smaller request is measured.
- * It must be shown to cost less than a quarter more, and its total may be a tenth more.
+ * It must be shown to cost less than a quarter more, and in total no more.
  */
-export const LEANER_COST_TERMS = { min_saving: -0.25, worthwhile_saving: -0.1 };
+export const LEANER_COST_TERMS = { min_saving: -0.25, worthwhile_saving: 0 };
 
 /** The terms of one candidate's test. */
 export function termsOf(terms: StudyTerms, { candidate }: { candidate: string }): StudyTerms {

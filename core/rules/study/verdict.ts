@@ -2,11 +2,20 @@ import type { Arm } from '../../experiment/arm.ts';
 import { runCommand } from '../../run/run.ts';
 import { keepDecision, useDecision, type Verdict } from '../../run/verdict.ts';
 import { plural } from '../../text.ts';
-import { conclusionOf, conditionsOf, evidenceOf, savesInTotal, turnsAgree, type Cause } from './evidence.ts';
+import {
+  conclusionOf,
+  conditionsOf,
+  evidenceOf,
+  evidenceWithoutCuts,
+  savesInTotal,
+  solvesForNoMore,
+  turnsAgree,
+  type Cause,
+} from './evidence.ts';
 import { figuresOf } from './figures.ts';
 import { testsOf, type Sequence, type Test } from './sequence.ts';
 import { claimsSaving, termsOf, type StudyPlan, type StudyTerms } from './terms.ts';
-import { claimsOf, cutCause, formatCost, formatEvidence, percent, points } from './wording.ts';
+import { atMostDearer, claimsOf, cutCause, formatCost, formatEvidence, percent, points } from './wording.ts';
 
 /** The last candidate that switched is the one approved. */
 export function verdictOf(plan: StudyPlan, sequence: Sequence): Verdict {
@@ -42,7 +51,7 @@ function causeOf({ tally, threshold }: Test, terms: StudyTerms): Cause | null {
 
 function detailsOf(test: Test, terms: StudyTerms) {
   const { candidate, ending, threshold, tally } = test;
-  const { pass, turns, cost } = evidenceOf(tally);
+  const { pass, solved, turns, cost } = evidenceOf(tally);
   return {
     name: candidate,
     outcome: ending,
@@ -51,6 +60,7 @@ function detailsOf(test: Test, terms: StudyTerms) {
     threshold,
     evidence: {
       pass,
+      solved: terms.solved_margin === undefined ? null : solved,
       turns: terms.turn_margin === undefined ? null : turns,
       cost,
     },
@@ -77,6 +87,7 @@ function summaryOf({ baseline, candidates, terms }: StudyPlan, test: Test): stri
     return `Keep ${baseline.name} for now: ${pairs} did not settle whether ${candidate} can replace it.`;
   const why: Record<Cause, string> = {
     pass: `after ${pairs}, ${candidate} was failing too often to spend more on`,
+    solved: `after ${pairs}, ${candidate} was failing too many of the tasks that can be passed`,
     turns: `after ${pairs}, ${candidate} was taking too many model calls to spend more on`,
     cost: `after ${pairs}, ${candidate} was ${claimsSaving(terms) ? 'saving too little' : 'costing too much'} to spend more on`,
     restarts: `too many trials of ${candidate} were restarted for its results to be trusted`,
@@ -126,7 +137,7 @@ function reasonsOf(plan: StudyPlan, test: Test): string[] {
 function obstaclesOf({ terms, baseline, ...plan }: StudyPlan, test: Test): string[] {
   const { candidate, ending, threshold, tally } = test;
   if (ending === 'switch') return [];
-  const { worthwhile_saving: worthwhile, min_baseline_pass_rate: floor = 0 } = terms;
+  const { worthwhile_saving: worthwhile, min_baseline_pass_rate: floor } = terms;
   const cause = causeOf(test, terms);
   const evidence = evidenceOf(tally);
   const said = (...sentences: (string | false)[]) => sentences.filter((sentence) => sentence !== false);
@@ -134,7 +145,7 @@ function obstaclesOf({ terms, baseline, ...plan }: StudyPlan, test: Test): strin
     return said(
       cause === 'cost' &&
         worthwhile !== undefined &&
-        `Evidence that ${candidate} ${worthwhile < 0 ? `costs under ${percent(-worthwhile)} more` : `saves a worthwhile ${percent(worthwhile)}`}: ${formatEvidence(evidence.worthwhile)}, at or under the futility line of ${terms.futility}.`,
+        `Evidence that ${candidate} ${worthwhile <= 0 ? `costs ${atMostDearer(worthwhile)}` : `saves a worthwhile ${percent(worthwhile)}`}: ${formatEvidence(evidence.worthwhile)}, at or under the futility line of ${terms.futility}.`,
       `That makes ${candidate} unpromising; it does not prove it worse.`,
     );
   }
@@ -144,11 +155,14 @@ function obstaclesOf({ terms, baseline, ...plan }: StudyPlan, test: Test): strin
     !savesInTotal(tally, terms) &&
       (claimsSaving(terms)
         ? `In total, ${candidate} did not cost ${worthwhile === undefined ? 'enough' : percent(worthwhile)} less.`
-        : `In total, ${candidate} cost over ${percent(-(worthwhile ?? 0))} more.`),
+        : `In total, ${candidate} had to cost ${atMostDearer(worthwhile ?? 0)}, and did not.`),
+    terms.never_dearer &&
+      !solvesForNoMore(tally) &&
+      `Each task that ${candidate} solved cost more than with ${baseline.name}.`,
     tally.restarted / tally.pairs > terms.max_restarted_share &&
       `${tally.restarted} of ${plural(tally.pairs, 'trial')} of ${candidate} were restarted after their first reply; a switch allows ${percent(terms.max_restarted_share)}.`,
     cause === 'cuts' &&
-      `Had the cut trials of ${baseline.name} passed, the evidence on passes would be ${formatEvidence(evidence.uncut)}. Raise the limit that they reached, under \`limits\`,${terms.stand_ins ? ' or name the server under `live_mcp`,' : ''} and start a new study.`,
+      `Had the cut trials of ${baseline.name} passed, the evidence on passes would be ${formatEvidence(evidenceWithoutCuts(tally, terms))}. Raise the limit that they reached, under \`limits\`,${terms.stand_ins ? ' or name the server under `live_mcp`,' : ''} and start a new study.`,
     tally.baseline_passes / tally.pairs < floor &&
       `A switch needs ${baseline.name} to pass at least ${percent(floor)} of its trials. Read in the report why they failed: the tasks may be unfair, or the limits too low.`,
     tally.pairs < terms.opening_pairs && canGoOn && `A switch takes at least ${terms.opening_pairs} pairs.`,

@@ -2,12 +2,18 @@ import { dollars, plural } from '../../text.ts';
 import type { Condition } from './evidence.ts';
 import type { StudyTerms } from './terms.ts';
 
-export const CONDITION_NAMES: Record<Condition, string> = { pass: 'passes', turns: 'turns', cost: 'cost' };
+export const CONDITION_NAMES: Record<Condition, string> = {
+  pass: 'passes',
+  solved: 'solved',
+  turns: 'turns',
+  cost: 'cost',
+};
 
 /** Each completes "the candidate…". */
 export function claimsOf(terms: StudyTerms): Record<Condition, string> {
   return {
     pass: `passes within ${Math.round(terms.pass_margin * 100)} points of the baseline's rate`,
+    solved: `loses on balance under ${percent(terms.solved_margin ?? 0)} of the pairs that either arm passes`,
     turns: `averages under ${plural(terms.turn_margin ?? 0, 'extra model call')}`,
     cost:
       terms.min_saving < 0
@@ -38,3 +44,6 @@ export function points(difference: number): string {
 }
 
 export const cutCause = (terms: StudyTerms) => (terms.stand_ins ? 'limit or a stand-in' : 'limit');
+
+/** A bound on the total of a candidate that need not save, to follow "costs". */
+export const atMostDearer = (saving: number) => (saving < 0 ? `under ${percent(-saving)} more` : 'no more');

@@ -22,7 +22,7 @@ export type Evidence = z.infer<typeof Evidence>;
 
 const NO_PAIRS: Tally = { pairs: 0, baseline: 0, candidate: 0 };
 
-export const NO_EVIDENCE: Evidence = {
+const NO_EVIDENCE: Evidence = {
   prompt: NO_PAIRS,
   sequence: NO_PAIRS,
   task: NO_PAIRS,

@@ -1,7 +1,6 @@
-import { armsOf } from '../../experiment/plan.ts';
+import { armsOf, type Plan } from '../../experiment/plan.ts';
 import { seededRandom } from '../../random.ts';
 import type { TrialSpec } from '../../run/trial.ts';
-import type { StylePlan } from './terms.ts';
 
 const PLAIN = [
   'This reply is scripted and no model wrote it.',
@@ -18,7 +17,7 @@ const PADDING = [
 ];
 
 /** The arm with the longer CLAUDE.md is terse, and lapses as a conversation goes on. Like arms reply alike. */
-export function rehearse(plan: StylePlan, { arm, label, messages = [] }: TrialSpec): string[] {
+export function scriptedReplies(plan: Plan, { arm, label, messages = [] }: TrialSpec): string[] {
   const lengths = armsOf(plan).map(({ name, claude_md }) => ({ name, length: claude_md?.text.length ?? 0 }));
   const own = lengths.find(({ name }) => name === arm)?.length ?? 0;
   const terse = lengths.some(({ length }) => length < own);

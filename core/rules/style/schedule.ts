@@ -1,6 +1,8 @@
+import type { Plan } from '../../experiment/plan.ts';
 import { seededRandom } from '../../random.ts';
 import type { TrialResult, TrialSpec } from '../../run/trial.ts';
-import { WORKSPACE, type StylePlan } from './terms.ts';
+import { WORKSPACE } from './procedure.ts';
+import { Terms, type StylePlan } from './terms.ts';
 
 /** What both arms are given in one pair. `index` is its place among the registered ones of its kind. */
 export interface Pair {
@@ -29,26 +31,13 @@ export function pairsOf({ terms, tasks, seed }: StylePlan): Pair[] {
   ];
 }
 
-/** The two trials of pair `number`, in an order drawn from the seed. */
-export function trialsOf(
-  plan: StylePlan,
-  { kind, index, task, messages }: Pair,
-  number: number,
-): TrialSpec[] {
-  const arms = [
-    { role: 'baseline', arm: plan.baseline.name },
-    { role: 'candidate', arm: plan.candidates[0].name },
-  ];
-  return seededRandom(plan.seed, 'order', number)
-    .shuffle(arms)
-    .map(({ role, arm }, position) => ({
-      number: 2 * number - 1 + position,
-      label: `${kind}-${String(index + 1).padStart(2, '0')}-${role}`,
-      pair: number,
-      arm,
-      task,
-      ...(messages && { messages }),
-    }));
+/** What an arm is sent in a pair, and the name of its files. */
+export function styleTrial(plan: Plan, number: number, arm: string): Pick<TrialSpec, 'label' | 'messages'> {
+  const pair = pairsOf({ ...plan, terms: Terms.parse(plan.terms) })[number - 1];
+  if (!pair) throw new RangeError(`The plan has no pair ${number}.`);
+  const role = arm === plan.baseline.name ? 'baseline' : 'candidate';
+  const { kind, index, messages } = pair;
+  return { label: `${kind}-${String(index + 1).padStart(2, '0')}-${role}`, ...(messages && { messages }) };
 }
 
 /** The pairs of which `trials` holds both halves, in running order. */

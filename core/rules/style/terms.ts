@@ -2,8 +2,6 @@ import * as z from 'zod';
 import type { Plan } from '../../experiment/plan.ts';
 import { Counter, DEFAULT_FLOORS, DEFAULT_PRIMARY, perCounter } from './counters.ts';
 
-/** The ungraded built-in task that every prompt is asked in. */
-export const WORKSPACE = 'toolshed';
 export const PROMPTS_FILE = 'prompts/style.yaml';
 
 const distinct = (items: unknown[]) =>

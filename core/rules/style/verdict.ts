@@ -2,19 +2,15 @@ import type { Verdict } from '../../run/verdict.ts';
 import { plural } from '../../text.ts';
 import { pairsSeen, promptsLost, type Evidence } from './evidence.ts';
 import { figure, inWords, signed, span } from './figures.ts';
+import { isSpoilt } from './procedure.ts';
 import { readEvidence, type CounterFinding, type Findings } from './readings.ts';
 import { onlyVisibleMoved, warningsOf } from './register.ts';
 import type { StylePlan } from './terms.ts';
 
-export const INCONCLUSIVE = 'INCONCLUSIVE';
-
-/** With half the prompts lost, no further reply could make the evidence valid. */
-export function isSpoilt({ terms }: StylePlan, evidence: Evidence): boolean {
-  return 2 * promptsLost(evidence) >= terms.prompts.length;
-}
+const INCONCLUSIVE = 'INCONCLUSIVE';
 
 export function conclude(plan: StylePlan, evidence: Evidence): Verdict {
-  const valid = !isSpoilt(plan, evidence);
+  const valid = !isSpoilt(plan, promptsLost(evidence));
   const findings = readEvidence(plan.terms, evidence, valid);
   const primary = findings.counters.filter((finding) => finding.primary);
   const decision = primary.some(({ reading }) => reading === 'changed')

@@ -3,9 +3,9 @@ import { isStopEvent } from '../../../core/claude/transcripts/record.ts';
 import type { Block, Inline } from '../../../core/report/document.ts';
 import { plural } from '../../../core/text.ts';
 import { fromHome, type Audit } from '../audit.ts';
+import { sumEstimates } from '../context.ts';
 import type { Hook } from '../hooks.ts';
-import { sumEstimates } from '../skills.ts';
-import { excerpt, table } from './usage.ts';
+import { excerpt, table } from './tables.ts';
 
 export function hookBlocks(audit: Audit): Block[] {
   const { hook_census, hooks, hooks_disabled, blocks } = audit;

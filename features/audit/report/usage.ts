@@ -2,9 +2,10 @@ import { chart } from '../../../core/report/chart.ts';
 import type { Block, Inline } from '../../../core/report/document.ts';
 import { dollars, plural } from '../../../core/text.ts';
 import { fromHome, type Audit } from '../audit.ts';
-import { formatNumber } from '../figures.ts';
-import { TOTAL_KEYS, TOTAL_LABELS, type Totals } from '../summary.ts';
-import { IDLE_MINUTES, type ListPrice } from '../usage.ts';
+import type { ListPrice } from '../list-price.ts';
+import { TOTAL_KEYS, TOTAL_LABELS, type Totals } from '../totals.ts';
+import { IDLE_MINUTES } from '../usage.ts';
+import { table } from './tables.ts';
 
 const COLUMNS: [string, keyof Totals][] = [
   ['Sessions', 'sessions'],
@@ -100,26 +101,4 @@ function tokensByDay(days: Audit['by_day']) {
       marks: [plot.rectY(bars, { x: 'day', interval: 'day', y: 'tokens', fill: 'colour' }), plot.ruleY([0])],
     }),
   });
-}
-
-type Cell = Inline | number | null;
-
-const SHOWN_ROWS = 15;
-const SHOWN_CHARACTERS = 120;
-
-/** Nothing for no rows. Rows past `shown` are folded away in HTML, and only counted in Markdown. */
-export function table(header: string[], cells: Cell[][], shown = SHOWN_ROWS): Block[] {
-  const rows = cells.map((row) =>
-    row.map((cell) => (cell === null || typeof cell === 'number' ? formatNumber(cell) : cell)),
-  );
-  if (rows.length <= shown) return rows.length === 0 ? [] : [{ table: { header, rows } }];
-  return [
-    { table: { header, rows: rows.slice(0, shown) } },
-    { paragraph: `${formatNumber(rows.length - shown)} more are in the HTML report and in --json.` },
-    { details: 'The rest', blocks: [{ table: { header, rows: rows.slice(shown) } }] },
-  ];
-}
-
-export function excerpt(text: string): Inline {
-  return { code: text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text };
 }

@@ -16,7 +16,7 @@ import { readOrWarn, readUserText } from '../../system/files.ts';
 import { GIT_ENV } from '../../system/git.ts';
 import { claudeConfigDir, isWithin } from '../../system/paths.ts';
 import { openImport } from '../claude-md.ts';
-import type { Loaded } from './loaded.ts';
+import type { Everyday } from './everyday.ts';
 import { ancestorsOf, repositoryOf } from './servers.ts';
 
 export interface OnDemandText extends OnDemand {
@@ -26,7 +26,7 @@ export interface OnDemandText extends OnDemand {
 const Patterns = z.union([z.array(z.string()), z.string().transform((one) => [one])]).catch([]);
 
 /** The files of either kind in a project, less those that the user's settings exclude. */
-export function findOnDemand({ files, settings }: Loaded, projectDir: string) {
+export function findOnDemand({ files, settings }: Everyday, projectDir: string) {
   const rulesOf = (claudeDir: string, folder: string) =>
     globSync('rules/**/*.md', { cwd: claudeDir, absolute: true }).map((path) => ({ path, folder }));
   const usesAgentsMd = !files.some(({ type, path }) => type !== 'User' && /\/CLAUDE[\w.]*$/.test(path));

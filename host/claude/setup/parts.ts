@@ -1,11 +1,14 @@
 // Turns what the client says that it loads into parts, each with the files that carry it into a trial.
-import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { isUtf8 } from 'node:buffer';
+import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, normalize, relative } from 'node:path';
+import picomatch from 'picomatch';
 import { convertPathToPattern, globSync } from 'tinyglobby';
 import { readFrontMatter, withFields } from '../../../core/claude/front-matter.ts';
 import {
   hooksInside,
+  nameOf,
   OWN_PLUGIN,
   skillFolderName,
   type StoredPart,
@@ -16,36 +19,58 @@ import { mergeSettings } from '../../../core/claude/setup/without.ts';
 import { valueAt } from '../../../core/experiment/parts/part.ts';
 import { hashValue, sha256 } from '../../../core/hash.ts';
 import { plural } from '../../../core/text.ts';
-import { listFolder } from '../../system/files.ts';
+import { listFolder, MEGABYTE } from '../../system/files.ts';
+import { maskKeys, wasMasked } from '../../system/keys.ts';
 import { claudeConfigDir, isWithin } from '../../system/paths.ts';
-import { copyOf, MAX_FILE_BYTES, MAX_FILES, MOST_NAMED, some, type Files, type Skipped } from './copies.ts';
-import type { Listed, Loaded, LoadedText } from './loaded.ts';
+import type { Everyday, Listed, LoadedText, Plugin } from './everyday.ts';
+import type { AskedServer } from './recording.ts';
 import { findOnDemand, globInSubfolders } from './on-demand.ts';
-import {
-  inManifest,
-  PLUGIN_MANIFEST,
-  pluginDataDir,
-  pluginDefinitions,
-  pluginOptions,
-  type Plugin,
-} from './plugins.ts';
-import type { AskedServer } from './stand-ins.ts';
+import { inManifest, PLUGIN_MANIFEST, pluginDataDir, pluginDefinitions, pluginOptions } from './servers.ts';
 
+type Files = NonNullable<StoredPart['files']>;
 type Draft = Omit<StoredPart, 'hash' | 'tokens'> & { tokens?: number; hashed?: unknown };
 
+/** For what lies beside a skill or in a plugin. Each trial gets a copy. */
+const MAX_FILE_BYTES = MEGABYTE / 2;
+const MAX_FILES = 500;
+const MOST_NAMED = 20;
+/** Nothing that would start a program is copied. Nor is a hidden file. */
+const NOT_COPIED = [
+  '**/{node_modules,__pycache__,venv}/**',
+  '**/*mcp*.{json,txt,yaml,yml}',
+  'hooks/hooks.json',
+  'monitors/**',
+  'settings.json',
+];
+
+/** A password has no form that a scanner could know. */
+const isNamedLikeKey = picomatch(
+  ['**/*.{env,key,pem}', '**/.env', '**/{token,*credential*,*secret*}.{json,txt,yaml,yml}'],
+  { dot: true },
+);
+
+const some = (names: string[], most = 4) =>
+  `${names.slice(0, most).join(', ')}${names.length > most ? ` and ${names.length - most} more` : ''}`;
+
 /** `notCarried` is in sentences. Without `withHooks` no hook is read, since its command may hold a key. */
-export function gatherParts(loaded: Loaded, servers: AskedServer[], projectDir: string, withHooks: boolean) {
+export function gatherParts(
+  everyday: Everyday,
+  servers: AskedServer[],
+  projectDir: string,
+  withHooks: boolean,
+) {
   const skipped: Skipped = { tooLarge: new Set(), likelyKeys: [] };
+  const { tooLarge, likelyKeys } = skipped;
   const copy = (folder: string, to: string, ignore: string[] = []) =>
     // A plugin may be the project itself, and so hold every task's answer.
     isWithin(realpathSync(folder), realpathSync(projectDir)) ? {} : copyOf(folder, to, ignore, skipped);
-  const hooks = loaded.settings['disableAllHooks'] === true ? [] : hooksOf(loaded, projectDir);
+  const hooks = everyday.settings['disableAllHooks'] === true ? [] : hooksOf(everyday, projectDir);
   const commands = hooks.filter(({ lacking }) => !lacking);
   const drafts: Draft[] = [
-    ...loaded.files
+    ...everyday.files
       .filter(({ importedBy, type }) => !importedBy && type !== 'Managed')
-      .map((file) => fileOf(file, loaded, copy, projectDir)),
-    ...findOnDemand(loaded, projectDir).map(({ path, text, ...on_demand }): Draft => ({
+      .map((file) => fileOf(file, everyday, copy, projectDir)),
+    ...findOnDemand(everyday, projectDir).map(({ path, text, ...on_demand }): Draft => ({
       kind: kindOfFile({ path, type: 'Project' }),
       name: nameOfFile({ path, type: 'Project' }, projectDir),
       path,
@@ -53,18 +78,50 @@ export function gatherParts(loaded: Loaded, servers: AskedServer[], projectDir: 
       text: `Contents of ${isWithin(projectDir, path) ? relative(projectDir, path) : fromHome(path)}:\n\n${text}`,
       hashed: [relative(projectDir, on_demand.folder), on_demand.paths, text],
     })),
-    ...loaded.plugins.map((plugin) => pluginOf(plugin, loaded, copy, withHooks)),
-    ...loaded.listed.map((listed) => listedOf(listed, loaded, copy, projectDir)),
+    ...everyday.plugins.map((plugin): Draft => {
+      const { declared, values } = pluginOptions(plugin);
+      const hasOptions = Object.keys(declared).length > 0;
+      const manifest = textFile(JSON.stringify({ name: plugin.name, userConfig: declared }));
+      const listed = ['SKILL.md', 'commands/**', 'agents/**'];
+      const skills = everyday.listed.flatMap(({ path = '' }) =>
+        basename(path) === 'SKILL.md' && isWithin(plugin.root, path) && dirname(path) !== plugin.root
+          ? `${convertPathToPattern(relative(plugin.root, dirname(path)))}/**`
+          : [],
+      );
+      const definitions = ['mcpServers', 'hooks']
+        .flatMap((key) => inManifest(plugin.root, key))
+        .flatMap((place) => (typeof place === 'string' ? convertPathToPattern(normalize(place)) : []));
+      return {
+        kind: 'plugin',
+        name: plugin.name,
+        plugin: plugin.id,
+        untested: untestedIn(plugin, everyday, withHooks),
+        files: {
+          ...copy(plugin.root, folderOf(plugin), [
+            ...listed,
+            ...skills,
+            ...definitions,
+            'skills/**/SKILL.md',
+          ]),
+          ...(hasOptions && { [join(folderOf(plugin), PLUGIN_MANIFEST)]: manifest }),
+        },
+        // The client's name for a plugin that it is given as a folder.
+        ...(hasOptions && {
+          settings: { pluginConfigs: { [`${plugin.name}@inline`]: { options: values } } },
+        }),
+      };
+    }),
+    ...everyday.listed.map((listed) => listedOf(listed, everyday, copy, projectDir)),
     ...servers.map(({ name, plugin, recording, lacking }): Draft => ({
       kind: 'mcp',
       name,
       plugin,
-      tokens: estimateTokens(serverTextIn(loaded.request, name, recording?.instructions)),
+      tokens: estimateTokens(serverTextIn(everyday.request, name, recording?.instructions)),
       recording,
       lacking,
     })),
-    ...styleOf(loaded, projectDir),
-    ...carriedSettings(loaded.settings).map((setting): Draft => ({ kind: 'setting', ...setting })),
+    ...styleOf(everyday, projectDir),
+    ...carriedSettings(everyday.settings).map((setting): Draft => ({ kind: 'setting', ...setting })),
     ...(withHooks ? commands : []),
   ];
   // To do without a plugin of which no trial had anything would prove nothing.
@@ -85,6 +142,17 @@ export function gatherParts(loaded: Loaded, servers: AskedServer[], projectDir: 
     };
   });
 
+  const later = skillsListedLater(everyday, projectDir);
+  const settings = settingsNotCarried(everyday.settings);
+  const adjusted = everyday.listed.filter(
+    ({ kind, path }) => path && IGNORED_FIELDS[kind].some((key) => fieldsOf(path).has(key)),
+  );
+  const withData = everyday.plugins.filter((plugin) => listFolder(pluginDataDir(plugin)).length > 0);
+  const sensitive = everyday.plugins.flatMap((plugin) =>
+    Object.entries(pluginOptions(plugin).declared).flatMap(([name, option]) =>
+      option.sensitive ? `${name} of ${plugin.name}` : [],
+    ),
+  );
   const notCarried = [
     !withHooks &&
       commands.length > 0 &&
@@ -92,29 +160,6 @@ export function gatherParts(loaded: Loaded, servers: AskedServer[], projectDir: 
     withHooks &&
       hooks.length > commands.length &&
       `${plural(hooks.length - commands.length, 'hook is', 'hooks are')} left out for not being a command.`,
-    ...differencesOf(loaded, skipped, projectDir),
-    parts.some(({ kind }) => kind === 'memory') && 'A trial reads your memory, and cannot add to it.',
-  ];
-  return {
-    parts: [...new Map(parts.map((part) => [part.hash, part])).values()],
-    notCarried: notCarried.filter((line) => line !== false),
-  };
-}
-
-/** Each other way in which a trial differs from the user's sessions: a sentence, or false where it does not. */
-function differencesOf(loaded: Loaded, { tooLarge, likelyKeys }: Skipped, projectDir: string) {
-  const later = skillsListedLater(loaded, projectDir);
-  const settings = settingsNotCarried(loaded.settings);
-  const adjusted = loaded.listed.filter(
-    ({ kind, path }) => path && IGNORED_FIELDS[kind].some((key) => fieldsOf(path).has(key)),
-  );
-  const withData = loaded.plugins.filter((plugin) => listFolder(pluginDataDir(plugin)).length > 0);
-  const sensitive = loaded.plugins.flatMap((plugin) =>
-    Object.entries(pluginOptions(plugin).declared).flatMap(([name, option]) =>
-      option.sensitive ? `${name} of ${plugin.name}` : [],
-    ),
-  );
-  return [
     later.length > 0 &&
       `Skills that are offered only once a matching file is read are not offered: ${some(later)}.`,
     likelyKeys.length > 0 &&
@@ -125,9 +170,52 @@ function differencesOf(loaded: Loaded, { tooLarge, likelyKeys }: Skipped, projec
       `These run at the arm's effort, a skill on the arm's model and an agent without hooks, memory, a work tree or servers of its own: ${some(adjusted.map(({ name }) => name))}.`,
     tooLarge.size > 0 &&
       `Files over ${MAX_FILE_BYTES / 1024} KB, and those past the first ${MAX_FILES}, are left out of ${some([...tooLarge].map(fromHome))}.`,
-    loaded.plugins.length > 0 && 'The language servers, monitors and settings of a plugin are not used.',
+    everyday.plugins.length > 0 && 'The language servers, monitors and settings of a plugin are not used.',
     settings.length > 0 && `These settings of yours are not used: ${settings.join(', ')}.`,
+    parts.some(({ kind }) => kind === 'memory') && 'A trial reads your memory, and cannot add to it.',
   ];
+  return {
+    parts: [...new Map(parts.map((part) => [part.hash, part])).values()],
+    notCarried: notCarried.filter((line) => line !== false),
+  };
+}
+
+/**
+ * The parts as they may be stored. A file that holds a key is left out, and so is one that is not text and cannot be
+ * searched. What the model is told goes without the key alone, since a trial without it all would test another set-up.
+ * Hashes stay those of the user's own files.
+ */
+export async function withoutKeys(all: StoredPart[]): Promise<{ parts: StoredPart[]; notCarried: string[] }> {
+  const [holders, binaries, shortened]: [string[], string[], string[]] = [[], [], []];
+  const parts = (await maskKeys(all)).map((part): StoredPart => {
+    const { files: copied, settings, ...rest } = part;
+    if (['hook', 'setting'].includes(part.kind) && wasMasked([copied, settings]))
+      return { ...rest, lacking: 'holds a key' };
+    const entries = Object.entries(copied ?? {});
+    const isOwnText = (path: string) =>
+      ['skill', 'agent', 'style'].includes(part.kind) && path === entries.at(-1)?.[0];
+    const files = entries.filter(([path, { content, encoding }]) => {
+      const list =
+        encoding !== 'utf8' ? binaries : wasMasked(content) && !isOwnText(path) ? holders : undefined;
+      list?.push(`${basename(path)} of ${nameOf(part)}`);
+      return !list;
+    });
+    if (wasMasked([part.text, files, settings])) shortened.push(nameOf(part));
+    return { ...part, ...(copied && { files: Object.fromEntries(files) }) };
+  });
+  const notCarried = [
+    holders.length > 0 && `Files that hold a key are left out: ${some(holders, MOST_NAMED)}.`,
+    shortened.length > 0 &&
+      `A key, with the rest of its line, is taken out of ${some(shortened, MOST_NAMED)}.`,
+    binaries.length > 0 && `Files that are not text are left out: ${some(binaries)}.`,
+  ];
+  return { parts, notCarried: notCarried.filter((line) => line !== false) };
+}
+
+interface Skipped {
+  /** Folders. */
+  tooLarge: Set<string>;
+  likelyKeys: string[];
 }
 
 type Copy = (folder: string, to: string, ignore?: string[]) => Files;
@@ -137,6 +225,27 @@ const fromHome = (path: string) => (isWithin(homedir(), path) ? join('~', relati
 const folderOf = (plugin: Pick<Plugin, 'name'> | undefined) => join('plugins', plugin?.name ?? OWN_PLUGIN);
 const textFile = (content: string) => ({ content, encoding: 'utf8' as const, runs: false });
 const fieldsOf = (path: string) => readFrontMatter(readFileSync(path, 'utf8')).fields;
+
+function copyOf(folder: string, to: string, ignore: string[], { tooLarge, likelyKeys }: Skipped): Files {
+  const all = globSync(['**', '**/.env'], {
+    cwd: folder,
+    ignore: [...NOT_COPIED, ...ignore],
+    deep: 8,
+  }).sort();
+  likelyKeys.push(...all.filter((name) => isNamedLikeKey(name)).map((name) => join(folder, name)));
+  const names = all.filter((name) => !isNamedLikeKey(name));
+  const files = names.slice(0, MAX_FILES).flatMap((name) => {
+    const { size, mode } = statSync(join(folder, name));
+    if (size > MAX_FILE_BYTES) return [];
+    const bytes = readFileSync(join(folder, name));
+    const encoding = isUtf8(bytes) ? 'utf8' : 'base64';
+    return [
+      [join(to, name), { content: bytes.toString(encoding), encoding, runs: (mode & 0o100) > 0 }] as const,
+    ];
+  });
+  if (files.length < names.length) tooLarge.add(folder);
+  return Object.fromEntries(files);
+}
 
 export function kindOfFile({
   path,
@@ -165,7 +274,7 @@ function withImports(file: LoadedText, files: LoadedText[]): LoadedText[] {
   ];
 }
 
-function fileOf(file: LoadedText, { files, memoryDir }: Loaded, copy: Copy, projectDir: string): Draft {
+function fileOf(file: LoadedText, { files, memoryDir }: Everyday, copy: Copy, projectDir: string): Draft {
   const all = withImports(file, files);
   const kind = kindOfFile(file);
   const isMemory = kind === 'memory' && memoryDir !== undefined;
@@ -188,36 +297,6 @@ function fileOf(file: LoadedText, { files, memoryDir }: Loaded, copy: Copy, proj
   };
 }
 
-/** Its skills, agents, hooks and servers are parts of their own. */
-function pluginOf(plugin: Plugin, loaded: Loaded, copy: Copy, withHooks: boolean): Draft {
-  const { declared, values } = pluginOptions(plugin);
-  const hasOptions = Object.keys(declared).length > 0;
-  const manifest = textFile(JSON.stringify({ name: plugin.name, userConfig: declared }));
-  const listed = ['SKILL.md', 'commands/**', 'agents/**'];
-  const skills = loaded.listed.flatMap(({ path = '' }) =>
-    basename(path) === 'SKILL.md' && isWithin(plugin.root, path) && dirname(path) !== plugin.root
-      ? `${convertPathToPattern(relative(plugin.root, dirname(path)))}/**`
-      : [],
-  );
-  const definitions = ['mcpServers', 'hooks']
-    .flatMap((key) => inManifest(plugin.root, key))
-    .flatMap((place) => (typeof place === 'string' ? convertPathToPattern(normalize(place)) : []));
-  return {
-    kind: 'plugin',
-    name: plugin.name,
-    plugin: plugin.id,
-    untested: untestedIn(plugin, loaded, withHooks),
-    files: {
-      ...copy(plugin.root, folderOf(plugin), [...listed, ...skills, ...definitions, 'skills/**/SKILL.md']),
-      ...(hasOptions && { [join(folderOf(plugin), PLUGIN_MANIFEST)]: manifest }),
-    },
-    // The client's name for a plugin that it is given as a folder.
-    ...(hasOptions && {
-      settings: { pluginConfigs: { [`${plugin.name}@inline`]: { options: values } } },
-    }),
-  };
-}
-
 /** Each would act outside the sandbox, or change the model or the effort under test. */
 const IGNORED_FIELDS = {
   skill: ['model', 'effort'],
@@ -226,7 +305,7 @@ const IGNORED_FIELDS = {
 
 function listedOf(
   { kind, name, plugin, path, entry }: Listed,
-  { settings }: Loaded,
+  { settings }: Everyday,
   copy: Copy,
   projectDir: string,
 ): Draft {
@@ -260,12 +339,12 @@ function listedOf(
   });
   return {
     ...part,
-    // `withoutKeys` expects its own text last.
+    // Its own text comes last.
     files: { ...(isFolder && copy(dirname(path), folder, [basename(path)])), [file]: textFile(text) },
   };
 }
 
-function styleOf({ settings, request }: Loaded, projectDir: string): Draft[] {
+function styleOf({ settings, request }: Everyday, projectDir: string): Draft[] {
   const name = settings['outputStyle'];
   if (typeof name !== 'string' || !request.text.includes('Output Style: ')) return [];
   const isMeant = (path: string) => (fieldsOf(path).get('name')?.value ?? basename(path, '.md')) === name;
@@ -287,7 +366,7 @@ function styleOf({ settings, request }: Loaded, projectDir: string): Draft[] {
 }
 
 /** Those inside a skill stay in its file, and are taken out of the copy for an arm that runs no hooks. */
-function hooksOf({ settings, plugins, listed }: Loaded, projectDir: string): Draft[] {
+function hooksOf({ settings, plugins, listed }: Everyday, projectDir: string): Draft[] {
   const NOT_A_COMMAND: Draft = { kind: 'hook', name: '', lacking: 'is not a command' };
   return [
     ...singleHooks(settings['hooks'], projectDir).map(({ name, hooks }): Draft =>
@@ -329,9 +408,9 @@ const NEVER_CARRIED = {
   'its workflows': ['workflows', 'workflows'],
 } as const;
 
-function untestedIn({ name, root }: Plugin, loaded: Loaded, withHooks: boolean): string[] {
+function untestedIn({ name, root }: Plugin, everyday: Everyday, withHooks: boolean): string[] {
   const hooks =
-    loaded.settings['disableAllHooks'] === true ? [] : pluginDefinitions(root, 'hooks', 'hooks/hooks.json');
+    everyday.settings['disableAllHooks'] === true ? [] : pluginDefinitions(root, 'hooks', 'hooks/hooks.json');
   const events = hooks
     .flatMap((each) => singleHooks(each, root))
     .filter(({ name: command, event, matcher }) => {
@@ -339,8 +418,8 @@ function untestedIn({ name, root }: Plugin, loaded: Loaded, withHooks: boolean):
       return !(withHooks && command && runs);
     })
     .map(({ event }) => `its ${event} hook`);
-  const typed = loaded.commands.filter(
-    (command) => command.startsWith(`${name}:`) && !loaded.listed.some((each) => each.name === command),
+  const typed = everyday.commands.filter(
+    (command) => command.startsWith(`${name}:`) && !everyday.listed.some((each) => each.name === command),
   );
   return [
     ...new Set(events),
@@ -352,14 +431,14 @@ function untestedIn({ name, root }: Plugin, loaded: Loaded, withHooks: boolean):
 }
 
 /** No flag carries these into a client that ignores the user's settings. */
-function skillsListedLater({ listed }: Loaded, projectDir: string): string[] {
-  const known = new Set(listed.flatMap(({ path }) => (path && existsSync(path) ? realpathSync(path) : [])));
+function skillsListedLater({ listed }: Everyday, projectDir: string): string[] {
+  const loaded = new Set(listed.flatMap(({ path }) => (path && existsSync(path) ? realpathSync(path) : [])));
   const conditional = [claudeConfigDir(), join(projectDir, '.claude')]
     .flatMap((cwd) => globSync('skills/*/SKILL.md', { cwd, absolute: true }))
     .filter((path) => fieldsOf(path).has('paths'));
   const nested = globInSubfolders(projectDir, ['.claude/skills/*/SKILL.md']).map(({ path }) => path);
   return [...conditional, ...nested]
-    .filter((path) => !known.has(realpathSync(path)))
+    .filter((path) => !loaded.has(realpathSync(path)))
     .map((path) => basename(dirname(path)))
     .sort();
 }

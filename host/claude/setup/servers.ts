@@ -3,9 +3,10 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import type { Settings } from '../../../core/experiment/parts/part.ts';
+import { isMapping } from '../../../core/input/tidy.ts';
 import { readCached } from '../../system/files.ts';
-import { claudeStateFile } from '../../system/paths.ts';
-import { pluginDefinitions, pluginVariables, type Plugin } from './plugins.ts';
+import { claudeConfigDir, claudeStateFile } from '../../system/paths.ts';
+import type { Plugin } from './everyday.ts';
 
 const Texts = z.record(z.string(), z.coerce.string()).default({});
 const alwaysLoad = z.boolean().optional().catch(undefined);
@@ -104,6 +105,66 @@ export function listServers(projectDir: string | null, plugins: Plugin[], settin
 function mainCheckoutOf(top: string): string {
   const link = statSync(join(top, '.git')).isFile() ? readFileSync(join(top, '.git'), 'utf8') : '';
   return /^gitdir: (.+)\/\.git\/worktrees\//.exec(link)?.[1] ?? top;
+}
+
+const Mapping = z.record(z.string(), z.unknown());
+
+export const PLUGIN_MANIFEST = '.claude-plugin/plugin.json';
+
+/** What a plugin's manifest has under a key: definitions, or the paths of files that hold them. */
+export const inManifest = (root: string, key: string): unknown[] =>
+  [readCached(join(root, PLUGIN_MANIFEST), Mapping)?.[key] ?? []].flat();
+
+/** A plugin's hooks or servers: in their usual file, and in or through its manifest. */
+export function pluginDefinitions(root: string, key: string, usual: string): Record<string, unknown>[] {
+  const places = [usual, ...inManifest(root, key)].map((place) =>
+    typeof place === 'string' ? join(root, place) : place,
+  );
+  return [...new Set(places)]
+    .map((place) => (typeof place === 'string' ? readCached(place, Mapping) : place))
+    .filter(isMapping)
+    .map((value) => (isMapping(value[key]) ? value[key] : value));
+}
+
+/** Where a plugin keeps what must outlast its updates. */
+export const pluginDataDir = ({ id }: Plugin) =>
+  join(claudeConfigDir(), 'plugins', 'data', id.replace(/[^\w-]/g, '-'));
+
+const Value = z.union([z.string(), z.number(), z.boolean(), z.array(z.string())]);
+const Declared = z
+  .record(z.string(), z.looseObject({ sensitive: z.boolean().optional(), default: Value.optional() }))
+  .catch({});
+const Chosen = z.object({
+  pluginConfigs: z.record(
+    z.string(),
+    z
+      .object({ options: z.record(z.string(), Value) })
+      .optional()
+      .catch(undefined),
+  ),
+});
+
+/**
+ * The options that a plugin declares, and their values. As in the client, a project's settings have no say. A sensitive
+ * option has no value here, since the client keeps it with the login.
+ */
+export function pluginOptions({ id, root }: Plugin) {
+  const declared = Declared.parse(inManifest(root, 'userConfig')[0]);
+  const chosen = readCached(join(claudeConfigDir(), 'settings.json'), Chosen)?.pluginConfigs[id]?.options;
+  const values = Object.entries(declared).flatMap(([name, option]) => {
+    const value = chosen?.[name] ?? option.default;
+    return option.sensitive || value === undefined ? [] : [[name, value] as const];
+  });
+  return { declared, values: Object.fromEntries(values) };
+}
+
+function pluginVariables(plugin: Plugin): Record<string, string> {
+  const options = Object.entries(pluginOptions(plugin).values);
+  return {
+    CLAUDE_PLUGIN_ROOT: plugin.root,
+    CLAUDE_PLUGIN_DATA: pluginDataDir(plugin),
+    ...Object.fromEntries(options.map(([name, value]) => [`user_config.${name}`, String(value)])),
+  };
 }
 
 function filledIn(written: unknown, variables: Record<string, string | undefined>) {

@@ -26,41 +26,40 @@ import { locateClient, type Client } from '../executable.ts';
 import { stageClient } from '../launch.ts';
 import { launchForFree } from '../rehearsal/free-launch.ts';
 import { scanTranscripts } from '../transcripts/scan.ts';
-import { withoutKeys } from './copies.ts';
 import {
-  askWhatLoads,
+  askEveryday,
   hasFeatureFlags,
   readLaunch,
   withRealPath,
-  type LoadQuery,
-  type Loaded,
-} from './loaded.ts';
-import { gatherParts } from './parts.ts';
+  type Asking,
+  type Everyday,
+} from './everyday.ts';
+import { gatherParts, withoutKeys } from './parts.ts';
+import { askServers, lastAnswers, recallServers, type AskedServer } from './recording.ts';
 import { listServers, type McpServer } from './servers.ts';
 import { withSetup } from './stage.ts';
-import { askServers, lastAnswers, recallServers, type AskedServer } from './stand-ins.ts';
 
 /** How far a trial's first request may be from an everyday one in size before the user is told. */
 const SIZE_MARGIN = 0.15;
 
-type InProject = Pick<LoadQuery, 'client' | 'model' | 'signal'> & { projectDir: string };
+type InProject = Pick<Asking, 'client' | 'model' | 'signal'> & { projectDir: string };
 
 /** What `claude` loads here, with a stand-in for each server that `answer` has a recording of. */
 export async function askWithServers(
-  query: LoadQuery,
+  asking: Asking,
   answer: (servers: McpServer[]) => AskedServer[] | Promise<AskedServer[]> = (servers) =>
-    recallServers(servers, query.projectDir),
+    recallServers(servers, asking.projectDir),
 ) {
   // Only the client can say which plugins are on. They are mostly the same as last time, which saves a launch.
-  const guess = recordingsOf([...lastAnswers(query.projectDir)].map(([name, last]) => ({ name, ...last })));
-  const first = await askWhatLoads({ ...query, recordings: guess });
+  const guess = recordingsOf([...lastAnswers(asking.projectDir)].map(([name, last]) => ({ name, ...last })));
+  const first = await askEveryday({ ...asking, recordings: guess });
   const servers = await answer(
-    listServers(query.projectDir, first.plugins, mergeSettings([first.settings, first.managed])),
+    listServers(asking.projectDir, first.plugins, mergeSettings([first.settings, first.managed])),
   );
   const recordings = recordingsOf(servers);
-  const loaded =
-    hashValue(recordings) === hashValue(guess) ? first : await askWhatLoads({ ...query, recordings });
-  return { loaded, servers, recordings };
+  const everyday =
+    hashValue(recordings) === hashValue(guess) ? first : await askEveryday({ ...asking, recordings });
+  return { everyday, servers, recordings };
 }
 
 const recordingsOf = (parts: Pick<StoredPart, 'name' | 'recording'>[]) =>
@@ -71,9 +70,9 @@ export async function presentParts(
   known: Omit<InProject, 'client'> & { client?: Client | undefined },
   withHooks: boolean,
 ) {
-  const query = { ...known, client: known.client ?? (await locateClient({ rehearsal: true })) };
-  const { loaded, servers } = await askWithServers(query);
-  return { ...gatherParts(loaded, servers, query.projectDir, withHooks), tokens: loaded.request.tokens };
+  const asking = { ...known, client: known.client ?? (await locateClient({ rehearsal: true })) };
+  const { everyday, servers } = await askWithServers(asking);
+  return { ...gatherParts(everyday, servers, asking.projectDir, withHooks), tokens: everyday.request.tokens };
 }
 
 /** The snapshot for these arms, and each one's share by name. A run that builds on another keeps that run's. */
@@ -98,19 +97,19 @@ export async function readSetup(
   const { projectDir } = sandbox;
   const [baseline] = arms;
   const client = known.client ?? (await locateClient({ rehearsal: true }));
-  const query = { client, signal: known.signal, projectDir, model: baseline.model };
+  const asking = { client, signal: known.signal, projectDir, model: baseline.model };
   const own = arms.filter(({ setup }) => setup === 'mine');
   const snapshot =
     earlier?.snapshot ??
     (await takeSnapshot(
-      query,
+      asking,
       sandbox,
       own.some(({ hooks }) => hooks),
       tell,
     ));
 
   const isUpgraded = earlier !== undefined && earlier.version !== client.version;
-  if (isUpgraded) await requireLoading(snapshot, query, sandbox);
+  if (isUpgraded) await requireLoading(snapshot, asking, sandbox);
 
   const real = (path: string) => (existsSync(path) ? realpathSync(path) : path);
   const replacedIn = (arm: ArmSpec) => {
@@ -136,8 +135,8 @@ export async function readSetup(
     const other = armClients?.get(name) ?? (isUpgraded ? client : undefined);
     const asked =
       other !== undefined || (!before && choice.left_out.length > 0)
-        ? await askWhatLoads({
-            ...query,
+        ? await askEveryday({
+            ...asking,
             client: other ?? client,
             recordings: recordingsOf(snapshot.parts),
             settings,
@@ -153,39 +152,39 @@ export async function readSetup(
 }
 
 async function takeSnapshot(
-  query: InProject & { model: string },
+  asking: InProject & { model: string },
   sandbox: Sandbox,
   withHooks: boolean,
   tell: ((line: string) => void) | undefined,
 ): Promise<Snapshot> {
-  const { projectDir } = query;
-  const { loaded, servers, recordings } = await askWithServers(query, (all) =>
+  const { projectDir } = asking;
+  const { everyday, servers, recordings } = await askWithServers(asking, (all) =>
     askServers(all, projectDir, { tell }),
   );
-  const gathered = gatherParts(loaded, servers, projectDir, withHooks);
+  const gathered = gatherParts(everyday, servers, projectDir, withHooks);
   const { parts, notCarried } = await withoutKeys(gathered.parts);
-  const { plugins, tools } = loaded;
+  const { plugins, tools } = everyday;
   const draft: Snapshot = {
     format: 1,
     parts,
     plugins,
     tools,
     has_hooks: withHooks,
-    everyday_tokens: loaded.request.tokens,
+    everyday_tokens: everyday.request.tokens,
     not_carried: [],
     days_of_use: 0,
   };
   const [trial, { calls, days }, flagged] = await Promise.all([
-    tryInTrial(draft, query, sandbox),
+    tryInTrial(draft, asking, sandbox),
     scanTranscripts([]).then(callsIn),
-    addedByFlags({ ...query, recordings }, loaded),
+    addedByFlags({ ...asking, recordings }, everyday),
   ]);
   const proved = parts.map((part) => ({
     ...part,
     uses: callsFor(part, calls),
     lacking: part.lacking ?? (reachesModel(part, trial) ? undefined : 'did not load in a free rehearsal'),
   }));
-  const growth = trial.request.tokens / loaded.request.tokens - 1;
+  const growth = trial.request.tokens / everyday.request.tokens - 1;
   return {
     ...draft,
     parts: proved,
@@ -206,9 +205,9 @@ async function takeSnapshot(
 }
 
 /** A trial has no feature flags, since they could change between the two trials of a pair. */
-async function addedByFlags(query: LoadQuery, { offered }: Loaded): Promise<string[]> {
+async function addedByFlags(asking: Asking, { offered }: Everyday): Promise<string[]> {
   if (!hasFeatureFlags()) return [];
-  const flagged = await askWhatLoads({ ...query, withFlags: true }).catch(() => undefined);
+  const flagged = await askEveryday({ ...asking, withFlags: true }).catch(() => undefined);
   const added = flagged?.offered.filter((name) => !offered.includes(name)) ?? ['whatever they add'];
   return added.length > 0
     ? [`A trial has none of your account's feature flags, and so lacks ${added.join(', ')}.`]
@@ -217,14 +216,14 @@ async function addedByFlags(query: LoadQuery, { offered }: Loaded): Promise<stri
 
 async function requireLoading(
   snapshot: Snapshot,
-  query: InProject & { model: string },
+  asking: InProject & { model: string },
   sandbox: Sandbox,
 ): Promise<void> {
-  const trial = await tryInTrial(snapshot, query, sandbox);
+  const trial = await tryInTrial(snapshot, asking, sandbox);
   const lost = snapshot.parts.filter((part) => part.lacking === undefined && !reachesModel(part, trial));
   if (lost.length === 0) return;
   throw new InputError({
-    problem: `On client ${query.client.version}, a trial no longer gets ${nameParts(lost)}.`,
+    problem: `On client ${asking.client.version}, a trial no longer gets ${nameParts(lost)}.`,
     remedy: 'Upgrade effort-calibrator, or start a new study, which names what it cannot carry in.',
   });
 }
@@ -234,7 +233,7 @@ function tryInTrial(
   snapshot: Snapshot,
   { client, model, signal }: InProject & { model: string },
   sandbox: Sandbox,
-): Promise<Loaded> {
+): Promise<Everyday> {
   const { everyday_tokens, not_carried, days_of_use } = snapshot;
   const arm = {
     ...plainArm(model),
@@ -256,7 +255,7 @@ function tryInTrial(
 /** To do without a part that no trial had would prove nothing. */
 function reachesModel(
   { kind, name, plugin, text, tokens, recording, on_demand }: StoredPart,
-  { request, listed }: Loaded,
+  { request, listed }: Everyday,
 ): boolean {
   if (on_demand) return true;
   if (text !== undefined) return request.text.includes(text.slice(0, text.indexOf('\n')));

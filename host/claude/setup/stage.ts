@@ -1,17 +1,16 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { CarriedSetup } from '../../../core/claude/launch.ts';
-import { trialSetupOf, type TrialSetup } from '../../../core/claude/setup/choose.ts';
+import { shareOf, type Share } from '../../../core/claude/setup/choose.ts';
 import type { Snapshot } from '../../../core/claude/setup/parts.ts';
 import { ExplainedError } from '../../../core/errors.ts';
 import type { ArmSetting } from '../../../core/experiment/arm.ts';
 import { listFolder } from '../../system/files.ts';
-import { PLUGIN_MANIFEST } from './plugins.ts';
-import { isProgram, listServers } from './servers.ts';
-import { serveStandIns } from './stand-ins.ts';
+import { isProgram, listServers, PLUGIN_MANIFEST } from './servers.ts';
+import { serveStandIns } from './stand-in.ts';
 
 /** An arm's share of the set-up, with its servers ready. */
-export interface OpenSetup extends TrialSetup {
+export interface OpenSetup extends Share {
   /** For `--mcp-config`. A live server's may hold keys. */
   servers: Record<string, unknown>;
 }
@@ -25,7 +24,7 @@ export async function withSetup<Result>(
 ): Promise<Result> {
   if (!arm.setup) return work(undefined);
   if (!snapshot) throw new Error('The run has no snapshot of the set-up.');
-  const share = trialSetupOf(snapshot, arm.setup, arm.settings);
+  const share = shareOf(snapshot, arm.setup, arm.settings);
   const live = Object.fromEntries(
     share.live.map((name) => [name, liveDefinition(name, snapshot, projectDir)]),
   );

@@ -1,6 +1,6 @@
 import { ExplainedError } from '../../../core/errors.ts';
 import { Preflight } from '../../../core/evidence/results.ts';
-import { ruleNamed } from '../../../core/rules/index.ts';
+import { comparesDollars } from '../../../core/experiment/experiment.ts';
 import { agent, type Client } from '../../claude/agent.ts';
 import { checkInterpreters } from '../../tasks/interpreters.ts';
 import { clientOf, RunContext, storeClient } from '../context.ts';
@@ -22,7 +22,7 @@ export async function attest(context: RunContext): Promise<Preflight> {
     rehearsal,
     metered,
     creditsEnabled: credits_enabled,
-    comparesDollars: ruleNamed(rule).comparesDollars?.(experiment.options),
+    comparesDollars: comparesDollars({ ...experiment, rule }),
     otherModel: howToChangeModel(run.projectDir, name),
     client: clientToUse(run),
     signal,
@@ -39,8 +39,9 @@ export async function attest(context: RunContext): Promise<Preflight> {
 
 /** An extension must not change client, and the user's has probably been upgraded since. */
 function clientToUse(run: Run) {
-  const { rule, cites, client } = run.record();
+  const { client } = run.record();
   if (client) return { version: client, orPresent: false };
-  const earlier = cites && ruleNamed(rule).extensible ? clientOf(new Run(run.projectDir, cites)) : undefined;
+  const extended = run.extendedRun();
+  const earlier = extended && clientOf(extended);
   return earlier && { version: earlier.version, orPresent: true };
 }

@@ -1,3 +1,4 @@
+import { measureReplies } from '../../../core/rules/style/rule.ts';
 import {
   describeOutcome,
   type Grade,
@@ -10,6 +11,7 @@ import type { RunContext } from '../context.ts';
 import { changedFiles, readRegistry } from '../hashes.ts';
 import { conditionsOf } from '../kept.ts';
 import type { Run } from '../run.ts';
+import { recordTrial } from '../store.ts';
 import {
   counts,
   failedTestsFile,
@@ -18,12 +20,12 @@ import {
   setAside,
   trialOutputOf,
   trialPath,
-  writeTrialResult,
 } from '../trial-files.ts';
 
-/** Grades those of these trials that have ended and have no grade yet. */
-export async function grade(context: RunContext, trials: TrialSpec[]): Promise<TrialResult[]> {
-  const { run } = context;
+/** Grades the trials of a pair that have ended, and gives all that have a grade. */
+export async function grade(context: RunContext, pair: number): Promise<TrialResult[]> {
+  const { run, plan } = context;
+  const trials = context.trials().filter((trial) => trial.pair === pair);
   const gradeOnce = async (trial: TrialSpec) => {
     const stored = readTrialResult(run, trial.label);
     if (stored || run.isKept(trial.label) || isAltered(run, trial.task)) return stored ?? [];
@@ -32,10 +34,10 @@ export async function grade(context: RunContext, trials: TrialSpec[]): Promise<T
     const { result, failedTests, startedAt } = assessed;
     if (failedTests.length > 0)
       run.writeJson(failedTestsFile(trial.label), { format: 1, tests: failedTests });
-    writeTrialResult(run, result, {
+    recordTrial(run, result, {
       started_at: startedAt,
       conditions: await conditionsOf(context, trial),
-      weekly_use: context.plan.metered ? undefined : agent.weeklyUse(),
+      weekly_use: plan.metered ? undefined : weeklyUse(context, trial.arm),
     });
     run.tell({
       kind: 'note',
@@ -44,6 +46,11 @@ export async function grade(context: RunContext, trials: TrialSpec[]): Promise<T
     return result;
   };
   return (await Promise.all(trials.map(gradeOnce))).flat();
+}
+
+function weeklyUse(context: RunContext, arm: string): Record<string, number> {
+  const windows = agent.windows(context.modelOf(arm)).filter(({ isWeekly }) => isWeekly);
+  return Object.fromEntries(windows.map(({ name, used }) => [name, used]));
 }
 
 /** An altered snapshot cannot grade anything. The decide gate names it. */
@@ -55,7 +62,7 @@ function isAltered(run: Run, task: string): boolean {
 
 /** A trial's result, from its attempts and its edits. Undefined while no attempt counts. */
 export async function assessTrial(context: RunContext, { messages, ...trial }: TrialSpec) {
-  const { run, rule, signal } = context;
+  const { run, plan, signal } = context;
   const attempts = readAttempts(run, trial.label);
   const attempt = attempts.find(counts);
   if (!attempt) return undefined;
@@ -77,7 +84,7 @@ export async function assessTrial(context: RunContext, { messages, ...trial }: T
     ...(attempt.limit_reached && { limit_reached: attempt.limit_reached }),
     workspace_hash: attempt.workspace_hash,
     set_aside: setAside(attempts),
-    measures: rule.measure?.(trialOutputOf(run).exchanges(trial.label), context.plan) ?? {},
+    measures: plan.rule === 'style' ? measureReplies(plan, trialOutputOf(run).exchanges(trial.label)) : {},
   };
   return { result, failedTests, startedAt: attempt.started_at };
 }

@@ -1,24 +1,29 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { PreRunEvidence } from '../../../core/evidence/results.ts';
 import { describeClients, namesClients, PlannedTask } from '../../../core/experiment/plan.ts';
 import { renderMarkdown } from '../../../core/report/markdown.ts';
 import { unnamedBreaks } from '../../../core/report/preregistration.ts';
-import type { TrialSpec } from '../../../core/run/trial.ts';
+import { describeRule, firstTrials } from '../../../core/rules/index.ts';
+import { countTrials, procedureOf } from '../../../core/rules/procedures.ts';
+import type { Position } from '../../../core/run/position.ts';
+import { withoutText, type TrialSpec } from '../../../core/run/trial.ts';
 import { plural } from '../../../core/text.ts';
 import { readJson } from '../../system/files.ts';
 import { withScratch } from '../../system/sandbox/folders.ts';
-import type { RunContext } from '../context.ts';
+import { settleOrphans } from '../attempt.ts';
+import { capacityOf, gradedTrials, type RunContext } from '../context.ts';
 import type { Run } from '../run.ts';
-import { countSteps, readStep, writeStep, type StoredStep } from '../steps.ts';
+import { counts, readAttempts, readTrialResult } from '../trial-files.ts';
 import { preregister, PREREGISTRATION_FILE } from './preregister.ts';
 
 const MOST_PROVED_FIRST = 30;
 
 /** A small suite is proved whole before anything is spent. A larger one would hold up the first trial, so each task waits its turn. */
-function provedFirst({ plan, rule }: RunContext): PlannedTask[] {
-  const first = rule.start(plan);
-  if (plan.tasks.length <= MOST_PROVED_FIRST || 'verdict' in first) return plan.tasks;
-  return plan.tasks.filter(({ name }) => first.trials.some(({ task }) => task === name));
+function provedFirst({ plan }: RunContext): PlannedTask[] {
+  const first = firstTrials(plan);
+  return plan.tasks.filter(
+    ({ name }) => plan.tasks.length <= MOST_PROVED_FIRST || first.some(({ task }) => task === name),
+  );
 }
 
 /** Breaks each task, and proves that its control passes and that it fails exactly the named tests. */
@@ -44,15 +49,12 @@ const EVIDENCE_FILE = 'pre-run-evidence.json';
 
 export const readPreRunEvidence = (run: Run) => readJson(run.path(EVIDENCE_FILE), PreRunEvidence);
 
-/** Measures the starting workspaces, and gives the trials that are due: the first, or where a resumed run had got to. */
-export async function prepare(context: RunContext): Promise<StoredStep> {
-  const { run, plan, rule } = context;
-  if (countSteps(run) === 0) {
-    const first = rule.start(plan);
-    if ('verdict' in first) throw new Error(`The ${plan.rule} rule asked for no trial.`);
-    run.writeJson(EVIDENCE_FILE, await measureStart(context, first.trials));
-    writeStep(run, { number: 1, ...first });
-  }
+/** Measures the starting workspaces, and says where the run stands: at its start, or where it had got to. */
+export async function prepare(context: RunContext): Promise<Position> {
+  const { run, plan } = context;
+  if (!existsSync(run.path(EVIDENCE_FILE)))
+    run.writeJson(EVIDENCE_FILE, await measureStart(context, firstTrials(plan)));
+
   const { preflight, starting_workspace_hashes } = readPreRunEvidence(run);
   const markers = [
     `Plan tier: ${plan.metered ? 'none (METERED: an API key pays, in real money)' : (preflight.plan_tier ?? 'none needed')}`,
@@ -61,12 +63,35 @@ export async function prepare(context: RunContext): Promise<StoredStep> {
     'PREPARE OK',
   ];
   for (const text of markers) run.tell({ kind: 'marker', text });
+  for (const text of plan.aliases_moved ?? []) run.tell({ kind: 'note', text: `Warning: ${text}` });
   run.send({ type: 'work' });
-  return readStep(run, countSteps(run));
+  await settleOrphans(context);
+  const graded = gradedTrials(context);
+  const { state, counted, missing } = countTrials(plan, graded);
+  // What there is of the pair that is due has not been folded yet.
+  const folded = new Set(
+    counted.filter(({ pair, arm }) => !(pair === missing?.pair && missing.arms.includes(arm))),
+  );
+  const isUngraded = ({ label }: TrialSpec) =>
+    !readTrialResult(run, label) && readAttempts(run, label).some(counts);
+  return {
+    plan: procedureOf(plan).plan,
+    state,
+    uncounted: graded.filter((trial) => !folded.has(trial)).map(withoutText),
+    ungraded: [
+      ...new Set(
+        context
+          .trials()
+          .filter(isUngraded)
+          .map(({ pair }) => pair),
+      ),
+    ],
+    capacity: capacityOf(context),
+  };
 }
 
 async function measureStart(context: RunContext, trials: TrialSpec[]): Promise<PreRunEvidence> {
-  const { run, plan, rule } = context;
+  const { run, plan } = context;
   const sandbox = await context.sandbox();
   const taskHashes: Record<string, string> = {};
   let checksFailed = true;
@@ -86,7 +111,7 @@ async function measureStart(context: RunContext, trials: TrialSpec[]): Promise<P
 
   const { attestation_sha256, preregistration_sha256 } = await preregister(context);
   const registered = readFileSync(run.path('pre-artifacts', PREREGISTRATION_FILE), 'utf8');
-  const ruleText = renderMarkdown({ title: '', blocks: rule.describe(plan) })
+  const ruleText = renderMarkdown({ title: '', blocks: describeRule(plan) })
     .replace(/^#\s*/, '')
     .trim();
   const beforeAnyCall = !run.hasAttempts();

@@ -6,7 +6,6 @@ import type { Plan } from '../../../core/experiment/plan.ts';
 import { sha256 } from '../../../core/hash.ts';
 import { renderMarkdown } from '../../../core/report/markdown.ts';
 import { preregistration, unnamedBreaks } from '../../../core/report/preregistration.ts';
-import { ruleNamed } from '../../../core/rules/index.ts';
 import { agent } from '../../claude/agent.ts';
 import { readUserText } from '../../system/files.ts';
 import { freezeTask } from '../../tasks/frozen.ts';
@@ -15,7 +14,6 @@ import { draftPlan } from '../draft.ts';
 import { readRegistry, writeRegistry, type Registry } from '../hashes.ts';
 import { freezeKeptTrials } from '../kept.ts';
 import { SETUP_FILE, partsHash, withOwnSetup } from '../own-setup.ts';
-import { Run } from '../run.ts';
 import { requireIntact } from '../verify.ts';
 
 export const PREREGISTRATION_FILE = 'preregistered_failures.md';
@@ -35,7 +33,7 @@ async function freeze(context: RunContext): Promise<Registry> {
   const { projectDir } = run;
   const { rehearsal, rule, cites, metered, parts_shown } = run.record();
   // An extension copies the earlier measurements into its plan, where nothing could check them any more.
-  const extended = cites && ruleNamed(rule).extensible ? new Run(projectDir, cites) : undefined;
+  const extended = run.extendedRun();
   const earlier = extended?.results();
   if (extended && earlier) await requireIntact(extended, earlier);
   const asked = {

@@ -36,7 +36,13 @@ test.each<[string, (run: Run) => unknown]>([
   [
     'a stored verdict',
     (run) => {
-      const summary = { decision: 'KEEP_HIGH', summary: 'Kept.', reasons: [NAME], details: {} } as RunSummary;
+      const summary = {
+        decision: 'KEEP_HIGH',
+        summary: 'Kept.',
+        reasons: [NAME],
+        warnings: [NAME],
+        details: {},
+      } as RunSummary;
       vi.spyOn(run, 'status').mockReturnValue({ ...newStatus(''), state: 'finished', summary });
       showOutcome(run, false);
     },

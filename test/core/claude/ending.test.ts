@@ -105,3 +105,28 @@ test('a client that starts without its sandbox parks the run, whatever its resul
   const stream = sample('success').replace('"subtype":"init"', '"subtype":"init","sandbox_enabled":false');
   expect(ending(stream).outcome).toBe('parked');
 });
+
+test.each([
+  [400, "You're out of extra usage.", 'parked'],
+  [
+    400,
+    "We've updated our Consumer Terms and Privacy Policy. You'll need to accept them in claude.ai.",
+    'parked',
+  ],
+  [400, 'This organization has been disabled.', 'parked'],
+  [429, 'This model requires usage credits.', 'parked'],
+  [400, 'Prompt is too long', 'failed'],
+])('in mid-trial, HTTP %i "%s" ends as %s', (status, words, outcome) => {
+  const events = [
+    { type: 'assistant', message: { id: 'one', model: 'claude-fable-5-1', content: [] } },
+    { type: 'rate_limit_event', rate_limit_info: { status: status === 429 ? 'rejected' : 'allowed' } },
+    {
+      type: 'result',
+      subtype: 'success',
+      is_error: true,
+      api_error_status: status,
+      result: `API Error: ${words}`,
+    },
+  ];
+  expect(ending(events.map((event) => JSON.stringify(event)).join('\n')).outcome).toBe(outcome);
+});

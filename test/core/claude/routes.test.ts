@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { reserveWait, UNKNOWN_ALLOWANCE, withReport } from '../../../core/claude/allowance.ts';
 import { loginCauses, routeCauses } from '../../../core/claude/routes.ts';
 
 test('a provider switch counts only when it is on, and a key only when it is not empty', () => {
@@ -19,15 +18,4 @@ test('the two bearer tokens, which give the same JSON, are told apart by the tex
   const status = { loggedIn: true, authMethod: 'oauth_token', apiProvider: 'firstParty' };
   expect(loginCauses(status, 'Auth token: CLAUDE_CODE_OAUTH_TOKEN')).toEqual([]);
   expect(loginCauses(status, 'Auth token: ANTHROPIC_AUTH_TOKEN')).toHaveLength(1);
-});
-
-test('the reserve holds until the last full window resets', () => {
-  const unifiedWindows = {
-    five_hour: { utilization: 0.9, resetsAt: 100 },
-    seven_day: { utilization: 0.81, resetsAt: 900 },
-  };
-  const allowance = withReport(UNKNOWN_ALLOWANCE, { unifiedWindows });
-  expect(reserveWait(allowance, 80, 0)?.untilMs).toBe(900_000);
-  expect(reserveWait(allowance, 81, 0)?.untilMs).toBe(100_000);
-  expect(reserveWait(allowance, 81, 100_000)).toBeUndefined();
 });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { setupChanges } from '../../../core/claude/setup/changes.ts';
-import { chooseParts, trialSetupOf } from '../../../core/claude/setup/choose.ts';
+import { chooseParts, shareOf } from '../../../core/claude/setup/choose.ts';
 import { hooksInside, type Snapshot, type StoredPart } from '../../../core/claude/setup/parts.ts';
 import { carriedSettings, singleHooks } from '../../../core/claude/setup/settings.ts';
 import { keysToTurnOff, type Without } from '../../../core/claude/setup/without.ts';
@@ -127,8 +127,7 @@ describe('without', () => {
 });
 
 test('a trial has no hook unless its arm asks, and no server that gave no answer', () => {
-  const shareWith = (hooks: boolean) =>
-    trialSetupOf(SNAPSHOT, chooseParts(SNAPSHOT, { name: 'a', hooks }), null);
+  const shareWith = (hooks: boolean) => shareOf(SNAPSHOT, chooseParts(SNAPSHOT, { name: 'a', hooks }), null);
   expect(shareWith(false).settings).toEqual({ disableAllHooks: true });
   expect(shareWith(false).files['SKILL.md']?.content).not.toContain('hooks');
   expect(Object.keys(shareWith(false).recordings)).toEqual(['mail']);
@@ -219,11 +218,7 @@ describe('a set-up since its study', () => {
 describe('a study of a candidate that only does without parts', () => {
   const lean = armWith('lean', { without: { skills: ['deploy'], mcp: ['mail'] } });
   const resultsIn = (world: World, candidate = lean) =>
-    finish(
-      study,
-      registerStudy({ baseline: armWith('high'), candidates: [candidate] }, { format: 2 }),
-      world,
-    );
+    finish(study, registerStudy({ baseline: armWith('high'), candidates: [candidate] }), world);
   const costing =
     (usd: number, passes: (pair: number) => boolean = always): World =>
     ({ arm, pair }) =>
@@ -271,10 +266,10 @@ describe('a study of a candidate that only does without parts', () => {
 
   test('does not displace a candidate that showed a saving', () => {
     const baseline = armWith('high');
-    const plan = registerStudy(
-      { baseline, candidates: [{ ...baseline, name: 'medium', effort: 'medium' }, lean] },
-      { format: 2 },
-    );
+    const plan = registerStudy({
+      baseline,
+      candidates: [{ ...baseline, name: 'medium', effort: 'medium' }, lean],
+    });
     const world: World = ({ arm }) => (arm === 'lean' ? { cost_estimate_usd: 100 } : {});
     expect(finish(study, plan, world).verdict.approved).toBe('medium');
   });
@@ -295,7 +290,7 @@ describe('a study of a candidate that only does without parts', () => {
       setup: { ...setup!, parts: [...setup!.parts, part('rule', 'new')] },
     });
     const arms = { run_id: 'again', baseline: grown(armWith('high')), candidates: [grown(lean)] as [Arm] };
-    const again = registerStudy(arms, { format: 2, past: [asPast(resultsIn(costing(120)))] });
+    const again = registerStudy(arms, { past: [asPast(resultsIn(costing(120)))] });
     expect(again.terms.tests[0]?.threshold).toBe(40);
   });
 

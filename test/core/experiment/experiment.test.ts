@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseExperiment } from '../../../core/experiment/experiment.ts';
+import { hashExperiment, parseExperiment } from '../../../core/experiment/experiment.ts';
 
 const CLEAN = `format: 1
 rule: quick
@@ -55,16 +55,23 @@ test.each([
   expect(() => parse(text)).toThrow(words);
 });
 
-test('format 2 changes the defaults of a study, and nothing of a format 1 file or another rule', () => {
-  const study = CLEAN.replace('rule: quick', 'rule: study');
-  const moved = (text: string) => parse(text.replace('format: 1', 'format: 2'));
-  const shared = { cost_measure: 'dollars', pass_margin: 0.15, min_saving: 0 };
-  expect(parse(study).options).toEqual({ ...shared, turn_margin: 1 });
-  expect(moved(study).options).toEqual({ ...shared, format: 2 });
-  expect([parse(study), moved(study)].map(({ limits }) => limits.max_pairs)).toEqual([120, 200]);
-  expect(moved(`${study}turn_margin: 2`.replace('max_turns', 'max_pairs'))).toMatchObject({
-    options: { turn_margin: 2 },
-    limits: { max_pairs: 12 },
+test('only a quick run has the small limits by default, whatever the format says', () => {
+  const bare = (rule: string, more = '') =>
+    parse(`${more}rule: ${rule}\nbaseline: { name: a }\ncandidates: [{ name: b }]\n`);
+  for (const format of ['format: 1\n', 'format: 2\n']) expect(bare('study', format)).toEqual(bare('study'));
+  expect(bare('study').options).toEqual({ cost_measure: 'dollars', pass_margin: 0.15, min_saving: 0 });
+  expect(bare('study').limits).toMatchObject({
+    timeout_seconds: 3600,
+    max_trial_cost_usd: 40,
+    max_pairs: 200,
   });
-  expect(moved(CLEAN)).toEqual(parse(CLEAN));
+  expect(['quick', 'study', 'compare', 'style'].map((rule) => bare(rule).limits.max_turns)).toEqual([
+    8, 250, 250, 250,
+  ]);
+});
+
+test('min_tasks is outside the hash, and the limits are inside it', () => {
+  const hashOf = (text: string) => hashExperiment(parse(text), [], {});
+  expect(hashOf(`${CLEAN}min_tasks: 3`)).toBe(hashOf(CLEAN));
+  expect(hashOf(CLEAN.replace('max_turns', 'max_pairs'))).not.toBe(hashOf(CLEAN));
 });

@@ -24,11 +24,7 @@ const CHANGES: Record<string, Partial<TrialResult>> = {
 };
 const tasks = tasksNamed(3).map((task, n) => ({ ...task, subject: `Subject ${n}` }));
 const results: Results = {
-  ...finish(
-    study,
-    registerStudy({ tasks }, { format: 2 }),
-    ({ arm, pair }) => CHANGES[`${arm} ${pair}`] ?? {},
-  ),
+  ...finish(study, registerStudy({ tasks }), ({ arm, pair }) => CHANGES[`${arm} ${pair}`] ?? {}),
   surplus: [resultOf({ number: 900, label: '0900_medium', pair: 450, arm: 'medium', task: 'task1' })],
 };
 const failed = results.trials.find(({ reason }) => reason === 'A test failed.');
@@ -109,7 +105,7 @@ test('a pair holds all that tells why a trial failed, and none of it is in the p
 });
 
 test('both forms name the limit that cut a trial, kept trials and those that ran ahead', () => {
-  for (const text of [page.open(3), markdown]) expect(text).toMatch(/turn cap.*max_turns is 8.*status 0/);
+  for (const text of [page.open(3), markdown]) expect(text).toMatch(/turn cap.*max_turns is 250.*status 0/);
   for (const text of [page.open(4), markdown]) expect(text).toContain('from run-0');
   for (const text of [page.html, markdown])
     expect(text).toMatch(/1 trial .*paid for \(\$70\.00 .*counts for nothing/);

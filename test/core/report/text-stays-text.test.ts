@@ -4,13 +4,13 @@ import { parseHTML } from 'linkedom';
 import { fromMarkdown } from 'mdast-util-from-markdown';
 import { expect, test } from 'vitest';
 import { Results } from '../../../core/evidence/results.ts';
+import { hanging, oneLine, printable } from '../../../core/printable.ts';
 import { renderCsv } from '../../../core/report/csv.ts';
 import { renderHtml } from '../../../core/report/html.ts';
 import { renderMarkdown } from '../../../core/report/markdown.ts';
 import { parkedReport } from '../../../core/report/parked.ts';
 import { runReport } from '../../../core/report/run-report.ts';
 import { unifiedDiff } from '../../../core/tasks/unified-diff.ts';
-import { hanging, oneLine, printable } from '../../../core/text.ts';
 
 const HOSTILE = '=1+1 <script>alert(1)</script> | [link](x) `\n# heading \u001B[2J \u009B2J';
 const stored = Results.parse(

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
+import { forecastRun } from '../../../core/forecast/forecast.ts';
 import { describeGrading } from '../../../core/rules/suite.ts';
 import { warningsAbout } from '../../../core/evidence/judge.ts';
-import { forecastRun } from '../../../core/experiment/forecast.ts';
 import type { PlannedTask } from '../../../core/experiment/plan.ts';
 import { renderMarkdown } from '../../../core/report/markdown.ts';
 import { runReport } from '../../../core/report/run-report.ts';
@@ -52,7 +52,7 @@ it('leaves the smoke test alone', () => {
 
 it('puts warnings at the top of the report, which names tasks by subject and says how they were graded', () => {
   const tasks = tasksWith({ subject: 'Add retries', prompt_kind: 'session', other_tests: 'related' }, 2);
-  const results = finish(study, registerStudy({ tasks }, { format: 2 }), oneHardPair);
+  const results = finish(study, registerStudy({ tasks }), oneHardPair);
   const text = renderMarkdown(runReport(results, NO_RECORDS));
   expect(text.slice(0, text.indexOf('\n## '))).toContain('only 2 tasks');
   expect(text).toMatch(

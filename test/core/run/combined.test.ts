@@ -11,6 +11,7 @@ function verdict(approved: string | null, valid = true): MachineAnswer {
     rehearsal: false,
     client_version: '1',
     cost_estimate_usd: 1,
+    warnings: [],
   };
   return {
     state: 'finished',

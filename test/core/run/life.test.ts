@@ -11,6 +11,10 @@ const fold = (...events: RunEvent[]) =>
 // The state after each event, from: preparing running waiting paused parked stopped cancelled finished.
 const TABLE: Record<RunEvent['type'], [RunEvent, string]> = {
   ask: [{ type: 'ask', asked: {} }, 'preparing running waiting paused parked stopped cancelled finished'],
+  waive: [
+    { type: 'waive', until_ms: 1 },
+    'preparing running waiting paused parked stopped cancelled finished',
+  ],
   assign: [{ type: 'assign', owner: worker }, 'paused paused paused paused paused paused cancelled finished'],
   start: [
     { type: 'start', owner: worker },

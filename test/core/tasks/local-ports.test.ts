@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { forecastRun } from '../../../core/experiment/forecast.ts';
+import { forecastRun } from '../../../core/forecast/forecast.ts';
 import { renderMarkdown } from '../../../core/report/markdown.ts';
 import { preregistration } from '../../../core/report/preregistration.ts';
 import { runReport } from '../../../core/report/run-report.ts';

@@ -1,13 +1,13 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { Results } from '../../../core/evidence/results.ts';
-import { parseExperiment } from '../../../core/experiment/experiment.ts';
 import { renderMarkdown } from '../../../core/report/markdown.ts';
 import { study } from '../../../core/rules/study/rule.ts';
-import { experimentSteps } from '../../../features/audit/advice.ts';
-import { auditWithAdvice } from '../../../features/audit/measure.ts';
-import { machineReport } from '../../../features/audit/report/reports.ts';
+import { parseExperiment } from '../../../core/experiment/experiment.ts';
+import { experimentSteps } from '../../../features/audit/advice/experiments.ts';
 import { planSkillTrims } from '../../../features/audit/trim-skills.ts';
+import { auditWithAdvice } from '../../../features/audit/measure.ts';
+import { machineReport } from '../../../features/audit/report/machine.ts';
 import { loadClaudeMd } from '../../../host/claude/claude-md.ts';
 import { loadExperiment } from '../../../host/run/experiments.ts';
 import { writeJson } from '../../../host/system/files.ts';

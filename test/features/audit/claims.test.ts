@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { checkClaims, parseClaims } from '../../../features/audit/claims.ts';
+import { checkClaims } from '../../../features/audit/claims/check.ts';
+import { parseClaims } from '../../../features/audit/claims/file.ts';
 import { combineAudits, combinedEvidence, MachineFigures } from '../../../features/audit/combine.ts';
 import { compareAudits, parseSavedAudit } from '../../../features/audit/compare.ts';
 import { parsePeriod } from '../../../features/audit/days.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { runnablesOf } from '../../../features/audit/hooks.ts';
+import { runnablesOf } from '../../../features/audit/hook-scripts.ts';
 
 test.each<[string, string[]]>([
   ['~/hooks/a.sh --out /tmp/log > /tmp/out 2>&1', ['/home/me/hooks/a.sh']],

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { readRecord } from '../../../core/claude/transcripts/record.ts';
+import { answerStop } from '../../../features/stop-gate/answer.ts';
 import { userHasWritten, type StopEvent } from '../../../features/stop-gate/count.ts';
-import { answerStop, findingOf, type GateRun } from '../../../features/stop-gate/gates.ts';
+import { findingOf, type GateRun } from '../../../features/stop-gate/hooks.ts';
 import { attachment, feedback, user } from '../../support/transcripts.ts';
 
 const gate = (name: string, run: Partial<GateRun>) =>

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { DAY_MS } from '../../../core/input/date.ts';
 import { isThirdKeepAfterUse } from '../../../features/upgrade/watch-news.ts';
 import { whatDiffers } from '../../../host/machine/freshness.ts';
-import { whenTrialsFit } from '../../../host/run/weekly-cap.ts';
+import { whenTrialsFit } from '../../../host/run/spending.ts';
 
 test.each([
   ['UK', false],

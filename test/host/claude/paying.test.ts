@@ -14,9 +14,7 @@ import { CURRENT_CLIENT } from '../../support/user.ts';
 
 test('a process that was not given --metered, as no worker is, cannot spend the key', () => {
   writeAtomic(apiKeyPath(), 'made-up', 0o600);
-  expect(() => agent.guardSpending({ metered: true, creditsEnabled: false, reservePercent: 80 })).toThrow(
-    '--metered',
-  );
+  expect(() => agent.requireRoute({ metered: true, creditsEnabled: false })).toThrow('--metered');
   expect(keyHelper()).not.toContain(apiKeyPath());
 });
 

@@ -6,7 +6,7 @@ import { execa } from 'execa';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { settingsWithout, withoutOf } from '../../../core/claude/setup/without.ts';
 import { plainArm, type ArmSpec } from '../../../core/experiment/arm.ts';
-import { untestedInPlugins, type Approval } from '../../../features/apply/approval.ts';
+import { untestedInPlugins, type Support } from '../../../features/apply/support.ts';
 import { scriptedEnvironment, stageClient } from '../../../host/claude/launch.ts';
 import { inOrder, startScriptedApi, type ToolCall } from '../../../host/claude/rehearsal/scripted-api.ts';
 import { runSession } from '../../../host/claude/session.ts';
@@ -242,7 +242,7 @@ test('apply knows what would go untested with a plugin', async () => {
     const candidate = { ...baseline, setup: { ...baseline.setup, left_out: baseline.setup?.parts } };
     const study = { plan: {}, trials: [{ arm: 'mine', calls }] };
     const { parts } = await presentParts({ projectDir: project, model: MODEL }, hooks);
-    return untestedInPlugins({ baseline, candidate, study } as Approval, parts);
+    return untestedInPlugins({ baseline, candidate, study } as Support, parts);
   }
   const kit = expect.stringContaining(
     'kit also ends its PreCompact hook, its language servers, its command /kit:release and the MCP server plugin:kit:db,',

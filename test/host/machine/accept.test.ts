@@ -53,3 +53,9 @@ test('a change that has had its recalibration gets no second one', async () => {
   run.send({ type: 'finish', summary: null });
   await expect(ask()).rejects.toThrow('No recalibration is due');
 });
+
+test('a request brings no waiver with it', async () => {
+  const { ask } = await setUp('remote');
+  (await ask()).send({ type: 'ask', asked: { credits_enabled: true, reserve_percent: 100 } });
+  expect((await ask()).record()).toMatchObject({ credits_enabled: false, reserve_percent: null });
+});

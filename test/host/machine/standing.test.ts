@@ -25,7 +25,7 @@ function losingCanary(day: number, cancelAfter?: number) {
     run_id: `canary-${day}`,
     registered_at: `2026-12-0${day}T00:00:00Z`,
   });
-  const registration = { draft, options: {}, files: {}, cites: approved, pastRuns: () => pastRuns(dir) };
+  const registration = { draft, options: {}, files: {}, earlier: approved, pastRuns: () => pastRuns(dir) };
   const results = finish(canary, { ...draft, terms: canary.register(registration) }, LOSES);
   return storeRun(dir, results, { cites: 'study-1', ...(cancelAfter && { cancelAfter }) });
 }

@@ -1,6 +1,5 @@
 import { rmSync } from 'node:fs';
 import { beforeEach, expect, test } from 'vitest';
-import { Limits } from '../../../core/experiment/plan.ts';
 import { DAY_MS } from '../../../core/input/date.ts';
 import { study } from '../../../core/rules/study/rule.ts';
 import { weeklySharePerUsd } from '../../../host/run/forecast.ts';
@@ -13,6 +12,7 @@ import { storeRun } from '../../support/stored-runs.ts';
 import {
   armAt,
   finish,
+  limitsWith,
   registerStudy,
   resultOf,
   tasksNamed,
@@ -23,7 +23,7 @@ import {
 const FAILS_FIRST = where('high', (pair) => pair === 1, { passed: false });
 const lender = finish(
   study,
-  registerStudy({ run_id: 'lender', limits: Limits.parse({ max_pairs: 3 }) }),
+  registerStudy({ run_id: 'lender', limits: limitsWith({ max_pairs: 3 }) }),
   FAILS_FIRST,
 );
 const baseline = lender.trials.filter(({ arm }) => arm === 'high');
@@ -73,7 +73,7 @@ test.each<[string, Partial<Draft>]>([
   ['another billing route', { metered: true }],
   ['another effort', { baseline: armAt('xhigh') }],
   ['other settings', { baseline: armAt('high', { settings: { language: 'French' } }) }],
-  ['other limits on a trial', { limits: Limits.parse({ max_turns: 9 }) }],
+  ['other limits on a trial', { limits: limitsWith({ max_turns: 9 }) }],
   ['a suite that drops one of its tasks', { tasks: tasksNamed(9) }],
   ['a rehearsal', { rehearsal: true }],
   ['a canary', { rule: 'canary' }],
@@ -92,9 +92,14 @@ test('a run from which one trial has been deleted lends none', () => {
   expect(lent()).toEqual([]);
 });
 
-test('the weekly share of a dollar comes from windows that were not reset', () => {
-  const run = (...uses: number[]) =>
-    uses.map((weekly_use) => ({ weekly_use, trial: resultOf(baseline[0]!, { cost_estimate_usd: 5 }) }));
-  expect(weeklySharePerUsd([run(0.1, 0.11, 0.12), run(0.9, 0.01), run(0.5)])).toBeCloseTo(0.002);
-  expect(weeklySharePerUsd([run(0.1, 0.1)])).toBeUndefined();
+test("the weekly share of a dollar leaves out a reset, and the user's own work between trials", () => {
+  const run = (minutesApart: number, ...uses: number[]) =>
+    uses.map((used, index) => ({
+      weekly_use: { week: used },
+      started_at: new Date(60_000 * minutesApart * index).toISOString(),
+      trial: resultOf(baseline[0]!, { cost_estimate_usd: 5 }),
+    }));
+  const runs = [run(2, 0.1, 0.11, 0.12), run(2, 0.9, 0.01), run(2, 0.5), run(600, 0.1, 0.7)];
+  expect(weeklySharePerUsd(runs)['week']).toBeCloseTo(0.002);
+  expect(weeklySharePerUsd([run(2, 0.1, 0.1)])).toEqual({});
 });

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { draftPlan } from '../../../host/run/draft.ts';
 import { loadExperiment } from '../../../host/run/experiments.ts';
-import { overtakenBy } from '../../../host/run/list.ts';
+import { rivalStudy } from '../../../host/run/list.ts';
 import { openRun, prepareResultsFolder, resumableRun, type RunOptions } from '../../../host/run/open.ts';
 import { writeJson } from '../../../host/system/files.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
@@ -37,7 +37,7 @@ test('a study whose twin spent first is registered anew, not resumed', async () 
   expect(resumableRun(twin.runOptions)?.id).toBe(twin.run.id);
 
   writeFiles(one.run.path('trials'), { 'first/start-1.json': '{}' });
-  expect([overtakenBy(one.run), overtakenBy(twin.run)]).toEqual([undefined, one.run.id]);
+  expect([rivalStudy(one.run), rivalStudy(twin.run)]).toEqual([undefined, one.run.id]);
   expect(resumableRun(twin.runOptions)).toBeUndefined();
 });
 

@@ -13,7 +13,8 @@ test('a task whose fix the set-up quotes is named and left out', async () => {
     'shop/experiments/mine.yaml': `rule: study
 baseline: { name: high, effort: high, setup: mine }
 candidates: [{ name: medium, effort: medium }]
-tasks: [invoice, pagination]`,
+tasks: [invoice, pagination]
+min_tasks: 1`,
   });
   const { loaded } = await withOwnSetup({ projectDir, loaded: await loadExperiment(projectDir, 'mine') });
   expect(loaded.tasks.map(({ name }) => name)).toEqual(['pagination']);
@@ -26,7 +27,8 @@ test('a claude_md that the set-up would import whole is refused', async () => {
     'shop/notes.md': '## Style\n\nBe brief.\n\n## Tools\n\nUse rg.\n',
     'shop/experiments/mine.yaml': `baseline: { name: whole, setup: mine, claude_md: { source: notes.md } }
 candidates: [{ name: lean, claude_md: { source: notes.md, drop: ['## Style'] } }]
-tasks: [invoice]`,
+tasks: [invoice]
+min_tasks: 1`,
   });
   const loaded = await loadExperiment(projectDir, 'mine');
   await expect(withOwnSetup({ projectDir, loaded })).rejects.toThrow('a file that CLAUDE.md imports');
@@ -49,7 +51,8 @@ test('to a canary that has yet to end, its applied candidate is no change of set
     'shop/experiments/mine.yaml': `rule: study
 baseline: { name: mine, effort: high, setup: mine }
 candidates: [{ name: lean, without: { skills: [deploy] } }]
-tasks: [invoice]`,
+tasks: [invoice]
+min_tasks: 1`,
   });
   const loaded = await loadExperiment(projectDir, 'mine');
   const options = await withOwnSetup({

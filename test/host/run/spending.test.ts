@@ -1,68 +1,80 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, test, vi } from 'vitest';
-import { Run } from '../../../host/run/run.ts';
-import { Spending, takePlace } from '../../../host/run/spending.ts';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { loadExperiment } from '../../../host/run/experiments.ts';
+import { openRun } from '../../../host/run/open.ts';
+import type { Run } from '../../../host/run/run.ts';
+import { acquireJobSlot, allowanceWait, Spending, withoutWaivers } from '../../../host/run/spending.ts';
 import type { Attempt } from '../../../host/run/trial-files.ts';
 import { makeFolder } from '../../support/folders.ts';
+import { registerStudy } from '../../support/studies.ts';
 
-const isPending = (promise: Promise<unknown>) => Promise.race([promise.then(() => false), sleep(150, true)]);
-const attempt = (cost_estimate_usd: number | null) =>
-  ({ attempt: 1, usage: { cost_estimate_usd, model_calls: 3 } }) as Attempt;
-const CAPS = { max_cost_usd: 12, max_trial_cost_usd: 5 };
+const HOUR_MS = 3_600_000;
+const plan = registerStudy();
 
-test.each([1, 3])('a user has %i places for paid trials, whichever runs ask', async (jobs) => {
-  const onWait = vi.fn();
-  const [first, ...others] = await Promise.all(Array.from({ length: jobs }, () => takePlace(jobs, onWait)));
-  const next = takePlace(jobs, onWait);
-  expect(await isPending(next)).toBe(true);
-  expect(onWait).toHaveBeenCalledOnce();
+async function newRun() {
+  const projectDir = makeFolder();
+  const loaded = await loadExperiment(projectDir, 'quick');
+  const run = await openRun({ projectDir, loaded, machine: 'imac', rehearsal: false, origin: 'command' });
+  run.writeJson('pre-artifacts/plan.json', plan);
+  return run;
+}
+
+function spendingOf(run: Run, ...attempts: object[]): Spending {
+  const spending = new Spending(run);
+  spending.total(plan.limits);
+  for (const attempt of attempts)
+    spending.add({ started_at: run.record().created_at, resets_at_ms: null, ...attempt } as Attempt);
+  return spending;
+}
+
+const costing = (cost_estimate_usd: number | null) => ({ usage: { cost_estimate_usd, model_calls: 3 } });
+
+test.each([1, 3])('a user has %i slots for paid trials, whichever runs ask', async (jobs) => {
+  const [one, other] = [await newRun(), await newRun()];
+  for (const run of [one, other]) run.send({ type: 'ask', asked: { jobs } });
+  const [first, ...others] = await Promise.all(Array.from({ length: jobs }, () => acquireJobSlot(one)));
+  const next = acquireJobSlot(other);
+  expect(await Promise.race([next, sleep(150, 'waiting')])).toBe('waiting');
   first?.release();
-  for (const lock of [await next, ...others]) lock.release();
+  for (const lock of [await next, ...others]) lock!.release();
 });
 
-test("each trial under way holds its own cap against the run's", async () => {
-  const spending = new Spending(new Run(makeFolder(), 'run'));
-  expect([await spending.hold(1, CAPS), await spending.hold(2, CAPS)]).toEqual([5, 5]);
-  const third = spending.hold(3, CAPS);
-  expect(await isPending(third)).toBe(true);
-  spending.note('a', attempt(2));
-  spending.release(1);
-  expect(await third).toBe(5);
+test('an attempt that gave no result is charged its last known cost, but at least the dearest, or else its cap', async () => {
+  const run = await newRun();
+  const spent = (...attempts: object[]) => spendingOf(run, ...attempts).total(plan.limits).spentUsd;
+  expect(spent(costing(3), { ...costing(null), cost_at_least_usd: 4.5 })).toBe(7.5);
+  expect(spent(costing(3), costing(null))).toBe(6);
+  expect(spent(costing(null))).toBe(plan.limits.max_trial_cost_usd);
 });
 
-test('the last trial gets what is left, and none starts that the dearest so far would not fit', async () => {
-  const spending = new Spending(new Run(makeFolder(), 'run'));
-  spending.note('a', attempt(4));
-  spending.note('b', attempt(null));
-  expect(await spending.hold(3, CAPS)).toBe(4);
-  spending.note('c', attempt(1));
-  spending.release(3);
-  expect(await spending.hold(4, CAPS)).toBeNull();
+test('a waiver of the reserve ends when the window that it was given for resets', async () => {
+  const run = await newRun();
+  const week = (hoursLeft: number) => [
+    { name: 'seven day', used: 0.9, resetsAtMs: Date.now() + hoursLeft * HOUR_MS, isWeekly: true },
+  ];
+  const waits = (hoursLeft: number) => Boolean(allowanceWait(run, plan, spendingOf(run), week(hoursLeft)));
+  expect(waits(1)).toBe(true);
+  run.send({ type: 'ask', asked: { reserve_percent: 100 } });
+  expect([waits(1), waits(1)]).toEqual([false, false]);
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 2 * HOUR_MS });
+  onTestFinished(() => void vi.useRealTimers());
+  expect(waits(100)).toBe(true);
 });
 
-test('near the cap, a later trial never takes the money of an earlier one', async () => {
-  const spending = new Spending(new Run(makeFolder(), 'run'));
-  spending.note('a', attempt(4));
-  spending.queue(2);
-  const later = spending.hold(3, CAPS);
-  expect(await isPending(later)).toBe(true);
-  expect(await spending.hold(2, CAPS)).toBe(5);
-  spending.note('b', attempt(5));
-  spending.release(2);
-  expect(await later).toBeNull();
+test('--reserve 100 tries again after a limit that was met before it, and waits for one that is met since', async () => {
+  const run = await newRun();
+  const limit = { ...costing(1), resets_at_ms: Date.now() + HOUR_MS };
+  await sleep(2);
+  run.send({ type: 'ask', asked: { reserve_percent: 100 } });
+  expect(allowanceWait(run, plan, spendingOf(run, limit), [])).toBeUndefined();
+  const since = spendingOf(run, { ...limit, started_at: new Date().toISOString() });
+  expect(allowanceWait(run, plan, since, [])).toMatchObject({ untilMs: limit.resets_at_ms });
 });
 
-test('an attempt that gave no result is charged what it was last known to cost', async () => {
-  const spending = new Spending(new Run(makeFolder(), 'run'));
-  spending.note('a', attempt(3));
-  spending.note('b', { ...attempt(null), cost_at_least_usd: 4.5 });
-  expect(await spending.hold(3, CAPS)).toBe(4.5);
-});
-
-test("a ladder's jobs share a budget that has room for only one whole cap", async () => {
-  const spending = new Spending(new Run(makeFolder(), 'run'));
-  for (const label of 'abcde') spending.note(label, attempt(1));
-  const hold = (trial: number) =>
-    spending.hold(trial, { max_cost_usd: 60, max_trial_cost_usd: 40 }, undefined, 4);
-  expect(await Promise.all([6, 7, 8, 9].map(hold))).toEqual([11, 11, 11, 11]);
+test('whoever takes a run up again inherits a lower reserve, and no waiver', async () => {
+  const run = await newRun();
+  run.send({ type: 'ask', asked: { reserve_percent: 100, credits_enabled: true } });
+  expect(withoutWaivers(run)).toEqual({ reserve_percent: null, credits_enabled: false });
+  run.send({ type: 'ask', asked: { reserve_percent: 50 } });
+  expect(withoutWaivers(run).reserve_percent).toBe(50);
 });

@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Run } from '../../../host/run/run.ts';
-import { writeStep } from '../../../host/run/steps.ts';
 import { trialOutputOf } from '../../../host/run/trial-files.ts';
+import { writeJson } from '../../../host/system/files.ts';
 import { PACKAGE_DIR } from '../../../host/system/paths.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 import { streamLines } from '../../support/reports.ts';
@@ -27,7 +27,7 @@ test("reads a trial's prompt, steps and failing tests from the run's folder", as
     'raw/one.stream.jsonl': streamLines.said('Done.'),
     'trials/one/failed-tests.json': JSON.stringify({ format: 1, tests }),
   });
-  writeStep(run, { number: 1, trials: [{ ...spec, messages: ['Why?', 'And?'] }], state: null, progress: '' });
+  writeJson(run.path('steps/00001.json'), { trials: [{ ...spec, messages: ['Why?', 'And?'] }] });
   const records = trialOutputOf(run);
   expect(records.messages(resultOf(spec))).toEqual([expect.stringContaining('Repair invoice.py')]);
   expect(records.messages(resultOf(spec, { message_count: 2 }))).toEqual(['Why?', 'And?']);

@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
 import type { Results } from '../../../../core/evidence/results.ts';
 import { renderMarkdown } from '../../../../core/report/markdown.ts';
+import { checksOf } from '../../../../core/rules/canary/procedure.ts';
 import { canary } from '../../../../core/rules/canary/rule.ts';
-import { checksOf } from '../../../../core/rules/canary/statistic.ts';
 import { study } from '../../../../core/rules/study/rule.ts';
 import {
   always,
@@ -26,7 +26,13 @@ function registerCanary(
   const draft = draftOf({ rule: 'canary', client_version: '2.1.359', ...changes });
   return {
     ...draft,
-    terms: canary.register({ draft, options: {}, files: {}, cites, pastRuns: () => earlier.map(asPast) }),
+    terms: canary.register({
+      draft,
+      options: {},
+      files: {},
+      earlier: cites,
+      pastRuns: () => earlier.map(asPast),
+    }),
   };
 }
 
@@ -97,18 +103,18 @@ it('cannot have its alarm undone by extending the study for a later candidate', 
   const undecided = finish(
     study,
     registerStudy({ candidates }),
-    where('low', always, { cost_estimate_usd: 100 }),
+    where('low', always, { cost_estimate_usd: 90.5 }),
   );
   const alarm = finish(canary, registerCanary([], undecided, { candidates }), where('medium', always, FAILS));
   const extend = (past: Results[]) =>
     registerStudy({ candidates }, { cites: undecided, past: past.map(asPast) });
-  expect(extend([]).terms.max_pairs).toBe(240);
+  expect(extend([]).terms.max_pairs).toBe(400);
   expect(() => extend([alarm])).toThrow(/revoked/);
 });
 
 it('keeps its statistic, and its alarm, through extensions of the study', () => {
   const candidates: Draft['candidates'] = [armAt('medium'), armAt('low')];
-  const world = where('low', always, { cost_estimate_usd: 100 });
+  const world = where('low', always, { cost_estimate_usd: 90.5 });
   const first = finish(study, registerStudy({ candidates }), world);
   const second = finish(study, registerStudy({ run_id: 'run-2', candidates }, { cites: first }), world);
   const check = (when: (task: number) => boolean) =>
@@ -121,6 +127,6 @@ it('keeps its statistic, and its alarm, through extensions of the study', () => 
 });
 
 it('does not renew a verdict for stricter margins than were studied', () => {
-  const registration = { draft: draftOf(), files: {}, cites: approved, pastRuns: () => [] };
+  const registration = { draft: draftOf(), files: {}, earlier: approved, pastRuns: () => [] };
   expect(() => canary.register({ ...registration, options: { pass_margin: 0.05 } })).toThrow(/the margins/);
 });

@@ -3,9 +3,9 @@ import { describe, expect, it } from 'vitest';
 import { judge } from '../../../../core/evidence/judge.ts';
 import { renderHtml } from '../../../../core/report/html.ts';
 import { runReport } from '../../../../core/report/run-report.ts';
+import { tallyOf } from '../../../../core/rules/compare/procedure.ts';
 import { compare } from '../../../../core/rules/compare/rule.ts';
 import { rungsOf } from '../../../../core/rules/compare/rungs.ts';
-import { tallyOf } from '../../../../core/rules/compare/tally.ts';
 import { registerLadder } from '../../../support/ladders.ts';
 import { NO_RECORDS } from '../../../support/reports.ts';
 import {
@@ -24,7 +24,7 @@ const usual: World = ({ arm, task }) => ({
   passed: task !== 'task0' && (arm !== 'low' || task > 'task4'),
   cost_estimate_usd: COSTS[arm] ?? 0,
 });
-const stored = <State>(state: State) => compare.state.parse(JSON.parse(JSON.stringify(state)));
+const stored = <State>(state: State) => JSON.parse(JSON.stringify(state));
 const plan = registerLadder();
 
 describe('the schedule', () => {

@@ -1,12 +1,13 @@
 import { describe, expect, it } from 'vitest';
-import { Limits } from '../../../../core/experiment/plan.ts';
 import type { PastRun } from '../../../../core/rules/rule.ts';
+import { uncountedAttempt } from '../../../../core/rules/study/question.ts';
 import { study } from '../../../../core/rules/study/rule.ts';
 import {
   always,
   armAt,
   asPast,
   finish,
+  limitsWith,
   play,
   registerStudy,
   tasksNamed,
@@ -52,7 +53,7 @@ describe('another attempt at one question', () => {
       },
     ],
     ['one task fewer', { tasks: tasksNamed(9) }],
-    ['other limits', { limits: Limits.parse({ max_turns: 9 }) }],
+    ['other limits', { limits: limitsWith({ max_turns: 9 }) }],
   ])('is still one with %s', (_name, changes) => {
     expect(thresholds([cancelled('a')], changes)).toEqual([40]);
   });
@@ -69,7 +70,7 @@ describe('another attempt at one question', () => {
 
   it('overtakes a twin that was registered before it spent', () => {
     const waiting = registerStudy({ run_id: 'now' }, { past: [cancelled('a')] });
-    const rival = (run: PastRun) => study.overtakenBy?.(waiting, [cancelled('a'), run]);
+    const rival = (run: PastRun) => uncountedAttempt(waiting, [cancelled('a'), run]);
     expect(rival(cancelled('twin'))).toBe('twin');
     expect(rival({ ...cancelled('twin'), spent: false })).toBeUndefined();
     expect(rival(cancelled('other', { candidates: [armAt('low')] }))).toBeUndefined();
@@ -96,7 +97,7 @@ describe('another attempt at one question', () => {
 });
 
 describe('an extension', () => {
-  const limits = Limits.parse({ max_pairs: 15 });
+  const limits = limitsWith({ max_pairs: 15 });
   const world = where('medium', (pair) => pair === 3, { passed: false });
   const first = finish(study, registerStudy({ limits }), world);
   const extend = (cites = first, changes: Partial<Draft> = {}, past = [asPast(cites)]) =>
@@ -114,9 +115,10 @@ describe('an extension', () => {
 
   it('keeps the finished half of a pair', () => {
     const cut = { ...first, trials: first.trials.slice(0, 7) };
-    expect(study.start(extend(cut))).toMatchObject({
-      trials: [{ number: 1, pair: 4, arm: first.trials[7]?.arm }],
-    });
+    expect(play(study, extend(cut)).trials.slice(0, 2)).toMatchObject([
+      { number: 1, pair: 4, arm: first.trials[7]?.arm },
+      { pair: 5 },
+    ]);
   });
 
   it('counts a trial that the cost cap cut short as restarted', () => {
@@ -140,7 +142,7 @@ describe('an extension', () => {
   it('cannot start twice from one point', () => {
     const abandoned = { plan: extend(first, { run_id: 'gone' }), spent: true, trials: [], verdict: null };
     expect(() => extend(first, {}, [asPast(first), abandoned])).toThrow(/gone has already extended it/);
-    expect(study.overtakenBy?.(extend(), [asPast(first), abandoned])).toBe('gone');
+    expect(uncountedAttempt(extend(), [asPast(first), abandoned])).toBe('gone');
   });
 
   it('allows for a study since of a candidate that it has yet to reach', () => {

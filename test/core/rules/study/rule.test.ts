@@ -1,26 +1,32 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { Limits } from '../../../../core/experiment/plan.ts';
-import { addPair, emptyTally, evidenceOf } from '../../../../core/rules/study/evidence.ts';
+import { mostTrials } from '../../../../core/forecast/forecast.ts';
+import { addPair, emptyTally, evidenceOf, scoresOf } from '../../../../core/rules/study/evidence.ts';
 import { passDifference } from '../../../../core/rules/study/figures.ts';
+import { studyProcedure } from '../../../../core/rules/study/procedure.ts';
 import { study } from '../../../../core/rules/study/rule.ts';
+import type { Sequence } from '../../../../core/rules/study/sequence.ts';
 import { TrialSpec } from '../../../../core/run/trial.ts';
 import {
   always,
   armAt,
   finish,
+  limitsWith,
   play,
   promisedAndAsked,
   registerStudy,
-  resultOf,
   voidAfter,
   where,
+  withFirstTerms,
   type World,
 } from '../../../support/studies.ts';
 
 const FAILS = { passed: false };
-const plan = registerStudy();
-const stored = <State>(state: State) => study.state.parse(JSON.parse(JSON.stringify(state)));
+/** The vectors were worked out for the first terms, under which stored studies still replay. */
+const firstStudy = (...args: Parameters<typeof registerStudy>) =>
+  withFirstTerms(registerStudy(...args), { min_baseline_pass_rate: 0.3, allows_for_cuts: true });
+const plan = firstStudy();
+const stored = (state: unknown): unknown => JSON.parse(JSON.stringify(state));
 
 describe('the vectors of the method', () => {
   const twoLossesOneWin: World = ({ arm, pair }) =>
@@ -103,11 +109,11 @@ describe('the schedule', () => {
         "0044_high task3",
       ]
     `);
-    expect(play(study, registerStudy({ seed: 'other' })).trials.slice(0, 4)).not.toEqual(trials.slice(0, 4));
+    expect(play(study, firstStudy({ seed: 'other' })).trials.slice(0, 4)).not.toEqual(trials.slice(0, 4));
   });
 
   it('labels trials safely whatever the arms are called', () => {
-    const odd = registerStudy({ candidates: [armAt('medium', { name: '../é <b>' })] });
+    const odd = firstStudy({ candidates: [armAt('medium', { name: '../é <b>' })] });
     for (const trial of play(study, odd).trials) expect(TrialSpec.safeParse(trial).success).toBe(true);
   });
 });
@@ -135,21 +141,21 @@ describe('what counts', () => {
   });
 
   it('follows the registered cost measure and floor', () => {
-    expect(outcomeIn(() => ({}), registerStudy({}, { options: { cost_measure: 'tokens' } }))).toBe(
+    expect(outcomeIn(() => ({}), firstStudy({}, { options: { cost_measure: 'tokens' } }))).toBe(
       'inconclusive',
     );
-    expect(outcomeIn(() => ({}), registerStudy({}, { options: { min_saving: 0.4 } }))).toBe('futile');
+    expect(outcomeIn(() => ({}), firstStudy({}, { options: { min_saving: 0.4 } }))).toBe('futile');
   });
 
   it('never switches within the opening, and says so', () => {
-    const short = registerStudy({ limits: Limits.parse({ max_pairs: 19 }) });
+    const short = firstStudy({ limits: limitsWith({ max_pairs: 19 }) });
     const { verdict } = play(study, short, where('high', always, { passed: false, model_calls: 12 }));
     expect(verdict.decision).toBe('KEEP_HIGH');
     expect(verdict.reasons).toContain('A switch takes at least 20 pairs.');
   });
 
   it('stores its state as JSON however large the evidence grows', () => {
-    const long = registerStudy({ limits: Limits.parse({ max_pairs: 1500 }) });
+    const long = withFirstTerms(registerStudy(), { max_pairs: 1500 });
     const lopsided = where('high', always, { cost_estimate_usd: 70, model_calls: 12 });
     expect(play(study, long, lopsided, stored).verdict.pairs).toBe(1500);
   });
@@ -201,7 +207,7 @@ describe('restarted trials', () => {
 });
 
 describe('several candidates', () => {
-  const three = registerStudy({
+  const three = firstStudy({
     candidates: [armAt('medium'), armAt('low'), armAt('low', { name: 'small', model: 'm' })],
   });
   const count = (trials: TrialSpec[], name: string) => trials.filter(({ arm }) => arm === name).length;
@@ -227,18 +233,18 @@ describe('several candidates', () => {
   });
 });
 
-describe('the trials ahead', () => {
+describe('the pairs ahead', () => {
   const noSaving = (arm: string) => where(arm, always, { cost_estimate_usd: 100 });
-  const limits = Limits.parse({ max_pairs: 35 });
+  const limits = limitsWith({ max_pairs: 35 });
 
   it('are those that the rule goes on to ask for, up to the last pair', () => {
-    const steps = promisedAndAsked(study, registerStudy({ limits }), 5, noSaving('medium'));
+    const steps = promisedAndAsked(study, firstStudy({ limits }), 5, noSaving('medium'));
     expect(steps).toHaveLength(35);
     for (const { promised, asked } of steps) expect(promised).toEqual(asked);
   });
 
   it('leave out the baseline’s trials that an earlier candidate paid for', () => {
-    const two = registerStudy({ limits, candidates: [armAt('medium'), armAt('low')] });
+    const two = firstStudy({ limits, candidates: [armAt('medium'), armAt('low')] });
     const second = promisedAndAsked(study, two, 5, noSaving('low')).slice(27);
     expect(second).toHaveLength(35);
     for (const { promised, asked } of second) expect(promised).toEqual(asked);
@@ -247,16 +253,15 @@ describe('the trials ahead', () => {
 
 describe('the outlook', () => {
   it('forecasts the most trials of one candidate and of two', () => {
-    expect(study.forecast(plan)).toMatchObject({ maxTrials: 240 });
-    const two = registerStudy({ candidates: [armAt('medium'), armAt('low')] });
-    expect(study.forecast(two)).toMatchObject({ maxTrials: 360 });
+    expect(mostTrials(plan)).toBe(240);
+    const two = firstStudy({ candidates: [armAt('medium'), armAt('low')] });
+    expect(mostTrials(two)).toBe(360);
   });
 
   it('shows the evidence growing and the pairs left shrinking', () => {
     const lines: string[] = [];
     play(study, plan, undefined, (state) => {
-      const step = study.advance(plan, state, []);
-      if ('progress' in step) lines.push(step.progress);
+      lines.push(studyProcedure.progress(plan, state as Sequence).text);
       return state;
     });
     expect([lines[0], lines[13], lines[26]]).toMatchInlineSnapshot(`
@@ -273,8 +278,7 @@ describe('limits and a weak baseline', () => {
   const CUT = { passed: false, limit_reached: 'turns' } as const;
   /** In every third pair the baseline is cut, and the candidate fails. */
   const hidden: World = ({ arm, pair }) => (pair % 3 > 0 ? {} : arm === 'high' ? CUT : FAILS);
-  const { min_baseline_pass_rate: _, allows_for_cuts: __, ...terms } = plan.terms;
-  const older = { ...plan, terms };
+  const older = withFirstTerms(plan);
 
   it('withhold a switch that cuts of the baseline could have decided, and count them for each arm', () => {
     const { verdict } = play(study, plan, hidden, stored);
@@ -300,8 +304,8 @@ describe('limits and a weak baseline', () => {
   });
 
   it('never approve the cheaper of two arms that always fail, and stop paying for them', () => {
-    for (const format of [1, 2] as const) {
-      expect(play(study, registerStudy({}, { format }), () => FAILS).verdict).toMatchObject({
+    for (const each of [plan, registerStudy()]) {
+      expect(play(study, each, () => FAILS).verdict).toMatchObject({
         approved: null,
         pairs: 20,
         details: { outcome: 'withheld', cause: 'weak_baseline' },
@@ -319,37 +323,11 @@ describe('limits and a weak baseline', () => {
     for (const world of [hidden, () => FAILS])
       expect(play(study, older, world).verdict).toMatchObject({ decision: 'USE_MEDIUM', pairs: 27 });
   });
-
-  it('go on from the state that an earlier release stored', () => {
-    const wealth = { pass: [30, 30], turns: [30, 30], cost: [30, 30] };
-    const totals = {
-      losses: 0,
-      wins: 0,
-      restarted: 0,
-      extra_turns: 0,
-      baseline_cost: 20,
-      candidate_cost: 10,
-    };
-    const current = {
-      candidate: 'medium',
-      threshold: 20,
-      tally: { pairs: 19, wealth, ...totals },
-      ending: null,
-    };
-    const state = study.state.parse({
-      trials_done: 38,
-      sequence: { switched: [], current, baseline: {}, candidate: null },
-    });
-    const results = ['high', 'medium'].map((arm) =>
-      resultOf({ number: 39, label: arm, pair: 20, arm, task: 'task0' }),
-    );
-    expect(study.advance(older, state, results)).toMatchObject({ verdict: { decision: 'USE_MEDIUM' } });
-  });
 });
 
-describe('format 2', () => {
+describe("today's terms", () => {
   const verdictIn = (world: World, options = {}) =>
-    play(study, registerStudy({}, { format: 2, options }), world, stored).verdict;
+    play(study, registerStudy({}, { options }), world, stored).verdict;
   const costing = (cost_estimate_usd: number | null) => where('medium', always, { cost_estimate_usd });
 
   it('claims turns only when asked to', () => {
@@ -372,6 +350,35 @@ describe('format 2', () => {
       outcome: 'futile',
       cause: 'pass',
     });
+  });
+
+  it('is not moved by tasks that nobody can pass', () => {
+    // Of the pairs that can be passed the candidate loses one in four, which is one in twelve of all.
+    const world: World = ({ arm, pair }) => ({
+      passed: pair % 3 === 0 && (arm === 'high' || pair % 12 !== 0),
+      cost_estimate_usd: arm === 'high' ? 100 : 30,
+    });
+    expect(play(study, withFirstTerms(registerStudy(), { max_pairs: 200 }), world).verdict.approved).toBe(
+      'medium',
+    );
+    expect(verdictIn(world).approved).toBeNull();
+  });
+
+  it('scores the claim on solved tasks as the method says', () => {
+    const outcome = (passed: boolean) => ({ passed, turns: 1, cost: 1, restarted: false });
+    const score = (first: boolean, second: boolean) =>
+      scoresOf({ baseline: outcome(first), candidate: outcome(second) }, registerStudy().terms).solved;
+    expect([score(true, true), score(true, false), score(false, true), score(false, false)]).toEqual(
+      [0.25, -1, 1.5, 0].map((value) => expect.closeTo(value)),
+    );
+  });
+
+  it('never approves a candidate that costs more for each task solved', () => {
+    const world: World = ({ arm, pair }) =>
+      arm === 'medium' ? { passed: pair % 5 !== 1, cost_estimate_usd: 85 } : {};
+    const verdict = verdictIn(world, { pass_margin: 0.4 });
+    expect(verdict.approved).toBeNull();
+    expect(verdict.reasons).toContain('Each task that medium solved cost more than with high.');
   });
 
   it('gives the cost for each task solved', () => {
@@ -402,10 +409,10 @@ describe('format 2', () => {
     );
   });
 
-  it('lets a study of format 1 be extended on its own terms', () => {
-    const limits = Limits.parse({ max_pairs: 15 });
-    const cites = finish(study, registerStudy({ limits }));
-    const { terms } = registerStudy({ run_id: 'later', limits }, { format: 2, cites });
+  it('lets an earlier study be extended on its own terms', () => {
+    const limits = limitsWith({ max_pairs: 15 });
+    const cites = finish(study, firstStudy({ limits }));
+    const { terms } = registerStudy({ run_id: 'later', limits }, { cites });
     expect([terms.turn_margin, terms.worthwhile_saving]).toEqual([1, undefined]);
   });
 });

@@ -2,10 +2,10 @@ import { describe, expect, it } from 'vitest';
 import { simulatedAnswers } from '../../../../bench/style-model.ts';
 import { judge } from '../../../../core/evidence/judge.ts';
 import { parseExperiment } from '../../../../core/experiment/experiment.ts';
-import { forecastLines, forecastRun } from '../../../../core/experiment/forecast.ts';
-import { Limits } from '../../../../core/experiment/plan.ts';
-import { style } from '../../../../core/rules/style/rule.ts';
-import { promisedAndAsked } from '../../../support/studies.ts';
+import { forecastLines, forecastRun, mostTrials } from '../../../../core/forecast/forecast.ts';
+import { styleOutlook } from '../../../../core/rules/style/register.ts';
+import { style, unreadStyleDetails } from '../../../../core/rules/style/rule.ts';
+import { limitsWith, promisedAndAsked } from '../../../support/studies.ts';
 import {
   numbered,
   plannedTask,
@@ -37,7 +37,7 @@ describe('registration', () => {
 
   it("runs the user's prompts in place of the built-in prompts and sequences", () => {
     const plan = stylePlan({ prompts: numbered(7) }, { tasks: ['toolshed', 'invoice'].map(plannedTask) });
-    expect(style.forecast(plan)).toMatchObject({ expectedTrials: 16, maxTrials: 16, messages: 16 });
+    expect([mostTrials(plan), styleOutlook(plan).messages]).toEqual([16, 16]);
     expect(playStyle(plan, alike).trials).toHaveLength(16);
   });
 
@@ -62,11 +62,13 @@ describe('registration', () => {
   });
 
   it('warns beforehand of too few prompts, and of a turn cap that would lose replies', () => {
-    expect(style.forecast(stylePlan({ prompts: numbered(5) })).warnings).toEqual([
+    expect(
+      styleOutlook(stylePlan({ prompts: numbered(5) }, { limits: limitsWith({ max_turns: 8 }) })).warnings,
+    ).toEqual([
       expect.stringMatching(/can only be INCONCLUSIVE/),
       expect.stringMatching(/more than 8 model calls/),
     ]);
-    expect(style.forecast(stylePlan({}, { limits: Limits.parse({ max_turns: 25 }) })).warnings).toEqual([]);
+    expect(styleOutlook(stylePlan()).warnings).toEqual([]);
   });
 
   it('is forecast by the message, going by earlier messages', () => {
@@ -206,7 +208,7 @@ describe('a run that is cut short', () => {
   });
 
   it('gives its figures and no reading', () => {
-    expect(style.unreadDetails?.(plan, trials.slice(0, 22))).toMatchObject({
+    expect(unreadStyleDetails(plan, trials.slice(0, 22))).toMatchObject({
       counters: { words: { reading: 'inconclusive', pairs: 11, baseline: 100, p_holm: null } },
     });
   });
