@@ -15,6 +15,7 @@ import {
   ATTESTATION_FILE,
   attestationPath,
   creditsCauses,
+  lastSessionMs,
   readAllowance,
   readAttestation,
 } from './subscription.ts';
@@ -41,6 +42,10 @@ export interface Agent {
   askUsage(client: Client, sinceMs: number): Promise<void>;
   /** The plan's windows that bind this model, as last reported. */
   windows(model: string): PlanWindow[];
+  /** When those windows were last known to be fresh, or 0. */
+  usageReadAtMs(): number;
+  /** When one of the user's own sessions last did something, or 0. A trial is not among them. */
+  lastSessionMs(): number;
   /** Throws if a call could cost money unasked. */
   requireRoute(asked: { metered?: boolean | undefined; creditsEnabled: boolean }): void;
   /** Runs one session to its end. */
@@ -61,6 +66,8 @@ export const agent: Agent = {
   pin: pinClient,
   askUsage,
   windows: (model) => windowsOf(readAllowance(), model),
+  usageReadAtMs: () => readAllowance().read_at_ms,
+  lastSessionMs,
   requireRoute({ metered, creditsEnabled }) {
     const causes = [...openRoutes(), ...(metered ? spendingKeyCauses() : creditsCauses(creditsEnabled))];
     if (causes.length > 0) throw new ExplainedError(...causes);

@@ -1,5 +1,6 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { globSync } from 'tinyglobby';
 import { Allowance, UNKNOWN_ALLOWANCE, withReport, withUsage } from '../../core/claude/allowance.ts';
 import { parseAttestation, type Attestation, type Freshness } from '../../core/claude/attestation.ts';
 import { controlRequest, type RateLimit } from '../../core/claude/events.ts';
@@ -8,7 +9,7 @@ import { StreamObserver } from '../../core/claude/observer.ts';
 import { ExplainedError, type Cause } from '../../core/errors.ts';
 import { localDate } from '../../core/input/date.ts';
 import { readJsonIfPresent, readUserText, writeJson } from '../system/files.ts';
-import { configPath, dataPath } from '../system/paths.ts';
+import { claudeConfigDir, configPath, dataPath } from '../system/paths.ts';
 import { runBounded } from '../system/process.ts';
 import { readUserSettings } from '../system/settings.ts';
 import { sameClient, type Client } from './executable.ts';
@@ -86,4 +87,13 @@ export function creditsCauses(knowingly: boolean): Cause[] {
         'Turn them off under Settings > Usage and run again with --credits-off, or go on knowingly with --credits-enabled.',
     },
   ];
+}
+
+/** Trials write no transcript, so the newest is the user's own. */
+export function lastSessionMs(): number {
+  const transcripts = globSync('projects/**/*.jsonl', { cwd: claudeConfigDir(), absolute: true });
+  return transcripts.reduce(
+    (last, path) => Math.max(last, statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0),
+    0,
+  );
 }
