@@ -1,8 +1,8 @@
 import { cpSync, mkdtempSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
-import { userMessage } from '../core/claude/events.ts';
-import { clientArguments } from '../core/claude/launch.ts';
+import { userMessage } from '../agents/claude/session/events.ts';
+import { clientArguments } from '../agents/claude/session/flags.ts';
 import { DEFAULT_MODEL } from '../core/experiment/parts/model.ts';
 import { SANDBOX_TOOLS, toolVariable } from '../host/system/tools.ts';
 import { findPython } from '../test/support/machine-env.ts';

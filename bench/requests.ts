@@ -5,7 +5,7 @@ import { appendFileSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { loadavg, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execaSync } from 'execa';
-import { findRequests } from '../host/claude/transcripts/requests.ts';
+import { findRequests } from '../agents/claude/transcripts/requests.ts';
 import { generateTranscripts } from './audit/transcripts.ts';
 
 const REQUEST = 'Take the discount off the total of a cart';

@@ -16,7 +16,7 @@ const COMMANDS: Record<string, Entry[]> = {
     [
       'attest',
       'record that your subscription covers the calls, or store an API key',
-      () => import('./commands/attest.ts'),
+      () => import('../agents/claude/commands/attest.ts'),
     ],
     ['doctor', 'check this machine, with a remedy for each fault', () => import('./commands/doctor.ts')],
     [
@@ -48,12 +48,12 @@ const COMMANDS: Record<string, Entry[]> = {
     [
       'audit',
       'measure where tokens go: transcripts, hooks and context; read-only, with no model call',
-      () => import('./commands/audit/audit.ts'),
+      () => import('../agents/claude/commands/audit.ts'),
     ],
     [
       'stop-gate',
       'a Stop hook that runs a chain of Stop hooks under one budget of blocks',
-      () => import('./commands/stop-gate.ts'),
+      () => import('../agents/claude/commands/stop-gate.ts'),
     ],
   ],
   'Machines:': [
@@ -79,7 +79,7 @@ const COMMANDS: Record<string, Entry[]> = {
     [
       'changes',
       'show what a client upgrade changed in what is sent to the model, for free',
-      () => import('./commands/changes.ts'),
+      () => import('../agents/claude/commands/changes.ts'),
     ],
     [
       'clean',

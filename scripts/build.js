@@ -6,7 +6,10 @@ import { globSync } from 'tinyglobby';
 
 /** A running worker reads it to learn that its code has been replaced. */
 const STAMP = 'sources.sha256';
-const SOURCES = ['{core,host,features,workflows,activities,worker,client,scripts}/**', 'package*.json'];
+const SOURCES = [
+  '{core,agents,host,features,workflows,activities,worker,client,scripts}/**',
+  'package*.json',
+];
 
 const hash = createHash('sha256');
 for (const file of globSync(SOURCES).sort()) hash.update(file).update(readFileSync(file));
@@ -32,7 +35,7 @@ if (!existsSync(join('dist', STAMP)) || readFileSync(join('dist', STAMP), 'utf8'
 async function compile(outdir) {
   const { build } = await import('esbuild');
   await build({
-    entryPoints: { main: 'client/main.ts', indexer: 'host/claude/transcripts/indexer.ts' },
+    entryPoints: { main: 'client/main.ts', indexer: 'agents/claude/transcripts/indexer.ts' },
     outdir,
     bundle: true,
     packages: 'external',

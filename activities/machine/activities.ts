@@ -1,7 +1,7 @@
-import { dropOldClients } from '../../features/clean/leftovers.ts';
 import { Context } from '@temporalio/activity';
 import { ApplicationFailure, CancelledFailure } from '@temporalio/common';
 import * as z from 'zod';
+import { auditMachine } from '../../agents/claude/audit/measure.ts';
 import { describeCause, explain, ExplainedError } from '../../core/errors.ts';
 import { Name, RunId, runWorkflowId } from '../../core/names.ts';
 import { redacted } from '../../core/redact.ts';
@@ -18,11 +18,11 @@ import {
 import { ExperimentRef, requestOf } from '../../core/run/run.ts';
 import { undoCommands } from '../../features/apply/applications.ts';
 import { MachineFigures } from '../../features/audit/combine.ts';
-import { auditMachine } from '../../features/audit/measure.ts';
 import { Period } from '../../features/audit/summary.ts';
-import { markStopped, recall } from '../../features/upgrade/watch-memory.ts';
-import { tellOfAnswer, tellOfExpiry, tellOfPark } from '../../features/upgrade/watch-news.ts';
-import { claimRecalibration, probe } from '../../features/upgrade/watch.ts';
+import { dropOldClients } from '../../features/clean/leftovers.ts';
+import { markStopped, recall } from '../../features/watch/memory.ts';
+import { tellOfAnswer, tellOfExpiry, tellOfPark } from '../../features/watch/news.ts';
+import { claimRecalibration, probe } from '../../features/watch/watch.ts';
 import { findAsked, storeAnswers } from '../../host/machine/combined.ts';
 import { acceptRequest, findExperiment, type Machine } from '../../host/machine/requests.ts';
 import { requireSigned, useOnce } from '../../host/machine/signing.ts';

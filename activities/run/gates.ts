@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { versionNumber } from '../../core/claude/model.ts';
+import { versionNumber } from '../../core/experiment/model-names.ts';
 import { Name, RunId } from '../../core/names.ts';
 import { Halt, Progress, RunRequest } from '../../core/run/run.ts';
 import { withoutText } from '../../core/run/trial.ts';

@@ -5,7 +5,7 @@ import { combine } from '../../core/run/combined.ts';
 import { dollars } from '../../core/text.ts';
 import { listAsked, type Asked } from '../../host/machine/combined.ts';
 import { listRuns, type ListedRun } from '../../host/run/list.ts';
-import { scriptDecision } from '../../host/run/newest.ts';
+import { scriptDecision } from '../../host/run/mirror.ts';
 import { action, type Invocation } from '../action.ts';
 import { JSON_FLAG } from '../flags.ts';
 import { print, printJson, printTable } from '../terminal/output.ts';

@@ -15,7 +15,7 @@ import { attest } from '../../host/run/gates/attest.ts';
 import { makeFixture, prepare as prepareGate, readPreRunEvidence } from '../../host/run/gates/prepare.ts';
 import { preregister } from '../../host/run/gates/preregister.ts';
 import { listRuns } from '../../host/run/list.ts';
-import { clearNewest, parkRun } from '../../host/run/newest.ts';
+import { clearNewest, parkRun } from '../../host/run/mirror.ts';
 import { createRun, prepareResultsFolder, type RunOptions } from '../../host/run/open.ts';
 import { withOwnSetup } from '../../host/run/own-setup.ts';
 import { listFolder } from '../../host/system/files.ts';

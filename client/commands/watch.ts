@@ -1,10 +1,10 @@
 import { Option, type Command } from 'commander';
 import * as z from 'zod';
+import { keepForComparison, locateClient } from '../../agents/shared/executables.ts';
 import { EXIT, InputError } from '../../core/errors.ts';
 import { mostTrials } from '../../core/forecast/forecast.ts';
 import { watchScheduleId } from '../../core/run/machines.ts';
 import { duration, plural } from '../../core/text.ts';
-import { keepForComparison, locateClient } from '../../host/claude/executable.ts';
 import { liveWorker, machineName } from '../../host/machine/worker.ts';
 import { draftPlan } from '../../host/run/draft.ts';
 import {

@@ -1,5 +1,5 @@
-import { mayMean } from '../../core/claude/model.ts';
-import { everydaySetting } from '../../host/claude/inspect.ts';
+import { everydaySetting } from '../../agents/claude/inspect.ts';
+import { mayMean } from '../../core/experiment/model-names.ts';
 
 interface Setting {
   model: string;

@@ -4,7 +4,7 @@ import {
   lacksFable,
   NOT_INCLUDED,
   recognisePlanTier,
-} from '../claude/attestation.ts';
+} from '../../agents/claude/account/attestation.ts';
 import { armsOf, clientVersionOf, describeClients, namesClients, type Plan } from '../experiment/plan.ts';
 import type { TrialResult } from '../run/trial.ts';
 import { plural } from '../text.ts';

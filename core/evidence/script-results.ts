@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { sameModel } from '../claude/model.ts';
+import { sameModel } from '../experiment/model-names.ts';
 import { deltas, objections } from '../rules/quick/judge.ts';
 import { accessFaults } from './controls.ts';
 

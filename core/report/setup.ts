@@ -1,18 +1,18 @@
 // The user's own set-up in words: before anything is spent, and in the report.
-import {
-  callsFor,
-  FAILED_HOOK,
-  countParts,
-  nameOf,
-  nameParts,
-  totalOf,
-  type SetupPart,
-} from '../claude/setup/parts.ts';
-import { untestedLosses } from '../claude/setup/without.ts';
+import { untestedLosses } from '../../agents/claude/setup/without.ts';
 import type { Results } from '../evidence/results.ts';
 import type { Arm } from '../experiment/arm.ts';
 import { runsHooks } from '../experiment/parts/setup.ts';
 import { armsOf, type Plan } from '../experiment/plan.ts';
+import {
+  callsFor,
+  countParts,
+  FAILED_HOOK,
+  nameOf,
+  nameParts,
+  totalOf,
+  type SetupPart,
+} from '../setup/parts.ts';
 import { plural } from '../text.ts';
 import type { Block } from './document.ts';
 

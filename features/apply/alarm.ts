@@ -1,5 +1,5 @@
+import { expectComparison } from '../../agents/shared/executables.ts';
 import type { RunSummary } from '../../core/run/run.ts';
-import { expectComparison } from '../../host/claude/executable.ts';
 import { notify } from '../../host/machine/notify.ts';
 import type { Run } from '../../host/run/run.ts';
 import { describeApplication, liveApplications, undoCommand } from './applications.ts';

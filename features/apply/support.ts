@@ -1,15 +1,15 @@
 import { mkdirSync } from 'node:fs';
-import { sameModel } from '../../core/claude/model.ts';
-import { SETUP_CHANGED } from '../../core/claude/setup/changes.ts';
-import { FAILED_HOOK, nameOf, type SetupPart } from '../../core/claude/setup/parts.ts';
-import { untestedLosses } from '../../core/claude/setup/without.ts';
+import { everydaySetting } from '../../agents/claude/inspect.ts';
+import { SETUP_CHANGED } from '../../agents/claude/setup/changes.ts';
+import { untestedLosses } from '../../agents/claude/setup/without.ts';
+import { locateClient } from '../../agents/shared/executables.ts';
 import { ExplainedError, InputError } from '../../core/errors.ts';
 import type { Results } from '../../core/evidence/results.ts';
 import type { Arm } from '../../core/experiment/arm.ts';
+import { sameModel } from '../../core/experiment/model-names.ts';
 import { callsOfArm } from '../../core/report/setup.ts';
 import { useDecision } from '../../core/run/verdict.ts';
-import { locateClient } from '../../host/claude/executable.ts';
-import { everydaySetting } from '../../host/claude/inspect.ts';
+import { FAILED_HOOK, nameOf, type SetupPart } from '../../core/setup/parts.ts';
 import {
   approvingStudy,
   requireApplicable,

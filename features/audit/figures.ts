@@ -1,4 +1,4 @@
-import { BYTES_PER_TOKEN } from '../../core/claude/setup/request.ts';
+import { BYTES_PER_TOKEN } from '../../agents/claude/setup/request.ts';
 import { describePeriod } from './days.ts';
 import { CONFIGURATION_LABELS, countHooks, type Summary } from './summary.ts';
 import { TOTAL_LABELS } from './totals.ts';

@@ -1,11 +1,11 @@
 import { dirname } from 'node:path';
-import { parseExperiment } from '../../core/experiment/experiment.ts';
 import {
   clientCopies,
   copyBefore,
   isComparisonExpected,
   locateClient,
-} from '../../host/claude/executable.ts';
+} from '../../agents/shared/executables.ts';
+import { parseExperiment } from '../../core/experiment/experiment.ts';
 import { listExperiments } from '../../host/run/experiments.ts';
 import { listRuns } from '../../host/run/list.ts';
 import { visibleProjects } from '../../host/run/projects.ts';

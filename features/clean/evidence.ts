@@ -2,7 +2,7 @@ import { basename, join } from 'node:path';
 import { InputError } from '../../core/errors.ts';
 import { listAsked } from '../../host/machine/combined.ts';
 import { listRuns } from '../../host/run/list.ts';
-import { clearNewest } from '../../host/run/newest.ts';
+import { clearNewest } from '../../host/run/mirror.ts';
 import { recordRun } from '../../host/run/store.ts';
 import { hashFile } from '../../host/system/files.ts';
 import { resultsDir } from '../../host/system/results.ts';

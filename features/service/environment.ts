@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, resolve } from 'node:path';
 import which from 'which';
-import { PASSED_THROUGH } from '../../core/claude/routes.ts';
+import { PASSED_THROUGH } from '../../agents/claude/account/routes.ts';
 import { shellQuote } from '../../core/text.ts';
 import { configPath } from '../../host/system/paths.ts';
 

@@ -1,6 +1,6 @@
+import { askWhatApplies } from '../../agents/claude/inspect.ts';
+import type { Client } from '../../agents/shared/executables.ts';
 import type { Preflight } from '../../core/evidence/results.ts';
-import type { Client } from '../claude/executable.ts';
-import { askWhatApplies } from '../claude/inspect.ts';
 import { clientOf, RunContext } from '../run/context.ts';
 import type { LoadedExperiment } from '../run/experiments.ts';
 import type { Run } from '../run/run.ts';

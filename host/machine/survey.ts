@@ -1,8 +1,8 @@
+import { loadClaudeMd } from '../../agents/claude/claude-md/load.ts';
+import { locateClient, type Client } from '../../agents/shared/executables.ts';
 import { describeCause, explain, InputError } from '../../core/errors.ts';
 import { armsOf } from '../../core/experiment/plan.ts';
 import type { MachineReport, Standing } from '../../core/run/machines.ts';
-import { loadClaudeMd } from '../claude/claude-md.ts';
-import { locateClient, type Client } from '../claude/executable.ts';
 import { isUnedited, loadExperiment } from '../run/experiments.ts';
 import { listRuns, type ListedRun } from '../run/list.ts';
 import { changedSetup } from '../run/own-setup.ts';

@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, readFileSync, utimesSync } from 'node:fs';
 import { hostname } from 'node:os';
+import { checkLogin, openRoutes } from '../../agents/claude/account/login.ts';
+import { locateClient } from '../../agents/shared/executables.ts';
 import { explain, type Cause } from '../../core/errors.ts';
 import { hashValue } from '../../core/hash.ts';
 import { slug } from '../../core/names.ts';
 import { WorkerFile } from '../../core/run/machines.ts';
-import { locateClient } from '../claude/executable.ts';
-import { checkLogin, openRoutes } from '../claude/login.ts';
 import { listRuns } from '../run/list.ts';
-import { reopenRun } from '../run/newest.ts';
+import { reopenRun } from '../run/mirror.ts';
 import { isForbidden, knownProjects, visibleProjects } from '../run/projects.ts';
 import { Run } from '../run/run.ts';
 import { readCached, writeAtomic, writeJson } from '../system/files.ts';

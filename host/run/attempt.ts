@@ -1,11 +1,11 @@
 import { existsSync, mkdirSync, statSync } from 'node:fs';
-import { COST_CAP } from '../../core/claude/ending.ts';
+import { agent, type Ended, type Job } from '../../agents/claude/agent.ts';
+import { COST_CAP } from '../../agents/claude/session/ending.ts';
 import { armsOf } from '../../core/experiment/plan.ts';
 import { seededRandom } from '../../core/random.ts';
 import { scriptedReplies } from '../../core/rules/style/rehearsal.ts';
 import { TrialSpec } from '../../core/run/trial.ts';
 import { plural } from '../../core/text.ts';
-import { agent, type Ended, type Job } from '../claude/agent.ts';
 import { makeScratchFolder, removeUntrusted } from '../system/sandbox/folders.ts';
 import type { FrozenTask } from '../tasks/task.ts';
 import { RunContext } from './context.ts';

@@ -1,6 +1,7 @@
 import * as z from 'zod';
-import { NOT_INCLUDED } from '../../core/claude/attestation.ts';
-import type { Expectation } from '../../core/claude/handshake.ts';
+import { NOT_INCLUDED } from '../../agents/claude/account/attestation.ts';
+import type { Client } from '../../agents/claude/agent.ts';
+import type { Expectation } from '../../agents/claude/session/handshake.ts';
 import { ExplainedError } from '../../core/errors.ts';
 import { Preflight } from '../../core/evidence/results.ts';
 import type { Arm } from '../../core/experiment/arm.ts';
@@ -8,7 +9,6 @@ import { armsOf, clientVersionOf, type Plan } from '../../core/experiment/plan.t
 import { firstTrials, specifyTrial } from '../../core/rules/index.ts';
 import type { Capacity, Progress } from '../../core/run/run.ts';
 import type { TrialSpec } from '../../core/run/trial.ts';
-import type { Client } from '../claude/agent.ts';
 import { readJson, readJsonIfPresent } from '../system/files.ts';
 import { openSandbox, type Sandbox } from '../system/sandbox/folders.ts';
 import { openFrozenTask } from '../tasks/frozen.ts';

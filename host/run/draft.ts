@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { notesOf } from '../../core/claude/setup/choose.ts';
+import { agent } from '../../agents/claude/agent.ts';
+import { notesOf } from '../../agents/claude/setup/choose.ts';
 import { InputError } from '../../core/errors.ts';
 import type { Preflight } from '../../core/evidence/results.ts';
 import { substanceOf, type Arm, type ArmSpec } from '../../core/experiment/arm.ts';
@@ -8,7 +9,6 @@ import { armsOf, namesClients, PLAN_FORMAT, PlannedTask, type Plan } from '../..
 import { callsOfArm } from '../../core/report/setup.ts';
 import { ruleNamed } from '../../core/rules/index.ts';
 import { requireEnoughTasks } from '../../core/rules/suite.ts';
-import { agent } from '../claude/agent.ts';
 import { readOrWarn } from '../system/files.ts';
 import { pastRuns, validRuns } from './list.ts';
 import type { RunOptions } from './open.ts';

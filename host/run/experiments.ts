@@ -1,5 +1,4 @@
 import { join, parse } from 'node:path';
-import type { Snapshot } from '../../core/claude/setup/parts.ts';
 import { InputError } from '../../core/errors.ts';
 import { hashExperiment, parseExperiment, type Experiment } from '../../core/experiment/experiment.ts';
 import type { ArmSetup } from '../../core/experiment/parts/setup.ts';
@@ -7,6 +6,7 @@ import type { Plan } from '../../core/experiment/plan.ts';
 import { Name } from '../../core/names.ts';
 import { WORKSPACE } from '../../core/rules/style/procedure.ts';
 import { PROMPTS_FILE } from '../../core/rules/style/terms.ts';
+import type { Snapshot } from '../../core/setup/parts.ts';
 import { listFolder, readUserText } from '../system/files.ts';
 import { FIXTURES_DIR } from '../system/paths.ts';
 import { builtInWorkspace, findTasks } from '../tasks/find.ts';

@@ -1,7 +1,7 @@
+import { agent } from '../../agents/claude/agent.ts';
 import { Plan } from '../../core/experiment/plan.ts';
 import { forecastRun, type Forecast } from '../../core/forecast/forecast.ts';
 import { TrialResult } from '../../core/run/trial.ts';
-import { agent } from '../claude/agent.ts';
 import { readUserSettings } from '../system/settings.ts';
 import { lendableTrials, stillLendable } from './kept.ts';
 import { pastRuns } from './list.ts';

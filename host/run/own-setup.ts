@@ -1,13 +1,13 @@
 // The user's own set-up in a run: read before the plan is drafted, and frozen with it.
-import { setupChanges } from '../../core/claude/setup/changes.ts';
-import { textsOf } from '../../core/claude/setup/choose.ts';
-import { nameOf, Snapshot } from '../../core/claude/setup/parts.ts';
+import { agent, type Client } from '../../agents/claude/agent.ts';
+import { setupChanges } from '../../agents/claude/setup/changes.ts';
+import { textsOf } from '../../agents/claude/setup/choose.ts';
 import { InputError } from '../../core/errors.ts';
 import { armsOf, type Plan } from '../../core/experiment/plan.ts';
 import { hashValue } from '../../core/hash.ts';
 import { CanaryTerms } from '../../core/rules/canary/procedure.ts';
+import { nameOf, Snapshot } from '../../core/setup/parts.ts';
 import { quoteFinder } from '../../core/tasks/making/fairness.ts';
-import { agent, type Client } from '../claude/agent.ts';
 import { readJsonIfPresent } from '../system/files.ts';
 import { openSandbox } from '../system/sandbox/folders.ts';
 import { linesOfFix } from '../tasks/materials.ts';

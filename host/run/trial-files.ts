@@ -1,12 +1,12 @@
 import { existsSync, readFileSync, renameSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import * as z from 'zod';
-import { Cutoff } from '../../core/claude/ending.ts';
+import { agent } from '../../agents/claude/agent.ts';
+import { Cutoff } from '../../agents/claude/session/ending.ts';
 import type { TrialRecords } from '../../core/report/trials.ts';
 import { CauseSchema } from '../../core/run/run.ts';
 import { TrialResult, TrialSpec, Usage, type SetAsideAttempt } from '../../core/run/trial.ts';
 import { parseTaskFile } from '../../core/tasks/task-file.ts';
-import { agent } from '../claude/agent.ts';
 import { listFolder, readJson, readJsonIfPresent, readOrWarn, readUserText } from '../system/files.ts';
 import { TASK_FILE } from '../tasks/definition.ts';
 import type { Run } from './run.ts';

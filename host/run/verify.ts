@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
+import { agent } from '../../agents/claude/agent.ts';
 import { describeCause, ExplainedError } from '../../core/errors.ts';
 import { rejudge, type Decision } from '../../core/evidence/decide-file.ts';
 import { withoutEvidence } from '../../core/evidence/judge.ts';
@@ -8,7 +9,6 @@ import { clientVersionOf } from '../../core/experiment/plan.ts';
 import { countTrials } from '../../core/rules/procedures.ts';
 import { countsAsRegistered } from '../../core/rules/style/rule.ts';
 import type { TrialResult } from '../../core/run/trial.ts';
-import { agent } from '../claude/agent.ts';
 import { RunContext } from './context.ts';
 import { assessTrial } from './gates/grade.ts';
 import { changedFiles } from './hashes.ts';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { parseAttestation } from '../../core/claude/attestation.ts';
-import { handshakeCauses, type Expectation } from '../../core/claude/handshake.ts';
+import { parseAttestation } from '../../agents/claude/account/attestation.ts';
+import { handshakeCauses, type Expectation } from '../../agents/claude/session/handshake.ts';
 import { measureControls } from '../../core/evidence/controls.ts';
 import { decideFile } from '../../core/evidence/decide-file.ts';
 import { Results } from '../../core/evidence/results.ts';

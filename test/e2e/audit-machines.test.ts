@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import type { Checks } from '../../agents/claude/audit/report/checks.ts';
 import type { CombinedAudit } from '../../features/audit/combine.ts';
-import type { Checks } from '../../features/audit/report/checks.ts';
 import { commandHook, stopHooks } from '../support/audits.ts';
 import { writeFiles } from '../support/folders.ts';
 import { LIGHT_CLIENT } from '../support/light-client.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { inOrder } from '../../host/claude/rehearsal/scripted-api.ts';
+import { inOrder } from '../../agents/claude/rehearsal/scripted-api.ts';
 import { FIXTURES_DIR } from '../../host/system/paths.ts';
 import { createMachine } from '../support/machine.ts';
 import { bash, DONE, effortOf } from '../support/scripts.ts';

@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { inOrder, type Reply, type Script } from '../../host/claude/rehearsal/scripted-api.ts';
+import { inOrder, type Reply, type Script } from '../../agents/claude/rehearsal/scripted-api.ts';
 import { writeFiles } from '../support/folders.ts';
 import { LIGHT_CLIENT, PREVIOUS_LIGHT_CLIENT, REAL_IN_TRIALS } from '../support/light-client.ts';
 import { createMachine, until } from '../support/machine.ts';

@@ -2,8 +2,8 @@ import { existsSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs
 import { join } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { describe, expect, test } from 'vitest';
+import { inOrder, type Reply } from '../../agents/claude/rehearsal/scripted-api.ts';
 import { parseExperiment } from '../../core/experiment/experiment.ts';
-import { inOrder, type Reply } from '../../host/claude/rehearsal/scripted-api.ts';
 import { listFolder } from '../../host/system/files.ts';
 import { freeze } from '../host/tasks/trials.ts';
 import { everydayUser } from '../support/everyday.ts';

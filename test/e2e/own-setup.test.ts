@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { globSync } from 'tinyglobby';
 import { expect, test } from 'vitest';
-import { inOrder, type Script } from '../../host/claude/rehearsal/scripted-api.ts';
+import { inOrder, type Script } from '../../agents/claude/rehearsal/scripted-api.ts';
 import { writeFiles } from '../support/folders.ts';
 import { createMachine } from '../support/machine.ts';
 import { marksIn, plantSetup, SERVER_KEY } from '../support/own-setup.ts';

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { globSync } from 'tinyglobby';
 import { expect, test } from 'vitest';
-import { inOrder, type Script } from '../../host/claude/rehearsal/scripted-api.ts';
+import { inOrder, type Script } from '../../agents/claude/rehearsal/scripted-api.ts';
 import { LIGHT_CLIENT } from '../support/light-client.ts';
 import { createMachine } from '../support/machine.ts';
 import { bash, effortOf, invoiceRepair, studyOfPairs } from '../support/scripts.ts';

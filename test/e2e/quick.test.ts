@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, readdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { inOrder } from '../../host/claude/rehearsal/scripted-api.ts';
+import { inOrder } from '../../agents/claude/rehearsal/scripted-api.ts';
 import { LIGHT_CLIENT } from '../support/light-client.ts';
 import { createMachine } from '../support/machine.ts';
 import { git } from '../support/repositories.ts';

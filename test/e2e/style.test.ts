@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import type { ApiRequest, Script } from '../../host/claude/rehearsal/scripted-api.ts';
+import type { ApiRequest, Script } from '../../agents/claude/rehearsal/scripted-api.ts';
 import { writeFiles } from '../support/folders.ts';
 import { LIGHT_CLIENT, REAL_IN_TRIALS } from '../support/light-client.ts';
 import { createMachine } from '../support/machine.ts';

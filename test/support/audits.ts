@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { inject } from 'vitest';
+import { auditMachine } from '../../agents/claude/audit/measure.ts';
 import type { Period } from '../../features/audit/days.ts';
-import { auditMachine } from '../../features/audit/measure.ts';
 import { makeFolder } from './folders.ts';
 
 export const ALL_TIME: Period = { since: null, until: null };

@@ -1,6 +1,6 @@
 // One run with kills in it, for the crash test and the crash benchmark alike.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { inOrder } from '../../host/claude/rehearsal/scripted-api.ts';
+import { inOrder } from '../../agents/claude/rehearsal/scripted-api.ts';
 import { listAsked } from '../../host/machine/combined.ts';
 import { writeFiles } from './folders.ts';
 import { auditPayments } from './payments.ts';

@@ -1,6 +1,6 @@
 import { execa } from 'execa';
 import { onTestFinished } from 'vitest';
-import { startScriptedApi, type Script } from '../../host/claude/rehearsal/scripted-api.ts';
+import { startScriptedApi, type Script } from '../../agents/claude/rehearsal/scripted-api.ts';
 import { makeHomeWithClient } from './audits.ts';
 import { CALIBRATE, CURRENT_CLIENT } from './user.ts';
 

@@ -1,7 +1,7 @@
 // A user's set-up with a marker in every part.
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { projectSlug } from '../../core/claude/transcripts/ledger.ts';
+import { projectSlug } from '../../agents/claude/transcripts/ledger.ts';
 import { writeFiles } from './folders.ts';
 
 export const SERVER_KEY = 'made-up-server-key-1234';

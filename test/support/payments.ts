@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { globSync } from 'tinyglobby';
-import type { Script } from '../../host/claude/rehearsal/scripted-api.ts';
+import type { Script } from '../../agents/claude/rehearsal/scripted-api.ts';
 import type { Run } from '../../host/run/run.ts';
 import { effortOf } from './scripts.ts';
 import type { User } from './user.ts';

@@ -3,7 +3,7 @@ import {
   type ApiRequest,
   type Reply,
   type Script,
-} from '../../host/claude/rehearsal/scripted-api.ts';
+} from '../../agents/claude/rehearsal/scripted-api.ts';
 
 export const bash = (command: string) => ({ name: 'Bash', input: { command } });
 export const CHECK = bash('"$BENCHMARK_PYTHON" check_invoice.py');

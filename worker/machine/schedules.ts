@@ -6,7 +6,7 @@ import {
 import { machineQueue } from '../../core/names.ts';
 import { watchScheduleId } from '../../core/run/machines.ts';
 import type { ExperimentRef } from '../../core/run/run.ts';
-import { markStopped } from '../../features/upgrade/watch-memory.ts';
+import { markStopped } from '../../features/watch/memory.ts';
 import { sign } from '../../host/machine/signing.ts';
 import { machineName } from '../../host/machine/worker.ts';
 import { attributesFor } from '../../workflows/attributes.ts';

@@ -4,7 +4,7 @@ import { WorkflowNotFoundError } from '@temporalio/common';
 import { explain } from '../../core/errors.ts';
 import { isLive } from '../../core/run/life.ts';
 import { assignedRuns } from '../../host/machine/worker.ts';
-import { reopenRun } from '../../host/run/newest.ts';
+import { reopenRun } from '../../host/run/mirror.ts';
 import { Run } from '../../host/run/run.ts';
 import { isCodeReplaced } from '../../host/system/installation.ts';
 import type { Temporal } from '../connection.ts';

@@ -5,14 +5,14 @@ import type { Hosting } from '../../activities/run/wrapper.ts';
 import { ExplainedError } from '../../core/errors.ts';
 import { runQueue } from '../../core/names.ts';
 import { RunContext } from '../../host/run/context.ts';
-import { parkRun } from '../../host/run/newest.ts';
+import { parkRun } from '../../host/run/mirror.ts';
 import { Run } from '../../host/run/run.ts';
 import { isCodeReplaced } from '../../host/system/installation.ts';
+import type { Lock } from '../../host/system/lock.ts';
 import { makePrivate } from '../../host/system/results.ts';
 import type { Temporal } from '../connection.ts';
 import { awaitWorkflow, startWorkflow, takeOver, workflowIdOf, type WorkflowEnd } from '../executions.ts';
 import { createWorker, temporalLogPath, whileWorking } from '../runtime.ts';
-import type { Lock } from '../../host/system/lock.ts';
 
 const CONTROL_POLL_MS = 250;
 

@@ -1,4 +1,3 @@
-import manifest from '../../../package.json' with { type: 'json' };
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EXIT, ExplainedError } from '../../../core/errors.ts';
 import { runWorkflowId } from '../../../core/names.ts';
@@ -6,9 +5,10 @@ import { isLive } from '../../../core/run/life.ts';
 import type { WorkerFile } from '../../../core/run/machines.ts';
 import { workflowUrl } from '../../../host/machine/server-address.ts';
 import { assignToWorker, liveWorker, wakeWorker } from '../../../host/machine/worker.ts';
-import { reopenRun } from '../../../host/run/newest.ts';
+import { reopenRun } from '../../../host/run/mirror.ts';
 import type { Run } from '../../../host/run/run.ts';
 import { CodeReplaced, isCodeReplaced } from '../../../host/system/installation.ts';
+import manifest from '../../../package.json' with { type: 'json' };
 import { withTemporal } from '../../../worker/temporal.ts';
 import { note, print, printJson } from '../../terminal/output.ts';
 

@@ -1,6 +1,11 @@
 import { existsSync } from 'node:fs';
 import { Option, type Command } from 'commander';
 import * as z from 'zod';
+import { unlockApiKey } from '../../../agents/claude/account/api-key.ts';
+import { attestationPath, forgetCreditsSeen } from '../../../agents/claude/account/subscription.ts';
+import { whatChanged } from '../../../agents/claude/upgrade/history.ts';
+import { summariseChanges } from '../../../agents/claude/upgrade/report.ts';
+import { keptClient, locateClient, versionAsked } from '../../../agents/shared/executables.ts';
 import { EXIT, explain } from '../../../core/errors.ts';
 import { armsOf, namesClients, type Plan } from '../../../core/experiment/plan.ts';
 import { forecastLines, mostTrials } from '../../../core/forecast/forecast.ts';
@@ -10,11 +15,6 @@ import { setupLines } from '../../../core/report/setup.ts';
 import { isLive } from '../../../core/run/life.ts';
 import { MAX_JOBS } from '../../../core/run/run.ts';
 import { dollars } from '../../../core/text.ts';
-import { whatChanged } from '../../../features/upgrade/history.ts';
-import { summariseChanges } from '../../../features/upgrade/report.ts';
-import { unlockApiKey } from '../../../host/claude/api-key.ts';
-import { keptClient, locateClient, versionAsked } from '../../../host/claude/executable.ts';
-import { attestationPath, forgetCreditsSeen } from '../../../host/claude/subscription.ts';
 import { machineName } from '../../../host/machine/worker.ts';
 import { clientOf } from '../../../host/run/context.ts';
 import { draftPlan } from '../../../host/run/draft.ts';
@@ -256,7 +256,8 @@ async function offerAttestation(projectDir: string): Promise<void> {
     !(await confirm('There is no attestation of your plan yet. Write one now?'))
   )
     return;
-  const { askForAttestation, saveAttestation } = await import('../../terminal/attestation-prompts.ts');
+  const { askForAttestation, saveAttestation } =
+    await import('../../../agents/claude/commands/attestation-prompts.ts');
   saveAttestation(path, await askForAttestation({}));
 }
 

@@ -1,13 +1,13 @@
 // The flags of `run` that write one experiment from another, and give the name of the one to run.
 import { join } from 'node:path';
 import { stringify } from 'yaml';
+import { clientCopies } from '../../../agents/shared/executables.ts';
 import { InputError } from '../../../core/errors.ts';
 import { parseExperiment } from '../../../core/experiment/experiment.ts';
 import { ladderOfUpgrade, studyOfRung } from '../../../core/experiment/ladder.ts';
 import { DEFAULT_MODEL, model as modelPart } from '../../../core/experiment/parts/model.ts';
 import { hashValue } from '../../../core/hash.ts';
 import { CanaryTerms } from '../../../core/rules/canary/procedure.ts';
-import { clientCopies } from '../../../host/claude/executable.ts';
 import { standingRun } from '../../../host/machine/standing.ts';
 import { foldName, isBuiltInFile, listExperiments, loadExperiment } from '../../../host/run/experiments.ts';
 import { readUserText, writeAtomic } from '../../../host/system/files.ts';

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { Option, type Command } from 'commander';
 import * as z from 'zod';
+import { findRequests } from '../../../agents/claude/transcripts/requests.ts';
 import { describeCause, EXIT } from '../../../core/errors.ts';
 import { hanging, oneLine } from '../../../core/printable.ts';
 import { RUNNER_NAMES } from '../../../core/tasks/runner-names.ts';
 import { duration, plural } from '../../../core/text.ts';
-import { findRequests } from '../../../host/claude/transcripts/requests.ts';
 import { taskFoldersIn } from '../../../host/tasks/definition.ts';
 import { protectTypedPrompts } from '../../../host/tasks/find.ts';
 import { makeTasks, type Source, type Tally } from '../../../host/tasks/making/make.ts';

@@ -1,7 +1,7 @@
 // The user's own set-up. Three more keys say how much of it an arm has; all that follows from them is stored under `setup`.
 import * as z from 'zod';
-import { nameParts, SetupPart } from '../../claude/setup/parts.ts';
-import { keysToTurnOff, Names, Without } from '../../claude/setup/without.ts';
+import { keysToTurnOff, Names, Without } from '../../../agents/claude/setup/without.ts';
+import { nameParts, SetupPart } from '../../setup/parts.ts';
 import type { ArmPart } from './part.ts';
 
 export const ArmSetup = z.object({

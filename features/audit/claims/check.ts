@@ -1,10 +1,10 @@
 import { closest } from 'fastest-levenshtein';
+import type { Audit } from '../../../agents/claude/audit/audit.ts';
+import { isStopGate } from '../../../agents/claude/audit/hooks.ts';
 import { HOOK_EVENTS } from '../../../core/experiment/parts/settings.ts';
 import { fold } from '../../../core/input/tidy.ts';
-import type { Audit } from '../audit.ts';
 import { describePeriod } from '../days.ts';
 import { figuresOf, formatNumber, type Figure } from '../figures.ts';
-import { isStopGate } from '../hooks.ts';
 import { firstKeptDay, type Summary } from '../summary.ts';
 import type { Claim, Quoted } from './file.ts';
 

@@ -1,7 +1,7 @@
+import { agent, type Client } from '../../../agents/claude/agent.ts';
 import { ExplainedError } from '../../../core/errors.ts';
 import { Preflight } from '../../../core/evidence/results.ts';
 import { comparesDollars } from '../../../core/experiment/experiment.ts';
-import { agent, type Client } from '../../claude/agent.ts';
 import { checkInterpreters } from '../../tasks/interpreters.ts';
 import { clientOf, RunContext, storeClient } from '../context.ts';
 import { howToChangeModel } from '../experiments.ts';

@@ -11,7 +11,7 @@ import { MAX_VOIDS, runCommand, type Halt, type RunSummary } from '../../../core
 import { dollars } from '../../../core/text.ts';
 import { gradedTrials, type RunContext } from '../context.ts';
 import { changedEvidence, hasChangedEvidence, hashFiles, readRegistry } from '../hashes.ts';
-import { mirror } from '../newest.ts';
+import { mirror } from '../mirror.ts';
 import { recordVerdict } from '../store.ts';
 import { knownCost, readAttempts, setAside, trialOutputOf } from '../trial-files.ts';
 import { readPreRunEvidence } from './prepare.ts';

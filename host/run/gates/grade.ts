@@ -1,3 +1,4 @@
+import { agent } from '../../../agents/claude/agent.ts';
 import { measureReplies } from '../../../core/rules/style/rule.ts';
 import {
   describeOutcome,
@@ -6,7 +7,6 @@ import {
   type TrialSpec,
   type Usage,
 } from '../../../core/run/trial.ts';
-import { agent } from '../../claude/agent.ts';
 import type { RunContext } from '../context.ts';
 import { changedFiles, readRegistry } from '../hashes.ts';
 import { conditionsOf } from '../kept.ts';

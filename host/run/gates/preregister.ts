@@ -1,19 +1,19 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { agent } from '../../../agents/claude/agent.ts';
 import { ExplainedError } from '../../../core/errors.ts';
 import type { Plan } from '../../../core/experiment/plan.ts';
 import { sha256 } from '../../../core/hash.ts';
 import { renderMarkdown } from '../../../core/report/markdown.ts';
 import { preregistration, unnamedBreaks } from '../../../core/report/preregistration.ts';
-import { agent } from '../../claude/agent.ts';
 import { readUserText } from '../../system/files.ts';
 import { freezeTask } from '../../tasks/frozen.ts';
 import { armClientsOf, clientOf, RunContext } from '../context.ts';
 import { draftPlan } from '../draft.ts';
 import { readRegistry, writeRegistry, type Registry } from '../hashes.ts';
 import { freezeKeptTrials } from '../kept.ts';
-import { SETUP_FILE, partsHash, withOwnSetup } from '../own-setup.ts';
+import { partsHash, SETUP_FILE, withOwnSetup } from '../own-setup.ts';
 import { requireIntact } from '../verify.ts';
 
 export const PREREGISTRATION_FILE = 'preregistered_failures.md';

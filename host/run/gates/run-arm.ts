@@ -1,9 +1,9 @@
+import { agent } from '../../../agents/claude/agent.ts';
 import { ExplainedError } from '../../../core/errors.ts';
 import { heldForTrialUsd } from '../../../core/experiment/limits.ts';
 import type { Wait } from '../../../core/run/allowance.ts';
 import { MAX_VOIDS, type ArmOutcome } from '../../../core/run/run.ts';
 import type { TrialSpec } from '../../../core/run/trial.ts';
-import { agent } from '../../claude/agent.ts';
 import { isCodeReplaced } from '../../system/installation.ts';
 import { makeAttempt, settleOrphan, settleOrphans } from '../attempt.ts';
 import type { RunContext } from '../context.ts';

@@ -1,4 +1,4 @@
-import type { SoughtCommit } from '../../../core/claude/transcripts/commit-requests.ts';
+import type { SoughtCommit } from '../../../agents/claude/transcripts/commit-requests.ts';
 import { InputError } from '../../../core/errors.ts';
 import {
   faultOfSubject,

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { remember } from '../../../features/upgrade/watch-memory.ts';
-import { claimRecalibration } from '../../../features/upgrade/watch.ts';
+import { remember } from '../../../features/watch/memory.ts';
+import { claimRecalibration } from '../../../features/watch/watch.ts';
 import { acceptRequest } from '../../../host/machine/requests.ts';
 import { loadExperiment } from '../../../host/run/experiments.ts';
-import { mirror } from '../../../host/run/newest.ts';
+import { mirror } from '../../../host/run/mirror.ts';
 import { openRun } from '../../../host/run/open.ts';
 import { projectName } from '../../../host/run/projects.ts';
 import { writeAtomic } from '../../../host/system/files.ts';

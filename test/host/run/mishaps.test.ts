@@ -12,7 +12,7 @@ import { storeQuestion } from '../../../host/machine/combined.ts';
 import { assignedRuns, assignToWorker } from '../../../host/machine/worker.ts';
 import { RunContext } from '../../../host/run/context.ts';
 import { loadExperiment } from '../../../host/run/experiments.ts';
-import { parkRun } from '../../../host/run/newest.ts';
+import { parkRun } from '../../../host/run/mirror.ts';
 import { openRun } from '../../../host/run/open.ts';
 import { rememberProject } from '../../../host/run/projects.ts';
 import { Run } from '../../../host/run/run.ts';

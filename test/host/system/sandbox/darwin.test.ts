@@ -3,7 +3,7 @@ import { readFileSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { stageClient } from '../../../../host/claude/launch.ts';
+import { stageClient } from '../../../../agents/claude/session/launch.ts';
 import { runSandboxed, type SandboxOptions } from '../../../../host/system/sandbox/command.ts';
 import { confine } from '../../../../host/system/sandbox/confine.ts';
 import {

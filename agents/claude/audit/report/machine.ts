@@ -1,0 +1,83 @@
+import type { Block, Report } from '../../../../core/report/document.ts';
+import { plural } from '../../../../core/text.ts';
+import { describePeriod } from '../../../../features/audit/days.ts';
+import type { Summary } from '../../../../features/audit/summary.ts';
+import type { Advice } from '../advice/advice.ts';
+import { fromHome, type Audit } from '../audit.ts';
+import type { ListPrice } from '../list-price.ts';
+import type { Projection } from '../projection.ts';
+import { checkBlocks, type Checks } from './checks.ts';
+import { projectionBlocks } from './projection.ts';
+import { contextBlocks, hookBlocks } from './setup.ts';
+import { priceBlocks, usageBlocks } from './usage.ts';
+
+/** What `audit --json` prints for one machine. */
+export type MachineAudit = Audit &
+  Checks & {
+    machine: string;
+    verified: true;
+    list_price: ListPrice | null;
+    advice: Advice[];
+    projections: Projection[];
+  };
+
+export function machineReport(audit: MachineAudit): Report {
+  const { machine, project, problems, advice } = audit;
+  return {
+    title: `Audit of ${machine}`,
+    blocks: [
+      { callout: headline(audit), tone: 'neutral' },
+      {
+        paragraph: [
+          'Transcripts are those of every project. Hooks and context are those of a session in ',
+          { code: fromHome(audit, project ?? '~') },
+          '.',
+        ],
+      },
+      ...problems.map((callout) => ({ callout, tone: 'warning' as const })),
+      ...checkBlocks(audit),
+      ...usageBlocks(audit),
+      ...priceBlocks(audit.list_price),
+      ...hookBlocks(audit),
+      ...contextBlocks(audit),
+      { heading: 'The largest costs, and what to do' },
+      {
+        paragraph:
+          advice.length > 0
+            ? 'These overlap, so they do not add up. Nothing has been changed.'
+            : 'Nothing here is large enough to act on.',
+      },
+      ...advice.flatMap((item, index) => adviceBlocks(item, index + 1, audit.totals.total_tokens)),
+      ...audit.projections.flatMap(projectionBlocks),
+    ],
+  };
+}
+
+export function headline({ totals, period }: Pick<Summary, 'totals' | 'period'>): string {
+  const { total_tokens, assistant_turns, user_messages, sessions } = totals;
+  return `${plural(total_tokens, 'token')} ${describePeriod(period)}: ${plural(assistant_turns, 'turn')} for ${plural(user_messages, 'message')} of yours, in ${plural(sessions, 'session')}.`;
+}
+
+function adviceBlocks(
+  { title, tokens, estimated, finding, steps }: Advice,
+  rank: number,
+  allTokens: number,
+): Block[] {
+  const share = ((tokens ?? 0) / allTokens).toLocaleString('en-US', {
+    style: 'percent',
+    maximumFractionDigits: 1,
+  });
+  // An estimate supposes that today's files went with every past turn, so it can exceed what was measured.
+  const ofAll = (tokens ?? 0) > allTokens ? '' : `, ${share} of all`;
+  const size = tokens
+    ? [{ strong: `${estimated ? 'An estimated ' : ''}${plural(tokens, 'token')}${ofAll}.` }, ' ']
+    : [];
+  return [
+    { heading: `${rank}. ${title}`, level: 3 },
+    { paragraph: [...size, finding] },
+    ...steps.flatMap(({ instruction, file, text }): Block[] => [
+      { paragraph: instruction },
+      { code: text, language: file?.split('.').at(-1) ?? 'sh' },
+    ]),
+  ];
+}
