@@ -1,7 +1,7 @@
 // Where a project's evidence lives. `results/` is a common name, so it is ours only if our own record says so.
+import { spawnSync } from 'node:child_process';
 import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { execaSync } from 'execa';
 import { z } from 'zod';
 import { sha256 } from '../../core/hash.ts';
 import { hashFile, listFolder, readCached, writeAtomic } from './files.ts';
@@ -79,7 +79,7 @@ export function hideFolder(folder: string): void {
 
 /** For what was copied into a run's folder with modes of its own. */
 export function makePrivate(folder: string): void {
-  execaSync('chmod', ['-R', 'go-rwx', folder], { reject: false });
+  spawnSync('chmod', ['-R', 'go-rwx', folder]);
 }
 
 /** Puts a file at the top of the folder, unless one of the user's has its name. */
