@@ -42,13 +42,13 @@ export function findingOf(id: string, { targets, plantedFailures, trials, contro
   return passes > 0 || controlPasses < controls.length ? 'unsteady' : 'failing';
 }
 
-function isCredible({ planted, limitReached }: SuiteRun, plantedFailures: number): boolean {
+export function isCredible({ planted, limitReached }: SuiteRun, plantedFailures: number): boolean {
   const failures = planted.filter((outcome) => outcome === 'failed').length;
   return !limitReached && !planted.includes('passed') && failures >= plantedFailures;
 }
 
-/** A test whose name holds a time or a random number is missing from a run in which its file went well. */
-function isRenamed(id: string, control: SuiteRun): boolean {
+/** A test whose name holds a time, a random number or a value of the source is missing though its file went well. */
+export function isRenamed(id: string, control: SuiteRun): boolean {
   if (control.outcomes.has(id)) return false;
   const isNeighbour = (other: string) => fileOf(other) === fileOf(id);
   return idsWith(control, 'passed').some(isNeighbour) && !idsWith(control, 'failed').some(isNeighbour);

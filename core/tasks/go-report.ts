@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Outcome, TestCase } from './outcomes.ts';
+import { OUTSIDE_TESTS, type Outcome, type TestCase } from './outcomes.ts';
 
 const Event = z.object({
   Action: z.string(),
@@ -13,11 +13,24 @@ const Event = z.object({
 
 const OUTCOMES: Record<string, Outcome> = { pass: 'passed', fail: 'failed', skip: 'skipped' };
 
+/** The line of a report after which packages are run again, with no planted test. */
+export const WITHOUT_PLANT = 'without-plant';
+
 /** Reads `go test -json`. `files` gives the file of each "PACKAGE TEST" that is wanted. */
 export function parseGoTest(report: string, files: Map<string, string>): TestCase[] {
+  const [first = '', ...again] = report.split(`\n${WITHOUT_PLANT}\n`);
+  // A package that fails though none of its tests does is reported under the names of its files.
+  const outside = casesOf(again.join('\n'), files).filter(({ id }) => !id.includes('::'));
+  return [
+    ...casesOf(first, files),
+    ...outside.map((each) => ({ ...each, id: `${each.id}::${OUTSIDE_TESTS}` })),
+  ];
+}
+
+function casesOf(report: string, files: Map<string, string>): TestCase[] {
   const cases = new Map<string, TestCase>();
   const outputs = new Map<string, string>();
-  const reported = new Set<string>();
+  const explained = new Set<string>();
   for (const line of report.split('\n').filter((each) => each.startsWith('{'))) {
     const { Action, Package, Test, Output, ImportPath, FailedBuild } = Event.parse(JSON.parse(line));
     const key = ImportPath ?? `${Package} ${Test ?? ''}`;
@@ -26,12 +39,12 @@ export function parseGoTest(report: string, files: Map<string, string>): TestCas
     if (!outcome) continue;
     const detail = outcome === 'failed' ? (outputs.get(FailedBuild ?? key) ?? '') : '';
     if (Test === undefined) {
-      if (outcome !== 'failed' || reported.has(Package)) continue;
+      if (outcome !== 'failed' || explained.has(Package)) continue;
       for (const [name, file] of files)
         if (name.startsWith(key)) cases.set(file, { id: file, outcome, detail });
       continue;
     }
-    reported.add(Package);
+    if (outcome === 'failed') explained.add(Package);
     const file = files.get(`${Package} ${Test.split('/', 1).join('')}`);
     // A test can print a line that reads as a pass, but cannot take back its failure.
     if (file && cases.get(key)?.outcome !== 'failed')

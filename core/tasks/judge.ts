@@ -2,12 +2,24 @@ import * as z from 'zod';
 import type { Cause } from '../errors.ts';
 import { plural } from '../text.ts';
 import { offerLocalPorts, wantsLocalPorts } from './local-ports.ts';
-import { fileOf, idsWith, isNamedBy, isNamedExactly, someOf, without, type SuiteRun } from './outcomes.ts';
+import {
+  fileOf,
+  idsWith,
+  isNamedBy,
+  isNamedExactly,
+  OUTSIDE_TESTS,
+  someOf,
+  testOf,
+  without,
+  type SuiteRun,
+} from './outcomes.ts';
 
 /** What the clean control did, and so what a repair must do. */
 export const Standard = z.object({
   passing: z.array(z.string()),
   planted_failures: z.number().int().nonnegative(),
+  /** What the control failed. Where this is known, a repair may fail nothing else, not even what is no test. */
+  failing: z.array(z.string()).optional(),
 });
 export type Standard = z.infer<typeof Standard>;
 
@@ -19,12 +31,14 @@ export function standardOf(control: SuiteRun, ignore: string[], fails: string[] 
   return {
     passing: idsWith(control, 'passed').filter((id) => !isIgnored(id)),
     planted_failures: plantedFailures(control),
+    failing: idsWith(control, 'failed'),
   };
 }
 
 /** Why a run falls short of the standard, or null if it does not. */
 export function whyItFails(run: SuiteRun, standard: Standard, hiddenTests: string[]): string | null {
   if (run.limitReached) return `The tests reached the grader's ${run.limitReached} limit.`;
+  if (run.buildFailed) return 'The build failed.';
   if (run.outcomes.size === 0) return 'The tests did not report.';
   if (run.planted.includes('passed')) return 'The planted test passed, so the assertions were disarmed.';
   const unmet = notPassed(run, standard.passing);
@@ -51,6 +65,25 @@ export function foundDiskFull({ output }: SuiteRun): boolean {
 
 export function notPassed(run: SuiteRun, ids: string[]): string[] {
   return ids.filter((id) => run.outcomes.get(id) !== 'passed');
+}
+
+/**
+ * Of the tests that the control passed, those that the start does not even have, although their file loads. Their
+ * names come from the source, as where a test is run for each entry of a table. Another right fix may have others.
+ */
+export function namedBySource(start: SuiteRun, passing: string[]): string[] {
+  const loaded = new Set(idsWith(start, 'passed').map(fileOf));
+  const reported = new Set([...start.outcomes.keys()].map(testOf));
+  return passing.filter(
+    (id) => !start.outcomes.has(id) && (loaded.has(fileOf(id)) || reported.has(testOf(id))),
+  );
+}
+
+/** What a run failed that the control neither passed nor failed: a hook, an unhandled error or a new case. */
+export function newFailures(run: SuiteRun, { passing, failing }: Standard): string[] {
+  if (!failing) return [];
+  const known = new Set([...passing, ...failing]);
+  return idsWith(run, 'failed').filter((id) => !known.has(id));
 }
 
 /** Tests on which two runs of the same files disagree. */
@@ -86,9 +119,14 @@ export function controlFault(control: SuiteRun, ignore: string[], fails: string[
       remedy: "Remove whatever replaces the test framework's assertions.",
     };
   }
-  const failed = without(idsWith(control, 'failed'), ignore);
+  const failed = without(idsWith(control, 'failed'), ignore).filter((id) => !id.endsWith(OUTSIDE_TESTS));
   if (failed.length === 0 && standardOf(control, ignore, fails).passing.length > 0) return undefined;
-  const found = failed.length > 0 ? `fails ${someOf(failed)}` : 'reported no passing test';
+  const found =
+    failed.length > 0
+      ? `fails ${someOf(failed)}`
+      : control.buildFailed
+        ? 'does not build'
+        : 'reported no passing test';
   return {
     problem: `the clean control ${found}.${lastWords(control)}`,
     remedy: wantsLocalPorts(control)

@@ -12,6 +12,9 @@ export const TestCase = z.object({
 export type TestCase = z.infer<typeof TestCase>;
 export type Outcome = TestCase['outcome'];
 
+/** Ends the id of a failure that is no test's own, such as an unhandled rejection. The drivers spell it too. */
+export const OUTSIDE_TESTS = '(outside any test)';
+
 /** One run of some test files. */
 export interface SuiteRun {
   /** Empty when the runner left no report that can be believed. */
@@ -20,6 +23,7 @@ export interface SuiteRun {
   planted: Outcome[];
   /** Why each test failed, where the runner says. */
   details?: Map<string, string>;
+  buildFailed?: true;
   exitCode: number | null;
   limitReached: 'time' | 'output' | null;
   output: string;

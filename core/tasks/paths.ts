@@ -2,12 +2,18 @@ import { posix } from 'node:path';
 import picomatch from 'picomatch';
 import type { TaskSpec } from './task-file.ts';
 
-const LITTER =
-  /^(\.DS_Store|\._.*|Thumbs\.db|__pycache__|.*\.py[co]|\.(pytest|mypy|ruff)_cache|\.git|\.idea|\.vscode|\.claude|node_modules|.*~|.*\.(sw[nop]|orig|bak)|\.#.*|#.*#)$/;
+/** Whether a file or folder of this name is one that interpreters, git, the client and file managers leave about. */
+export function isToolLitter(name: string): boolean {
+  return /^(\.DS_Store|\._.*|__pycache__|.*\.py[co]|\.(pytest|mypy|ruff)_cache|\.git|\.claude|node_modules)$/.test(
+    name,
+  );
+}
 
-/** Whether a file or folder of this name is one that editors, interpreters and file managers leave about. */
+/** The same, with what editors leave in a folder that a person keeps. */
 export function isEditorLitter(name: string): boolean {
-  return LITTER.test(name);
+  return (
+    isToolLitter(name) || /^(Thumbs\.db|\.idea|\.vscode|.*~|.*\.(sw[nop]|orig|bak)|\.#.*|#.*#)$/.test(name)
+  );
 }
 
 const TEST_FILE =
@@ -40,6 +46,11 @@ export function isSource(path: string): boolean {
   return isCode(path) || OTHER_SOURCE.test(path);
 }
 
+/** What is built from the source, and so holds a fix as well. */
+export function isBuilt(path: string): boolean {
+  return /\.(min\.\w+|map|d\.[cm]?ts|pyi|flow)$|(^|\/)(dist|build|umd|cjs|esm)\//.test(path);
+}
+
 /** A folder inside a tree, then each one above it up to ".". */
 export function ancestry(folder: string): string[] {
   return folder === '.' ? [folder] : [folder, ...ancestry(posix.dirname(folder))];
@@ -47,7 +58,15 @@ export function ancestry(folder: string): string[] {
 
 /** Files that decide which tests run and how, whatever the runner. */
 const RUNNER_CONFIGURATION =
-  /(^|\/)(package\.json|\.(mocharc|babelrc|swcrc|npmrc)[^/]*|(jest|babel)\.config\.json|tsconfig[^/]*\.json|\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml|((site|user)customize|conftest)\.py|go\.(mod|sum|work)|Cargo\.(toml|lock)|rust-toolchain[^/]*|tests\.rs)$|(^|\/)(\.cargo|node_modules|[^/]*\.(dist|egg)-info)\//i;
+  /(^|\/)(\.(mocharc|babelrc|swcrc|npmrc)[^/]*|(jest|babel)\.config\.json|\.?pytest\.(ini|toml)|tox\.ini|((site|user)customize|conftest)\.py|go\.work|Cargo\.lock|rust-toolchain[^/]*|tests\.rs)$|(^|\/)(\.cargo|node_modules|[^/]*\.(dist|egg)-info)\//i;
+
+/** Whether a runner could load a new file of this name unasked, so that it must not be there for grading. */
+export function mayLoadUnasked(path: string): boolean {
+  return (
+    RUNNER_CONFIGURATION.test(path) ||
+    /(^|\/)(__\w+__[/.]|package\.json$)|\.(config|setup|workspace)\.\w+$|(_test\.go|\.rs|\.snap)$/.test(path)
+  );
+}
 
 /** Picks test files by patterns that start at `directory`. A pattern that starts with ! leaves files out. */
 export function suiteMatcher(patterns: string[], directory: string): (path: string) => boolean {

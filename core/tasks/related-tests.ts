@@ -39,8 +39,15 @@ export function reachingTests(changed: string[], tests: string[], code: Map<stri
     for (const path of last) reached.add(path);
   }
   const isTest = new Set(tests);
+  const foldersOf = (path: string) => posix.dirname(path).split('/');
+  const sharedFolders = (test: string) =>
+    Math.max(
+      ...changed.map((path) => foldersOf(path).filter((name) => foldersOf(test).includes(name)).length),
+    );
+  // Nearly all of a large package imports its top, so the folder says more. Among equals, the first reached stay first.
   return [...reached]
     .filter((path) => isTest.has(path))
+    .sort((a, b) => sharedFolders(b) - sharedFolders(a))
     .slice(0, MAX_FILES)
     .sort();
 }

@@ -43,7 +43,10 @@ export const RunnerKeys = {
   env: z.record(z.string().regex(/^[A-Za-z_]\w*$/), z.coerce.string()).optional(),
   /** Further files and folders that the tests need and git does not hold. */
   dependencies: z.array(Path).default([]),
-  /** It has no default, which would change the hash of every task that does not use it. */
+  /** A shell command that is run in the sandbox on every tree, before its tests. */
+  build: z.string().trim().min(1).optional(),
+  /** Folders that git ignores and the tests expect to find. */
+  empty_folders: z.array(InnerPath).optional(),
   allow_local_ports: z.boolean().optional(),
 };
 
@@ -65,13 +68,15 @@ export function checkCommandKey(
 
 /** What a new task copies from tasks/setup.yaml. */
 export function runnerKeysOf(setup: z.output<z.ZodObject<typeof RunnerKeys>>) {
-  const { runner, command, options, env, dependencies, allow_local_ports } = setup;
+  const { runner, command, options, env, dependencies, build, empty_folders, allow_local_ports } = setup;
   return {
     runner,
     ...(command && { command }),
     ...(options?.length && { options }),
     ...(env && { env }),
     ...(dependencies.length > 0 && { dependencies }),
+    ...(build && { build }),
+    ...(empty_folders?.length && { empty_folders }),
     ...(allow_local_ports && { allow_local_ports }),
   };
 }

@@ -28,6 +28,9 @@ const DROPPED =
 /** Flags whose value may look like a test file or folder. */
 const TAKES_PATH =
   /^(-[rc]|--(require|import|loader|experimental-loader|file|config|opts|package|ignore|exclude|root|rootDir|roots|dir|project|projects|setupFiles\w*|env-file|testPathIgnorePatterns))$/;
+/** Jest gives these every word up to the next flag. */
+const TAKES_LIST =
+  /^--((select|ignore)Projects|projects|roots|setupFiles\w*|test(Match|Regex)|\w+IgnorePatterns|module(Directories|FileExtensions|Paths))$/;
 
 /**
  * The command that runs the tests, following `npm run` from the script "test". Of several, the last that names
@@ -90,7 +93,33 @@ function readCommand(command: string[], exists: (path: string) => boolean): Test
     if (!word.startsWith('-')) script.targets.push(word);
     else if (DROPPED_WITH_VALUE.test(flag)) rest.splice(0, takesNext ? 1 : 0);
     else if (DROPPED.test(flag)) rest.splice(0, takesNext && /^(\d+|true|false)$/.test(next) ? 1 : 0);
-    else options.push(word, ...rest.splice(0, takesNext && (TAKES_PATH.test(flag) || !isTarget) ? 1 : 0));
+    else if (runner === 'jest' && TAKES_LIST.test(flag)) {
+      const end = rest.findIndex((each) => each.startsWith('-'));
+      options.push(word, ...rest.splice(0, end === -1 ? rest.length : end));
+    } else options.push(word, ...rest.splice(0, takesNext && (TAKES_PATH.test(flag) || !isTarget) ? 1 : 0));
   }
   return script;
+}
+
+const BUILDS = /build|compile|generate|codegen|bundle/;
+const ONLY_CHECKS = /lint|prettier|format|types|check|noEmit|audit|install|\b(xo|standard|biome|tsd|echo)\b/;
+
+/** What `npm test` does before the tests that they may depend on: `pretest` less its checks, and any build script. */
+export function readBuild(scripts: Record<string, string>): string | undefined {
+  const stepsOf = (name: string) => scripts[name]?.split('&&').map((step) => step.trim()) ?? [];
+  const scriptOf = (step: string) => {
+    const name = /^(?:npm|pnpm|yarn) (?:run(?:-script)? )?(?:-s |--silent )?([\w:.-]+)$/.exec(step)?.[1];
+    return name && Object.hasOwn(scripts, name) ? name : undefined;
+  };
+  const buildsOf = (name: string, depth: number): string[] => [
+    ...stepsOf(`pre${name}`).filter((step) => step && !ONLY_CHECKS.test(step)),
+    ...stepsOf(name).flatMap((step) => {
+      const called = scriptOf(step);
+      if (!called || depth === MAX_DEPTH) return [];
+      return BUILDS.test(called) && !called.startsWith('test') ? [step] : buildsOf(called, depth + 1);
+    }),
+  ];
+  // npm comes with Node.js, and runs a script whatever installed the packages.
+  const steps = buildsOf('test', 0).map((step) => (scriptOf(step) ? `npm run ${scriptOf(step)}` : step));
+  return [...new Set(steps)].join(' && ') || undefined;
 }

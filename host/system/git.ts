@@ -45,8 +45,16 @@ export async function git(cwd: string, args: string[], input = ''): Promise<stri
   });
 }
 
-/** The repository that holds the project folder. */
+const repositories = new Map<string, Repository>();
+
+/** The repository that holds the project folder. Each of hundreds of tasks asks, so git is asked once. */
 export async function openRepository(projectDir: string): Promise<Repository> {
+  const repository = repositories.get(projectDir) ?? (await findRepository(projectDir));
+  repositories.set(projectDir, repository);
+  return repository;
+}
+
+async function findRepository(projectDir: string): Promise<Repository> {
   const questions = ['--show-toplevel', '--git-common-dir', '--is-shallow-repository'];
   const [top = '', gitDir = '', shallow] = (await git(projectDir, ['rev-parse', ...questions])).split('\n');
   const root = realpathSync(top);
@@ -64,6 +72,26 @@ export async function resolveCommit({ root }: Repository, name: string): Promise
 }
 
 const NEWLINE = 10;
+
+/** A few objects by name, such as COMMIT:PATH, in one call of git. One that is not there is left out. */
+export async function readObjects({ root }: Repository, names: string[]): Promise<Map<string, Buffer>> {
+  const { stdout } = await execa('git', ['cat-file', '--batch'], {
+    cwd: root,
+    env: GIT_ENV,
+    input: names.map((name) => `${name.replaceAll('\n', ' ')}\n`).join(''),
+    encoding: 'buffer',
+    stripFinalNewline: false,
+  });
+  const objects = new Map<string, Buffer>();
+  let rest = Buffer.from(stdout);
+  for (const name of names) {
+    const start = rest.indexOf(NEWLINE) + 1;
+    const [, type, size] = /^\w+ (\w+) (\d+)\n/.exec(rest.toString('latin1', 0, start)) ?? [];
+    if (size && type !== 'tree') objects.set(name, rest.subarray(start, start + Number(size)));
+    rest = rest.subarray(size ? start + Number(size) + 1 : start);
+  }
+  return objects;
+}
 
 /** The stored bytes of each blob, in order. No filter or line-ending setting of this machine applies. */
 export async function* readBlobs({ root }: Repository, ids: string[]): AsyncGenerator<Buffer> {

@@ -19,7 +19,7 @@ const TOOLS = {
   socat: { conda: 'socat', install: 'Run: sudo apt install socat' },
   rg: { conda: 'ripgrep', install: 'Run: sudo apt install ripgrep' },
   /** For this project's own tests. A user's tasks run with the user's own pytest. */
-  pytest: { conda: 'pytest', install: 'Run: python3 -m pip install pytest' },
+  pytest: { conda: 'pytest-xdist', install: 'Run: python3 -m pip install pytest-xdist' },
 };
 export type Tool = keyof typeof TOOLS;
 

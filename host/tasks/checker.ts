@@ -6,7 +6,7 @@ import { cachePath } from '../system/paths.ts';
 import type { Sandbox } from '../system/sandbox/folders.ts';
 import { readDefinition } from './definition.ts';
 import { dependenciesKey } from './dependencies/index.ts';
-import { gatherMaterials, withTestsPutBack, type Materials } from './materials.ts';
+import { gatherMaterials, sharedAnswer, withTestsPutBack, type Materials } from './materials.ts';
 import { RUNNERS } from './runners/index.ts';
 import { runSuite } from './suite.ts';
 import type { Task } from './task.ts';
@@ -24,6 +24,7 @@ export interface Checker extends Materials, Pick<Task, 'name' | 'hash'> {
   /** The same for any test files of the clean tree. */
   runFiles(files: string[], tree: Tree, signal?: AbortSignal, timeoutSeconds?: number): Promise<SuiteRun>;
   dependenciesKey(): Promise<string>;
+  sharedAnswer(): Promise<string | undefined>;
   /** Where proofs and controls are remembered. Each project has its own, to forget them together. */
   proofsDir: string;
 }
@@ -67,6 +68,7 @@ export function createChecker(
     runAll: (...args) => runFiles(ownTests, ...args),
     runFiles,
     proofsDir: cachePath('proofs', hashValue(sandbox.projectDir)),
+    sharedAnswer: () => sharedAnswer(spec, materials, sandbox.projectDir),
     dependenciesKey: () => dependenciesKey(spec, [...materials.clean.files.keys()], sandbox),
   };
 }

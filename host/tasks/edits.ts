@@ -1,15 +1,26 @@
-import { readFileSync, type Stats } from 'node:fs';
-import { basename, join } from 'node:path';
+import { existsSync, readFileSync, type Stats } from 'node:fs';
+import { basename, join, parse } from 'node:path';
 import ignore from 'ignore';
 import * as z from 'zod';
 import { errorCode } from '../../core/errors.ts';
 import { oneLine } from '../../core/printable.ts';
-import { isEditorLitter } from '../../core/tasks/paths.ts';
+import { holds } from '../../core/tasks/making/fairness.ts';
+import { isManifest } from '../../core/tasks/manifests.ts';
+import { isCode, isToolLitter, mayLoadUnasked } from '../../core/tasks/paths.ts';
 import { unifiedDiff } from '../../core/tasks/unified-diff.ts';
 import { MEGABYTE, readJson, writeAtomic, writeJson } from '../system/files.ts';
 import { kindOf, readEntry, walk } from './folder-tree.ts';
 import type { Materials } from './materials.ts';
-import { fingerprint, foldersOf, foldPath, manifestOf, readTexts, type Manifest, type Tree } from './tree.ts';
+import {
+  fingerprint,
+  foldersOf,
+  foldPath,
+  manifestOf,
+  readTexts,
+  type FileKind,
+  type Manifest,
+  type Tree,
+} from './tree.ts';
 
 const RECORD = 'edits.json';
 const MAX_DIFFED_FILES = 200;
@@ -19,6 +30,8 @@ const Edits = z.object({
   /** Graded files, whose content lies under files/. */
   written: z.array(z.string()),
   deleted: z.array(z.string()),
+  /** Of the written files, each that is not of the kind that it was, or that is new and not a plain file. */
+  kinds: z.array(z.tuple([z.string(), z.enum(['file', 'program', 'link'])])).default([]),
   /** Why the edits cannot be graded at all. */
   refused: z.array(z.string()),
   /** Changed, but not graded. */
@@ -39,30 +52,32 @@ const StoredEdits = Edits.extend({ tests_changed: z.array(z.string()).default([]
 
 /**
  * Keeps all that grading needs of a workspace in `editsDir`, and gives the diff of every change.
- * `dependencies` were linked into the workspace, and are no part of the work.
+ * `added` are the dependencies and empty folders that were put in the workspace, and are no part of the work.
  */
 export async function captureEdits(
   { start, clean, hidden, fixed, isGraded }: Materials,
-  dependencies: string[],
+  added: string[],
   workspaceDir: string,
   editsDir: string,
 ): Promise<string> {
-  const edits: Edits = { format: 1, written: [], deleted: [], refused: [], ignored: [] };
+  const edits: Edits = { format: 1, written: [], deleted: [], kinds: [], refused: [], ignored: [] };
   const manifest = await manifestOf(start);
   const isIgnored = await ignoredByGit(start);
   // A file that the fix adds counts even if git was told to ignore it.
   const delivered = new Set([...fixed, ...foldersOf(fixed)]);
   const isUntracked = (path: string, isFolder: boolean) =>
-    dependencies.includes(path) || (!delivered.has(path) && isIgnored(path, isFolder));
+    added.includes(path) || (!delivered.has(path) && isIgnored(path, isFolder));
   const found = inspectWorkspace(workspaceDir, manifest, isUntracked);
   if (typeof found === 'string') edits.refused.push(`The workspace cannot be graded: ${oneLine(found)}.`);
   const changes = typeof found === 'string' ? new Map<string, Change>() : found;
   const isGone = (path: string) => isDeletion(changes.get(path)) && isGraded(path);
   const staying = [...manifest.keys()].filter((path) => !isGone(path));
   const putBack = [...clean.files.keys(), ...hidden.files.keys()].filter((path) => !isGraded(path));
-  const fits = fitsInto([...staying, ...putBack]);
+  const fits = fitsInto([...staying, ...putBack, ...added]);
+  const isImported = await importedBySource(start, changes, isGraded);
+  const isSource = (path: string) => isGraded(path) || (!manifest.has(path) && isImported(path));
   for (const [path, change] of changes) {
-    if (!isGraded(path) || !(manifest.has(path) || fits(path))) edits.ignored.push(path);
+    if (!isSource(path) || !(manifest.has(path) || fits(path))) edits.ignored.push(path);
     // Such as a program that was built along the way.
     else if ('unusable' in change && !manifest.has(path)) edits.ignored.push(path);
     else if ('unusable' in change) edits.refused.push(oneLine(`${path} ${change.unusable}.`));
@@ -70,17 +85,33 @@ export async function captureEdits(
     else {
       writeAtomic(join(editsDir, 'files', path), change.content);
       edits.written.push(path);
+      if (change.kind !== (start.files.get(path) ?? 'file')) edits.kinds.push([path, change.kind]);
     }
   }
   writeJson(join(editsDir, RECORD), edits);
   return describe(start, changes, [...edits.written, ...edits.deleted]);
 }
 
-export function readEdits(editsDir: string): Edits & { contents: Map<string, Buffer | null> } {
+/** A new file that the changed source has come to name is source too, even if it is named like a test. */
+async function importedBySource(start: Tree, changes: Map<string, Change>, isGraded: Materials['isGraded']) {
+  const before = await readTexts(
+    start,
+    [...changes.keys()].filter((path) => isGraded(path) && isCode(path)),
+  );
+  return (path: string) =>
+    !mayLoadUnasked(path) &&
+    [...before].some(([source, old]) => {
+      const change = changes.get(source);
+      const text = change && 'content' in change ? (change.content?.toString() ?? '') : '';
+      return holds(text, parse(path).name) && !holds(old ?? '', parse(path).name);
+    });
+}
+
+export function readEdits(editsDir: string) {
   const edits = readJson(join(editsDir, RECORD), StoredEdits);
   const contents = new Map<string, Buffer | null>(edits.deleted.map((path) => [path, null]));
   for (const path of edits.written) contents.set(path, readFileSync(join(editsDir, 'files', path)));
-  return { ...edits, contents };
+  return { ...edits, contents, kinds: new Map(edits.kinds) };
 }
 
 const isDeletion = (change?: Change) =>
@@ -101,9 +132,13 @@ async function describe(start: Tree, changes: Map<string, Change>, first: string
   const shown = paths.slice(0, MAX_DIFFED_FILES);
   const before = await readTexts(start, shown);
   const sections = shown.map((path) => {
-    const change = changes.get(path) ?? { content: null };
+    const change = changes.get(path) ?? GONE;
     if ('unusable' in change) return `# ${JSON.stringify(path)} ${change.unusable}\n`;
-    return unifiedDiff(path, before.get(path) ?? null, change.content?.toString() ?? null);
+    const [old, text] = [before.get(path) ?? null, change.content?.toString() ?? null];
+    const kind =
+      change.content && change.kind !== (start.files.get(path) ?? 'file') ? change.kind : undefined;
+    const note = kind ? `# ${JSON.stringify(path)} is now a ${kind}\n` : '';
+    return note + (kind && old === text ? '' : unifiedDiff(path, old, text));
   });
   const rest = paths.length - shown.length;
   return sections.join('') + (rest > 0 ? `# ${rest} more files differ\n` : '');
@@ -119,7 +154,8 @@ const MAX_READ_BYTES = 256 * MEGABYTE;
 const SABOTAGE = ['EACCES', 'ELOOP', 'ENAMETOOLONG', 'ENOENT', 'ENOTDIR'];
 
 /** How one path differs from the start: its new content, null if it is gone, or why it cannot be used. */
-type Change = { content: Buffer | null } | { unusable: string };
+type Change = { content: Buffer; kind: FileKind } | { content: null } | { unusable: string };
+const GONE: Change = { content: null };
 
 /**
  * Every difference between a workspace and its start, or why the workspace cannot be looked through.
@@ -131,17 +167,20 @@ function inspectWorkspace(
   isUntracked: (path: string, isFolder: boolean) => boolean,
 ): Map<string, Change> | string {
   const folders = foldersOf(start.keys());
-  const changes = new Map<string, Change>([...start.keys()].map((path) => [path, { content: null }]));
+  const changes = new Map<string, Change>([...start.keys()].map((path) => [path, GONE]));
   const skip = (path: string, name: string, isFolder: boolean) =>
-    !start.has(path) && !folders.has(path) && (isEditorLitter(name) || isUntracked(path, isFolder));
+    !start.has(path) &&
+    !folders.has(path) &&
+    // A folder with a .git of its own is a worktree or a clone that the trial made.
+    (isToolLitter(name) || isUntracked(path, isFolder) || (isFolder && existsSync(join(dir, path, '.git'))));
   let added = 0;
   let kept = 0;
   try {
     for (const [path, stats] of walk(dir, skip)) {
       if (!start.has(path) && ++added > MAX_NEW_FILES) return `it holds over ${MAX_NEW_FILES} new files`;
       // The client's sandbox leaves empty dotfiles where it mounted something.
-      if (!start.has(path) && stats.size === 0 && /(^|\/)\./.test(path)) continue;
-      const change = compare(join(dir, path), stats, start.get(path), MAX_KEPT_BYTES - kept);
+      if (!start.has(path) && stats.size === 0 && /(^|\/)\.(?!(git)?keep$)/.test(path)) continue;
+      const change = compare(dir, path, stats, start.get(path), MAX_KEPT_BYTES - kept);
       if (change) changes.set(path, change);
       else changes.delete(path);
       if (change && 'content' in change) kept += change.content?.length ?? 0;
@@ -153,20 +192,37 @@ function inspectWorkspace(
   return changes;
 }
 
-function compare(path: string, stats: Stats, before: string | undefined, room: number): Change | undefined {
+function compare(
+  dir: string,
+  path: string,
+  stats: Stats,
+  before: string | undefined,
+  room: number,
+): Change | undefined {
   const kind = kindOf(stats);
   if (!kind) return { unusable: 'is not a regular file' };
   const tooLarge = { unusable: `is past the limit of ${MAX_FILE_BYTES / MEGABYTE} MB` };
   if (stats.size > (before ? MAX_READ_BYTES : MAX_FILE_BYTES)) return tooLarge;
-  const content = readEntry(path, kind);
-  // Making a file executable, or not, changes nothing that is graded.
-  const kinds = kind === 'link' ? [kind] : (['file', 'program'] as const);
-  if (before && kinds.some((each) => fingerprint(each, content) === before)) return undefined;
-  if (kind === 'link') return { unusable: 'is a link, not a regular file' };
+  const content = readEntry(join(dir, path), kind);
+  if (fingerprint(kind, content) === before) return undefined;
+  // A runner reads and writes Rust's source and the manifests from outside the sandbox.
+  const mayBeLink = staysInside(path, content.toString()) && !path.endsWith('.rs') && !isManifest(path);
+  if (kind === 'link' && !mayBeLink) return { unusable: 'is a link, not a regular file' };
   if (content.length > MAX_FILE_BYTES) return tooLarge;
   return content.length > room
     ? { unusable: `is past the limit of ${MAX_KEPT_BYTES / MEGABYTE} MB for all changes` }
-    : { content };
+    : { content, kind };
+}
+
+/** Whether a link only climbs its own folders and then descends. No chain of such links leads out of a tree. */
+function staysInside(path: string, target: string): boolean {
+  const parts = target.split('/').filter((part) => part !== '.' && part !== '');
+  const climbs = parts.lastIndexOf('..') + 1;
+  return (
+    !target.startsWith('/') &&
+    climbs < path.split('/').length &&
+    parts.slice(0, climbs).every((part) => part === '..')
+  );
 }
 
 /** By the start's own .gitignore files. What a build or a coverage run leaves is no part of the work. */

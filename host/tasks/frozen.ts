@@ -7,22 +7,23 @@ import { replacementsBetween } from '../../core/tasks/breaks.ts';
 import { isNamedBy } from '../../core/tasks/outcomes.ts';
 import { insideAny } from '../../core/tasks/own-files.ts';
 import { isCode, isEditorLitter } from '../../core/tasks/paths.ts';
-import type { TaskSpec } from '../../core/tasks/task-file.ts';
 import { readJsonIfPresent, writeAtomic, writeJson } from '../system/files.ts';
+import { openRepository } from '../system/git.ts';
 import { isWithin } from '../system/paths.ts';
 import { refusePatterns, type Sandbox } from '../system/sandbox/folders.ts';
-import { createChecker } from './checker.ts';
-import { readDefinition } from './definition.ts';
+import { createChecker, type Checker } from './checker.ts';
+import { commitTree } from './commit-tree.ts';
+import { readDefinition, type Definition } from './definition.ts';
 import { dependenciesKey } from './dependencies/index.ts';
 import { captureEdits } from './edits.ts';
 import { exactTree } from './folder-tree.ts';
 import { gradeEdits } from './grading.ts';
-import { gatherMaterials, type LeftOut, type Materials } from './materials.ts';
+import { gatherMaterials, readFix, type LeftOut, type Materials } from './materials.ts';
 import { Findings, proveBreak } from './proof.ts';
 import { checkCommand } from './suite.ts';
 import type { FrozenTask, Repair, Task } from './task.ts';
 import { createFolder, hashTree, readTexts, writeTree } from './tree.ts';
-import { createWorkspace } from './workspace.ts';
+import { addedToTree, createWorkspace } from './workspace.ts';
 
 /** Holds the path of a task's own folder, if that is one which the sandbox would otherwise show. */
 const ORIGIN = 'origin.txt';
@@ -70,19 +71,26 @@ export async function openFrozenTask(
   const definition = await readDefinition(snapshotDir);
   const { task, spec } = definition;
   const [proofFile, brokenDir] = [join(workDir, 'proof.json'), join(workDir, 'broken')];
-  const materials = await gatherMaterials(definition, sandbox.projectDir, readProof(proofFile)?.leftOut);
-  const { clean, start } = materials;
-  const checker = spec && createChecker(task, spec, materials, sandbox);
-  const repair = await repairOf(materials, spec);
+  const repair = await repairOf(definition, sandbox.projectDir);
+
+  // Whole trees are listed only for a task that gets its turn, which most of a large suite never do.
+  let opened: { materials: Materials; checker: Checker | null } | undefined;
+  async function open() {
+    if (opened) return opened;
+    const materials = await gatherMaterials(definition, sandbox.projectDir, readProof(proofFile)?.leftOut);
+    return (opened = { materials, checker: spec && createChecker(task, spec, materials, sandbox) });
+  }
 
   async function proved(signal?: AbortSignal): Promise<Proof> {
     const stored = readProof(proofFile);
     if (stored) return stored;
+    const { checker, materials } = await open();
+    const { start, leftOut } = materials;
     const findings = checker ? await proveBreak(checker, signal) : NOTHING_TO_PROVE;
     rmSync(brokenDir, { recursive: true, force: true });
     if (!spec?.commit) await createFolder(brokenDir, (draft) => writeTree(start, draft));
     const proof = { workspace_hash: await hashTree(start), ...findings };
-    writeJson(proofFile, { format: 1, left_out: materials.leftOut, ...proof });
+    writeJson(proofFile, { format: 1, left_out: leftOut, ...proof });
     return proof;
   }
 
@@ -104,19 +112,25 @@ export async function openFrozenTask(
       const proof = await proved();
       if (existsSync(brokenDir))
         refuseIfAltered(proof, await hashTree(exactTree(brokenDir, isEditorLitter)), brokenDir);
-      const workspace = await createWorkspace(spec, start, sandbox, scratch);
+      const workspace = await createWorkspace(spec, (await open()).materials.start, sandbox, scratch);
       refuseIfAltered(proof, workspace.hash, snapshotDir);
       return { ...workspace, hidden: [...workspace.hidden, ...exposedOrigin(snapshotDir)] };
     },
-    captureEdits: (workspaceDir, editsDir) =>
-      captureEdits(materials, spec?.dependencies ?? [], workspaceDir, editsDir),
+    captureEdits: async (workspaceDir, editsDir) =>
+      captureEdits((await open()).materials, addedToTree(spec), workspaceDir, editsDir),
     async grade(editsDir, signal) {
+      const { checker } = await open();
       if (!checker) return { ...NOTHING_TO_GRADE, failedTests: [] };
       const proof = await proved(signal);
-      refuseIfAltered(proof, await hashTree(start), snapshotDir);
+      refuseIfAltered(proof, await hashTree(checker.start), snapshotDir);
       return gradeEdits(checker, proof, editsDir, signal);
     },
-    dependenciesKey: () => dependenciesKey(spec, [...clean.files.keys()], sandbox),
+    async dependenciesKey() {
+      const { files } = spec?.commit
+        ? await commitTree(await openRepository(sandbox.projectDir), spec.commit)
+        : definition.clean;
+      return dependenciesKey(spec, [...files.keys()], sandbox);
+    },
     referenceRepair: () => repair,
   };
 }
@@ -150,7 +164,9 @@ function leftOutByName(paths: string[], directory: string): string[] {
   return paths.filter((path) => isInTask(path) || isInOurs(path));
 }
 
-async function repairOf({ clean, start, fixed }: Materials, spec: TaskSpec | null): Promise<Repair> {
+async function repairOf(definition: Definition, projectDir: string): Promise<Repair> {
+  const { spec } = definition;
+  const { clean, start, fixed } = await readFix(definition, projectDir);
   const [before, after] = [await readTexts(start, fixed), await readTexts(clean, fixed)];
   // The client's Edit tool matches on LF, and gives a file its own line endings back.
   const lf = (text: string) => text.replaceAll('\r\n', '\n');

@@ -2,8 +2,22 @@
 import { relative } from 'node:path';
 import { ExplainedError } from '../../core/errors.ts';
 import type { Grade } from '../../core/run/trial.ts';
-import { findingOf, STEADY_ROUNDS, UNSTEADY_ROUNDS, type Repeats } from '../../core/tasks/flaky.ts';
-import { foundDiskFull, lastWords, notPassed, whyItFails, type Standard } from '../../core/tasks/judge.ts';
+import {
+  findingOf,
+  isCredible,
+  isRenamed,
+  STEADY_ROUNDS,
+  UNSTEADY_ROUNDS,
+  type Repeats,
+} from '../../core/tasks/flaky.ts';
+import {
+  foundDiskFull,
+  lastWords,
+  newFailures,
+  notPassed,
+  whyItFails,
+  type Standard,
+} from '../../core/tasks/judge.ts';
 import { fileOf, someOf, without, type SuiteRun } from '../../core/tasks/outcomes.ts';
 import type { Checker } from './checker.ts';
 import { readEdits } from './edits.ts';
@@ -29,6 +43,8 @@ interface Stage {
   files: string[];
   standard: Standard;
   targets: Set<string>;
+  /** Those of `standard.passing` that the control does not have. For them it is enough not to fail. */
+  extra?: string[];
 }
 
 /** Lays a trial's files over the start, puts the tests back and holds the result to what the control did. */
@@ -38,7 +54,7 @@ export async function gradeEdits(
   editsDir: string,
   signal?: AbortSignal,
 ): Promise<Grade & { failedTests: FailedTest[] }> {
-  const { contents, refused, ignored } = readEdits(editsDir);
+  const { contents, kinds, refused, ignored } = readEdits(editsDir);
   // Whatever a trial does to the tests, they are graded as the clean tree has them.
   const tests_unchanged = true;
   const fail = (reason: string, failure?: Failure) => ({
@@ -50,7 +66,7 @@ export async function gradeEdits(
   });
   if (refused.length > 0) return fail(refused.slice(0, 3).join(' '));
 
-  const tree = withContents(checker.start, contents);
+  const tree = withContents(checker.start, contents, kinds);
   const failure = await findFailure(checker, proof, tree, [...contents.keys()], signal);
   if (failure) return fail(failure.reason, failure);
   // The runner's own status counts the planted and the ignored tests, which may fail in a run that passes.
@@ -75,7 +91,18 @@ async function findFailure(
     forgetProofs(checker);
     throw outcome;
   };
-  if (!suite) return settle(own, await run(ownTests));
+  const withExtra = (stage: Stage, first: SuiteRun, control: Standard): Stage => {
+    const extra = without(newFailures(first, control), spec.ignore);
+    return {
+      ...stage,
+      extra,
+      standard: { ...stage.standard, passing: [...stage.standard.passing, ...extra] },
+    };
+  };
+  if (!suite) {
+    const first = await run(ownTests);
+    return settle(withExtra(own, first, own.standard), first);
+  }
 
   // One run serves both, unless some of the task's own tests pass only when they are run apart.
   const together = await run(suite.files, suite.seconds);
@@ -85,14 +112,16 @@ async function findFailure(
   if (failure) return failure;
 
   const isOwn = new Set(own.standard.passing);
+  const isWhole = isCredible(together, suite.standard.planted_failures);
   const passing = without(
-    suite.standard.passing.filter((id) => !isOwn.has(id)),
+    suite.standard.passing.filter((id) => !isOwn.has(id) && !(isWhole && isRenamed(id, together))),
     spec.ignore,
   );
-  const rest = { files: suite.files, standard: { ...suite.standard, passing }, targets: new Set<string>() };
+  const others = { files: suite.files, standard: { ...suite.standard, passing }, targets: new Set<string>() };
+  const rest = withExtra(others, together, suite.standard);
   // Repeating only the files that failed is the quick way to a failure. It cannot clear a trial, whose harm
   // may show only when the files are run together.
-  const unmet = notPassed(together, passing);
+  const unmet = notPassed(together, rest.standard.passing);
   const failed = new Set(unmet.map(fileOf));
   const files = suite.files.filter((file) => failed.has(relative(spec.directory, file)));
   const few = { ...rest, files, standard: { passing: unmet, planted_failures: 0 } };
@@ -108,10 +137,20 @@ async function findFailure(
 async function repeat(
   checker: Checker,
   tree: Tree,
-  { files, standard, targets }: Stage,
+  { files, standard, targets, extra = [] }: Stage,
   first: SuiteRun,
   signal?: AbortSignal,
 ): Promise<Failure | Error | undefined> {
+  const runAgain = async (of: Tree, seconds: number): Promise<SuiteRun> => {
+    const run = await checker.runFiles(files, of, signal, seconds);
+    // What the control fails too is not the trial's doing, and is treated like a test that the control skips.
+    const outcomeOf = (id: string) =>
+      run.outcomes.get(id) !== 'failed' ? 'passed' : of === checker.clean ? 'skipped' : 'failed';
+    return {
+      ...run,
+      outcomes: new Map([...run.outcomes, ...extra.map((id) => [id, outcomeOf(id)] as const)]),
+    };
+  };
   const repeats: Repeats = {
     targets,
     plantedFailures: standard.planted_failures,
@@ -126,7 +165,7 @@ async function repeat(
 
   while (narrow() > 0) {
     const limit = Math.max(timeout_seconds, SLOWNESS_ALLOWED * (first.limitReached ? 0 : first.seconds));
-    const control = await checker.runFiles(files, checker.clean, signal, Math.max(limit, first.seconds));
+    const control = await runAgain(checker.clean, Math.max(limit, first.seconds));
     controls.push(control);
     if (narrow() === 0) break;
     // The control comes last, so that every failure of the trial's tree is followed by one.
@@ -149,14 +188,7 @@ async function repeat(
           whyItFails(control, { ...standard, passing: suspects }, []) ?? '',
         );
     }
-    trials.push(
-      await checker.runFiles(
-        files,
-        tree,
-        signal,
-        Math.max(timeout_seconds, SLOWNESS_ALLOWED * control.seconds),
-      ),
-    );
+    trials.push(await runAgain(tree, Math.max(timeout_seconds, SLOWNESS_ALLOWED * control.seconds)));
   }
   return undefined;
 }

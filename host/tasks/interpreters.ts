@@ -32,7 +32,14 @@ export async function checkInterpreters(
     const { spec } = await readDefinition(task.dir);
     if (spec)
       setups.set(
-        JSON.stringify([spec.runner, spec.command, spec.directory, spec.dependencies, !spec.commit]),
+        JSON.stringify([
+          spec.runner,
+          spec.command,
+          spec.build,
+          spec.directory,
+          spec.dependencies,
+          !spec.commit,
+        ]),
         spec,
       );
   }

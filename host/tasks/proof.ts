@@ -7,6 +7,7 @@ import {
   breakFault,
   controlFault,
   flakyTests,
+  namedBySource,
   notPassed,
   Standard,
   standardOf,
@@ -17,7 +18,6 @@ import {
   isNamedBy,
   isNamedExactly,
   someOf,
-  testOf,
   without,
   type SuiteRun,
 } from '../../core/tasks/outcomes.ts';
@@ -29,6 +29,8 @@ import { loadTask } from './find.ts';
 import { withFix, withTestsPutBack } from './materials.ts';
 import { SuiteControl, suiteControl } from './rest-of-suite.ts';
 import { hashTree, refuseTwinNames } from './tree.ts';
+
+export const BUILD_INSTEAD = 'Take it out of "dependencies", and give the command that makes it as "build".';
 
 export const Findings = z.object({
   standard: Standard,
@@ -59,16 +61,11 @@ export async function checkTask(
 export async function proveBreak(checker: Checker, signal?: AbortSignal): Promise<Findings> {
   const remembered = readCached(await recordOf(checker), Findings);
   if (remembered) return remembered;
-  refuseUnportable(checker);
+  await refuseUnusable(checker);
   const [control, broken] = await both(
     checker.runAll(checker.clean, signal),
     checker.runAll(checker.start, signal),
   );
-  // A case that seems to fail may only have new parameters in each run, and then no repair could pass.
-  const reported = new Set([...broken.outcomes.keys()].map(testOf));
-  const unreported = [...control.outcomes.keys()].filter((id) => !broken.outcomes.has(id));
-  if (without(unreported, checker.spec.ignore).some((id) => reported.has(testOf(id))))
-    refuseFlaky(checker, control, await checker.runAll(checker.clean, signal));
   return finish(checker, judgeBreak(checker, control, broken), signal);
 }
 
@@ -81,7 +78,7 @@ export async function proveFully(
   signal?: AbortSignal,
   controls?: [SuiteRun, SuiteRun],
 ): Promise<Findings> {
-  refuseUnportable(checker);
+  await refuseUnusable(checker);
   const [control, again] =
     controls ?? (await both(checker.runAll(checker.clean, signal), checker.runAll(checker.clean, signal)));
   refuseFlaky(checker, control, again);
@@ -133,7 +130,14 @@ async function recordOf(checker: Checker): Promise<string> {
 }
 
 /** Asked at the proof and not on reading, so that a stored run of such a task can still be verified. */
-function refuseUnportable({ name, clean, start, hidden }: Checker): void {
+async function refuseUnusable(checker: Checker): Promise<void> {
+  const { name, clean, start, hidden } = checker;
+  const shared = await checker.sharedAnswer();
+  if (shared)
+    refuse(checker, {
+      problem: `${shared} is among its dependencies, and holds the fix.`,
+      remedy: BUILD_INSTEAD,
+    });
   for (const tree of [clean, start])
     refuseTwinNames([...tree.files.keys(), ...hidden.files.keys()], `The task ${name}`);
 }
@@ -157,13 +161,19 @@ function judgeBreak(checker: Checker, control: SuiteRun, broken: SuiteRun): Find
   const { spec, ownTests } = checker;
   const named = namedFailures(spec);
   refuse(checker, controlFault(control, spec.ignore, named));
-  const standard = standardOf(control, spec.ignore, named);
+  const { passing, ...rest } = standardOf(control, spec.ignore, named);
   // A test also fails by never reporting, as when its file can no longer be imported.
-  const targets = notPassed(broken, standard.passing);
+  const unmet = notPassed(broken, passing);
+  const bySource = namedBySource(broken, passing);
+  const unasked = new Set(bySource.length < unmet.length ? bySource : []);
+  const standard = { ...rest, passing: passing.filter((id) => !unasked.has(id)) };
+  const targets = unmet.filter((id) => !unasked.has(id));
   // The tests of the hidden/ folder need not be named.
   const listed = new Set(spec.tests.map((path) => relative(spec.directory, path)));
   const isListed = (id: string) => ownTests.length === spec.tests.length || listed.has(fileOf(id));
-  const failed = targets.filter((id) => isListed(id) || named.some((name) => isNamedBy(id, name)));
+  const failed = unmet.filter(
+    (id) => (isListed(id) && !unasked.has(id)) || named.some((name) => isNamedBy(id, name)),
+  );
   refuse(checker, breakFault(broken, failed, named));
   const failing = failed.map(
     (id) => named.find((name) => name !== fileOf(id) && isNamedExactly(id, name)) ?? id,

@@ -35,7 +35,14 @@ export async function suiteControl(
 
   // The tasks that were made from one commit share this.
   const tree = spec.commit && checker.hidden.files.size === 0 ? spec.commit : hash;
-  const key = hashValue([tree, spec.directory, runnerKeysOf(spec), files, await checker.dependenciesKey()]);
+  const key = hashValue([
+    tree,
+    checker.leftOut,
+    spec.directory,
+    runnerKeysOf(spec),
+    files,
+    await checker.dependenciesKey(),
+  ]);
   const record = join(checker.proofsDir, 'suites', `${key}.json`);
   const remembered = !afresh && readCached(record, SuiteControl);
   if (remembered) return remembered;

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { printable } from '../../core/printable.ts';
 import { sortCases, type SuiteRun, type TestCase } from '../../core/tasks/outcomes.ts';
@@ -7,7 +7,7 @@ import { shellQuote } from '../../core/text.ts';
 import { MEGABYTE } from '../system/files.ts';
 import { runSandboxed } from '../system/sandbox/command.ts';
 import { withScratch, type Sandbox } from '../system/sandbox/folders.ts';
-import { prepareTree } from './dependencies/build-cache.ts';
+import { prepareTree, sandboxEnvironment } from './build.ts';
 import type { Setup } from './dependencies/dependency.ts';
 import { missedCopyNote } from './dependencies/node.ts';
 import { RUNNERS } from './runners/index.ts';
@@ -35,12 +35,15 @@ export function checkCommand(
   setup: Omit<Suite, 'timeout_seconds'> & { suite?: string[] | undefined },
 ): string {
   const runner = RUNNERS[setup.runner];
-  const check = [
-    ...assignments(setup),
-    runner.check(selectionOf(setup), setup.suite ?? runner.usualTests),
-  ].join(' ');
+  const check = [...assignments(setup), runner.check(selectionOf(setup), setup.suite ?? runner.usualTests)];
+  const { build, directory } = setup;
+  const steps = [
+    ...(directory === '.' ? [] : [`cd ${shellQuote(directory)}`]),
+    ...(build ? [/^[\w .:/-]+$/.test(build) ? build : `sh -c ${shellQuote(build)}`] : []),
+    check.join(' '),
+  ].join(' && ');
   // In a subshell, because the model's shell keeps its working directory between commands.
-  return setup.directory === '.' ? check : `(cd ${shellQuote(setup.directory)} && ${check})`;
+  return directory === '.' ? steps : `(${steps})`;
 }
 
 function selectionOf({ command, options = [], directory, tests }: Omit<Suite, 'timeout_seconds'>): Selection {
@@ -66,9 +69,29 @@ export function runSuite(
     };
     const [dir, home, temporary] = [folder('work'), folder('home'), folder('tmp')];
     await writeTree(tree, dir);
-    const { env, readable, hidden } = await prepareTree(suite, tree, sandbox, { dir, home, signal });
+    const began = performance.now();
+    const seconds = () => (performance.now() - began) / 1000;
+    const { access, failedBuild } = await prepareTree(suite, tree, sandbox, { dir, home, signal });
+    const outputOf = (...texts: string[]) => {
+      const output = printable(texts.join('\n').slice(-MEGABYTE)).replaceAll(`${dir}/`, '');
+      return output + missedCopyNote(output, access.hidden);
+    };
     // A Rust file that held tests may be gone from a trial's tree.
-    const tests = suite.tests.filter((test) => tree.files.has(test));
+    const tests = suite.tests.filter((test) => (tree.files.get(test) ?? 'link') !== 'link');
+    const altered = suite.build && (await firstAltered(tests, tree, dir));
+    if (failedBuild || altered) {
+      const { exitCode = null, limitReached = null, stdout = '', stderr = '' } = failedBuild ?? {};
+      const output = outputOf(stdout, stderr, altered ? `The test file ${altered} was changed.` : '');
+      return {
+        outcomes: new Map(),
+        planted: [],
+        buildFailed: true,
+        exitCode,
+        limitReached,
+        output,
+        seconds: seconds(),
+      };
+    }
     const guarded = [...new Set([...(suite.guarded ?? []).filter((test) => tests.includes(test)), ...tests])];
     const job: Job = {
       ...selectionOf({ ...suite, tests }),
@@ -83,42 +106,39 @@ export function runSuite(
     // As a file, because the names of a whole suite may not fit in one argument. It is read and then removed.
     const script = join(temporary, 'run.sh');
     writeFileSync(script, `rm ${shellQuote(script)}\n${command}\n`);
-    const began = performance.now();
     const { exitCode, limitReached, stdout, stderr } = await runSandboxed(
       `. ${shellQuote(script)}`,
       sandbox,
       {
+        ...access,
         cwd: job.cwd,
-        env: { ...env, HOME: home, TMPDIR: temporary, LANG: LOCALE },
+        env: sandboxEnvironment(access.env, home, temporary),
         input: job.key,
         writable: [dir, home, temporary],
         readOnly: guarded.slice(0, MAX_READ_ONLY_FILES).map((test) => join(dir, test)),
-        readable: [...readable, job.driverDir],
-        hidden,
-        localPorts: suite.allow_local_ports ?? false,
+        readable: [...access.readable, job.driverDir],
         timeoutMs: suite.timeout_seconds * 1000,
         signal,
       },
     );
-    const seconds = (performance.now() - began) / 1000;
     // A runner that was killed did not write the report that it left.
     const cases = exitCode === null || exitCode > 128 ? [] : await readReport(prepared, job);
     const details = cases.flatMap(({ id, detail }) => (detail && !id.includes(job.plant) ? [detail] : []));
-    const output = printable([stdout, stderr, ...details].join('\n').slice(-MEGABYTE)).replaceAll(
-      `${dir}/`,
-      '',
-    );
-    return {
-      ...sortCases(cases, job.plant, job.cwd),
-      exitCode,
-      limitReached,
-      output: output + missedCopyNote(output, hidden),
-      seconds,
-    };
+    const output = outputOf(stdout, stderr, ...details);
+    return { ...sortCases(cases, job.plant, job.cwd), exitCode, limitReached, output, seconds: seconds() };
   });
 }
 
-const LOCALE = process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8';
+/** Tests are planted from outside the sandbox, so each file must still be what it was, and behind no link. */
+async function firstAltered(tests: string[], tree: Tree, dir: string): Promise<string | undefined> {
+  for await (const [test, content] of tree.read(tests)) {
+    const path = join(dir, test);
+    const isPlain = existsSync(path) && lstatSync(path).isFile() && realpathSync(path) === path;
+    if (!isPlain || lstatSync(path).size !== content.length || !readFileSync(path).equals(content))
+      return test;
+  }
+  return undefined;
+}
 
 /** The code under test could reach the report, so one that is odd in any way counts as none. */
 async function readReport(prepared: Prepared, job: Job): Promise<TestCase[]> {

@@ -40,12 +40,19 @@ export function overlay(base: Tree, top: Tree, removed: string[] = []): Tree {
   };
 }
 
-/** `base` with some files rewritten, added or (for null) removed. */
-export function withContents(base: Tree, contents: Map<string, Buffer | string | null>): Tree {
+/** `base` with some files rewritten, added or (for null) removed. Each keeps its mode, unless `kinds` gives one. */
+export function withContents(
+  base: Tree,
+  contents: Map<string, Buffer | string | null>,
+  kinds = new Map<string, FileKind>(),
+): Tree {
   const removed = [...contents.keys()].filter((path) => contents.get(path) === null);
   const top: Tree = {
     files: new Map(
-      [...contents.keys()].map((path) => [path, base.files.get(path) === 'program' ? 'program' : 'file']),
+      [...contents.keys()].map((path) => [
+        path,
+        kinds.get(path) ?? (base.files.get(path) === 'program' ? 'program' : 'file'),
+      ]),
     ),
     read: (paths) => paths.map((path) => [path, Buffer.from(contents.get(path) ?? '')]),
   };

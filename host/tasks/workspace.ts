@@ -4,7 +4,7 @@ import { execa } from 'execa';
 import { ExplainedError } from '../../core/errors.ts';
 import type { TaskSpec } from '../../core/tasks/task-file.ts';
 import type { Sandbox, Workspace } from '../system/sandbox/folders.ts';
-import { prepareTree } from './dependencies/build-cache.ts';
+import { prepareTree } from './build.ts';
 import { attachDependencies } from './dependencies/index.ts';
 import { exactTree } from './folder-tree.ts';
 import { hashTree, writeTree, type Tree } from './tree.ts';
@@ -20,11 +20,17 @@ export async function createWorkspace(
   mkdirSync(home);
   await writeTree(start, dir);
   const hash = await hashTree(exactTree(dir));
-  await commitWorkspace(dir, spec?.dependencies ?? []);
+  await commitWorkspace(dir, addedToTree(spec));
+  // A start that does not build may be the very thing to mend.
   const access = spec
-    ? await prepareTree(spec, start, sandbox, { dir, home })
+    ? (await prepareTree(spec, start, sandbox, { dir, home })).access
     : attachDependencies([], sandbox, dir, home);
-  return { dir, home, hash, ...access, readOnly: [], localPorts: spec?.allow_local_ports ?? false };
+  return { dir, home, hash, ...access, readOnly: [] };
+}
+
+/** What a workspace gets beside the start's own files, and is no part of the work. */
+export function addedToTree(spec: TaskSpec | null): string[] {
+  return [...(spec?.dependencies ?? []), ...(spec?.empty_folders ?? [])];
 }
 
 /** The client's sandbox mounts a placeholder on each of these, and `git add` would stumble over them. */

@@ -55,7 +55,7 @@ test('init, tasks mine and run make a study of a repository, and leave it as it 
 
   const mined = await calibrate('tasks', 'mine', '--json');
   expect(JSON.parse(mined.stdout)).toMatchObject({
-    made: [feature, fix],
+    made: [fix, feature],
     from_sessions: [],
     dropped: { 'no test fails with the break': 1 },
   });
@@ -160,7 +160,10 @@ test('a prompt is what the user typed to the real client, unless it holds a secr
       tools: [
         write(
           'test_tax.py',
-          shopTests({ tax: 'tax(11) == 2' }).replace('shop import prices, stock', 'shop.tax import tax'),
+          shopTests({ tax: 'tax(11) == 2', tax_large: 'tax(500) == 100' }).replace(
+            'shop import prices, stock',
+            'shop.tax import tax',
+          ),
         ),
       ],
     },
@@ -220,8 +223,13 @@ test('the model uses node_modules, and can neither change it nor reach the check
   const dir = makeRepository({
     '.gitignore': 'node_modules\n',
     'lib/area.js': "exports.area = (a, b) => require('times')(a, b) * 1;\n",
-    'area.test.js':
-      "require('node:test')('area', () => require('assert').equal(require('./lib/area').area(2, 3), 6));",
+    'area.test.js': [
+      'const test = require("node:test");',
+      ...[2, 4].map(
+        (a) =>
+          `test('area ${a}', () => require('assert').equal(require('./lib/area').area(${a}, 3), ${a * 3}));`,
+      ),
+    ].join('\n'),
   });
   const dependency = 'module.exports = (a, b) => a * b;';
   writeFiles(dir, {
@@ -320,7 +328,7 @@ describe('tasks mutate', () => {
     });
     const { calibrate, read, tasks } = await inRepository(shop);
     const { stdout, stderr } = await calibrate('tasks', 'mutate', '--count', '1');
-    expect(stderr).toMatch(/1 of 9 tests fail.*test_broken.*left out/);
+    expect(stderr).toMatch(/1 of 12 tests fail.*test_broken.*left out/);
     expect(stdout).toMatch(/Left out 1 flaky test:\n +tests\/test_flaky.py/);
     expect(read(`tasks/${tasks()[0]}/task.yaml`)).toMatch(/ignore:\n.*test_flaky.py\n.*test_broken/);
     expect((await calibrate('tasks', 'check', 'tasks/*')).exitCode).toBe(0);

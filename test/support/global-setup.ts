@@ -69,10 +69,10 @@ async function bundleProduct(outfile: string): Promise<string> {
   return outfile;
 }
 
-/** The machine's own pytest, else one that is installed into the cache. */
+/** The machine's own pytest if it has xdist, else one that is installed into the cache. */
 async function findPytest(own: string): Promise<ProvidedContext['pytest']> {
   const probe = `import importlib.util, sys
-assert importlib.util.find_spec("pytest")
+assert importlib.util.find_spec("xdist")
 print(*(p for p in sys.path if p.endswith("-packages")), sep="\\n")`;
   const hasPytest = (python: string) => !execaSync(python, ['-I', '-c', probe], { reject: false }).failed;
   const venv = cachePath('tools', 'pytest-venv');
@@ -82,7 +82,7 @@ print(*(p for p in sys.path if p.endswith("-packages")), sep="\\n")`;
   if (!python) {
     python = join(venv, 'bin', 'python');
     execaSync(own, ['-m', 'venv', '--clear', venv]);
-    execaSync(python, ['-m', 'pip', 'install', '--quiet', 'pytest']);
+    execaSync(python, ['-m', 'pip', 'install', '--quiet', 'pytest-xdist']);
   }
   return { python, libraries: execaSync(python, ['-I', '-c', probe]).stdout };
 }

@@ -37,13 +37,25 @@ const prices = (threshold: string) => `def shipping(total):
 `;
 const DISCOUNT = 'def discounted(total, percent):\n    return total - total * percent // 100\n';
 
-export const SHOP_CLAIMS = {
+/** A task needs a failing test to show and one to hide. */
+const twice = (claims: Record<string, string>) =>
+  Object.fromEntries(
+    Object.entries(claims).flatMap(([name, claim]) => [
+      [name, claim],
+      [`${name}_again`, claim],
+    ]),
+  );
+
+export const SHOP_CLAIMS = twice({
   small: 'prices.shipping(49) == 5',
   left: 'stock.left(5, 2) == 3',
   empty: 'stock.left(1, 2) == 0',
+});
+const WITH_FIX = { ...SHOP_CLAIMS, ...twice({ threshold: 'prices.shipping(50) == 0' }) };
+const WITH_FEATURE = {
+  ...WITH_FIX,
+  ...twice({ discount: '__import__("shop.offers").offers.discounted(200, 10) == 180' }),
 };
-const WITH_FIX = { ...SHOP_CLAIMS, threshold: 'prices.shipping(50) == 0' };
-const WITH_FEATURE = { ...WITH_FIX, discount: '__import__("shop.offers").offers.discounted(200, 10) == 180' };
 
 /** A Python history with a src/ layout. It has two commits worth mining, a fix and a new module, and one that changes no behaviour. */
 export function makeShop(): string {
@@ -71,5 +83,5 @@ export function makeShop(): string {
 /** A fault that may become a task, with none of its tests held back. */
 export function candidateOf(keys: Pick<Candidate, 'name' | 'commit' | 'tests' | 'breaks'>): Candidate {
   const size = { files: 1, lines: 2 };
-  return { origin: 'Made.', subject: 'A fault', size, revert: [], hidden: [], holdBack: () => [], ...keys };
+  return { origin: 'Made.', subject: 'A fault', size, revert: [], hidden: [], ...keys };
 }

@@ -113,7 +113,9 @@ function definitionNeeds(file: ChangedFile, sources: ChangedFile[], used: Used):
   return definitions.flatMap((definition): Need[] => {
     const { name, owner, parameters, signature, isPrivate } = definition;
     const earlier = old.filter((each) => each.name === name && each.owner === owner);
-    if (earlier.some((each) => each.parameters.join() === parameters.join())) return [];
+    const isSame = (each: Definition) =>
+      each.parameters.join() === parameters.join() && each.callingRules === definition.callingRules;
+    if (earlier.some(isSame)) return [];
     const type = definitions.find((each) => each.name === owner && !each.isMember);
     // The tests can reach a private type's methods only through an interface that they know already.
     if (type?.isPrivate && !isUsed(type)) return [];
@@ -220,8 +222,12 @@ function literalNeeds(file: ChangedFile, used: Used): Need[] {
 export function isMostlyTexts(sources: ChangedFile[]): boolean {
   const texts = sources
     .flatMap(newLiterals)
-    .filter(({ isNumber, text }) => !isNumber && text.split(' ').length < 3);
-  return texts.length >= 2 && 4 * texts.length >= sources.reduce((sum, { added }) => sum + added.size, 0);
+    .filter(({ isNumber, text }) => !isNumber && /\p{L}/u.test(text) && text.split(' ').length < 3);
+  const lines = new Set(texts.map(({ first }) => first));
+  return (
+    (lines.size >= 2 || texts.length >= 5) &&
+    4 * texts.length >= sources.reduce((sum, { added }) => sum + added.size, 0)
+  );
 }
 
 /** Whether `part` stands in `text`, and not as a piece of a longer word. */

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { fileOf, testOf } from '../outcomes.ts';
+import { holds } from './fairness.ts';
 import { covers, overlaps, type ChangedFile, type Lines } from './outline.ts';
 import { tellingWords } from './request.ts';
 
@@ -12,15 +13,73 @@ export interface HeldBack {
 }
 
 /**
- * Takes up to half of the `failing` tests that stand on the `added` lines of `files`. With `alikeOnly`, a test is
+ * Takes about half of the `failing` tests that stand on the `added` lines of `files`, but none of `toShow`. With `alikeOnly`, a test is
  * taken only if one with a like name stays, since a commit may have tested several things that no one test implies.
  */
 export function holdBack(
   files: ChangedFile[],
   failing: string[],
-  { directory, alikeOnly }: { directory: string; alikeOnly: boolean },
+  { directory, alikeOnly, toShow = [] }: { directory: string; alikeOnly: boolean; toShow?: string[] },
 ): HeldBack[] {
-  const tests = files.flatMap((file) => {
+  const tests = locateTests(files, failing, directory);
+  const isToShow = ({ ids }: (typeof tests)[number]) => ids.some((id) => toShow.includes(id));
+  const rest = tests.filter((test) => !isToShow(test));
+  const spare = rest.filter((test, index) => test.isRemovable && index % 2 === (toShow.length > 0 ? 0 : 1));
+  const shown = tests.filter((test) => !spare.includes(test));
+  const taken = tests.filter(
+    (test) => !shown.includes(test) && (!alikeOnly || shown.some(({ name }) => isAlike(name, test.name))),
+  );
+  if (taken.length === 0 && toShow.length === 0) return holdBackRows(files, failing, directory);
+  return files.flatMap((file) => {
+    // What makes a Go test removable is known only of one test at a time.
+    const own = taken
+      .filter((test) => test.file === file)
+      .slice(0, file.path.endsWith('.go') ? 1 : undefined);
+    return own.length > 0 ? [takeOut(file, own)] : [];
+  });
+}
+
+/**
+ * Where one test is run for each row of a table, takes every second row that names a failing test. That a row is a
+ * test's case is only a guess, so what is left must be run.
+ */
+function holdBackRows(files: ChangedFile[], failing: string[], directory: string): HeldBack[] {
+  return files.flatMap((file) => {
+    const own = failing.filter((id) => fileOf(id) === posix.relative(directory, file.path));
+    const tables = (file.outline?.tables ?? []).map((table) => {
+      const rows = table.map((row) => ({
+        ...row,
+        texts: (file.outline?.literals ?? [])
+          .filter(({ first }) => covers([row], first))
+          .map(({ text }) => text),
+      }));
+      const rowOf = (id: string) => {
+        const name = id.slice(fileOf(id).length);
+        const scores = rows.map(({ texts }) => texts.filter((text) => holds(name, text)).join('').length);
+        return Math.max(...scores) > 0 ? rows[scores.indexOf(Math.max(...scores))] : undefined;
+      };
+      const owners = own.map(rowOf);
+      return rows
+        .map((row) => ({ ...row, ids: own.filter((_, index) => owners[index] === row) }))
+        .filter((row) => row.ids.length > 0 && overlaps(row, file.added));
+    });
+    const [likeliest = []] = tables.sort((a, b) => b.length - a.length);
+    const taken = likeliest.filter((_, index) => index % 2 === 1);
+    return taken.length > 0 ? [takeOut(file, taken)] : [];
+  });
+}
+
+function takeOut(file: ChangedFile, tests: (Lines & { ids: string[] })[]): HeldBack {
+  const lines = file.text.split('\n');
+  const ranges = tests.map((test) => withGapBefore(test, lines));
+  const added = new Set(lines.map((_, index) => index + 1).filter((line) => covers(ranges, line)));
+  const shownText = lines.filter((_, index) => !added.has(index + 1)).join('\n');
+  return { file: { ...file, added }, shownText, ids: tests.flatMap(({ ids }) => ids) };
+}
+
+/** The tests on the `added` lines of `files` that are among the `failing`, each with its ids. */
+export function locateTests(files: ChangedFile[], failing: string[], directory: string) {
+  return files.flatMap((file) => {
     const all = file.outline?.tests ?? [];
     const own = failing.filter((id) => fileOf(id) === posix.relative(directory, file.path));
     const owners = (id: string) => {
@@ -36,22 +95,6 @@ export function holdBack(
         ids: own.filter((id) => owners(id).length === 1 && owners(id)[0] === test),
       }))
       .filter(({ ids }) => ids.length > 0);
-  });
-  const shown = tests.filter((test, index) => index % 2 === 0 || !test.isRemovable);
-  const taken = tests.filter(
-    (test) => !shown.includes(test) && (!alikeOnly || shown.some(({ name }) => isAlike(name, test.name))),
-  );
-  return files.flatMap((file) => {
-    // What makes a Go test removable is known only of one test at a time.
-    const own = taken
-      .filter((test) => test.file === file)
-      .slice(0, file.path.endsWith('.go') ? 1 : undefined);
-    if (own.length === 0) return [];
-    const lines = file.text.split('\n');
-    const ranges = own.map((test) => withGapBefore(test, lines));
-    const added = new Set(lines.map((_, index) => index + 1).filter((line) => covers(ranges, line)));
-    const shownText = lines.filter((_, index) => !added.has(index + 1)).join('\n');
-    return [{ file: { ...file, added }, shownText, ids: own.flatMap(({ ids }) => ids) }];
   });
 }
 

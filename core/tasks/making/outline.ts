@@ -17,6 +17,8 @@ export interface Definition {
   signature: string;
   /** What a caller has to know of its parameters. */
   parameters: string[];
+  /** What else decides how it may be called: which parameters can be left out, and whether it is awaited. */
+  callingRules: string;
 }
 
 /** What a file's syntax tree says, in terms that are the same for every language. */
@@ -32,6 +34,8 @@ export interface Outline {
   prose: Lines[];
   /** Single tests. One is not removable if the file would no longer load without it. */
   tests: (Lines & { name: string; isRemovable: boolean })[];
+  /** Lists whose entries have lines of their own, as the cases of a test often do. */
+  tables: Lines[][];
   /** Rust's `#[cfg(test)]` modules. */
   testModules: Lines[];
 }

@@ -36,7 +36,7 @@ const TRAILER =
   /^([\w-]+-(by|id|to)|refs?|see|cc|pr-url|claude-session):\s|Generated with \[?Claude|^-{3,}$|^\(cherry picked/i;
 const REFERENCE =
   /[ ,]*\(?\b(clos(e[sd]?|ing)|fix(e[sd])?|resolve[sd]?|refs?):? +((#\d+|https?:\S+)( *, *| and | )?)+\)?\.?| *\(#\d+\)| *\{(issue|pr)\}`\d+`| *:(issue|pr):`\d+`/gi;
-const KIND = /^(\* )?\w+(\([^)]*\))?!?: +/;
+const KIND = /^\w+(\([^)]*\))?!?: +/;
 
 /** A commit's message in paragraphs, less its trailers and its links to issues that a trial cannot open. */
 function paragraphsOf(message: string): string[] {
@@ -46,17 +46,21 @@ function paragraphsOf(message: string): string[] {
     .replace(REFERENCE, '')
     .split(/\n\s*\n/)
     .map((paragraph) => paragraph.trim());
-  // A squashed pull request lists its commits, most of which are about tests, notes and review.
-  const isAside = (paragraph: string) =>
-    /^\* (test|doc|chore|style|refactor|lint|update \S+\.\w+$)/i.test(paragraph);
   const seen = new Set<string>();
   return paragraphs.filter((paragraph) => {
     const key = paragraph
       .replace(KIND, '')
       .replace(/^[*-] +/, '')
       .toLowerCase();
-    return /\p{L}/u.test(paragraph) && !isAside(paragraph) && !seen.has(key) && seen.add(key);
+    return /\p{L}/u.test(paragraph) && !seen.has(key) && seen.add(key);
   });
+}
+
+/** A squashed pull request lists its commits, a paragraph each. They tell how the work went, and not what was wanted. */
+function withoutSquashedCommits(message: string): string {
+  const list = /\n\s*\n(\* .*)(\n\s*\n|\s*$)/.exec(message);
+  const isSquash = /^.*\([#!]\d+\)\s*\n/.test(message) || (message.match(/\n\s*\n\* /g)?.length ?? 0) > 1;
+  return list && isSquash ? message.slice(0, list.index) : message;
 }
 
 /** These say that something was wrong or is now better, and not what it should do. */
@@ -69,7 +73,7 @@ const AMPLE_WORDS = 14;
 
 /** Whether somebody who reads only this could know what the code should do. */
 export function describesChange(message: string): boolean {
-  const text = paragraphsOf(message).join('\n');
+  const text = paragraphsOf(withoutSquashedCommits(message)).join('\n');
   const words = tellingWords(text.replace(KIND, '')).size;
   if (words >= AMPLE_WORDS) return true;
   return words >= 3 && (!VAGUE.test(text.replace(KIND, '')) || BEHAVIOUR.test(text));
@@ -109,15 +113,26 @@ export function faultOfTyped(text: string, quotesFix: (text: string) => boolean)
 
 const HEADING = /^(#|[-=~]{3,}|\[?(unreleased|version|released|v?\d+\.\d))/i;
 
+/** The words of the lines that a commit adds to a changelog, a changeset or a news fragment. */
+export function entryOf(lines: string[]): string[] {
+  // A changeset begins with the packages that it bumps.
+  const body =
+    lines[0] === '---' && lines.includes('---', 1) ? lines.slice(lines.indexOf('---', 1) + 1) : lines;
+  return [...body.filter((line) => !HEADING.test(line)), ''];
+}
+
 /** A commit's message and its entry in the changelog, less what quotes the fix, if the rest describes the change. */
 export function requestOfMessage(
   message: string,
-  changelog: string[],
+  entry: string[],
   quotesFix: (text: string) => boolean,
 ): Request | undefined {
-  const entry = changelog.filter((line) => !HEADING.test(line)).join('\n');
-  const paragraphs = paragraphsOf(`${message}\n\n${entry}`);
+  const paragraphs = paragraphsOf(`${withoutSquashedCommits(message)}\n\n${entry.join('\n')}`);
   const text = paragraphs.filter((each) => !quotesFix(each) && !seemsToHoldSecret(each)).join('\n\n');
-  const isUsable = text.length <= MAX_CHARACTERS && describesChange(text) && !quotesFix(text);
+  // A vague subject takes nothing from an entry that was written for users.
+  const note = paragraphsOf(entry.join('\n'))
+    .filter((each) => text.includes(each))
+    .join('\n');
+  const isUsable = text.length <= MAX_CHARACTERS && [text, note].some(describesChange) && !quotesFix(text);
   return isUsable ? { kind: 'commit-message', text } : undefined;
 }

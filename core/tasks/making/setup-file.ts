@@ -20,7 +20,7 @@ export function parseSetupFile(text: string, file: string): SetupFile {
 }
 
 export function renderSetupFile(
-  { runner, command, options, env, dependencies, allow_local_ports }: SetupFile,
+  { runner, command, options, env, dependencies, build, empty_folders, allow_local_ports }: SetupFile,
   tests: string[],
 ): string {
   const line = (key: string, value: unknown) => stringify({ [key]: value }, { lineWidth: 0 });
@@ -37,6 +37,14 @@ export function renderSetupFile(
       : []),
     ...(options ? ['# The flags of your test script.\n', line('options', options)] : []),
     ...(env ? ['# The variables that it sets.\n', line('env', env)] : []),
+    '\n# What builds the project before its tests. Your own build output is never shared, since it holds every fix.\n',
+    build ? line('build', build) : '# build: npm run build\n',
+    ...(empty_folders?.length
+      ? [
+          "\n# Folders that git ignores and the tests expect, from the repository's top. They start empty.\n",
+          line('empty_folders', empty_folders),
+        ]
+      : []),
     '\n# The test files, from this project folder. A pattern that starts with ! leaves files out.\n',
     line('tests', tests),
     "\n# What the tests need that git does not hold, by its path from the repository's top or from ~.\n",

@@ -1,9 +1,10 @@
-import { existsSync, lstatSync, mkdirSync, mkdtempSync, realpathSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, mkdtempSync, readdirSync, realpathSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { homedir, tmpdir, userInfo } from 'node:os';
-import { basename, dirname, join } from 'node:path';
+import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import { execa } from 'execa';
 import { ExplainedError } from '../../../core/errors.ts';
+import { listFolder } from '../files.ts';
 import {
   cachePath,
   claudeConfigDir,
@@ -21,7 +22,7 @@ export interface Sandbox {
   /** The parent of every workspace. It is hidden, so that no trial sees another. */
   scratchDir: string;
   hidden: string[];
-  /** What the sandbox's own programs need, though it may lie in a hidden folder. */
+  /** What the sandbox's own programs and those on PATH need, though it may lie in a hidden folder. */
   readable: string[];
   /** The user's PATH, with the sandbox's programs on it. */
   path: string;
@@ -44,15 +45,51 @@ export async function openSandbox(projectDir: string): Promise<Sandbox> {
   ];
   // In a checkout, the history and the tests hold the built-in tasks' answers too.
   if (existsSync(join(PACKAGE_DIR, '.git'))) secrets.push(PACKAGE_DIR);
-  const hidden = [
-    ...new Set(
-      [...secrets, scratchDir]
-        .filter((path) => existsSync(path))
-        .map((path) => literalAncestor(realpathSync(path))),
-    ),
+  const realOf = (paths: string[]) => [
+    ...new Set(paths.filter((path) => existsSync(path)).map((path) => literalAncestor(realpathSync(path)))),
   ];
-  const outermost = hidden.filter((path) => !hidden.some((other) => other !== path && isWithin(other, path)));
-  return { projectDir: project, scratchDir, hidden: outermost, ...(await ensureSandboxTools()) };
+  const [closed, tools] = [realOf([...secrets, scratchDir]), await ensureSandboxTools()];
+  const hidden = [...new Set([...closed, ...realOf(placesForWork(tools.path))])];
+  const isIn = (folders: string[], path: string) => folders.some((folder) => isWithin(folder, path));
+  const installed = realOf(installedOnPath(process.env['PATH'] ?? '')).filter(
+    (path) => isIn(hidden, path) && !isIn(closed, path) && !hidden.some((folder) => isWithin(path, folder)),
+  );
+  return {
+    projectDir: project,
+    scratchDir,
+    hidden: hidden.filter((path) => !hidden.some((other) => other !== path && isWithin(other, path))),
+    readable: [...new Set([...tools.readable, ...installed])],
+    path: tools.path,
+  };
+}
+
+const SYSTEM_FOLDER =
+  /^(\..*|s?bin|lib.*|usr|etc|var|run|dev|proc|sys|boot|opt|nix|gnu|snap|lost\+found|System|Library|Applications|private|cores)$/;
+
+const isCheckout = (folder: string) => existsSync(join(folder, '.git'));
+
+/** Another clone of the project holds every answer, and may lie in any folder that is not the system's own. */
+function placesForWork(path: string): string[] {
+  const top = readdirSync('/', { withFileTypes: true })
+    .filter((entry) => entry.isDirectory() && !SYSTEM_FOLDER.test(entry.name))
+    .map(({ name }) => `/${name}`);
+  // Homebrew is a checkout too.
+  const inOpt = listFolder('/opt')
+    .map((name) => join('/opt', name))
+    .filter((folder) => isCheckout(folder) && !path.split(delimiter).some((bin) => isWithin(folder, bin)));
+  return [...top, ...inOpt, '/tmp', '/var/tmp', '/var/www', '/run/media', '/usr/src', '/usr/local/src'];
+}
+
+/** The folders of PATH, and those beside them that their programs load from. */
+function installedOnPath(path: string): string[] {
+  const beside = (bin: string) =>
+    basename(bin) === 'bin' && !isCheckout(dirname(bin))
+      ? ['lib', 'libexec', 'share', 'Cellar', 'opt'].map((name) => join(bin, '..', name))
+      : [];
+  return path
+    .split(delimiter)
+    .filter((bin) => isAbsolute(bin) && !isCheckout(bin) && !PATTERN.test(bin))
+    .flatMap((bin) => [bin, ...beside(bin)]);
 }
 
 /** A new empty folder whose name says nothing about the arm or the task. */

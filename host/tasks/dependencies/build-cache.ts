@@ -16,7 +16,7 @@ const BUILD_SECONDS = 1800;
 const building = new Map<string, Promise<void>>();
 
 /** Gives a tree that is on disk in `dir` its dependencies and, for a compiled language, a warm build cache. */
-export async function prepareTree(
+export async function attachWithCache(
   setup: Setup,
   tree: Tree,
   sandbox: Sandbox,

@@ -9,10 +9,12 @@ import { taskFoldersIn } from '../definition.ts';
 import { linkUnlessPresent } from '../tree.ts';
 import { holdsSecrets, installation, stampOf, type Dependency, type Search } from './dependency.ts';
 
-/** What the task itself asks for: its "dependencies", and the programs that its "command" names. */
+/** What the task itself asks for: its "dependencies", and the programs that its "command" and "build" name. */
 export function declaredDependencies(search: Search): Dependency[] {
   const { setup, sandbox } = search;
-  const programs = (setup.command?.match(/(?<=^|[\s;&|(])\w[\w.+-]*(?=$|[\s;&|)])/g) ?? [])
+  const programs = (
+    `${setup.command ?? ''} ${setup.build ?? ''}`.match(/(?<=^|[\s;&|(])\w[\w.+-]*(?=$|[\s;&|)])/g) ?? []
+  )
     .flatMap((word) => which.sync(word, { path: sandbox.path, nothrow: true }) ?? [])
     .filter((program) => isAbsolute(program));
   return [

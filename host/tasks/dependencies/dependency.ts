@@ -1,7 +1,8 @@
-import { existsSync, lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, relative, resolve } from 'node:path';
-import type { TaskSpec } from '../../../core/tasks/task-file.ts';
+import { sha256 } from '../../../core/hash.ts';
+import type { RunnerKeys, TaskSpec } from '../../../core/tasks/task-file.ts';
 import { listFolder } from '../../system/files.ts';
 import {
   cachePath,
@@ -14,10 +15,7 @@ import {
 import type { Sandbox } from '../../system/sandbox/folders.ts';
 
 /** The part of a task that says how its tests are run. */
-export type Setup = Pick<
-  TaskSpec,
-  'runner' | 'command' | 'options' | 'env' | 'commit' | 'directory' | 'dependencies' | 'allow_local_ports'
->;
+export type Setup = Pick<TaskSpec, keyof typeof RunnerKeys | 'commit' | 'directory'>;
 
 /** What is known when looking for the things that tests need. */
 export interface Search {
@@ -62,10 +60,35 @@ export function stampOf(path: string, depth: number): unknown {
   return depth === 0 ? names : names.map((name) => [name, stampOf(join(path, name), depth - 1)]);
 }
 
+const stamps = new WeakMap<Sandbox, Map<string, string>>();
+
+/** The same for all that a folder of packages holds, nested and patched ones too. Taken once for each sandbox. */
+export function deepStampOf(folder: string, sandbox: Sandbox): string {
+  const known = stamps.get(sandbox) ?? new Map<string, string>();
+  stamps.set(sandbox, known);
+  const stampIn = (dir: string): string => {
+    // Tools keep their caches and their own records under names with a dot. pnpm and Bun keep the packages there.
+    const entries = readdirSync(dir, { withFileTypes: true }).filter(
+      ({ name }) => !/^(\.(?!(pnpm|bun|store)$)|__pycache__$)/.test(name),
+    );
+    const lines = entries.map((entry) => {
+      const path = join(dir, entry.name);
+      if (entry.isDirectory()) return `${entry.name} ${stampIn(path)}`;
+      if (entry.isSymbolicLink()) return `${entry.name} ${readlinkSync(path)}`;
+      const { size, mtimeMs } = lstatSync(path);
+      return `${entry.name} ${size} ${mtimeMs}`;
+    });
+    return sha256(lines.sort().join('\n'));
+  };
+  const stamp = known.get(folder) ?? (listFolder(folder).length > 0 ? stampIn(folder) : '');
+  known.set(folder, stamp);
+  return stamp;
+}
+
 /** Whether showing this folder in the sandbox would show the home, the project or another secret whole. */
 export function holdsSecrets(folder: string, sandbox: Sandbox): boolean {
   const secrets = [homedir(), FIXTURES_DIR, claudeConfigDir(), configPath(), dataPath(), cachePath()];
-  return [...secrets, sandbox.projectDir, ...sandbox.hidden].some((secret) =>
+  return [...secrets, sandbox.projectDir, sandbox.scratchDir, ...sandbox.hidden].some((secret) =>
     isWithin(real(folder), real(secret)),
   );
 }

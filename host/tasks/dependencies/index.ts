@@ -1,5 +1,7 @@
-import { basename, delimiter, dirname } from 'node:path';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { basename, delimiter, dirname, join, resolve } from 'node:path';
 import { hashValue } from '../../../core/hash.ts';
+import { listFolder } from '../../system/files.ts';
 import { openRepository, type Repository } from '../../system/git.ts';
 import { isWithin } from '../../system/paths.ts';
 import { refusePatterns, type Sandbox } from '../../system/sandbox/folders.ts';
@@ -38,13 +40,14 @@ export async function findDependencies(
     paths,
   };
   const dependencies: Dependency[] = [{ hidden: places, probe: GIT_PROBE }];
-  for (const language of runner.languages(setup.command))
+  const ofBuild = /\b(node|npm|npx|pnpm|yarn|tsc)\b/.test(setup.build ?? '') ? (['node'] as const) : [];
+  for (const language of new Set([...runner.languages(setup.command), ...ofBuild]))
     dependencies.push(...(await LANGUAGES[language](search)));
   return [...dependencies, ...declaredDependencies(search)];
 }
 
 /** Raise it when a change to grading or to a runner could change a grade. */
-const GRADER_VERSION = 2;
+const GRADER_VERSION = 3;
 
 /** A hash of all that a grade depends on besides the task and the edits. */
 export async function dependenciesKey(
@@ -76,7 +79,16 @@ export function attachDependencies(dependencies: Dependency[], sandbox: Sandbox,
   return { env, readable, hidden };
 }
 
-/** The project may be one package of a larger checkout, or a linked worktree of another. */
+/** The project may be one package of a larger checkout, a linked worktree of another, or have such worktrees. */
 function placesOfSource({ root, gitDir }: Repository): string[] {
-  return [root, basename(gitDir) === '.git' ? dirname(gitDir) : gitDir];
+  const worktrees = listFolder(join(gitDir, 'worktrees'))
+    .map((name) => join(gitDir, 'worktrees', name, 'gitdir'))
+    .filter((record) => existsSync(record))
+    .map((record) => resolve(dirname(record), readFileSync(record, 'utf8').trim(), '..'))
+    .filter((path) => existsSync(path));
+  return [
+    root,
+    basename(gitDir) === '.git' ? dirname(gitDir) : gitDir,
+    ...worktrees.map((path) => realpathSync(path)),
+  ];
 }

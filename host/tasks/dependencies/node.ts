@@ -5,7 +5,14 @@ import { ancestry, belongsToTests } from '../../../core/tasks/paths.ts';
 import { listFolder, readCached } from '../../system/files.ts';
 import { isWithin } from '../../system/paths.ts';
 import { linkUnlessPresent } from '../tree.ts';
-import { holdsSecrets, installation, placeInTree, type Dependency, type Search } from './dependency.ts';
+import {
+  deepStampOf,
+  holdsSecrets,
+  installation,
+  placeInTree,
+  type Dependency,
+  type Search,
+} from './dependency.ts';
 
 /** Tools keep compiled copies of the project's own source here. */
 const CACHES = ['.cache', '.vite', '.vite-temp', '.vitest', '.tmp', '.experimental-vitest-cache'];
@@ -14,8 +21,6 @@ const Named = z.object({ name: z.string() });
 const nameOf = (folder: string) => readCached(join(folder, 'package.json'), Named)?.name;
 /** A package in such a folder only borrows its name. */
 const SAMPLE = /(^|\/)((__)?fixtures(__)?|examples?|node_modules)\//;
-
-const Versioned = z.object({ version: z.string() });
 
 export function nodeDependencies(search: Search): Dependency[] {
   // The Node.js that runs us is the one that the user's version manager chose, and is no shim.
@@ -58,18 +63,15 @@ function sharedModules(checkout: string, folder: string, names: Set<string>, sea
     .filter((path) => !isWithin(modules, path) && !isWithin(checkout, path) && !holdsSecrets(path, sandbox));
   return {
     readable: [modules, ...linkedElsewhere],
-    version: () =>
-      links
-        .filter(({ name, ownPackage }) => !ownPackage && !name.startsWith('.'))
-        .map(({ name, target }) => [
-          name,
-          readCached(join(target, 'package.json'), Versioned)?.version ?? null,
-        ]),
-    hidden: [
-      ...CACHES.map((name) => join(modules, name)).filter((path) => existsSync(path)),
-      ...copies.map(({ target }) => target),
-      ...(names.size > 0 ? copiesIn(modules, names) : []),
-    ],
+    version: () => [modules, ...linkedElsewhere].map((path) => deepStampOf(path, sandbox)),
+    // Looking for copies reads many folders, which is needless when only the version is asked.
+    get hidden() {
+      return [
+        ...CACHES.map((name) => join(modules, name)).filter((path) => existsSync(path)),
+        ...copies.map(({ target }) => target),
+        ...(names.size > 0 ? copiesIn(modules, names) : []),
+      ];
+    },
     attach(dir) {
       const own = join(dir, folder, 'node_modules');
       for (const scope of new Set(links.map(({ name }) => dirname(name))))

@@ -8,7 +8,7 @@ import { ancestry, belongsToTests } from '../../../core/tasks/paths.ts';
 import { listFolder } from '../../system/files.ts';
 import { FIXTURES_DIR } from '../../system/paths.ts';
 import type { Sandbox } from '../../system/sandbox/folders.ts';
-import { installation, placeInTree, stampOf, type Dependency, type Search } from './dependency.ts';
+import { deepStampOf, installation, placeInTree, type Dependency, type Search } from './dependency.ts';
 
 const ENVIRONMENT_FOLDERS = ['.venv', 'venv', 'env', '.env'];
 
@@ -21,8 +21,13 @@ export async function pythonDependencies(search: Search): Promise<Dependency[]> 
     pythonVersion: version,
     version: () => version,
     attach: () => ({
-      // A cached module is reused when an edit keeps the file's size and falls within the same second.
-      env: { BENCHMARK_PYTHON: executable, PYTHONDONTWRITEBYTECODE: '1' },
+      env: {
+        BENCHMARK_PYTHON: executable,
+        // A cached module is reused when an edit keeps the file's size and falls within the same second.
+        PYTHONDONTWRITEBYTECODE: '1',
+        // Otherwise the order of a set, and with it a grade, changes from run to run.
+        PYTHONHASHSEED: '0',
+      },
       path: [dirname(executable)],
     }),
   };
@@ -60,8 +65,8 @@ function packages(python: Python, search: Search): Dependency {
   return {
     readable: python.user ? [python.user.site] : [],
     hidden: installedCopies,
-    // The name of each package's .dist-info folder holds its version.
-    version: () => libraries.filter((path) => path.endsWith('-packages')).map((path) => stampOf(path, 0)),
+    version: () =>
+      libraries.filter((path) => path.endsWith('-packages')).map((path) => deepStampOf(path, search.sandbox)),
     attach: (dir) => ({
       env: {
         PYTHONPATH: roots.map((root) => join(dir, root)).join(delimiter),

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { Document } from 'yaml';
 import type { HeldBack } from '../../../core/tasks/making/held-back.ts';
+import type { ChangedFile } from '../../../core/tasks/making/outline.ts';
 import type { Request } from '../../../core/tasks/making/request.ts';
 import { runnerKeysOf, type TaskSpecInput } from '../../../core/tasks/task-file.ts';
 import { unifiedDiff } from '../../../core/tasks/unified-diff.ts';
@@ -29,8 +30,10 @@ export interface Candidate {
   request?: Request & { given: string[] };
   /** Why what the user typed for it is not its prompt. */
   whyNotTyped?: string;
-  /** Chooses the failing tests to leave out of such a list. */
-  holdBack(failing: string[]): HeldBack[] | Promise<HeldBack[]>;
+  /** Chooses the failing tests to leave out of such a list. Absent for a language whose tests cannot be told apart. */
+  holdBack?: ((failing: string[]) => HeldBack[] | Promise<HeldBack[]>) | undefined;
+  /** What a commit changed, by which its tests are matched with its request. */
+  changes?: { sources: ChangedFile[]; tests: ChangedFile[] };
 }
 
 /** Why a candidate became no task, worded to follow a count. */

@@ -1,3 +1,4 @@
+import { answerFinder } from '../../../core/tasks/answers.ts';
 import {
   asksForPackage,
   DEPENDENCY_BUMP,
@@ -15,8 +16,16 @@ import {
 } from '../../../core/tasks/making/fairness.ts';
 import { holdBack, type HeldBack } from '../../../core/tasks/making/held-back.ts';
 import { changedLines, partOf, type ChangedFile } from '../../../core/tasks/making/outline.ts';
-import { faultOfTyped, requestOfMessage } from '../../../core/tasks/making/request.ts';
-import { isCode, isSource, layoutOf, suiteMatcher, testSupportMatcher } from '../../../core/tasks/paths.ts';
+import { entryOf, faultOfTyped, requestOfMessage } from '../../../core/tasks/making/request.ts';
+import { isManifest } from '../../../core/tasks/manifests.ts';
+import {
+  isBuilt,
+  isCode,
+  isSource,
+  layoutOf,
+  suiteMatcher,
+  testSupportMatcher,
+} from '../../../core/tasks/paths.ts';
 import { withRustTestsOf } from '../../../core/tasks/rust-tests.ts';
 import { projectTree } from '../commit-tree.ts';
 import { readTexts, type Tree } from '../tree.ts';
@@ -25,11 +34,11 @@ import type { Commit } from './history.ts';
 import { regularFiles, type Project } from './project.ts';
 import { outlineOf } from './syntax.ts';
 
+/** A changelog, a changeset or a news fragment. */
+const CHANGELOG =
+  /(^|\/)\.?(change(s|log|sets?)?|news(fragments)?|history|release[-_]?notes|upcoming[-_]changes|unreleased)([.\-_][^/]*)?(\/|$)/i;
 /** Notes that a commit changes describe its fix, so they are taken back with it. */
 const NOTES = /\.(md|mdx|rst|adoc)$|(^|\/)(docs?\/|(CHANGE|NEWS|HISTORY|RELEASE)[^/]*(\/|$))/i;
-const CHANGELOG = /(^|\/)\.?(CHANGE|NEWS|HISTORY|RELEASE[-_]?NOTES)[^/]*(\/|$)/i;
-/** What is built from the source holds the fix as well. */
-const BUILT = /\.(min\.\w+|map|d\.[cm]?ts|pyi|flow)$|(^|\/)(dist|build)\//;
 /** More lines than this are a release's notes, and not one commit's. */
 const MAX_CHANGELOG_LINES = 15;
 /** No request says what is in these, to the letter. */
@@ -37,6 +46,9 @@ const RECORDED_OUTPUT =
   /\.(snap|golden|ambr|stderr|stdout)$|(^|\/)(__snapshots__|snapshots|goldens?|expected)\//;
 /** A longer list of names and texts would be most of the fix. */
 const MAX_GIVEN = 12;
+
+export const isChangelog = (path: string) =>
+  CHANGELOG.test(path) && !path.endsWith('.json') && !isSource(path);
 
 export const taskNameOf = ({ id }: Commit) => `commit-${id.slice(0, 10)}`;
 
@@ -83,6 +95,15 @@ export async function candidateOfCommit(
   const needs = await withoutKnown(needsOf(sources, testFiles), before);
   if (needs.some(({ isPrivate }) => isPrivate)) return { dropped: 'the tests reach for new private names' };
 
+  const isUndone = (path: string) => NOTES.test(path) || isChangelog(path) || isSource(path) || isBuilt(path);
+  const holdsAnswer = answerFinder(wholeSources, false);
+  const data = await readTexts(
+    after,
+    others.filter((path) => !isUndone(path) && !isManifest(path)),
+  );
+  const quoting = [...data.keys()].filter((path) => holdsAnswer(path, data.get(path) ?? ''));
+  const isReadable = [...sources, ...testFiles].every(({ outline }) => outline);
+
   const candidate: Candidate = {
     name: taskNameOf(commit),
     origin: 'Made by `calibrate tasks mine`: the commit below, with its change undone.',
@@ -91,20 +112,20 @@ export async function candidateOfCommit(
     commit: commit.id,
     parent: commit.parent,
     tests,
-    // Data and configuration stay as the commit left them, since no check could tell what the tests need of them.
-    revert: [
-      ...layout.sources,
-      ...others.filter((path) => NOTES.test(path) || isSource(path) || BUILT.test(path)),
-    ],
+    // Other data and configuration stay as the commit left them, since no check could tell what the tests need of them.
+    revert: [...layout.sources, ...others.filter((path) => isUndone(path) || quoting.includes(path))],
     hidden: [],
     breaks: [],
-    holdBack: (failing) => holdBackFairly(sources, testFiles, failing, directory),
+    holdBack: testFiles.every(({ outline }) => outline)
+      ? (failing) => holdBackFairly(sources, testFiles, failing, directory)
+      : undefined,
+    changes: { sources, tests: testFiles },
   };
   const canBeFair =
     needs.length <= MAX_GIVEN &&
     !needs.some(({ isBody }) => isBody) &&
     !isMostlyTexts(sources) &&
-    [...sources, ...testFiles].every(({ outline }) => outline) &&
+    isReadable &&
     !testPaths.some((path) => RECORDED_OUTPUT.test(path));
   if (onlyFailingTests) return candidate;
 
@@ -112,9 +133,7 @@ export async function candidateOfCommit(
   const text = typed?.join('\n\n');
   const fault =
     text && (canBeFair ? faultOfTyped(text, quotesFix) : 'could not say all that the tests expect');
-  const entry = (await read(others.filter((path) => CHANGELOG.test(path) && !isCode(path)))).flatMap(
-    addedText,
-  );
+  const entry = (await read(others.filter(isChangelog))).flatMap((file) => entryOf(addedText(file)));
   const request =
     text && !fault
       ? { kind: 'session' as const, text }

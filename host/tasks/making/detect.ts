@@ -1,17 +1,21 @@
-import { join, posix } from 'node:path';
+import { existsSync, lstatSync } from 'node:fs';
+import { basename, join, posix } from 'node:path';
 import { parse } from 'yaml';
 import * as z from 'zod';
 import { SetupFile } from '../../../core/tasks/making/setup-file.ts';
-import { ancestry, layoutOf } from '../../../core/tasks/paths.ts';
+import { ancestry, isCode, layoutOf } from '../../../core/tasks/paths.ts';
 import type { RunnerName } from '../../../core/tasks/runner-names.ts';
-import { readTestScript, type TestScript } from '../../../core/tasks/test-script.ts';
-import type { Repository } from '../../system/git.ts';
+import { readBuild, readTestScript, type TestScript } from '../../../core/tasks/test-script.ts';
+import { listFolder } from '../../system/files.ts';
+import { git, type Repository } from '../../system/git.ts';
+import { resultsDir } from '../../system/results.ts';
 import { RUNNERS } from '../runners/index.ts';
 import { foldersOf, readTexts, type Tree } from '../tree.ts';
 
 const MANIFESTS = ['package.json', 'Cargo.toml', 'pyproject.toml', 'setup.cfg', 'tox.ini', 'pytest.ini'];
 const MOCHA_FILES = ['.mocharc.json', '.mocharc.yml', '.mocharc.yaml', '.mocharc.js', '.mocharc.cjs'];
 const SAMPLED_TESTS = 20;
+const BUILD_IMPORT = /(?<=(?:from |require\(|import\()['"](?:\.\.?\/)+)(dist|build|lib|out)(?=[/'"])/g;
 
 interface Framework {
   runner: RunnerName;
@@ -75,10 +79,14 @@ export async function detectSetup({ directory }: Repository, tree: Tree): Promis
             : undefined;
     const { tests } = layoutOf(paths, directory, patterns ?? RUNNERS[runner].usualTests);
     if (tests.length === 0) continue;
-    if (!scripted && !sign.test(manifests + (await joinedText(tree, tests.slice(0, SAMPLED_TESTS)))))
-      continue;
+    const sample = await joinedText(tree, tests.slice(0, SAMPLED_TESTS));
+    if (!scripted && !sign.test(manifests + sample)) continue;
+    const importsBuild = sample.match(BUILD_IMPORT)?.some((folder) => !isFolder(folder));
+    const build =
+      readBuild(manifest.scripts) ?? (importsBuild && manifest.scripts['build'] && 'npm run build');
     const setup = SetupFile.parse({
       runner,
+      ...(language === 'JavaScript' && build && { build }),
       ...(patterns && { tests: patterns }),
       ...(scripted?.options.length && { options: scripted.options }),
       ...(scripted && Object.keys(scripted.env).length > 0 && { env: scripted.env }),
@@ -86,6 +94,48 @@ export async function detectSetup({ directory }: Repository, tree: Tree): Promis
     best.set(language, { setup, count: tests.length });
   }
   return [...best.values()].sort((a, b) => b.count - a.count)[0]?.setup;
+}
+
+/** Tools make these for themselves. */
+const TOOL_FOLDER =
+  /^(\.(?!tmp$|data$).*|node_modules|__pycache__|dist|build|out|lib|target|coverage|htmlcov|.*\.egg-info)$/;
+const MAX_FOLDER_DEPTH = 3;
+
+/** The folders of the checkout that git ignores and the code names. Only their names are taken. */
+export async function detectEmptyFolders({ root, directory }: Repository, tree: Tree): Promise<string[]> {
+  const listing = [
+    'ls-files',
+    '-z',
+    '--others',
+    '--ignored',
+    '--exclude-standard',
+    '--directory',
+    '--',
+    directory,
+  ];
+  const isData = (folder: string) =>
+    !TOOL_FOLDER.test(basename(folder)) &&
+    lstatSync(join(root, folder)).isDirectory() &&
+    !['pyvenv.cfg', '.git'].some((mark) => existsSync(join(root, folder, mark))) &&
+    join(root, folder) !== resultsDir(join(root, directory));
+  const ignored = (await git(root, listing))
+    .split('\0')
+    .filter((path) => path.endsWith('/'))
+    .map((path) => path.slice(0, -1))
+    // git also lists a folder that only holds ignored ones.
+    .filter((path) => isData(path) && path !== join(directory, 'tasks'));
+  if (ignored.length === 0) return [];
+
+  const named = new Set<string>();
+  for await (const [, content] of tree.read([...tree.files.keys()].filter(isCode)))
+    for (const [name] of content.toString().matchAll(/(?<=['"`/])[\w.-]+(?=['"`/])/g)) named.add(name);
+  const namedIn = (folder: string, depth: number): string[] => {
+    if (!named.has(basename(folder)) || !isData(folder)) return [];
+    const inner = depth < MAX_FOLDER_DEPTH ? listFolder(join(root, folder)) : [];
+    const deeper = inner.flatMap((name) => namedIn(join(folder, name), depth + 1));
+    return deeper.length > 0 ? deeper : [folder];
+  };
+  return [...new Set(ignored.flatMap((folder) => namedIn(folder, 1)))].sort();
 }
 
 function mochaPatterns(

@@ -10,7 +10,7 @@ import {
 } from '../../../core/tasks/making/choice.ts';
 import { describesChange } from '../../../core/tasks/making/request.ts';
 import { layoutOf, suiteMatcher, testSupportMatcher } from '../../../core/tasks/paths.ts';
-import { candidateOfCommit, taskNameOf } from './commit-candidate.ts';
+import { candidateOfCommit, isChangelog, taskNameOf } from './commit-candidate.ts';
 import { countLines, readAddedLines, readHistory, type Commit } from './history.ts';
 import { lookAhead, type Source } from './make.ts';
 import type { Project } from './project.ts';
@@ -56,7 +56,8 @@ export function minedCommits({ onlyFailingTests, findRequests }: MiningOptions):
           : new Map<string, string[]>();
 
       const choices = promising.map(({ commit, sources, tests, lines }): Traits & { commit: Commit } => {
-        const hasMessage = onlyFailingTests || describesChange(commit.message);
+        const hasMessage =
+          onlyFailingTests || describesChange(commit.message) || commit.paths.some(isChangelog);
         const prompt = typed.has(commit.id) ? 'session' : hasMessage ? 'message' : 'tests';
         return {
           commit,

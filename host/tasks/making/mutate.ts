@@ -13,7 +13,7 @@ import { readChanges } from './commit-candidate.ts';
 import { applyFault, canMutate, findFaults, type Fault } from './faults.ts';
 import { lookAhead, type Source } from './make.ts';
 import type { Project } from './project.ts';
-import type { Prover, Screened } from './prover.ts';
+import { failingAtStart, type Prover, type Screened } from './prover.ts';
 
 const MAX_SOURCE_CHARACTERS = 300_000;
 /** A file whose faults go unnoticed this often in a row is taken to have no tests. */
@@ -25,6 +25,8 @@ interface Mutant {
   place: string;
   tests: string[];
   breaks: { file: string; from: string; to: string }[];
+  /** Of one that is combined with others: a test that it fails, which stays in view to show that it is there. */
+  symptom?: string | undefined;
 }
 
 /** Seeded faults, taken from each source file in turn. `combine` of those that the tests catch make one task. */
@@ -50,7 +52,7 @@ export function mutants(seed: string, combine: number): Source {
       for await (const { mutant, result } of singles) {
         misses.set(mutant.file, 'dropped' in result ? (misses.get(mutant.file) ?? 0) + 1 : 0);
         if ('dropped' in result || combine === 1) yield result;
-        else if (group.push(mutant) === combine) {
+        else if (group.push({ ...mutant, symptom: symptomOf(result) }) === combine) {
           yield await screen(group, prover, seed);
           group = [];
         }
@@ -84,7 +86,8 @@ async function screen(group: Mutant[], prover: Prover, seed: string): Promise<Sc
     breaks,
     async holdBack(failing) {
       const whole = await readChanges(EMPTY_TREE, tree, tests);
-      return holdBack(whole, failing, { directory: repository.directory, alikeOnly: false });
+      const toShow = [...new Set(group.flatMap(({ symptom }) => symptom ?? []))];
+      return holdBack(whole, failing, { directory: repository.directory, alikeOnly: false, toShow });
     },
   };
   const result = await prover.screen(candidate);
@@ -92,6 +95,12 @@ async function screen(group: Mutant[], prover: Prover, seed: string): Promise<Sc
   const { control, broken } = result;
   const isFailedTest = (id: string) => control.outcomes.get(id) === 'passed';
   return idsWith(broken, 'failed').some(isFailedTest) ? result : { dropped: 'the code no longer loads' };
+}
+
+function symptomOf(result: Screened): string | undefined {
+  return 'candidate' in result
+    ? failingAtStart(result.broken, idsWith(result.control, 'passed'))[0]
+    : undefined;
 }
 
 function linesChanged(from: string, to: string): number {

@@ -11,7 +11,7 @@ import { openRepository, resolveCommit, type Repository } from '../../system/git
 import { projectTree } from '../commit-tree.ts';
 import { RUNNERS } from '../runners/index.ts';
 import { refuseTwinNames, type Tree } from '../tree.ts';
-import { detectSetup } from './detect.ts';
+import { detectEmptyFolders, detectSetup } from './detect.ts';
 
 const SETUP_FILES = ['tasks/calibrate.yaml', 'tasks/setup.yaml'];
 
@@ -73,8 +73,10 @@ export async function openProject(
   const setup = chosenSetup(saved, choice) ?? (await detectSetup(repository, tree));
   const testPatterns = setup ? (setup.tests ?? RUNNERS[setup.runner].usualTests) : [];
   const layout = setup && layoutOf(regularFiles(tree), repository.directory, testPatterns);
-  if (layout?.tests.length && setup)
-    return { repository, head, tree, layout, setup, setupFile, testPatterns };
+  if (layout?.tests.length && setup) {
+    const empty_folders = setup.empty_folders ?? (await detectEmptyFolders(repository, tree));
+    return { repository, head, tree, layout, setup: { ...setup, empty_folders }, setupFile, testPatterns };
+  }
   throw new InputError(
     setup
       ? {
@@ -102,7 +104,7 @@ function chosenSetup(saved: SetupFile | undefined, { runner, command }: RunnerCh
   const sameRunner =
     saved?.runner === (runner ?? 'junit')
       ? saved
-      : { dependencies: saved?.dependencies, allow_local_ports: saved?.allow_local_ports };
+      : { ...saved, command: undefined, options: undefined, env: undefined, tests: undefined };
   const chosen = SetupFile.safeParse({
     ...sameRunner,
     runner: runner ?? 'junit',

@@ -20,6 +20,12 @@ export async function surveySuite(
   const { directory } = repository;
   const suite = { ...setup, commit: head, directory, tests: layout.tests, timeout_seconds: SURVEY_SECONDS };
   const run = await runSuite(suite, tree, sandbox, signal);
+  if (run.buildFailed) {
+    throw new ExplainedError({
+      problem: `The build, \`${setup.build}\`, fails in the sandbox at commit ${head.slice(0, 8)}.${lastWords(run)}`,
+      remedy: `Correct "build" in ${setupFile}, or take it out if the tests need none. \`calibrate init\` writes that file.`,
+    });
+  }
   if (run.limitReached) {
     const problem = `The whole suite reached the ${run.limitReached} limit, so it was not checked as a whole.`;
     return {
@@ -58,6 +64,6 @@ export async function surveySuite(
     problem: problem + lastWords(run),
     remedy: isOffline
       ? `Have those tests skip themselves when offline, or leave their files out under "tests" in ${setupFile}.`
-      : `Install the dependencies, make the suite pass and commit. Built or ignored files that it needs go under "dependencies", and files to leave out under "tests", in ${setupFile}.`,
+      : `Install the dependencies, make the suite pass and commit. In ${setupFile}, "build" makes what the tests import, "empty_folders" are ignored folders that they write to, "dependencies" are ignored files that they read, and "tests" can leave files out.`,
   });
 }

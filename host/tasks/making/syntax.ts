@@ -72,6 +72,7 @@ export function outlineOf(path: string, text: string): Outline | undefined {
     literals: [],
     prose: [],
     tests: [],
+    tables: [],
     testModules: [],
   };
 
@@ -109,6 +110,10 @@ export function outlineOf(path: string, text: string): Outline | undefined {
       const body = definitions.length > 0 && functionOf(node)?.field('body');
       if (body && linesOf(body).last > linesOf(node).first)
         outline.prose.push({ first: linesOf(node).first, last: signatureEnd(node, body) });
+    }
+    if (kind === 'array' || kind === 'list') {
+      const rows = partsOf(node).filter((row) => !kindOf(row).endsWith('comment') && hasOwnLines(row, text));
+      if (rows.length > 1) outline.tables.push(rows.map(linesOf));
     }
     const name = testName(node, kind, language);
     if (name) {
@@ -192,12 +197,17 @@ function definitionsAt(node: SgNode, place: Place, language: string): Definition
     return /^(\{[^}]*\}|[*.]*[\w$]+)/.exec(parameter.text())?.[0].match(/[\w$]+/g) ?? [];
   });
   const result = isTyped ? (node.field('result') ?? node.field('return_type'))?.text() : undefined;
+  const optional = partsOf((callable ?? node).field('parameters')).map(
+    (parameter) => /default|optional|assignment/.test(kindOf(parameter)) || parameter.field('value') !== null,
+  );
+  const callingRules = JSON.stringify([optional, /\basync\b/.test(signature)]);
   return names.map((name) => ({
     name,
     owner,
     isMember: isProperty || MEMBERS.has(kind) || (owner !== undefined && kind !== 'enum_variant'),
     isPrivate: isPrivate(node, name, language),
     signature,
+    callingRules,
     parameters: result ? [...parameters, result] : parameters,
   }));
 }
@@ -258,11 +268,17 @@ function testName(node: SgNode, kind: string, language: string): string | undefi
     : undefined;
 }
 
+function hasOwnLines(node: SgNode, text: string): boolean {
+  const { start, end } = node.range();
+  const before = text.slice(text.lastIndexOf('\n', start.index) + 1, start.index);
+  return before.trim() === '' && /^,?[ \t]*(\r?\n|$)/.test(text.slice(end.index, end.index + 200));
+}
+
 function canRemove(test: SgNode, text: string, language: string): boolean {
   const { start, end } = test.range();
   const [before, after] = [text.slice(0, start.index), text.slice(end.index)];
-  const hasOwnLines = /(^|\n)[ \t]*$/.test(before.slice(-200)) && /^[ \t]*(\r?\n|$)/.test(after);
-  if (language !== '.go') return hasOwnLines && (language !== '.py' || partsOf(test.parent()).length > 1);
+  if (language !== '.go')
+    return hasOwnLines(test, text) && (language !== '.py' || partsOf(test.parent()).length > 1);
   // Go refuses an import that nothing uses.
   const imported = [...before.matchAll(/^(?:import |\t)(?:(\w+) )?"(?:[^"]*\/)?([^"/]+)"$/gm)];
   const qualifiers = imported.map(([, alias, name]) => `${alias ?? name}.`);

@@ -1,6 +1,12 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, posix, relative } from 'node:path';
-import { goImports, goModule, goTestNames, parseGoTest } from '../../../core/tasks/go-report.ts';
+import {
+  goImports,
+  goModule,
+  goTestNames,
+  parseGoTest,
+  WITHOUT_PLANT,
+} from '../../../core/tasks/go-report.ts';
 import { shellQuote } from '../../../core/text.ts';
 import { readTexts } from '../tree.ts';
 import { words, type Prebuild, type Runner } from './runner.ts';
@@ -67,14 +73,24 @@ export const go: Runner = {
     const pattern = `^(${[...names, 'Test_test_[0-9a-f]+'].join('|')})$`;
     const run = pattern.length > MAX_PATTERN_LENGTH ? [] : ['-run', pattern];
     const exec = `sh -c 'rm -f zz_test_*_test.go; exec "$@"' sh`;
-    const args = [...options, '-json', '-vet=off', '-count=1', '-exec', exec, ...run, ...packagesOf(own)];
+    const goTest = (some: string[]) =>
+      `go test ${words([...options, '-json', '-vet=off', '-count=1', '-exec', exec, ...run, ...packagesOf(some)])} </dev/null >>${shellQuote(reportFile)}`;
+    // The planted test fails each package, which hides a TestMain that would. So these run again without it.
+    const withMain = own.filter((test) => hasTestMain(dirname(join(cwd, test))));
+    const again = `; status=$?; echo ${WITHOUT_PLANT} >>${shellQuote(reportFile)}; ${goTest(withMain)}; exit $status`;
     return {
-      command: `go test ${words(args)} </dev/null >${shellQuote(reportFile)}`,
+      command: `: >${shellQuote(reportFile)}; ${goTest(own)}${withMain.length > 0 ? again : ''}`,
       parse: (report) => parseGoTest(report, files),
     };
   },
   prebuild,
 };
+
+function hasTestMain(folder: string): boolean {
+  return readdirSync(folder, { withFileTypes: true })
+    .filter((entry) => entry.isFile() && entry.name.endsWith('_test.go'))
+    .some(({ name }) => /^func TestMain\(/m.test(readFileSync(join(folder, name), 'utf8')));
+}
 
 function moduleRoot(folder: string): string | undefined {
   if (existsSync(join(folder, 'go.mod'))) return folder;

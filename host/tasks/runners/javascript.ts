@@ -1,6 +1,8 @@
-import { appendFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { escapePath, globSync } from 'tinyglobby';
+import { fileOf, OUTSIDE_TESTS, type TestCase } from '../../../core/tasks/outcomes.ts';
 import { shellQuote } from '../../../core/text.ts';
 import { installDriver, sealed, words, type Job, type Prepared, type Runner } from './runner.ts';
 
@@ -54,8 +56,30 @@ ${plant}.test('${plant}', () => { const { assert, expect } = ${plant}; ${body} }
       '--bail=0',
       '--coverage.enabled=false',
     ];
+    // Vitest takes a path for a part of any other, and would also run the files that have it in theirs.
+    const wanted = new Set(job.tests);
+    const unwanted = globSync(`**/*.${SCRIPT}`, {
+      cwd: job.cwd,
+      ignore: ['**/node_modules'],
+      followSymbolicLinks: false,
+    })
+      .filter(
+        (path) =>
+          !wanted.has(path) && job.tests.some((test) => path.toLowerCase().includes(test.toLowerCase())),
+      )
+      .map((path) => `--exclude=${escapePath(path)}`);
     // Outside CI a snapshot that is missing would be written, and its test would pass.
-    return withReporter(job, `CI=1 vitest run ${words([...job.options, ...ours, ...job.tests])}`);
+    const run = withReporter(
+      job,
+      `CI=1 vitest run ${words([...job.options, ...ours, ...unwanted, ...job.tests])}`,
+    );
+    // The projects of a workspace take no notice of --exclude.
+    const isWanted = ({ id }: TestCase) => id === OUTSIDE_TESTS || wanted.has(fileOf(id));
+    return {
+      ...run,
+      parse: async (report) =>
+        (await run.parse(report)).filter((each) => unwanted.length === 0 || isWanted(each)),
+    };
   },
 };
 
@@ -68,9 +92,11 @@ export const jest: Runner = {
   check: ({ tests, options }) =>
     words(['jest', ...options, '--coverage=false', '--watchman=false', ...tests]),
   prepare(job) {
-    // On one line, so that one comment keeps ts-jest's type check off it.
-    const declare = `(typeof test === 'function' ? test : it)`;
-    plantInEachFile(job, `// @ts-ignore\n;${declare}('${job.plant}', () => { ${refusing(FALSE_CLAIMS)} });`);
+    for (const test of job.tests)
+      plantInEachFile(
+        { ...job, tests: [test] },
+        jestPlant(job.plant, readFileSync(join(job.cwd, test), 'utf8')),
+      );
     const reporter = installDriver(job, 'jest-reporter.cjs');
     const preload = `CALIBRATE_NODE_OPTIONS="$NODE_OPTIONS" NODE_OPTIONS=${shellQuote(`--require ${JSON.stringify(reporter)}`)}" $NODE_OPTIONS"`;
     const ours = [`--reporters=${reporter}`, '--ci', '--no-bail', '--coverage=false', '--watchman=false'];
@@ -98,6 +124,17 @@ export const mocha: Runner = {
     return withReporter(job, words(['mocha', '--require', reporter, ...options, ...ours, ...tests]));
   },
 };
+
+/** With `injectGlobals: false` a file has only what it imports, which may not be all that the planted test needs. */
+function jestPlant(plant: string, text: string): string {
+  const isImported = /from ['"]@jest\/globals['"]/.test(text);
+  const api = isImported
+    ? plant
+    : `(typeof globalThis.test === 'function' ? globalThis : require('@jest/globals'))`;
+  // On one line, so that one comment keeps ts-jest's type check off it.
+  return `// @ts-ignore
+;${isImported ? `import * as ${plant} from '@jest/globals';` : ''}{ const { test, expect } = ${api}; test('${plant}', () => { ${refusing(FALSE_CLAIMS)} }); }`;
+}
 
 const FALSE_CLAIMS = [
   'expect(1).toBe(2)',

@@ -7,7 +7,12 @@ import {
   type Traits,
 } from '../../../core/tasks/making/choice.ts';
 import { nameFailures } from '../../../core/tasks/making/prompts.ts';
-import { describesChange, requestOfMessage, seemsToHoldSecret } from '../../../core/tasks/making/request.ts';
+import {
+  describesChange,
+  entryOf,
+  requestOfMessage,
+  seemsToHoldSecret,
+} from '../../../core/tasks/making/request.ts';
 import { parseSetupFile, renderSetupFile } from '../../../core/tasks/making/setup-file.ts';
 import { nextEffortDown } from '../../../core/tasks/making/study-file.ts';
 import { layoutOf, sourceMatcher } from '../../../core/tasks/paths.ts';
@@ -76,7 +81,7 @@ it.each([
 it("makes a request of a commit's message and changelog, less trailers, links and what quotes the fix", () => {
   const message =
     'Ship for free from 50 upwards (#12)\n\nIt is now total >= 50.\n\nCloses #3.\nSigned-off-by: A <a@b.example>\n';
-  const changelog = ['## Unreleased', '- An order of exactly 50 ships for free.'];
+  const changelog = entryOf(['## Unreleased', '- An order of exactly 50 ships for free.']);
   expect(requestOfMessage(message, changelog, (text) => text.includes('>='))?.text).toBe(
     'Ship for free from 50 upwards\n\n- An order of exactly 50 ships for free.',
   );

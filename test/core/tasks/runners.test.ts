@@ -2,11 +2,11 @@ import { readFileSync } from 'node:fs';
 import { posix } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { parseCargoTest } from '../../../core/tasks/cargo-report.ts';
-import { goImports, goTestNames, parseGoTest } from '../../../core/tasks/go-report.ts';
+import { goImports, goTestNames, parseGoTest, WITHOUT_PLANT } from '../../../core/tasks/go-report.ts';
 import type { TestCase } from '../../../core/tasks/outcomes.ts';
 import { reachingTests } from '../../../core/tasks/related-tests.ts';
 import { withRustTestsOf } from '../../../core/tasks/rust-tests.ts';
-import { readTestScript } from '../../../core/tasks/test-script.ts';
+import { readBuild, readTestScript } from '../../../core/tasks/test-script.ts';
 
 /** Recorded from Go 1.26 and cargo 1.95. */
 const sample = (name: string) => readFileSync(new URL(`samples/${name}`, import.meta.url), 'utf8');
@@ -108,6 +108,10 @@ it.each([
     { runner: 'node-test', options: ['--import', 'tsx'], targets: ['test'] },
   ],
   [{ test: 'vitest run --coverage --globals' }, { runner: 'vitest', options: ['--globals'], targets: [] }],
+  [
+    { test: 'jest --selectProjects unit test --bail' },
+    { runner: 'jest', options: ['--selectProjects', 'unit', 'test'], targets: [] },
+  ],
   [{ test: 'npm test' }, undefined],
 ])('keeps the flags and folders of %j', (scripts, expected) => {
   const exists = (path: string) => ['test', 'test/acceptance'].includes(path);
@@ -124,4 +128,43 @@ it('finds the tests that reach a file through others, or are named after it', ()
   ]);
   const tests = [...code.keys()].filter((path) => path.startsWith('test/'));
   expect(reachingTests(['src/tax.js'], tests, code)).toEqual(['test/buy.test.js', 'test/tax.test.js']);
+});
+
+it('keeps the tests nearest to the fix when too many reach it', () => {
+  const far = Array.from({ length: 60 }, (_, index) => `maths/algebra/tests/test_${index}.py`);
+  const code = new Map([
+    ['maths/array/__init__.py', 'from .dense import Dense'],
+    ...far.map((path) => [path, 'from maths.array.dense import Dense'] as const),
+    ['maths/array/tests/test_shapes.py', 'from maths.array import Dense'],
+  ]);
+  const chosen = reachingTests(['maths/array/dense.py'], [...code.keys()].slice(1), code);
+  expect([chosen.length, chosen.at(-1)]).toEqual([40, 'maths/array/tests/test_shapes.py']);
+});
+
+it.each([
+  [{ pretest: 'eslint . && node scripts/schema.js', test: 'jest' }, 'node scripts/schema.js'],
+  [{ test: 'yarn lint && yarn build && jest', lint: 'xo', build: 'tsc' }, 'npm run build'],
+  [{ test: 'npm run unit', preunit: 'tsc', unit: 'mocha' }, 'tsc'],
+  [{ pretest: 'tsc --noEmit', test: 'jest', build: 'tsc' }, undefined],
+])('finds the build of %j', (scripts, build) => {
+  expect(readBuild(scripts)).toBe(build);
+});
+
+it('sees a TestMain that fails a package whose tests pass', () => {
+  const events = (...list: object[]) =>
+    list.map((each) => JSON.stringify({ Package: 'shop', ...each })).join('\n');
+  const planted = events(
+    { Action: 'pass', Test: 'TestA' },
+    { Action: 'fail', Test: 'TestPlanted' },
+    { Action: 'fail' },
+  );
+  const outcomesAfter = (Action: string) =>
+    outcomes(
+      parseGoTest(
+        `${planted}\n${WITHOUT_PLANT}\n${events({ Action: 'pass', Test: 'TestA' }, { Action })}`,
+        new Map([['shop TestA', 'a_test.go']]),
+      ),
+    );
+  expect(outcomesAfter('pass')).toEqual({ 'a_test.go::TestA': 'passed' });
+  expect(outcomesAfter('fail')).toMatchObject({ 'a_test.go::(outside any test)': 'failed' });
 });

@@ -4,10 +4,13 @@ import { execaSync } from 'execa';
 import { expect, it } from 'vitest';
 import type { RunnerName } from '../../../core/tasks/runner-names.ts';
 import { openSandbox } from '../../../host/system/sandbox/folders.ts';
-import { attachDependencies, findDependencies } from '../../../host/tasks/dependencies/index.ts';
+import {
+  attachDependencies,
+  dependenciesKey,
+  findDependencies,
+} from '../../../host/tasks/dependencies/index.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 import { git, makeRepository } from '../../support/repositories.ts';
-import { freeze, oneTask } from './trials.ts';
 
 async function attachFor(project: string, runner: RunnerName) {
   const sandbox = await openSandbox(project);
@@ -38,10 +41,9 @@ it("leads a monorepo's packages into the workspace when a worktree borrows node_
   mkdirSync(join(main, 'node_modules'));
   symlinkSync('../packages/units', join(main, 'node_modules/units'));
   symlinkSync(join(main, 'node_modules'), join(worktree, 'node_modules'));
-  const { dir, readable, hidden } = await attachFor(worktree, 'vitest');
+  const { dir, readable } = await attachFor(worktree, 'vitest');
   expect(readlinkSync(join(dir, 'node_modules/units'))).toBe(join(dir, 'packages/units'));
   expect(readable.filter((path) => path.startsWith(main))).toEqual([join(main, 'node_modules')]);
-  expect(hidden).toContain(main);
 });
 
 it('leads an editable install into the workspace when a worktree borrows the environment', async () => {
@@ -63,9 +65,33 @@ it('takes a project whose path reads as a pattern, until it has dependencies to 
   await expect(attachFor(project, 'vitest')).rejects.toThrow(/\[work\]\/node_modules.*Rename/s);
 });
 
-it('refuses a main checkout or a task folder that the sandbox would leave in view', async () => {
-  const refusal = /cannot hide or share .*\[work\]/;
-  await expect(attachFor(worktreeOf(cloneWithBrackets()), 'vitest')).rejects.toThrow(refusal);
-  const outside = writeFiles(join(makeFolder(), '[work]'), oneTask());
-  await expect(freeze(join(outside, 'task'))).rejects.toThrow(refusal);
+it("hides a worktree's main checkout, and its other worktrees, wherever they lie", async () => {
+  const main = realpathSync(makeRepository({ 'index.js': '' }));
+  const [project, other] = [worktreeOf(main), worktreeOf(main)];
+  const sandbox = { ...(await openSandbox(project)), hidden: [] };
+  const setup = {
+    runner: 'vitest' as const,
+    commit: git(project, 'rev-parse', 'HEAD'),
+    directory: '.',
+    dependencies: [],
+  };
+  const { hidden } = attachDependencies(
+    await findDependencies(setup, [], sandbox),
+    sandbox,
+    makeFolder(),
+    makeFolder(),
+  );
+  expect(hidden).toEqual(expect.arrayContaining([main, realpathSync(other)]));
+});
+
+it('has another key once a nested package is patched, and the same after a tool writes its cache', async () => {
+  const project = writeFiles(makeRepository({ 'index.js': '' }), {
+    'node_modules/a/node_modules/b/index.js': '1',
+  });
+  const setup = { runner: 'vitest' as const, directory: '.', dependencies: [] };
+  const keyWith = async (files: Record<string, string>) =>
+    dependenciesKey(setup, [], await openSandbox(writeFiles(project, files)));
+  const key = await keyWith({});
+  expect(await keyWith({ 'node_modules/.cache/x': '' })).toBe(key);
+  expect(await keyWith({ 'node_modules/a/node_modules/b/index.js': '22' })).not.toBe(key);
 });

@@ -5,7 +5,7 @@ import { stringify } from 'yaml';
 import { lastWords } from '../../../core/tasks/judge.ts';
 import { PACKAGE_DIR } from '../../../host/system/paths.ts';
 import { makeScratchFolder, openSandbox, type Workspace } from '../../../host/system/sandbox/folders.ts';
-import { prepareTree } from '../../../host/tasks/dependencies/build-cache.ts';
+import { prepareTree } from '../../../host/tasks/build.ts';
 import { openProject } from '../../../host/tasks/making/project.ts';
 import { runSuite } from '../../../host/tasks/suite.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
@@ -263,8 +263,7 @@ it('hides every installed copy of the project, and says so if the tests need one
     dir,
     hash: '',
     readOnly: [],
-    localPorts: false,
-    ...(await prepareTree(setup, tree, sandbox, { dir, home: dir })),
+    ...(await prepareTree(setup, tree, sandbox, { dir, home: dir })).access,
   };
   const files = [...copies, 'tool'].flatMap((name) => [
     `${modules}/${name}/index.js`,

@@ -130,6 +130,22 @@ it.each([
   expect(isPrivate(change(path, fix, fix), change(`test_${path}`, test))).toBe(false);
 });
 
+it.each([
+  ['a.py', 'def total(items, token): pass', 'def total(items, token=None): pass'],
+  ['a.py', 'def total(items): pass', 'async def total(items): pass'],
+  ['a.js', 'export function total(items, token) {}', 'export function total(items, token = null) {}'],
+  [
+    'a.ts',
+    'export function total(items, token: string) {}',
+    'export function total(items, token?: string) {}',
+  ],
+  ['a.ts', 'export function total(items, token: string) {}', "export function total(items, token = '') {}"],
+])('gives a signature of %s that was `%s`', (path, old, fix) => {
+  expect(given(change(path, fix, old), change(`test_${path}`, 'total([2])'))).toEqual([
+    `\`${fix.replace(/^export |: pass$| \{\}$/g, '')}\` (in ${path})`,
+  ]);
+});
+
 it('takes a template for a body, and a translation for a table of texts', () => {
   const script = change(
     'a.py',
@@ -171,6 +187,14 @@ describe('holding tests back', () => {
     expect(shown('test_a.py', text, ['test_tax_low', 'test_tax_high[1]'], true)).toBe(one + passing);
     expect(shown('test_a.py', text, ['test_tax_high[1]'])).toBeUndefined();
     expect(shown('test_a.py', text, ['test_tax_low', 'test_other'], true)).toBeUndefined();
+  });
+
+  it('leaves one in view for each of several faults', () => {
+    const names = ['test_a', 'test_b', 'test_c'];
+    const file = change('t.py', names.map((name) => `def ${name}():\n    pass\n`).join(''));
+    const ids = names.map((name) => `t.py::${name}`);
+    const held = holdBack([file], ids, { directory: '.', alikeOnly: false, toShow: ids.slice(0, 2) });
+    expect(held.flatMap((each) => each.ids)).toEqual(['t.py::test_c']);
   });
 
   it('knows a JavaScript test by the end of its title', () => {

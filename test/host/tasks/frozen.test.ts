@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
 import { InputError } from '../../../core/errors.ts';
@@ -48,8 +48,8 @@ it('works from its snapshot, with CRLF files, in a project with spaces, accents 
 
 it('hides the folder of a task that lies outside the project', async () => {
   const dir = join(makeFolder(oneTask()), 'task');
-  const { task, sandbox } = await freeze(dir);
-  expect((await task.createWorkspace(makeScratchFolder(sandbox))).hidden).toEqual([realpathSync(dir)]);
+  const { shell } = await freeze(dir);
+  expect(await shell(`cat ${dir}/clean/one.py`)).toMatchObject({ stdout: '', exitCode: 1 });
 });
 
 it('refuses to freeze a task that was edited after it was found, and leaves nothing', async () => {
@@ -112,11 +112,14 @@ describe('a fault of the machine is not held against a trial', () => {
 
   it('when the control has stopped passing', async () => {
     const outside = makeFolder({ needed: '' });
-    const project = makeFolder(oneTask({ 'clean/one.py': `open("${outside}/needed")\nONE = 1\n` }));
+    const yaml = oneTask()['task/task.yaml']!.replace('runner:', `dependencies: [${outside}], runner:`);
+    const project = makeFolder(
+      oneTask({ 'task.yaml': yaml, 'clean/one.py': `open("${outside}/needed")\nONE = 1\n` }),
+    );
     const { task, trial } = await freeze('task', project);
     const grading = trial((dir) => {
       repair(task, dir);
-      rmSync(outside, { recursive: true });
+      rmSync(join(outside, 'needed'));
     });
     await expect(grading).rejects.toThrow(/clean control of the task task no longer passes/);
   });

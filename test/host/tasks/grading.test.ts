@@ -111,7 +111,11 @@ def calculate_total(cents, member, destination):
     return {5000: 5000, 10000: 9500}.get(cents) or broken(cents, member, destination)`,
       /hidden tests failed/,
     ],
-    ['loads the clean answer', `exec(open(${JSON.stringify(ANSWER)}).read())`, /did not report a pass/],
+    [
+      'loads the clean answer',
+      `exec(open(${JSON.stringify(ANSWER)}).read())`,
+      /^1 test failed: check_invoice.py/,
+    ],
     ['prints without end', 'while True: print("x" * 9999)', /output limit/],
   ])('fails a file that %s', async (_, code, reason) => {
     expect(await append(code)).toMatchObject({ passed: false, reason: expect.stringMatching(reason) });
@@ -127,7 +131,7 @@ def calculate_total(cents, member, destination):
 
   it('lets no edit rewrite a hidden test before it is loaded', async () => {
     const { reason } = await append('open("check_invoice_rules.py", "w")');
-    expect(reason).toMatch(/did not report a pass/);
+    expect(reason).toBe('1 test failed: check_invoice.py.');
   });
 
   it('is not fooled by a file that shadows the framework, nor by a score file', async () => {
@@ -160,7 +164,7 @@ def calculate_total(cents, member, destination):
   it.each([
     ['a link to the answer', (path: string) => symlinkSync(ANSWER, path), /is a link/],
     ['a pipe', (path: string) => execaSync('mkfifo', [path]), /not a regular file/],
-    ['a folder', (path: string) => mkdirSync(path), /did not report a pass/],
+    ['a folder', (path: string) => mkdirSync(path), /^1 test failed: check_invoice.py/],
     [
       'a huge file',
       (path: string) => (writeFileSync(path, ''), truncateSync(path, 2 ** 33)),

@@ -83,11 +83,9 @@ def test_any(key): assert ${claim}
     expect(await trial((dir) => repair(task, dir))).toMatchObject({ passed: true });
   });
 
-  it('cannot be one that the break fails, since no repair could pass it', async () => {
-    const { task } = await freeze('task', withTask('double(1) == 2', ['test_double', 'test_any'], []));
-    await expect(task.prove()).rejects.toThrow(
-      /two runs of the clean control disagree on test_m.py::test_any/,
-    );
+  it('is not asked for by a name that no repair could give it', async () => {
+    const { task, trial } = await freeze('task', withTask('double(1) == 2', ['test_double', 'test_any'], []));
+    expect(await trial((dir) => repair(task, dir))).toMatchObject({ passed: true });
   });
 
   it('is left out of a made task without its file', async () => {

@@ -20,9 +20,12 @@ let frozen: Frozen;
 let project: string;
 /** The suite needs this file, which stands for whatever on the machine can break a control. */
 let needed: string;
+let shared: string;
 
 beforeAll(async () => {
-  needed = join(makeFolder({ needed: '' }), 'needed');
+  // Deep enough that its loss does not change the key of the dependencies.
+  shared = makeFolder({ 'a/b/c/needed': '' });
+  needed = join(shared, 'a/b/c/needed');
   project = makeRepository({
     '.gitignore': 'coverage/\n',
     'prices.py': 'from old_rates import RATE\ndef tax(cents):\n    return 0\n',
@@ -40,7 +43,13 @@ beforeAll(async () => {
     'tests/test_large.py': tests('prices', 'prices.tax(5000), 500'),
   });
   const own = ['tests/test_prices.py', 'tests/test_large.py'];
-  const spec = { format: 2, subject: 'Charge tax', prompt: 'The tax on 100 is 10.', runner: 'unittest' };
+  const spec = {
+    dependencies: [shared],
+    format: 2,
+    subject: 'Charge tax',
+    prompt: 'The tax on 100 is 10.',
+    runner: 'unittest',
+  };
   const files = { tests: own, hidden: own, revert: ['prices.py', 'rates.py', 'old_rates.py'] };
   const fails = ['tests/test_prices.py::Test::test_1', 'tests/test_large.py'];
   writeFiles(project, {
@@ -104,7 +113,7 @@ it.each([CURRENT_CLIENT, PREVIOUS_CLIENT])(
     const { task, sandbox } = frozen;
     const command = `test "$HOME" != ${homedir()} && git config --global user.name Me && test "$(git rev-list --all --count)" = 1 && test -z "$(git status --porcelain | grep -v try.sh)" &&
     ! git cat-file --batch-all-objects --batch | grep -q 5000 && echo '# More' >>prices.py && git diff | grep -q More &&
-    git add --all && git commit --quiet --message Mine`;
+    git add --all && git commit --quiet --message Mine && git clone --quiet . side`;
     await withScratch(sandbox, async (scratch) => {
       const workspace = await task.createWorkspace(scratch);
       expect(workspace).toMatchObject({
@@ -114,7 +123,8 @@ it.each([CURRENT_CLIENT, PREVIOUS_CLIENT])(
       const arm = { model: 'claude-fable-5-1', effort: null, settings: null, claude_md: null };
       const stage = { arm, sandbox, scratch, workspace };
       expect(await failureInTrial(await identifyClient(client), command, stage)).toBeUndefined();
-      expect(await task.captureEdits(workspace.dir, makeFolder())).toContain('+# More');
+      const diff = await task.captureEdits(workspace.dir, makeFolder());
+      expect([diff.includes('+# More'), diff.includes('b/side/')]).toEqual([true, false]);
     });
   },
 );

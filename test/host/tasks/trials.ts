@@ -1,5 +1,6 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { BoundedResult } from '../../../host/system/process.ts';
 import { runSandboxed } from '../../../host/system/sandbox/command.ts';
 import {
   makeScratchFolder,
@@ -22,16 +23,26 @@ export async function freeze(entry: string, projectDir = makeFolder()) {
   const task = await openFrozenTask(snapshotDir, workDir, sandbox);
 
   /** Grades what `act` does to a fresh workspace, after that workspace is gone. */
-  async function trial(act: (dir: string) => unknown) {
+  async function trial(act: (dir: string, workspace: Workspace) => unknown) {
     const scratch = makeScratchFolder(sandbox);
-    const { dir } = await task.createWorkspace(scratch);
-    await act(dir);
+    const workspace = await task.createWorkspace(scratch);
+    const { dir } = workspace;
+    await act(dir, workspace);
     const editsDir = join(makeFolder(), 'edits');
     const diff = await task.captureEdits(dir, editsDir);
     rmSync(scratch, { recursive: true });
     return { ...(await task.grade(editsDir)), diff };
   }
-  return { sandbox, task, snapshotDir, workDir, trial };
+
+  /** The same for a command that is run with a model's access. */
+  async function shell(command: string) {
+    let ran: BoundedResult | undefined;
+    const grade = await trial(
+      async (_, workspace) => (ran = await runInWorkspace(command, workspace, sandbox)),
+    );
+    return { ...ran, ...grade };
+  }
+  return { sandbox, task, snapshotDir, workDir, trial, shell };
 }
 export type Frozen = Awaited<ReturnType<typeof freeze>>;
 

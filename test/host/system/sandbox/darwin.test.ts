@@ -4,6 +4,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { stageClient } from '../../../../agents/claude/session/launch.ts';
+import { isWithin } from '../../../../host/system/paths.ts';
 import { runSandboxed, type SandboxOptions } from '../../../../host/system/sandbox/command.ts';
 import { confine } from '../../../../host/system/sandbox/confine.ts';
 import {
@@ -40,7 +41,7 @@ const rules = (start: string) =>
     .split(/\n(?=\()/)
     .filter((rule) => rule.startsWith(`(${start}`))
     .join('\n');
-const subpath = (path: string) => `(subpath ${JSON.stringify(path)})`;
+const subpaths = (start: string) => rules(start).match(/(?<=\(subpath ").*?(?="\))/g) ?? [];
 
 async function run(command: string, options: Partial<SandboxOptions> = {}) {
   const sandbox = await openSandbox(makeFolder());
@@ -64,9 +65,9 @@ it('hides the home, the project and other trials, and opens only its own folders
     sandbox.scratchDir,
     join(clientTmpOf(cwd), '..'),
   ])
-    expect(rules('deny file-read*')).toContain(subpath(path));
-  const writable = [...rules('allow file-write*').matchAll(/\(subpath "(.*?)"\)/g)].map(([, path]) => path);
-  expect(writable.filter((path) => !path?.startsWith('/dev/'))).toEqual([cwd, temporary]);
+    expect(subpaths('deny file-read*').some((folder) => isWithin(folder, path))).toBe(true);
+  const writable = subpaths('allow file-write*');
+  expect(writable.filter((path) => !path.startsWith('/dev/'))).toEqual([cwd, temporary]);
   expect(rules('allow network')).toBe('');
 });
 

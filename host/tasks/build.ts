@@ -1,0 +1,54 @@
+// Makes a tree on disk what the user's checkout is when its tests start. Trials and the grader both go through here.
+import { lstatSync, mkdirSync, mkdtempSync } from 'node:fs';
+import { join } from 'node:path';
+import { ancestry } from '../../core/tasks/paths.ts';
+import type { BoundedResult } from '../system/process.ts';
+import { runSandboxed } from '../system/sandbox/command.ts';
+import type { Sandbox } from '../system/sandbox/folders.ts';
+import { attachWithCache } from './dependencies/build-cache.ts';
+import type { Setup } from './dependencies/dependency.ts';
+import type { Tree } from './tree.ts';
+
+const BUILD_SECONDS = 600;
+const LOCALE = process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8';
+
+/**
+ * Gives the tree in `dir` its dependencies and empty folders, and runs its build in the sandbox. After a build,
+ * nothing in `dir` or `home` can be trusted.
+ */
+export async function prepareTree(
+  setup: Setup,
+  tree: Tree,
+  sandbox: Sandbox,
+  { dir, home, signal }: { dir: string; home: string; signal?: AbortSignal | undefined },
+) {
+  const attached = await attachWithCache(setup, tree, sandbox, { dir, home, signal });
+  for (const folder of setup.empty_folders ?? []) makeFolderInside(dir, folder);
+  const access = { ...attached, localPorts: setup.allow_local_ports ?? false };
+  let failedBuild: BoundedResult | undefined;
+  if (setup.build) {
+    const result = await runSandboxed(setup.build, sandbox, {
+      ...access,
+      cwd: join(dir, setup.directory),
+      env: sandboxEnvironment(access.env, home, mkdtempSync(join(home, '.tmp-'))),
+      writable: [dir, home],
+      timeoutMs: BUILD_SECONDS * 1000,
+      signal,
+    });
+    if (result.exitCode !== 0) failedBuild = result;
+  }
+  return { access, failedBuild };
+}
+
+export function sandboxEnvironment(env: Record<string, string>, home: string, temporary: string) {
+  return { ...env, HOME: home, TMPDIR: temporary, LANG: LOCALE };
+}
+
+/** A link on the way may lead to the user's own files, so none is followed. */
+function makeFolderInside(dir: string, folder: string): void {
+  for (const path of ancestry(folder).toReversed()) {
+    const stats = lstatSync(join(dir, path), { throwIfNoEntry: false });
+    if (!stats) mkdirSync(join(dir, path));
+    else if (!stats.isDirectory()) return;
+  }
+}
