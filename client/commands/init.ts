@@ -8,6 +8,7 @@ import { parseExperiment } from '../../core/experiment/experiment.ts';
 import { ladderOfStudy } from '../../core/experiment/ladder.ts';
 import { Effort, EFFORTS } from '../../core/experiment/parts/effort.ts';
 import { DEFAULT_MODEL } from '../../core/experiment/parts/model.ts';
+import { TASKS_FOR_A_STUDY } from '../../core/rules/suite.ts';
 import { renderSetupFile } from '../../core/tasks/making/setup-file.ts';
 import { nextEffortDown, renderStudy, type Baseline } from '../../core/tasks/making/study-file.ts';
 import { isExperimentFile, wasWrittenByInit } from '../../core/tasks/own-files.ts';
@@ -75,7 +76,7 @@ async function init({ projectDir, options }: Invocation): Promise<number> {
   }
 
   note(
-    `Next: \`calibrate tasks mine\`, then \`calibrate run ${ladder}\` to compare your options. With 20 tasks or more, \`calibrate run ${study}\` gives a verdict.`,
+    `Next: \`calibrate tasks mine\`, then \`calibrate run ${ladder}\` to compare your options. With ${TASKS_FOR_A_STUDY} tasks or more, \`calibrate run ${study}\` gives a verdict.`,
   );
   return EXIT.ok;
 }

@@ -6,7 +6,7 @@ import { plural } from '../text.ts';
 export type TaskOutcome = Pick<TrialResult, 'arm' | 'task' | 'passed'>;
 
 /** On fewer, a clearly worse candidate is approved too often. docs/method.md has the figures. */
-const TASKS_FOR_A_STUDY = 20;
+export const TASKS_FOR_A_STUDY = 20;
 
 /** Throws unless a study's verdict on these tasks can speak for the user's other work. */
 export function requireEnoughTasks(

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { findRequests } from '../../../agents/claude/transcripts/requests.ts';
 import { describeCause, EXIT } from '../../../core/errors.ts';
 import { hanging, oneLine } from '../../../core/printable.ts';
+import { TASKS_FOR_A_STUDY } from '../../../core/rules/suite.ts';
 import { RUNNER_NAMES } from '../../../core/tasks/runner-names.ts';
 import { duration, plural } from '../../../core/text.ts';
 import { taskFoldersIn } from '../../../host/tasks/definition.ts';
@@ -17,9 +18,6 @@ import { JSON_FLAG, wholeNumberUpTo } from '../../flags.ts';
 import { note, print, printJson } from '../../terminal/output.ts';
 import { createStatusLine, interruption } from '../../terminal/prompts.ts';
 import { notePrivate } from './share.ts';
-
-/** A study refuses fewer, unless its `min_tasks` says otherwise. */
-const FEWEST_FOR_STUDY = 20;
 
 const MineOptions = z.object({ prompt: z.enum(['request', 'failing-tests']), sessions: z.boolean() });
 
@@ -48,7 +46,7 @@ function mineTasks(invocation: Invocation): Promise<number> {
 }
 
 export function declareMutate(tasks: Command): void {
-  withMakingFlags(tasks.command('mutate'), FEWEST_FOR_STUDY)
+  withMakingFlags(tasks.command('mutate'), TASKS_FOR_A_STUDY)
     .description('make tasks by putting small faults in Python, JavaScript and TypeScript source')
     .option('--seed <text>', 'the same seed gives the same tasks', '1')
     .option('--combine <n>', 'faults in each task', wholeNumberUpTo(10), 1)
@@ -109,8 +107,8 @@ async function makeAndReport(source: Source, { projectDir, options }: Invocation
 }
 
 function nextStep(tasks: number): string {
-  return tasks < FEWEST_FOR_STUDY
-    ? `This project has ${plural(tasks, 'task')}, and a study needs ${FEWEST_FOR_STUDY}. Next: \`calibrate tasks mutate --count ${FEWEST_FOR_STUDY}\` makes more, and \`calibrate run ladder --rehearse\` tries these at no cost.`
+  return tasks < TASKS_FOR_A_STUDY
+    ? `This project has ${plural(tasks, 'task')}, and a study needs ${TASKS_FOR_A_STUDY}. Next: \`calibrate tasks mutate --count ${TASKS_FOR_A_STUDY}\` makes more, and \`calibrate run ladder --rehearse\` tries these at no cost.`
     : 'Next: `calibrate run mine --rehearse` tries them at no cost. If there is no such experiment yet, `calibrate init` writes it.';
 }
 
