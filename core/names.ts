@@ -23,5 +23,7 @@ export function slug(text: string, fallback: string): string {
 }
 
 export const runQueue = (runId: string) => `run-${runId}`;
+export const sharedWorkflowId = (experiment: string, rehearsal: boolean) =>
+  `shared:${rehearsal ? 'rehearsal:' : ''}${experiment}`;
 export const machineQueue = (machine: string) => `machine-${machine}`;
 export const runWorkflowId = (machine: string, runId: string) => `${machine}:${runId}`;

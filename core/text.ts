@@ -24,3 +24,34 @@ export function duration(seconds: number): string {
 export function shellQuote(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
 }
+
+/** A share of the weekly allowance, from 0 to 1, no more exactly than it is known. */
+export const shareOfWeek = (share: number) =>
+  share < 0.01 ? 'under 1%' : `about ${Math.round(share * 100)}%`;
+
+const FRACTIONS: [number, string][] = [
+  [1 / 10, 'a tenth'],
+  [1 / 8, 'an eighth'],
+  [1 / 6, 'a sixth'],
+  [1 / 5, 'a fifth'],
+  [1 / 4, 'a quarter'],
+  [1 / 3, 'a third'],
+  [2 / 5, 'two fifths'],
+  [1 / 2, 'half'],
+  [2 / 3, 'two thirds'],
+  [3 / 4, 'three quarters'],
+];
+
+/** What a subscriber gains if a task solved costs `ratio` times as much as before. Undefined if that is next to nothing. */
+export function moreWork(ratio: number): string | undefined {
+  const gain = 1 / ratio - 1;
+  if (!(gain >= 0.08) || !Number.isFinite(gain)) return undefined;
+  const times = Math.round(2 * (1 + gain)) / 2;
+  if (gain > 0.87) return `about ${times === 2 ? 'twice' : `${times} times`} the work in the same week`;
+  const [, words] = FRACTIONS.reduce((best, each) =>
+    Math.abs(each[0] - gain) < Math.abs(best[0] - gain) ? each : best,
+  );
+  return words === 'half'
+    ? 'about half as much work again in the same week'
+    : `about ${words} more work in the same week`;
+}

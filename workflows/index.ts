@@ -4,3 +4,4 @@ export { audit } from './machine/audit.ts';
 export { fanOut } from './machine/fan-out.ts';
 export { presence, survey } from './machine/presence.ts';
 export { stopWatch, watchTick } from './machine/watch.ts';
+export { sharedStudy } from './run/shared-study.ts';

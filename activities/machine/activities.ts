@@ -25,7 +25,7 @@ import { tellOfAnswer, tellOfExpiry, tellOfPark } from '../../features/watch/new
 import { claimRecalibration, probe } from '../../features/watch/watch.ts';
 import { findAsked, storeAnswers } from '../../host/machine/combined.ts';
 import { acceptRequest, findExperiment, type Machine } from '../../host/machine/requests.ts';
-import { requireSigned, useOnce } from '../../host/machine/signing.ts';
+import { requireSigned, useOnce } from '../../host/system/signing.ts';
 import { surveyMachine } from '../../host/machine/survey.ts';
 import { instanceId } from '../../host/machine/worker.ts';
 import { openRun, type RunOptions } from '../../host/run/open.ts';
@@ -88,9 +88,9 @@ function requireWatched({ signature, ...ref }: WatchRequest, { name }: Machine):
 
 const acceptRunActivity = (machine: Machine, onAssigned: () => void) =>
   machineActivity(StartRequest, async (request) => {
-    const { signature, rehearsal, origin, ...ref } = request;
+    const { signature, rehearsal, origin, spare, shared, ...ref } = request;
     if (origin === 'schedule') requireWatched({ ...ref, signature }, machine);
-    else obeyOnce('run', { ...ref, rehearsal }, machine, signature);
+    else obeyOnce('run', { ...ref, rehearsal, spare, shared }, machine, signature);
     await stillWanted();
     const { client, info } = Context.current();
     const open = async (options: RunOptions) => {

@@ -2,17 +2,20 @@ import * as z from 'zod';
 import { versionNumber } from '../../core/experiment/model-names.ts';
 import { Name, RunId } from '../../core/names.ts';
 import { Halt, Progress, RunRequest } from '../../core/run/run.ts';
-import { withoutText } from '../../core/run/trial.ts';
 import { raiseAlarm } from '../../features/apply/alarm.ts';
 import { dropOldClients } from '../../features/clean/leftovers.ts';
-import { capacityOf, type RunContext } from '../../host/run/context.ts';
+import { capacityOf, ungradedPairs, type RunContext } from '../../host/run/context.ts';
 import { attest } from '../../host/run/gates/attest.ts';
 import { decide } from '../../host/run/gates/decide.ts';
 import { grade } from '../../host/run/gates/grade.ts';
 import { makeFixture, prepare } from '../../host/run/gates/prepare.ts';
 import { preregister } from '../../host/run/gates/preregister.ts';
 import { runArm } from '../../host/run/gates/run-arm.ts';
+import { toSend } from '../../host/run/membership.ts';
+import { describeOutlook } from '../../host/run/outlook.ts';
+import { readAttempts } from '../../host/run/trial-files.ts';
 import { failure, stillWanted } from '../support.ts';
+import { agreeWithStudy, takePart } from './shared-study.ts';
 import { gate, type Hosting } from './wrapper.ts';
 
 const OfRun = z.strictObject({ runId: RunId });
@@ -46,7 +49,10 @@ export function createRunActivities(hosting: Hosting) {
 
     preregister: gate(hosting, OfRun, () => {
       run.announce('preregister');
-      return preregister(context);
+      return preregister(
+        context,
+        run.record().shared && ((plan, loaded) => agreeWithStudy(context, plan, loaded)),
+      );
     }),
 
     makeFixture: gate(hosting, OfRun, () => {
@@ -59,20 +65,35 @@ export function createRunActivities(hosting: Hosting) {
       return prepare(context);
     }),
 
+    takePart: gate(hosting, OfRun, async () => ({
+      halt: await takePart(hosting),
+      ungraded: ungradedPairs(context),
+    })),
+
     runArm: gate(
       hosting,
-      OfPair.extend({ arm: Name, progress: Progress }),
-      async ({ progress, ...trial }) => {
-        showProgress(context, progress);
-        const outcome = await runArm(context, trial, stillWanted);
-        return { ...outcome, capacity: capacityOf(context) };
+      OfPair.extend({ arm: Name, progress: Progress.extend({ jobs: z.number().min(1) }) }),
+      async ({ progress, ...turn }) => {
+        if (progress.text !== context.progress && context.plan.rule !== 'quick')
+          await showProgress(context, progress);
+        const outcome = await runArm(context, turn, stillWanted);
+        // What it waits for moves the day on which it expects to end.
+        if (outcome.outcome === 'waiting' && run.record().spare) await showProgress(context, progress);
+        const hasBegun = readAttempts(run, context.trial(turn.pair, turn.arm).label).some(
+          ({ usage }) => usage.model_calls > 0,
+        );
+        return { ...outcome, hasBegun, capacity: capacityOf(context) };
       },
     ),
 
-    grade: gate(hosting, OfPair, async ({ pair }) => {
-      run.announce('grade');
-      return (await grade(context, pair)).map(withoutText);
-    }),
+    grade: gate(
+      hosting,
+      OfPair.extend({ reassigned: z.boolean().optional() }),
+      async ({ pair, reassigned }) => {
+        run.announce('grade');
+        return (await grade(context, pair, reassigned)).map((trial) => toSend(context, trial));
+      },
+    ),
 
     decide: gate(hosting, OfRun.extend({ halt: Halt.nullable() }), ({ halt }) => {
       run.announce('decide');
@@ -81,10 +102,15 @@ export function createRunActivities(hosting: Hosting) {
   };
 }
 
-function showProgress(context: RunContext, progress: Progress): void {
-  if (context.progress && progress.text !== context.progress.text)
-    context.run.tell({ kind: 'note', text: progress.text });
-  context.progress = progress;
+async function showProgress(
+  context: RunContext,
+  { text, pairsLeft, jobs }: Progress & { jobs: number },
+): Promise<void> {
+  context.progress = text;
+  context.run.tell({
+    kind: 'progress',
+    text: `${text}. ${await describeOutlook(context, pairsLeft, jobs)}`.trim(),
+  });
 }
 
 export type RunActivities = ReturnType<typeof createRunActivities>;

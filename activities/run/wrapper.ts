@@ -2,7 +2,7 @@ import { Context } from '@temporalio/activity';
 import { ApplicationFailure } from '@temporalio/common';
 import * as z from 'zod';
 import { explain, ExplainedError, type Cause } from '../../core/errors.ts';
-import { runWorkflowId } from '../../core/names.ts';
+import { runWorkflowId, sharedWorkflowId } from '../../core/names.ts';
 import { redacted } from '../../core/redact.ts';
 import { RunContext } from '../../host/run/context.ts';
 import { isCodeReplaced } from '../../host/system/installation.ts';
@@ -30,7 +30,11 @@ export function gate<Schema extends z.ZodType<{ runId: string }>, Result>(
 ): (input: z.input<Schema>) => Promise<Result> {
   const { context, inFlight, faults } = hosting;
   const { run, signal } = context;
-  const workflowId = runWorkflowId(run.record().machine, run.id);
+  const { machine, experiment, rehearsal, shared } = run.record();
+  const callers = [
+    runWorkflowId(machine, run.id),
+    ...(shared ? [sharedWorkflowId(experiment, rehearsal)] : []),
+  ];
 
   /** A fault with a named cause parks the run. Any other may pass, so it is left to the retry policy. */
   async function attempt(key: string, input: z.output<Schema>): Promise<Result> {
@@ -55,13 +59,14 @@ export function gate<Schema extends z.ZodType<{ runId: string }>, Result>(
   return async (given) => {
     const activity = Context.current();
     const input = parseInput(schema, given);
-    if (input.runId !== run.id || activity.info.workflowExecution?.workflowId !== workflowId) {
+    if (input.runId !== run.id || !callers.includes(activity.info.workflowExecution?.workflowId ?? '')) {
       throw failure('BadRequest', [
         { problem: 'This queue serves another run.', remedy: 'Start runs with `calibrate run`.' },
       ]);
     }
     activity.cancellationSignal.addEventListener('abort', () => {
-      if (activity.cancellationDetails?.cancelRequested) hosting.pause();
+      const isOwn = activity.info.workflowExecution?.workflowId === callers[0];
+      if (isOwn && activity.cancellationDetails?.cancelRequested) hosting.pause();
     });
 
     const key = JSON.stringify([activity.info.activityType, input]);

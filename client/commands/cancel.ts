@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
 import * as z from 'zod';
 import { EXIT, explain, InputError } from '../../core/errors.ts';
-import { runWorkflowId } from '../../core/names.ts';
+import { runWorkflowId, sharedWorkflowId } from '../../core/names.ts';
 import { listAsked } from '../../host/machine/combined.ts';
 import { foldName } from '../../host/run/experiments.ts';
 import { findRun, listRuns } from '../../host/run/list.ts';
+import { readMembership } from '../../host/run/membership.ts';
 import type { Run } from '../../host/run/run.ts';
 import { withTemporal } from '../../worker/temporal.ts';
 import { action, type Invocation } from '../action.ts';
@@ -14,14 +15,21 @@ import { note, print, printJson } from '../terminal/output.ts';
 export function declare(command: Command): void {
   command
     .argument('[run]', 'a run id or an experiment (default: the one unfinished run)')
+    .option(
+      '--shared',
+      "end the experiment's shared study for all its members, where `cancel` alone leaves it",
+    )
     .option(...JSON_FLAG)
     .action(action(cancel));
 }
 
-const Options = z.object({ json: z.boolean().default(false) });
+const Options = z.object({ json: z.boolean().default(false), shared: z.boolean().default(false) });
 
 async function cancel({ projectDir, args, options }: Invocation): Promise<number> {
   const [asked] = args;
+  const { json, shared } = Options.parse(options);
+  if (shared && asked === undefined)
+    throw new InputError({ problem: '--shared ends a study for everyone.', remedy: 'Name its experiment.' });
   const questions = listAsked(projectDir)
     .filter(
       ({ combined, question }) =>
@@ -29,16 +37,30 @@ async function cancel({ projectDir, args, options }: Invocation): Promise<number
         (asked === undefined || [question.run_id, question.ref.experiment].includes(foldName(asked))),
     )
     .map(({ question }) => question.run_id);
-  const runs = chooseRuns(projectDir, asked, questions.length > 0);
+  const runs = chooseRuns(projectDir, asked, questions.length > 0 || shared);
+  // A study that nobody else has joined would otherwise keep its name from the next.
+  const alone = runs.filter(
+    (run) =>
+      readMembership(run)?.terms.id === run.id &&
+      readMembership(run)?.ledger.members.every(({ run_id }) => run_id === run.id),
+  );
+  const studies = [
+    ...(shared ? [sharedWorkflowId(foldName(asked ?? ''), false)] : []),
+    ...alone.map((run) => sharedWorkflowId(run.record().experiment, run.record().rehearsal)),
+  ];
   for (const run of runs) run.send({ type: 'cancel' });
   for (const run of runs) await run.untilUnowned();
 
   const ended = await endWorkflows([
+    ...new Set(studies),
     ...questions,
     ...runs.map((run) => runWorkflowId(run.record().machine, run.id)),
   ]);
-  const cancelled = [...questions.filter((id) => ended.includes(id)), ...runs.map(({ id }) => id)];
-  if (Options.parse(options).json) printJson({ cancelled });
+  const cancelled = [
+    ...[...questions, ...(shared ? studies.slice(0, 1) : [])].filter((id) => ended.includes(id)),
+    ...runs.map(({ id }) => id),
+  ];
+  if (json) printJson({ cancelled });
   else
     print(
       cancelled.length === 0

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { describeCause, EXIT, ExplainedError, InputError } from '../../core/errors.ts';
 import type { WorkerFile } from '../../core/run/machines.ts';
 import { configuredServer } from '../../host/machine/server-address.ts';
-import { signingKey } from '../../host/machine/signing.ts';
+import { signingKey } from '../../host/system/signing.ts';
 import {
   checkSelf,
   machineName,

@@ -76,7 +76,7 @@ async function status({ projectDir, options }: Invocation): Promise<number> {
 }
 
 function describeStanding(
-  { project, experiment, verdict, recent, unfinished }: Standing,
+  { project, experiment, verdict, recent, members, unfinished }: Standing,
   online: boolean,
 ): string {
   const freshness = verdict?.stale.length
@@ -87,6 +87,7 @@ function describeStanding(
   return [
     `  ${project}/${experiment}: ${verdict ? `${verdict.decision} of ${verdict.at.slice(0, 10)}, ${freshness}` : 'no verdict'}`,
     `    last results: ${recent.join(' ')}`,
+    ...members.map((member) => `    member ${member}`),
     ...(verdict?.undo ?? []).map(
       (command) => `    an earlier verdict is still applied; undo it with \`${command}\``,
     ),

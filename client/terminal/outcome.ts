@@ -5,7 +5,7 @@ import { METERED_NOTICE } from '../../core/report/money.ts';
 import { spendingNote } from '../../core/report/parked.ts';
 import { exitCodeOf, isLive } from '../../core/run/life.ts';
 import type { RunSummary } from '../../core/run/run.ts';
-import { dollars } from '../../core/text.ts';
+import { dollars, shareOfWeek } from '../../core/text.ts';
 import type { Run } from '../../host/run/run.ts';
 import { note, print, printJson } from './output.ts';
 
@@ -30,6 +30,8 @@ export function showOutcome(run: Run, asJson: boolean): number {
       ...summary.warnings.map((text) => `Warning: ${text}`),
     ])
       note(`${rehearsal ? 'REHEARSAL ' : ''}${oneLine(line)}`);
+    if (summary.weekly_share)
+      note(`This run used ${shareOfWeek(summary.weekly_share)} of your weekly allowance.`);
     if (metered)
       note(`${METERED_NOTICE} By the client's estimate this run cost ${dollars(summary.cost_estimate_usd)}.`);
     if (asJson) printJson({ ...summaryJson(summary), state, report });

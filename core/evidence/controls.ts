@@ -44,6 +44,7 @@ export function measureControls({ plan, preflight, pre_run, trials }: Evidence):
     trials.filter(isFault).map(({ label }) => `${label} ${fault}`);
   const unless = (holds: boolean, fault: string) => (holds ? [] : [fault]);
   const registered = pre_run.pre_artifacts;
+  const startOfPair = new Map(trials.map(({ pair, workspace_hash }) => [pair, workspace_hash]));
   const sessions = new Map(trials.map((trial) => [trial.session_id, trial]));
   const graded = new Set(plan.tasks.filter((task) => task.graded).map(({ name }) => name));
 
@@ -78,9 +79,12 @@ export function measureControls({ plan, preflight, pre_run, trials }: Evidence):
         ...unless(pre_run.identical_starting_workspaces, 'the first workspaces differed'),
         ...unless(pre_run.both_starting_checks_failed, 'a starting check did not fail'),
         ...where(
-          ({ label, task, workspace_hash: hash }) =>
-            hash !== pre_run.task_workspace_hashes[task] ||
-            hash !== (pre_run.starting_workspace_hashes[label] ?? hash),
+          // Another member's machine may build another tree, but the same for a whole pair.
+          ({ label, task, pair, member, workspace_hash: hash }) =>
+            member
+              ? hash !== startOfPair.get(pair)
+              : hash !== pre_run.task_workspace_hashes[task] ||
+                hash !== (pre_run.starting_workspace_hashes[label] ?? hash),
           'started from another tree',
         ),
       ],

@@ -1,7 +1,9 @@
 import { namesClients, type Plan } from '../experiment/plan.ts';
 import { bindRule } from '../rules/index.ts';
 import { countTrials } from '../rules/procedures.ts';
+import { addPair, emptyTally, evidenceOf } from '../rules/study/evidence.ts';
 import { taskOfPair } from '../rules/study/procedure.ts';
+import { observe } from '../rules/study/sequence.ts';
 import { StudyTerms } from '../rules/study/terms.ts';
 import { suiteWarnings } from '../rules/suite.ts';
 import type { TrialResult } from '../run/trial.ts';
@@ -22,7 +24,27 @@ export function judge(plan: Plan, trials: TrialResult[], controls: Control[]): V
       unready.map(({ label, reason }) => `The scripted ${label} failed, so a real run would too: ${reason}`),
       trials,
     );
-  return replay(plan, trials);
+  const verdict = replay(plan, trials);
+  if (!plan.shared || !verdict.approved || !failsHere(plan, trials)) return verdict;
+  const reason = `The members together support ${verdict.approved}, but on this machine's own pairs it failed too often.`;
+  const withheld = withoutEvidence(plan, [reason, ...verdict.reasons], trials);
+  return { ...withheld, details: { ...verdict.details, outcome: 'withheld', cause: 'own_pairs' } };
+}
+
+/** Whether a member's own pairs make a claim on passes futile. */
+function failsHere(plan: Plan, trials: TrialResult[]): boolean {
+  const terms = StudyTerms.parse(plan.terms);
+  const own = trials.filter(({ member }) => !member).map((trial) => observe(trial, terms));
+  const tally = own
+    .filter(({ arm }) => arm === plan.baseline.name)
+    .flatMap((baseline) =>
+      own
+        .filter(({ pair, arm }) => pair === baseline.pair && arm !== baseline.arm)
+        .map((candidate) => ({ baseline, candidate })),
+    )
+    .reduce((soFar, pair) => addPair(soFar, pair, terms), emptyTally(terms));
+  const { pass, solved } = evidenceOf(tally);
+  return Math.min(pass, solved) <= terms.futility;
 }
 
 export function withoutEvidence(plan: Plan, reasons: string[], trials: TrialResult[]): Verdict {

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { Plan } from '../experiment/plan.ts';
+import { MemberRecord } from '../run/shared.ts';
 import { SetAsideAttempt, TrialResult } from '../run/trial.ts';
 import { Verdict } from '../run/verdict.ts';
 
@@ -67,6 +68,10 @@ export const Results = z.object({
   surplus: z.array(TrialResult).optional(),
   /** All that the run spent, attempts that were set aside included. */
   cost_estimate_usd: z.number().nonnegative(),
+  /** The share of the user's weekly allowance that this was, from 0 to 1, where their trials have shown it. */
+  weekly_share: z.number().optional(),
+  /** Of a shared study. The trials of the others are among `trials`, each with its `member`. */
+  members: z.array(MemberRecord).optional(),
   /** SHA-256 of each evidence file, by its path in the run's folder. */
   files: z.record(z.string(), z.string()),
   verdict: Verdict,

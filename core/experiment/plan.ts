@@ -46,6 +46,8 @@ const PlanKeys = z.object({
   client_version: z.string(),
   /** Set when an API key pays for the trials. */
   metered: z.literal(true).optional(),
+  /** The id of the study that this run is a member of. */
+  shared: z.string().optional(),
   registered_at: z.iso.datetime(),
   seed: z.string(),
   baseline: Arm,

@@ -11,7 +11,7 @@ import type { PastRun } from '../rules/rule.ts';
 import { percent } from '../rules/study/wording.ts';
 import { isRealWork, suiteWarnings } from '../rules/suite.ts';
 import { localPortsNotices } from '../tasks/local-ports.ts';
-import { dollars, duration, plural } from '../text.ts';
+import { dollars, duration, plural, shareOfWeek } from '../text.ts';
 import { earlierTrials, PUBLISHED } from './earlier-trials.ts';
 import { ladderProspects } from './ladder.ts';
 import type { Expectations, Prospects } from './prospects.ts';
@@ -196,11 +196,11 @@ function costLine({ metered }: Plan, forecast: Forecast): string {
       : `Its cost and time are unknown, since you have no earlier trial.${metered ? '' : ' One `calibrate run` gives a first estimate.'}`;
   }
   const { earlier_trials, jobs, expected_weekly_share: share } = forecast;
-  const weekly =
+  const price =
     share === null
-      ? ''
-      : ` It would use ${share < 0.01 ? 'under 1%' : `about ${percent(share)}`} of your weekly allowance.`;
-  return `Going by ${plural(earlier_trials, 'earlier trial')} of yours, that is about ${dollars(cost)} and ${duration(60 * minutes)}${jobs > 1 ? ` with ${jobs} jobs` : ''}${metered ? '' : ', plus any wait for a plan limit'}.${weekly}`;
+      ? `about ${dollars(cost)}`
+      : `${shareOfWeek(share)} of your weekly allowance (${dollars(cost)} at list prices)`;
+  return `Going by ${plural(earlier_trials, 'earlier trial')} of yours, that is ${price} and ${duration(60 * minutes)}${jobs > 1 ? ` with ${jobs} jobs` : ''}${metered ? '' : ', plus any wait for a plan limit'}.`;
 }
 
 function worthLines({ baseline, candidates: [candidate] }: Plan, forecast: Forecast): string[] {

@@ -4,8 +4,9 @@ import { describeArm } from '../experiment/arm.ts';
 import { armsOf, describeClients, namesClients } from '../experiment/plan.ts';
 import { bindRule } from '../rules/index.ts';
 import { localPortsNotices } from '../tasks/local-ports.ts';
-import { dollars, plural } from '../text.ts';
+import { dollars, plural, shareOfWeek } from '../text.ts';
 import type { Block, Report } from './document.ts';
+import { membersSection } from './members.ts';
 import { METERED_NOTICE } from './money.ts';
 import { setupSection } from './setup.ts';
 import { tasksByArms, trialSection, type TrialRecords } from './trials.ts';
@@ -44,6 +45,7 @@ export function runReport(stored: Results, records: TrialRecords): Report {
         : []),
       ...warnings.map((callout) => ({ callout, tone: 'warning' as const })),
       ...(rule.lead ? [...rule.lead(results), ...grid, ...sections] : [...sections, ...grid]),
+      ...membersSection(results),
       ...setupSection(results),
       ...(plan.rule === 'quick' ? [] : operatorEvidence(results)),
       ...trialSection(results, records),
@@ -70,7 +72,7 @@ function operatorEvidence(results: Results): Block[] {
           (arm) =>
             `${arm.name}: ${describeArm({ ...arm, model: preflight.applied[arm.name]?.model ?? arm.model })}`,
         ),
-        `Estimated spend: ${dollars(results.cost_estimate_usd)}${results.rehearsal ? ', all of it scripted' : ''}`,
+        `Estimated spend: ${results.weekly_share === undefined ? '' : `${shareOfWeek(results.weekly_share)} of your weekly allowance, or `}${dollars(results.cost_estimate_usd)}${results.rehearsal ? ', all of it scripted' : ''}`,
         ...(kept > 0 ? [`Kept from earlier runs, and no part of that spend: ${plural(kept, 'trial')}`] : []),
         ...(passedThrough.length > 0 ? [`Variables passed through: ${passedThrough.join(', ')}`] : []),
         ...localPortsNotices(plan.tasks),

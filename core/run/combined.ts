@@ -3,7 +3,7 @@ import { Name, RunId } from '../names.ts';
 import type { Report } from '../report/document.ts';
 import { REHEARSAL_NOTICE } from '../report/run-report.ts';
 import { dollars } from '../text.ts';
-import { MachineAnswer } from './machines.ts';
+import { HOW_TO_RUN, MachineAnswer } from './machines.ts';
 import { ExperimentRef } from './run.ts';
 import { useDecision } from './verdict.ts';
 
@@ -14,6 +14,7 @@ export const Question = z.object({
   ref: ExperimentRef,
   machines: z.array(Name).min(1),
   rehearsal: z.boolean(),
+  ...HOW_TO_RUN,
   created_at: z.iso.datetime(),
   candidates: z.array(z.string()),
   /** The decision unless every machine supports another. */
@@ -45,7 +46,9 @@ export function combine({ question, answers }: Combined) {
     answer: answers[name] ?? { state: 'unverified' as const, reasons: [] },
   }));
   const summaries = all.flatMap(({ answer }) => (answer.state === 'finished' ? [answer.summary] : []));
-  const valid = summaries.length === all.length && summaries.every((summary) => summary.valid);
+  // A shared study has its verdict without a member that is away.
+  const valid =
+    summaries.length >= (question.shared ? 1 : all.length) && summaries.every((summary) => summary.valid);
   const [agreed, ...others] = new Set(summaries.map(({ decision }) => decision));
   const furthest =
     question.candidates[
@@ -74,7 +77,10 @@ export function combine({ question, answers }: Combined) {
     reasons: all.map(({ name, answer }) =>
       [`${name}: ${decisionOf(answer)}.`, ...reasonsOf(answer)].join(' '),
     ),
-    pairs: summaries.reduce((total, { pairs }) => total + pairs, 0),
+    pairs: summaries.reduce(
+      (total, { pairs }) => (question.shared ? Math.max(total, pairs) : total + pairs),
+      0,
+    ),
     cost_estimate_usd: summaries.reduce((total, { cost_estimate_usd }) => total + cost_estimate_usd, 0),
     machines: Object.fromEntries(machines),
   };
@@ -99,7 +105,9 @@ export function combinedReport(combined: Combined): Report {
       ...(rehearsal ? [{ callout: REHEARSAL_NOTICE, tone: 'warning' as const }] : []),
       valid
         ? {
-            callout: { strong: `Every machine gave a verdict, and together they give ${decision}.` },
+            callout: {
+              strong: `${question.shared ? 'The machines shared one study' : 'Every machine gave a verdict'}, and together they give ${decision}.`,
+            },
             tone: decision.startsWith('USE_') ? 'good' : 'neutral',
           }
         : {

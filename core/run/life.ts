@@ -30,6 +30,8 @@ export const Asked = RunRecord.pick({
   credits_enabled: true,
   reserve_percent: true,
   jobs: true,
+  spare: true,
+  shared: true,
 }).partial();
 export type Asked = z.infer<typeof Asked>;
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Name, Sha256 } from '../names.ts';
-import { CauseSchema, ExperimentRef, RunSummary } from './run.ts';
+import { CauseSchema, ExperimentRef, RunRecord, RunSummary } from './run.ts';
 
 /** `worker.json`: what the running worker can see, for the commands on its own machine. */
 export const WorkerFile = z.object({
@@ -37,6 +37,8 @@ export const Standing = z.object({
     .nullable(),
   /** The last ten results, oldest first. */
   recent: z.array(z.string()),
+  /** Of a shared study, the unfinished one or else the last: who ran what, and what each paid. */
+  members: z.array(z.string()).default([]),
   unfinished: z.object({ run_id: z.string(), state: z.string(), detail: z.string() }).nullable(),
 });
 export type Standing = z.infer<typeof Standing>;
@@ -72,10 +74,14 @@ export type WatchRequest = z.infer<typeof WatchRequest>;
 export const StopWatchRequest = ExperimentRef.omit({ hash: true }).extend(SIGNED);
 export type StopWatchRequest = z.infer<typeof StopWatchRequest>;
 
+/** What else a request may ask. Neither lets a machine spend more. */
+export const HOW_TO_RUN = RunRecord.pick({ spare: true, shared: true }).shape;
+
 /** A request that a machine start an experiment which it already has. */
 export const StartRequest = ExperimentRef.extend({
   rehearsal: z.boolean(),
   origin: z.enum(['remote', 'schedule']),
+  ...HOW_TO_RUN,
   ...SIGNED,
 });
 export type StartRequest = z.infer<typeof StartRequest>;

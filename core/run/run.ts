@@ -9,7 +9,12 @@ export const CauseSchema = z.object({ problem: z.string(), remedy: z.string() })
 export const ExperimentRef = z.strictObject({ project: Name, experiment: Name, hash: Sha256 });
 export type ExperimentRef = z.infer<typeof ExperimentRef>;
 
-export const RunRequest = ExperimentRef.extend({ runId: RunId, machine: Name, rehearsal: z.boolean() });
+export const RunRequest = ExperimentRef.extend({
+  runId: RunId,
+  machine: Name,
+  rehearsal: z.boolean(),
+  shared: z.literal(true).optional(),
+});
 export type RunRequest = z.infer<typeof RunRequest>;
 
 /** An earlier release must not go on with a run whose terms it does not know. */
@@ -35,6 +40,10 @@ export const RunRecord = z.object({
   reserve_percent: z.number().nullable(),
   /** Paid trials at a time, where `--jobs` overrides the user's settings. */
   jobs: z.number().int().positive().optional(),
+  /** Set by `--spare`: only allowance that would expire is spent. */
+  spare: z.boolean().optional(),
+  /** Set by `--shared`, with how long this member may be silent before it loses its pairs. */
+  shared: z.object({ wait_ms: z.number().min(1) }).optional(),
   /** Set by `--fresh`: no kept trial is used. */
   fresh: z.boolean().optional(),
   /** Set by `--client`: the version of the kept copy to run on. */
@@ -54,6 +63,8 @@ export const RunSummary = Verdict.extend({
   client_version: z.string(),
   cost_estimate_usd: z.number(),
   warnings: z.array(z.string()).default([]),
+  /** The share of the user's weekly allowance that it used, from 0 to 1, where that is known. */
+  weekly_share: z.number().optional(),
   /** Set when that cost is real money. */
   metered: z.literal(true).optional(),
 });
@@ -70,7 +81,7 @@ export const MAX_VOIDS = 3;
 
 /** A line of `progress.jsonl`. Markers are the protocol's own, and go to stdout. */
 export const ProgressEvent = z.object({
-  kind: z.enum(['marker', 'note', 'activity']),
+  kind: z.enum(['marker', 'note', 'activity', 'progress']),
   text: z.string(),
   detail: z.string().optional(),
   /** When the activity began. */
@@ -79,8 +90,16 @@ export const ProgressEvent = z.object({
 export type ProgressEvent = z.infer<typeof ProgressEvent>;
 
 export function requestOf(record: RunRecord): RunRequest {
-  const { run_id, project, experiment, experiment_hash, machine, rehearsal } = record;
-  return { runId: run_id, project, experiment, hash: experiment_hash, machine, rehearsal };
+  const { run_id, project, experiment, experiment_hash, machine, rehearsal, shared } = record;
+  return {
+    runId: run_id,
+    project,
+    experiment,
+    hash: experiment_hash,
+    machine,
+    rehearsal,
+    ...(shared && { shared: true }),
+  };
 }
 
 export const MAX_JOBS = 16;

@@ -60,6 +60,10 @@ export const TrialResult = z.object({
   limit_reached: z.enum(['turns', 'time', 'cost', 'output']).optional(),
   /** The earlier run that paid for this trial. Its cost counts in comparisons, and not as this run's spend. */
   kept_from: z.string().optional(),
+  /** In a shared study: the run of the member that ran it, unless that is the run at hand. */
+  member: z.string().optional(),
+  /** In a shared study: another member had begun this pair's candidate, and was lost. */
+  reassigned: z.literal(true).optional(),
   /** The whole-tree hash of the workspace as the trial found it. */
   workspace_hash: z.string(),
   set_aside: z.array(SetAsideAttempt),
@@ -67,6 +71,10 @@ export const TrialResult = z.object({
   measures: z.record(z.string(), z.number()),
 });
 export type TrialResult = z.infer<typeof TrialResult>;
+
+/** A trial as a scheduler holds it. A member of a shared study signs it, for the others. */
+export const SentTrial = TrialResult.extend({ mac: z.string().optional() });
+export type SentTrial = z.infer<typeof SentTrial>;
 
 /** Whether a trial called a tool of this MCP server. */
 export function calledServer({ calls = {} }: TrialResult, server: string): boolean {

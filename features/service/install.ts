@@ -5,7 +5,7 @@ import which from 'which';
 import { ExplainedError, type Cause } from '../../core/errors.ts';
 import { shellQuote } from '../../core/text.ts';
 import { configuredServer } from '../../host/machine/server-address.ts';
-import { isKey, keyPath } from '../../host/machine/signing.ts';
+import { isKey, keyPath } from '../../host/system/signing.ts';
 import { sshOptions, TUNNEL_ADDRESS, tunnelArguments } from '../../host/machine/tunnel.ts';
 import { liveWorker } from '../../host/machine/worker.ts';
 import { writeAtomic } from '../../host/system/files.ts';

@@ -3,6 +3,7 @@ import { ExplainedError, type Cause } from '../../core/errors.ts';
 import type { StartRequest } from '../../core/run/machines.ts';
 import type { ExperimentRef } from '../../core/run/run.ts';
 import { loadExperiment, type LoadedExperiment } from '../run/experiments.ts';
+import { requireShareable } from '../run/membership.ts';
 import type { RunOptions } from '../run/open.ts';
 import { knownProjects, projectName } from '../run/projects.ts';
 import type { Run } from '../run/run.ts';
@@ -58,8 +59,13 @@ export async function acceptRequest(
   open: (options: RunOptions) => Promise<Run>,
 ): Promise<Run> {
   const { rehearsal, origin } = request;
+  const how =
+    origin === 'remote'
+      ? { ...(request.spare && { spare: true }), ...(request.shared && { shared: request.shared }) }
+      : {};
   const found = await findExperiment(request, machine.projectDir);
-  const run = await open({ ...found, machine: machine.name, rehearsal, origin });
+  if (how.shared) requireShareable(found.loaded);
+  const run = await open({ ...found, machine: machine.name, rehearsal, origin, ...how });
   const lock = await run.own();
   if (!lock) {
     throw new ExplainedError({
@@ -68,7 +74,7 @@ export async function acceptRequest(
     });
   }
   try {
-    run.send({ type: 'ask', asked: { origin, ...withoutWaivers(run) } });
+    run.send({ type: 'ask', asked: { origin, ...withoutWaivers(run), ...how } });
     assignToWorker(run, asker);
   } finally {
     lock.release();

@@ -3,11 +3,14 @@ import { locateClient, type Client } from '../../agents/shared/executables.ts';
 import { describeCause, explain, InputError } from '../../core/errors.ts';
 import { armsOf } from '../../core/experiment/plan.ts';
 import type { MachineReport, Standing } from '../../core/run/machines.ts';
+import { describeMember, sharesOf } from '../../core/run/shared.ts';
 import { isUnedited, loadExperiment } from '../run/experiments.ts';
 import { listRuns, type ListedRun } from '../run/list.ts';
+import { readMembership } from '../run/membership.ts';
 import { changedSetup } from '../run/own-setup.ts';
 import { projectName } from '../run/projects.ts';
 import type { Run } from '../run/run.ts';
+import { readOrWarn } from '../system/files.ts';
 import { conditionsNow, conditionsOf, whatDiffers } from './freshness.ts';
 import { standingRun, standingVerdict } from './standing.ts';
 import { instanceId } from './worker.ts';
@@ -74,10 +77,19 @@ async function standingOf(
       const result = run.status().summary;
       return result?.valid ? result.decision : run.state() === 'finished' ? 'invalid' : run.state();
     }),
+    members: membersOf(unfinished ?? standing),
     unfinished: unfinished
       ? { run_id: unfinished.id, state: unfinished.state(), detail: detailOf(unfinished) }
       : null,
   };
+}
+
+function membersOf(run: Run | undefined): string[] {
+  const ledger = run && readOrWarn(() => readMembership(run))?.ledger;
+  const isOver = !run?.isUnfinished();
+  return sharesOf(ledger?.members ?? [], ledger?.trials ?? []).map((share) =>
+    describeMember(isOver ? { ...share, state: undefined } : share),
+  );
 }
 
 function detailOf(run: Run): string {

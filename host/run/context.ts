@@ -7,16 +7,18 @@ import { Preflight } from '../../core/evidence/results.ts';
 import type { Arm } from '../../core/experiment/arm.ts';
 import { armsOf, clientVersionOf, type Plan } from '../../core/experiment/plan.ts';
 import { firstTrials, specifyTrial } from '../../core/rules/index.ts';
-import type { Capacity, Progress } from '../../core/run/run.ts';
+import type { Capacity } from '../../core/run/run.ts';
 import type { TrialSpec } from '../../core/run/trial.ts';
 import { readJson, readJsonIfPresent } from '../system/files.ts';
 import { openSandbox, type Sandbox } from '../system/sandbox/folders.ts';
 import { openFrozenTask } from '../tasks/frozen.ts';
 import type { FrozenTask, TaskProof } from '../tasks/task.ts';
 import { loadExperiment, type LoadedExperiment } from './experiments.ts';
+import type { Reading } from './forecast.ts';
 import type { Run } from './run.ts';
 import { jobsOf, Spending } from './spending.ts';
-import { readTrialResult, readTrialSpecs } from './trial-files.ts';
+import { recordOf } from './store.ts';
+import { counts, readAttempts, readTrialResult, readTrialSpecs } from './trial-files.ts';
 
 const StoredClient = z.object({
   path: z.string(),
@@ -38,9 +40,10 @@ export class RunContext {
   readonly spending: Spending;
   /** Set once a gate has parked the run, so that a trial which is still waiting for its turn does not start. */
   isParking = false;
-  /** The last that was shown. */
-  progress: Progress | undefined;
+  /** The last line of progress that was shown. */
+  progress: string | undefined;
   private frozen: Plan | undefined;
+  private paidFor: Reading[] | undefined;
   private specs: TrialSpec[] | undefined;
   private readonly done = new Map<string, Promise<unknown>>();
 
@@ -64,6 +67,11 @@ export class RunContext {
       ({ label }) => !stored.some((trial) => trial.label === label),
     );
     return (this.specs = [...stored, ...unbegun]);
+  }
+
+  /** The graded trials that this run paid for, with how full the week was after each. */
+  readings(): Reading[] {
+    return (this.paidFor ??= recordOf(this.run.id).graded.filter(({ trial }) => !trial.kept_from));
   }
 
   /** An arm's trial in a pair. One that is new gets the next number. */
@@ -177,3 +185,12 @@ export const capacityOf = ({ run, plan, spending }: RunContext): Capacity => ({
   jobs: jobsOf(run),
   spentUsd: spending.total(plan.limits).spentUsd,
 });
+
+/** The pairs with a trial that has been paid for and has no grade. */
+export function ungradedPairs(context: RunContext): number[] {
+  const { run } = context;
+  const ungraded = context
+    .trials()
+    .filter(({ label }) => !readTrialResult(run, label) && readAttempts(run, label).some(counts));
+  return [...new Set(ungraded.map(({ pair }) => pair))];
+}

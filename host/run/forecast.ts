@@ -30,7 +30,7 @@ export async function forecastHere(
 /** Across a longer gap, much of the change may be the user's own work. */
 const LONGEST_GAP_MS = 10 * 60_000;
 
-interface Reading {
+export interface Reading {
   trial: TrialResult;
   started_at?: string | undefined;
   weekly_use?: Record<string, number> | undefined;

@@ -19,7 +19,7 @@ import { Run } from './run.ts';
 
 export interface RunOptions extends Pick<
   RunRecord,
-  'machine' | 'rehearsal' | 'origin' | 'fresh' | 'client' | 'metered' | 'parts_shown'
+  'machine' | 'rehearsal' | 'origin' | 'fresh' | 'client' | 'metered' | 'parts_shown' | 'spare' | 'shared'
 > {
   projectDir: string;
   loaded: LoadedExperiment;
@@ -37,6 +37,7 @@ export function resumableRun({
   fresh,
   client,
   metered,
+  shared,
 }: RunOptions): Run | undefined {
   const run = unfinishedRun(projectDir, loaded.name, rehearsal);
   if (!run) return undefined;
@@ -44,7 +45,9 @@ export function resumableRun({
   const nothingToLose = run.state() !== 'running' && (rehearsal || !run.hasAttempts());
   const askedOtherwise = run.record().cites !== (cites ?? null);
   const registeredOtherwise =
-    (fresh && !run.record().fresh) || (client && client !== (clientOf(run)?.version ?? run.record().client));
+    (shared && !run.record().shared) ||
+    (fresh && !run.record().fresh) ||
+    (client && client !== (clientOf(run)?.version ?? run.record().client));
   const paidOtherwise = metered !== run.record().metered;
   if (nothingToLose && (edited || askedOtherwise || registeredOtherwise || paidOtherwise || hasLapsed(run)))
     return undefined;
@@ -82,9 +85,11 @@ function whatWasEdited(run: Run, { name, tasks }: LoadedExperiment): string {
 
 /** Whether a run that has spent nothing is better begun again, with today's client, attestation and consent. */
 function hasLapsed(run: Run): boolean {
-  const { rehearsal, asked_at } = run.record();
+  const { rehearsal, asked_at, spare, shared } = run.record();
   if ((rehearsal && run.state() !== 'paused') || rivalStudy(run)) return true;
-  return Date.now() - Date.parse(asked_at) > DAY_MS || changedEvidence(run).length > 0;
+  // One that waits for spare allowance, or for a shared study, may well go for days without a trial.
+  const isPatient = Boolean(spare ?? shared) && run.plan() !== undefined;
+  return (!isPatient && Date.now() - Date.parse(asked_at) > DAY_MS) || changedEvidence(run).length > 0;
 }
 
 /** Resumes the experiment's unfinished run or makes a new one. Two commands at once get the same run. */

@@ -138,7 +138,11 @@ export class Run {
     const path = this.path('progress.jsonl');
     const events = parseJsonLines(existsSync(path) ? readFileSync(path, 'utf8') : '', ProgressEvent);
     const latest = events.findLast(({ kind }) => kind === 'activity');
-    return latest && [latest.text, latest.detail].filter(Boolean).join(', ');
+    const progress = events.findLast(({ kind }) => kind === 'progress');
+    return (
+      latest &&
+      [[latest.text, latest.detail].filter(Boolean).join(', '), progress?.text].filter(Boolean).join('\n')
+    );
   }
 
   private isOwned(): boolean {

@@ -3,11 +3,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ExplainedError } from '../../core/errors.ts';
 import type { Limits } from '../../core/experiment/limits.ts';
 import type { Plan } from '../../core/experiment/plan.ts';
-import { DAY_MS } from '../../core/input/date.ts';
-import { reserveWait, type PlanWindow, type Wait } from '../../core/run/allowance.ts';
+import { reserveWait, WEEK_MS, type PlanWindow, type Wait } from '../../core/run/allowance.ts';
 import { plural } from '../../core/text.ts';
 import type { Asked } from '../../core/run/life.ts';
-import { tryLock, type Lock } from '../system/lock.ts';
+import { listFolder } from '../system/files.ts';
+import { isLocked, tryLock, type Lock } from '../system/lock.ts';
 import { dataPath } from '../system/paths.ts';
 import { readUserSettings, settingsPath } from '../system/settings.ts';
 import type { Run } from './run.ts';
@@ -79,6 +79,13 @@ export async function acquireJobSlot(run: Run, signal?: AbortSignal): Promise<Lo
   return undefined;
 }
 
+/** How many of the user's paid trials are under way, in any run. */
+export function trialsUnderWay(): number {
+  return listFolder(dataPath('locks')).filter(
+    (name) => name.startsWith('paid-trial-') && isLocked(dataPath('locks', name)),
+  ).length;
+}
+
 /** The wait for the plan's limit or the user's reserve, if one is reached. */
 export function allowanceWait(
   run: Run,
@@ -112,8 +119,6 @@ export function withoutWaivers(run: Run): Asked {
   const isLowered = reserve_percent !== null && reserve_percent < (run.plan()?.limits.reserve_percent ?? 0);
   return { credits_enabled: false, reserve_percent: isLowered ? reserve_percent : null };
 }
-
-const WEEK_MS = 7 * DAY_MS;
 
 /** The wait until this many more scheduled trials fit under the weekly cap. Throws if they never will. */
 export function weeklyCapWait(wanted: number): Wait | undefined {

@@ -54,7 +54,7 @@ export function recordRun(run: Run): void {
 }
 
 function append(run: Run, entry: Entry): void {
-  if (run.record().rehearsal || !run.hasAttempts()) return;
+  if (run.record().rehearsal || !(run.hasAttempts() || run.record().shared)) return;
   recordRun(run);
   appendFileSync(entriesPath(run.id), jsonLine(entry), { flush: true });
 }

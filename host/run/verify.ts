@@ -8,10 +8,12 @@ import type { Results } from '../../core/evidence/results.ts';
 import { clientVersionOf } from '../../core/experiment/plan.ts';
 import { countTrials } from '../../core/rules/procedures.ts';
 import { countsAsRegistered } from '../../core/rules/style/rule.ts';
+import { withMembersThreshold } from '../../core/run/shared.ts';
 import type { TrialResult } from '../../core/run/trial.ts';
 import { RunContext } from './context.ts';
 import { assessTrial } from './gates/grade.ts';
 import { changedFiles } from './hashes.ts';
+import { MEMBERSHIP_FILE, readMembership, sharedTrials } from './membership.ts';
 import type { Run } from './run.ts';
 import { rawPrefix, readTrialResult } from './trial-files.ts';
 
@@ -29,15 +31,31 @@ export async function verifyRun(
 ): Promise<Verification> {
   const faults = changedFiles(run, results.files).map((file) => `${file} has changed or is missing.`);
   const context = new RunContext(run);
-  if (faults.length === 0 && !isDeepStrictEqual(run.plan(), results.plan))
+  const ledger = faults.length === 0 ? readMembership(run)?.ledger : undefined;
+  const registered = faults.length === 0 && run.plan();
+  const others = (trials: TrialResult[]) => trials.filter(({ member }) => member);
+  if (
+    faults.length === 0 &&
+    !isDeepStrictEqual(others(results.trials), ledger ? sharedTrials(run, ledger, []) : [])
+  )
+    faults.push(`results.json has other trials of the other members than ${MEMBERSHIP_FILE}.`);
+  if (
+    registered !== false &&
+    !isDeepStrictEqual(
+      registered && ledger ? withMembersThreshold(registered, ledger.members) : registered,
+      results.plan,
+    )
+  )
     faults.push('results.json has another plan than pre-artifacts/plan.json.');
 
   const { missing } = faults.length === 0 ? countTrials(results.plan, results.trials) : {};
   const leftOut =
-    missing && context.trials().find(({ pair, arm }) => pair === missing.pair && arm === missing.arm);
+    missing &&
+    !ledger &&
+    context.trials().find(({ pair, arm }) => pair === missing.pair && arm === missing.arm);
   if (leftOut && `trials/${leftOut.label}/result.json` in results.files)
     faults.push(`results.json leaves out the trial ${leftOut.label}.`);
-  for (const trial of faults.length === 0 ? results.trials : []) {
+  for (const trial of faults.length === 0 ? results.trials.filter(({ member }) => !member) : []) {
     onTrial(trial.label);
     faults.push(...(await trialFaults(context, results, trial, regrade)));
   }

@@ -75,7 +75,7 @@ it('gives the hours with several jobs, the share of the week, and when the savin
     tasks_to_repay: Math.ceil((1.5 * trials) / (2 * (saving ?? 0))),
   });
   expect(forecastLines(current, forecast).join(' ')).toMatch(
-    /with 4 jobs.*weekly allowance.*chance of an answer.*repays/,
+    /weekly allowance.*with 4 jobs.*chance of an answer.*repays/,
   );
 });
 

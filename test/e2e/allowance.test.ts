@@ -1,7 +1,11 @@
+import { utimesSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { DAY_MS } from '../../core/input/date.ts';
+import { writeFiles } from '../support/folders.ts';
 import { LIGHT_CLIENT } from '../support/light-client.ts';
 import { createMachine, until } from '../support/machine.ts';
-import { atMedium, repairs, silence } from '../support/scripts.ts';
+import { atMedium, repairs, silence, studyOfPairs } from '../support/scripts.ts';
 import { seedUsage } from '../support/user.ts';
 
 test('the plan is asked before any call: credits park the run, and a full week makes it wait', async () => {
@@ -44,4 +48,29 @@ test('a paused run goes on under a renewed attestation, of a plan that is new he
     stdout: expect.stringContaining('Plan tier: Nova 40x'),
   });
   expect(await machine.calibrate('decide')).toMatchObject({ stdout: 'USE_MEDIUM' });
+});
+
+test('--spare spends nothing while usage is unknown, the week is young or the user is at work, and says why', async () => {
+  const machine = await createMachine({ files: { 'experiments/short.yaml': studyOfPairs(1) } });
+  const waitsFor = async (words: RegExp, ...flags: string[]) => {
+    const command = machine.calibrate('run', 'short', '--yes', ...flags);
+    await until(() => words.test(machine.runs()[0]?.latestActivity() ?? ''));
+    expect((await machine.start(['status'])).stdout).toMatch(words);
+    command.kill('SIGINT');
+    await command;
+    expect(machine.api.requests).toEqual([]);
+  };
+  await waitsFor(/usage cannot be read/, '--spare');
+  // A resumed run stays on spare allowance without the flag.
+  seedUsage(machine, 20, { resetsInMs: 4 * DAY_MS });
+  await waitsFor(/20% used, and the rest is yours[^]*expects to end on \w+/);
+
+  seedUsage(machine, 20, { resetsInMs: DAY_MS });
+  writeFiles(machine.home, { '.claude/projects/shop/today.jsonl': '' });
+  await waitsFor(/your own sessions was active/);
+
+  utimesSync(join(machine.home, '.claude/projects/shop/today.jsonl'), 0, 0);
+  seedUsage(machine, 20, { resetsInMs: DAY_MS });
+  expect(await machine.calibrate('run', 'short')).toMatchObject({ exitCode: 0 });
+  expect(machine.sessions()).toHaveLength(2);
 });

@@ -8,7 +8,7 @@ import { machineQueue, runQueue } from '../../core/names.ts';
 import type { Signature } from '../../core/run/machines.ts';
 import { requestOf } from '../../core/run/run.ts';
 import { listAsked } from '../../host/machine/combined.ts';
-import { sign } from '../../host/machine/signing.ts';
+import { sign } from '../../host/system/signing.ts';
 import { loadExperiment } from '../../host/run/experiments.ts';
 import { PACKAGE_DIR } from '../../host/system/paths.ts';
 import { workflowIdOf } from '../../worker/executions.ts';

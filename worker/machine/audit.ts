@@ -1,7 +1,7 @@
 import { ExplainedError } from '../../core/errors.ts';
 import { runQueue } from '../../core/names.ts';
 import type { CombinedAudit } from '../../features/audit/combine.ts';
-import { sign } from '../../host/machine/signing.ts';
+import { sign } from '../../host/system/signing.ts';
 import { ATTRIBUTES } from '../../workflows/attributes.ts';
 import type { audit, AuditRequest } from '../../workflows/machine/audit.ts';
 import type { Temporal } from '../connection.ts';

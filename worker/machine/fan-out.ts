@@ -3,7 +3,7 @@ import { runQueue } from '../../core/names.ts';
 import { decisionOf, type Question } from '../../core/run/combined.ts';
 import { MachineAnswer } from '../../core/run/machines.ts';
 import { runTitle } from '../../core/run/run.ts';
-import { sign } from '../../host/machine/signing.ts';
+import { sign } from '../../host/system/signing.ts';
 import { attributesFor } from '../../workflows/attributes.ts';
 import type { fanOut } from '../../workflows/machine/fan-out.ts';
 import type { Temporal } from '../connection.ts';
@@ -17,7 +17,7 @@ export async function startFanOut(
   waitMs: number,
   taskQueue = runQueue(question.run_id),
 ): Promise<void> {
-  const { run_id: id, ref, machines, rehearsal } = question;
+  const { run_id: id, ref, machines, rehearsal, spare, shared } = question;
   const about = { experiment: ref.experiment, machine: machines.join(',') };
   await startIndexed(temporal, attributesFor(about), (typedSearchAttributes) =>
     temporal.client.workflow.start<typeof fanOut>('fanOut', {
@@ -30,7 +30,9 @@ export async function startFanOut(
           machines,
           rehearsal,
           waitMs,
-          signature: sign('run', { ...ref, rehearsal }, machines, waitMs),
+          spare,
+          shared,
+          signature: sign('run', { ...ref, rehearsal, spare, shared }, machines, waitMs),
         },
       ],
       staticSummary: runTitle({ ...about, rehearsal }),

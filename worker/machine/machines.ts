@@ -3,7 +3,7 @@ import { defaultPayloadConverter } from '@temporalio/common';
 import { CONTACT_MS } from '../../activities/machine/activities.ts';
 import { machineQueue } from '../../core/names.ts';
 import { MachineReport, presenceWorkflowId } from '../../core/run/machines.ts';
-import { sign } from '../../host/machine/signing.ts';
+import { sign } from '../../host/system/signing.ts';
 import type { presence, survey } from '../../workflows/machine/presence.ts';
 import type { Temporal } from '../connection.ts';
 

@@ -7,7 +7,7 @@ import { machineQueue } from '../../core/names.ts';
 import { watchScheduleId } from '../../core/run/machines.ts';
 import type { ExperimentRef } from '../../core/run/run.ts';
 import { markStopped } from '../../features/watch/memory.ts';
-import { sign } from '../../host/machine/signing.ts';
+import { sign } from '../../host/system/signing.ts';
 import { machineName } from '../../host/machine/worker.ts';
 import { attributesFor } from '../../workflows/attributes.ts';
 import { stopWatch } from '../../workflows/machine/watch.ts';

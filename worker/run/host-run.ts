@@ -1,9 +1,11 @@
+import manifest from '../../package.json' with { type: 'json' };
 import { fstatSync } from 'node:fs';
 import { ActivityFailure, ApplicationFailure, CancelledFailure } from '@temporalio/common';
 import { createRunActivities } from '../../activities/run/gates.ts';
 import type { Hosting } from '../../activities/run/wrapper.ts';
 import { ExplainedError } from '../../core/errors.ts';
 import { runQueue } from '../../core/names.ts';
+import { sharedQueue } from '../../core/run/shared.ts';
 import { RunContext } from '../../host/run/context.ts';
 import { parkRun } from '../../host/run/mirror.ts';
 import { Run } from '../../host/run/run.ts';
@@ -42,8 +44,10 @@ export async function hostRun(
     if (!mayStart || (await startWorkflow(temporal, record)) === 'open')
       await takeOver(temporal, workflowId).catch(() => {});
   };
-  const [worker] = await Promise.all([
+  const studyQueue = record.shared && sharedQueue(manifest.version, record.experiment);
+  const [worker, studyWorker] = await Promise.all([
     createWorker(temporal, { taskQueue: runQueue(run.id), activities: createRunActivities(hosting) }),
+    studyQueue && createWorker(temporal, { taskQueue: studyQueue }),
     open(),
   ]);
 
@@ -52,7 +56,9 @@ export async function hostRun(
   const watch = setInterval(() => {
     // A folder that has only moved still gets the output of the trial under way, so that trial goes on.
     if (fstatSync(lock.fd).nlink === 0) pausing.abort();
-    if (isCodeReplaced() && hosting.inFlight.size === 0) pausing.abort();
+    // Taking part in a shared study is no work that a restart would lose.
+    if (isCodeReplaced() && [...hosting.inFlight.keys()].every((key) => key.includes('takePart')))
+      pausing.abort();
     if (!run.exists()) return;
     if (['paused', 'cancelled'].includes(run.status().state)) pausing.abort();
     if (askedAt === run.record().asked_at) return;
@@ -63,7 +69,7 @@ export async function hostRun(
       .catch(() => {});
   }, CONTROL_POLL_MS);
 
-  await whileWorking(worker, async () => {
+  const serve = async () => {
     try {
       let end = await awaitWorkflow(temporal, workflowId, stopped);
       for (
@@ -82,7 +88,8 @@ export async function hostRun(
       await Promise.allSettled(hosting.inFlight.values());
       makePrivate(run.path());
     }
-  });
+  };
+  await whileWorking(worker, () => (studyWorker ? whileWorking(studyWorker, serve) : serve()));
 }
 
 /** Whether an execution ended because this code cannot follow its history, as after an upgrade. */

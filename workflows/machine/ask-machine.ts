@@ -1,7 +1,7 @@
 import { ActivityFailure, isCancellation, setCurrentDetails, TimeoutFailure } from '@temporalio/workflow';
 import * as z from 'zod';
 import { Name } from '../../core/names.ts';
-import { SIGNED, type MachineAnswer } from '../../core/run/machines.ts';
+import { HOW_TO_RUN, SIGNED, type MachineAnswer } from '../../core/run/machines.ts';
 import { ExperimentRef } from '../../core/run/run.ts';
 import { checkedInput } from '../input.ts';
 import { isSilence, onMachine, reasonsIn, runAsChild } from './requests.ts';
@@ -11,13 +11,14 @@ export const Ask = z.strictObject({
   machine: Name,
   rehearsal: z.boolean(),
   waitMs: z.number().min(1),
+  ...HOW_TO_RUN,
   ...SIGNED,
 });
 type Ask = z.infer<typeof Ask>;
 
 /** One machine's part in `run --on`. It is a workflow of its own because closing it is what withdraws the request. */
 export async function askMachine(input: Ask): Promise<MachineAnswer> {
-  const { ref, machine, rehearsal, waitMs, signature } = checkedInput(Ask, input);
+  const { ref, machine, rehearsal, waitMs, ...asked } = checkedInput(Ask, input);
   const unverified = (what: string): MachineAnswer => ({
     state: 'unverified',
     reasons: [`It ${what}, so its request was withdrawn.`],
@@ -30,7 +31,7 @@ export async function askMachine(input: Ask): Promise<MachineAnswer> {
       heartbeatTimeout: '10s',
       summary: `ask ${machine}`,
     });
-    const request = await acceptRun({ ...ref, rehearsal, origin: 'remote', signature });
+    const request = await acceptRun({ ...ref, rehearsal, origin: 'remote', ...asked });
     setCurrentDetails(`${machine} is running ${request.runId}`);
     const silence = untilSilent(machine, waitMs).then(() =>
       unverified(`went silent for ${seconds} s in mid-run, and keeps its finished trials`),

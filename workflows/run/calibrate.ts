@@ -9,7 +9,7 @@ import {
 } from '@temporalio/workflow';
 import { machineQueue } from '../../core/names.ts';
 import { Position } from '../../core/run/position.ts';
-import { RunRequest, runTitle, type RunSummary } from '../../core/run/run.ts';
+import { RunRequest, runTitle, type Halt, type RunSummary } from '../../core/run/run.ts';
 import { badRequest, checkedInput } from '../input.ts';
 import { reasonsIn } from '../machine/requests.ts';
 import { createUiDetails, setSearchAttribute, type UiDetails } from '../ui.ts';
@@ -38,13 +38,15 @@ export async function calibrate(input: RunRequest, carried?: Position): Promise<
   try {
     const position = checkedInput(Position, carried ?? (await getReady(request, details)));
     const scheduler = new Scheduler(position, details);
-    scheduler.join({ name: machine, runId, ...position.capacity }, position.ungraded);
     state = () => (scheduler.isWaiting() ? 'waiting' : 'running');
-    setHandler(resumedSignal, () => scheduler.wake(machine));
+    setHandler(resumedSignal, () => scheduler.wake(runId));
 
-    const ending = await scheduler.run(); // runArm, runArm and grade, for each pair that the rule asks for
+    // Each pair is runArm, runArm and grade. For a shared study, its own workflow has the scheduler.
+    if (!request.shared)
+      scheduler.join({ name: machine, runId, ...position.capacity }, [], position.ungraded);
+    const ending = await (request.shared ? takePart(request) : scheduler.runAlone());
     if (ending === 'long_history')
-      return await continueAsNew<typeof calibrate>(request, scheduler.position(machine));
+      return await continueAsNew<typeof calibrate>(request, scheduler.position(runId));
     const summary = await gate('decide', `decide on ${machine}`)({ runId, halt: ending });
 
     state = () => 'finished';
@@ -70,4 +72,11 @@ async function getReady(request: RunRequest, details: UiDetails): Promise<Positi
   await gate('preregister', `preregister on ${machine}`)({ runId });
   await gate('makeFixture', `make fixture on ${machine}`)({ runId });
   return gate('prepare', `prepare on ${machine}`)({ runId });
+}
+
+async function takePart({ runId, machine }: RunRequest): Promise<Halt | null> {
+  const { halt, ungraded } = await gate('takePart', `take part on ${machine}`)({ runId });
+  // These went to another member meanwhile. They count for nothing here, but they were paid for.
+  for (const pair of ungraded) await gate('grade', `grade pair ${pair} on ${machine}`)({ runId, pair });
+  return halt;
 }

@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { DAY_MS } from '../../../core/input/date.ts';
-import type { PlanWindow } from '../../../core/run/allowance.ts';
+import { WEEK_MS, type PlanWindow } from '../../../core/run/allowance.ts';
 import { spendsCredits, type RateLimit } from '../session/events.ts';
 
 /** What the client last reported about the user's plan, across all runs. */
@@ -48,7 +47,6 @@ const UsageAnswer = z.object({
 });
 
 const KNOWN_WINDOW = /^(five_hour|seven_day(_(overage_included|fable|opus|sonnet|haiku))?)$/;
-const WEEK_MS = 7 * DAY_MS;
 
 /** What the account's server says. When that cannot be reached, the client repeats an answer up to an hour old. */
 export function withUsage(allowance: Allowance, answer: unknown, nowMs: number): Allowance {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { EXIT, ExplainedError } from '../../../core/errors.ts';
 import { withoutEvidence } from '../../../core/evidence/judge.ts';
 import type { Plan } from '../../../core/experiment/plan.ts';
@@ -58,7 +59,7 @@ export async function runOn(
 /** The same question, if a command that was killed left it open. */
 async function openQuestion(
   { client }: Temporal,
-  { projectDir, loaded, rehearsal }: RunOptions,
+  { projectDir, loaded, rehearsal, spare, shared }: RunOptions,
   machines: string[],
 ): Promise<Question | undefined> {
   const { question } =
@@ -66,7 +67,7 @@ async function openQuestion(
       ({ question: asked, combined }) =>
         !combined &&
         asked.ref.hash === loaded.hash &&
-        asked.rehearsal === rehearsal &&
+        isDeepStrictEqual([asked.rehearsal, asked.spare, asked.shared], [rehearsal, spare, shared]) &&
         asked.machines.join() === machines.join(),
     ) ?? {};
   const description =
@@ -79,7 +80,7 @@ async function openQuestion(
 }
 
 function newQuestion(
-  { projectDir, loaded, rehearsal }: RunOptions,
+  { projectDir, loaded, rehearsal, spare, shared }: RunOptions,
   plan: Plan,
   machines: string[],
 ): Question {
@@ -89,6 +90,8 @@ function newQuestion(
     ref: { project: projectName(projectDir), experiment: loaded.name, hash: loaded.hash },
     machines,
     rehearsal,
+    spare,
+    shared,
     created_at: new Date().toISOString(),
     candidates: plan.candidates.map(({ name }) => name),
     fallback: withoutEvidence(plan, [], []).decision,

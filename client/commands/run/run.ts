@@ -12,6 +12,7 @@ import { forecastLines, mostTrials } from '../../../core/forecast/forecast.ts';
 import { METERED_NOTICE } from '../../../core/report/money.ts';
 import { REHEARSAL_NOTICE } from '../../../core/report/run-report.ts';
 import { setupLines } from '../../../core/report/setup.ts';
+import { SPARE_NOTICE } from '../../../core/run/allowance.ts';
 import { isLive } from '../../../core/run/life.ts';
 import { MAX_JOBS } from '../../../core/run/run.ts';
 import { dollars } from '../../../core/text.ts';
@@ -20,6 +21,7 @@ import { clientOf } from '../../../host/run/context.ts';
 import { draftPlan } from '../../../host/run/draft.ts';
 import { DEFAULT_EXPERIMENT, loadExperiment } from '../../../host/run/experiments.ts';
 import { forecastHere } from '../../../host/run/forecast.ts';
+import { keepStudyKey, requireShareable } from '../../../host/run/membership.ts';
 import { openRun, resumableRun, type RunOptions } from '../../../host/run/open.ts';
 import { changedSetup, partsHash, withOwnSetup } from '../../../host/run/own-setup.ts';
 import { rememberProject } from '../../../host/run/projects.ts';
@@ -58,7 +60,7 @@ export function declare(command: Command): void {
         ]),
     )
     .addOption(
-      new Option('--wait <time>', 'with --on: how long a machine may stay silent')
+      new Option('--wait <time>', 'with --on or --shared: how long a machine may stay silent')
         .argParser(milliseconds)
         .default(120_000, '2m'),
     )
@@ -80,6 +82,19 @@ export function declare(command: Command): void {
         '--metered',
         'pay with the stored API key, in real money; needed on each resume too',
       ).conflicts(['rehearse', 'on', 'detach', 'reserve', 'creditsEnabled', 'creditsOff']),
+    )
+    .addOption(
+      new Option(
+        '--spare',
+        'spend only allowance that would expire at the weekly reset; a resumed run keeps this',
+      ).conflicts(['metered', 'reserve']),
+    )
+    .option('--no-spare', 'have a run that was started with --spare spend up to the reserve')
+    .addOption(
+      new Option(
+        '--shared',
+        'join the one study of that name on the server, and pay for a part of it',
+      ).conflicts(['metered', 'extend', 'canary', 'compareClients']),
     )
     .option('--detach', "leave the run to this machine's worker")
     .option(
@@ -117,6 +132,8 @@ const Options = z.object({
   model: z.string().optional(),
   metered: z.literal(true).optional(),
   detach: z.boolean().default(false),
+  spare: z.boolean().optional(),
+  shared: z.boolean().default(false),
 });
 type Options = z.infer<typeof Options>;
 
@@ -128,6 +145,7 @@ async function run({ projectDir, args, options: typed }: Invocation): Promise<nu
     await chooseExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT, options),
   );
   if (metered) requireCostCap(projectDir, loaded);
+  if (options.shared) requireShareable(loaded);
   const asked: RunOptions = {
     projectDir,
     loaded,
@@ -137,6 +155,8 @@ async function run({ projectDir, args, options: typed }: Invocation): Promise<nu
     // The trials that raised an alarm, or won an approval, were picked by their luck.
     ...((options.fresh ?? options.compareClients) && { fresh: true }),
     ...(metered && { metered }),
+    ...(options.spare && { spare: true }),
+    ...(options.shared && { shared: { wait_ms: options.wait } }),
     ...(options.client && { client: (await keptClient(options.client)).version }),
   };
   const runOptions = withFollowUp(asked, typed);
@@ -166,6 +186,7 @@ async function run({ projectDir, args, options: typed }: Invocation): Promise<nu
   const signal = interruption();
   // Nothing was asked about a resumed run, so if it has ended meanwhile no new one may take its place.
   const opened = resumed ?? (await openRun({ ...runOptions, parts_shown: partsHash(plan) }));
+  if (opened.record().shared) keepStudyKey(opened);
   const { creditsEnabled, creditsOff, reserve, jobs } = options;
   opened.send({
     type: 'ask',
@@ -175,6 +196,8 @@ async function run({ projectDir, args, options: typed }: Invocation): Promise<nu
       ...((creditsEnabled || creditsOff) && { credits_enabled: creditsEnabled }),
       ...(reserve && { reserve_percent: reserve }),
       ...(jobs && { jobs }),
+      ...(options.spare !== undefined && { spare: options.spare }),
+      ...(asked.shared && { shared: asked.shared }),
     },
   });
   const onClaim = () => {
@@ -219,7 +242,7 @@ async function draftHere(asked: RunOptions, { on }: Options): Promise<Plan> {
 /** One pair from the allowance, on each machine named, is what the command itself asks for. Anything more is asked about. */
 async function isAgreed(
   plan: Plan,
-  { projectDir, fresh, client }: RunOptions,
+  { projectDir, fresh, client, spare, shared }: RunOptions,
   { yes, on, jobs }: Options,
 ): Promise<boolean> {
   if (plan.rehearsal || !(plan.metered ?? mostTrials(plan) > 2)) return true;
@@ -230,10 +253,20 @@ async function isAgreed(
     fresh: fresh ?? Boolean(on),
   });
   for (const line of forecastLines(plan, forecast)) note(line);
+  if (shared)
+    note(
+      'That is the whole study, which its members share. Yours is the part that this machine runs, and all of it if nobody else joins.',
+    );
+  if (spare) note(SPARE_NOTICE);
   for (const warning of forecast.warnings) note(`Warning: ${warning}`);
   if (plan.metered)
     return yes || confirm(`Spend up to ${dollars(plan.limits.max_cost_usd)} in real money, on your API key?`);
-  return yes || confirm(`Spend this from your allowance${on ? `, on each of ${on.join(', ')}` : ''}?`);
+  return (
+    yes ||
+    confirm(
+      `Spend this from your allowance${on ? `, ${shared ? 'shared among' : 'on each of'} ${on.join(', ')}` : ''}?`,
+    )
+  );
 }
 
 /** A run keeps its snapshot, so the rest of it may be paid for a verdict that `apply` would refuse. */

@@ -87,7 +87,7 @@ export function differences(study: Results, { draft, applied, options }: Registr
 
 /** A candidate is let off only where the results show that the study never reached it. */
 function candidatesTried({ plan, trials, verdict }: PastRun, pastRuns: PastRun[]): Arm[] {
-  if (!verdict?.valid || pastRuns.some((run) => extendedRunId(run.plan) === plan.run_id))
+  if (plan.shared || !verdict?.valid || pastRuns.some((run) => extendedRunId(run.plan) === plan.run_id))
     return plan.candidates;
   return plan.candidates.filter(({ name }) => trials.some(({ arm }) => arm === name));
 }

@@ -80,6 +80,7 @@ function extend(cited: Results, registration: Registration<StudyOptions>): Study
     });
   const earlier = StudyTerms.safeParse(cited.plan.terms).data;
   if (!earlier || cited.rehearsal !== draft.rehearsal) throw refuse('it is not a real study');
+  if (cited.plan.shared) throw refuse('it was shared, and each member going on from it would be another try');
   const broken = cited.controls.find(({ holds }) => !holds);
   if (broken) throw refuse(`its control "${broken.name}" did not hold`);
   if (applied && cited.plan.client_version !== draft.client_version)

@@ -30,6 +30,7 @@ export function observe(trial: TrialResult, terms: StudyTerms): Observation {
     turns: trial.turns === null ? null : trial.model_calls,
     cost: terms.cost_measure === 'tokens' ? trial.total_tokens : trial.cost_estimate_usd,
     restarted:
+      trial.reassigned === true ||
       trial.set_aside.some((attempt) => attempt.model_calls > 0) ||
       trial.pair === terms.extends?.interrupted_pair,
     ...((wasCut(trial) || (wasRefused && !trial.passed)) && { cut: true }),

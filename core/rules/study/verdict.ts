@@ -1,7 +1,7 @@
 import type { Arm } from '../../experiment/arm.ts';
 import { runCommand } from '../../run/run.ts';
 import { keepDecision, useDecision, type Verdict } from '../../run/verdict.ts';
-import { plural } from '../../text.ts';
+import { moreWork, plural } from '../../text.ts';
 import {
   conclusionOf,
   conditionsOf,
@@ -97,8 +97,25 @@ function summaryOf({ baseline, candidates, terms }: StudyPlan, test: Test): stri
   return `Keep ${baseline.name}: ${why[cause]}.`;
 }
 
+/** What a switch gives a subscriber, if the allowance goes by list prices. */
+export function weeklyGain({ metered, terms }: StudyPlan, { ending, tally }: Test): string | undefined {
+  const { baseline, candidate } = figuresOf(tally, terms);
+  if (
+    metered ||
+    ending !== 'switch' ||
+    !claimsSaving(terms) ||
+    !baseline.cost_per_solved ||
+    !candidate.cost_per_solved
+  )
+    return undefined;
+  return moreWork(candidate.cost_per_solved / baseline.cost_per_solved);
+}
+
 /** Both pass rates with the interval of their difference, the cost for each task solved, and any cuts. */
-function figureSentences({ baseline, terms }: StudyPlan, { candidate, tally }: Test): string[] {
+function figureSentences(plan: StudyPlan, test: Test): string[] {
+  const { baseline, terms } = plan;
+  const { candidate, tally } = test;
+  const gain = weeklyGain(plan, test);
   const { baseline: base, candidate: tested, pass_difference: difference } = figuresOf(tally, terms);
   return [
     `${candidate} passed ${tested.passed} of ${plural(tally.pairs, 'trial')} (${percent(tested.pass_rate)}) and ${baseline.name} ${base.passed} (${percent(base.pass_rate)}): a difference of ${points(difference.estimate)} points (90% interval ${points(difference.low)} to ${points(difference.high)}).`,
@@ -107,6 +124,7 @@ function figureSentences({ baseline, terms }: StudyPlan, { candidate, tally }: T
           `Each task solved cost ${formatCost(tested.cost_per_solved, terms)} with ${candidate} and ${formatCost(base.cost_per_solved, terms)} with ${baseline.name}, failed trials included.`,
         ]
       : []),
+    ...(gain ? [`On ${candidate}, that is ${gain}.`] : []),
     ...(base.cut + tested.cut > 0
       ? [
           `A ${cutCause(terms)} cut short ${plural(base.cut, 'trial')} of ${baseline.name} and ${tested.cut} of ${candidate}.`,
@@ -166,6 +184,8 @@ function obstaclesOf({ terms, baseline, ...plan }: StudyPlan, test: Test): strin
     tally.baseline_passes / tally.pairs < floor &&
       `A switch needs ${baseline.name} to pass at least ${percent(floor)} of its trials. Read in the report why they failed: the tasks may be unfair, or the limits too low.`,
     tally.pairs < terms.opening_pairs && canGoOn && `A switch takes at least ${terms.opening_pairs} pairs.`,
-    canGoOn && `\`${runCommand(plan)} --extend\` adds pairs to this study, on the same client version.`,
+    canGoOn &&
+      !plan.shared &&
+      `\`${runCommand(plan)} --extend\` adds pairs to this study, on the same client version.`,
   );
 }

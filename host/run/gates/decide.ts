@@ -8,10 +8,13 @@ import { countTrials } from '../../../core/rules/procedures.ts';
 import { scriptKeys } from '../../../core/rules/quick/rule.ts';
 import { unreadStyleDetails } from '../../../core/rules/style/rule.ts';
 import { MAX_VOIDS, runCommand, type Halt, type RunSummary } from '../../../core/run/run.ts';
+import { sharesOf, withMembersThreshold } from '../../../core/run/shared.ts';
 import { dollars } from '../../../core/text.ts';
 import { gradedTrials, type RunContext } from '../context.ts';
 import { changedEvidence, hasChangedEvidence, hashFiles, readRegistry } from '../hashes.ts';
+import { MEMBERSHIP_FILE, readMembership, sharedTrials } from '../membership.ts';
 import { mirror } from '../mirror.ts';
+import { weeklyShareUsed } from '../outlook.ts';
 import { recordVerdict } from '../store.ts';
 import { knownCost, readAttempts, setAside, trialOutputOf } from '../trial-files.ts';
 import { readPreRunEvidence } from './prepare.ts';
@@ -23,6 +26,7 @@ const EVIDENCE = [
   'diffs/**',
   'trials/**',
   'renewals/**',
+  MEMBERSHIP_FILE,
   'steps/**',
   'fixture/*/proof.json',
   'preflight.json',
@@ -65,6 +69,7 @@ export async function decide(
     client_version: plan.client_version,
     cost_estimate_usd,
     warnings: warningsAbout(results),
+    weekly_share: results.weekly_share,
     ...(plan.metered && { metered: plan.metered }),
   };
   recordVerdict(run, summary);
@@ -74,14 +79,16 @@ export async function decide(
 }
 
 async function gatherResults(context: RunContext, halt: Halt | null): Promise<Results> {
-  const { run, plan } = context;
+  const { run } = context;
+  const ledger = readMembership(run)?.ledger;
+  const plan = ledger ? withMembersThreshold(context.plan, ledger.members) : context.plan;
   const { machine, credits_enabled } = run.record();
   const { format: _, preflight, ...pre_run } = readPreRunEvidence(run);
   const graded = gradedTrials(context);
-  const { counted: trials, missing } = countTrials(plan, graded);
+  const { counted: trials, missing } = countTrials(plan, ledger ? sharedTrials(run, ledger, graded) : graded);
   // Whoever can reach the server could ask for a verdict early, which must not end the run.
   if (missing && !halt) throw new Error(`Pair ${missing.pair} has no result of ${missing.arm}.`);
-  for (const { task } of trials)
+  for (const { task } of trials.filter(({ member }) => !member))
     pre_run.task_workspace_hashes[task] ??= (await context.prove(task)).workspaceHash;
 
   const surplus = graded.filter((trial) => !trials.includes(trial) && !trial.kept_from);
@@ -99,7 +106,7 @@ async function gatherResults(context: RunContext, halt: Halt | null): Promise<Re
   const voided = paid.find((trial) => voidsSinceAsked(run, trial) >= MAX_VOIDS);
   const last = unfinished.findLast(({ label }) => label === voided?.label);
   const goFurther =
-    plan.rule === 'study'
+    plan.rule === 'study' && !plan.shared
       ? `\`${runCommand(plan)} --extend\` keeps these trials and may spend as much again.`
       : 'Raise limits.max_cost_usd to go further; the next run starts from its first trial.';
   const whyHalted = {
@@ -108,6 +115,10 @@ async function gatherResults(context: RunContext, halt: Halt | null): Promise<Re
     changed_evidence: undefined,
   }[halt ?? 'changed_evidence'];
   let verdict = judge(plan, trials, controls);
+  if (ledger)
+    verdict.details['members'] = sharesOf(ledger.members, trials, run.id).map(
+      ({ name, pairs, spent_usd }) => ({ name, pairs, spent_usd }),
+    );
   if (whyHalted && verdict.valid) verdict.reasons.push(whyHalted);
   else if (whyHalted) verdict = withoutEvidence(plan, [whyHalted], trials);
   if (halt === 'changed_evidence')
@@ -131,6 +142,8 @@ async function gatherResults(context: RunContext, halt: Halt | null): Promise<Re
     unfinished,
     ...(surplus.length > 0 && { surplus }),
     cost_estimate_usd: Number(costs.reduce((total, cost) => total + cost, 0).toFixed(6)),
+    weekly_share: await weeklyShareUsed(context),
+    members: ledger?.members,
     files: {},
     verdict,
     decision: verdict.decision,

@@ -22,8 +22,8 @@ import {
   trialPath,
 } from '../trial-files.ts';
 
-/** Grades the trials of a pair that have ended, and gives all that have a grade. */
-export async function grade(context: RunContext, pair: number): Promise<TrialResult[]> {
+/** Grades the trials of a pair that have ended, and gives all that have a grade. `reassigned` says that another member had begun it. */
+export async function grade(context: RunContext, pair: number, reassigned = false): Promise<TrialResult[]> {
   const { run, plan } = context;
   const trials = context.trials().filter((trial) => trial.pair === pair);
   const gradeOnce = async (trial: TrialSpec) => {
@@ -31,14 +31,17 @@ export async function grade(context: RunContext, pair: number): Promise<TrialRes
     if (stored || run.isKept(trial.label) || isAltered(run, trial.task)) return stored ?? [];
     const assessed = await assessTrial(context, trial);
     if (!assessed) return [];
-    const { result, failedTests, startedAt } = assessed;
+    const { failedTests, startedAt } = assessed;
+    const result: TrialResult = { ...assessed.result, ...(reassigned && { reassigned }) };
     if (failedTests.length > 0)
       run.writeJson(failedTestsFile(trial.label), { format: 1, tests: failedTests });
-    recordTrial(run, result, {
+    const conditions = await conditionsOf(context, trial);
+    const reading = {
       started_at: startedAt,
-      conditions: await conditionsOf(context, trial),
       weekly_use: plan.metered ? undefined : weeklyUse(context, trial.arm),
-    });
+    };
+    context.readings().push({ trial: result, ...reading });
+    recordTrial(run, result, { ...reading, conditions });
     run.tell({
       kind: 'note',
       text: `${describeOutcome(result)}${result.passed ? '' : `. ${result.reason}`}`,

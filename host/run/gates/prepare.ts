@@ -6,14 +6,14 @@ import { unnamedBreaks } from '../../../core/report/preregistration.ts';
 import { describeRule, firstTrials } from '../../../core/rules/index.ts';
 import { countTrials, procedureOf } from '../../../core/rules/procedures.ts';
 import type { Position } from '../../../core/run/position.ts';
-import { withoutText, type TrialSpec } from '../../../core/run/trial.ts';
+import type { TrialSpec } from '../../../core/run/trial.ts';
 import { plural } from '../../../core/text.ts';
 import { readJson } from '../../system/files.ts';
 import { withScratch } from '../../system/sandbox/folders.ts';
 import { settleOrphans } from '../attempt.ts';
-import { capacityOf, gradedTrials, type RunContext } from '../context.ts';
+import { capacityOf, gradedTrials, ungradedPairs, type RunContext } from '../context.ts';
+import { toSend } from '../membership.ts';
 import type { Run } from '../run.ts';
-import { counts, readAttempts, readTrialResult } from '../trial-files.ts';
 import { preregister, PREREGISTRATION_FILE } from './preregister.ts';
 
 const MOST_PROVED_FIRST = 30;
@@ -72,20 +72,11 @@ export async function prepare(context: RunContext): Promise<Position> {
   const folded = new Set(
     counted.filter(({ pair, arm }) => !(pair === missing?.pair && missing.arms.includes(arm))),
   );
-  const isUngraded = ({ label }: TrialSpec) =>
-    !readTrialResult(run, label) && readAttempts(run, label).some(counts);
   return {
     plan: procedureOf(plan).plan,
     state,
-    uncounted: graded.filter((trial) => !folded.has(trial)).map(withoutText),
-    ungraded: [
-      ...new Set(
-        context
-          .trials()
-          .filter(isUngraded)
-          .map(({ pair }) => pair),
-      ),
-    ],
+    uncounted: graded.filter((trial) => !folded.has(trial)).map((trial) => toSend(context, trial)),
+    ungraded: ungradedPairs(context),
     capacity: capacityOf(context),
   };
 }

@@ -11,6 +11,7 @@ import { readUserText } from '../../system/files.ts';
 import { freezeTask } from '../../tasks/frozen.ts';
 import { armClientsOf, clientOf, RunContext } from '../context.ts';
 import { draftPlan } from '../draft.ts';
+import type { LoadedExperiment } from '../experiments.ts';
 import { readRegistry, writeRegistry, type Registry } from '../hashes.ts';
 import { freezeKeptTrials } from '../kept.ts';
 import { partsHash, SETUP_FILE, withOwnSetup } from '../own-setup.ts';
@@ -18,9 +19,12 @@ import { requireIntact } from '../verify.ts';
 
 export const PREREGISTRATION_FILE = 'preregistered_failures.md';
 
+/** Brings a member's plan into line with its shared study. */
+type Agree = (plan: Plan, loaded: LoadedExperiment) => Promise<Plan>;
+
 /** Freezes the plan, the tasks and the attestation, before any broken fixture exists. */
-export async function preregister(context: RunContext) {
-  const { snapshots } = readRegistry(context.run) ?? (await freeze(context));
+export async function preregister(context: RunContext, agree?: Agree) {
+  const { snapshots } = readRegistry(context.run) ?? (await freeze(context, agree));
   return {
     attestation_sha256: snapshots[`pre-artifacts/${agent.attestation.name}`] ?? null,
     preregistration_sha256: snapshots[`pre-artifacts/${PREREGISTRATION_FILE}`] ?? '',
@@ -28,7 +32,7 @@ export async function preregister(context: RunContext) {
   };
 }
 
-async function freeze(context: RunContext): Promise<Registry> {
+async function freeze(context: RunContext, agree: Agree | undefined): Promise<Registry> {
   const { run } = context;
   const { projectDir } = run;
   const { rehearsal, rule, cites, metered, parts_shown } = run.record();
@@ -49,7 +53,7 @@ async function freeze(context: RunContext): Promise<Registry> {
     armClients: armClientsOf(run),
     signal: context.signal,
   });
-  const plan = draftPlan(
+  const drafted = draftPlan(
     { ...asked, loaded },
     run.id,
     clientOf(run)?.version,
@@ -57,6 +61,7 @@ async function freeze(context: RunContext): Promise<Registry> {
     new Map([...armClientsOf(run)].map(([arm, { version }]) => [arm, version])),
   );
 
+  const plan = agree ? await agree(drafted, asked.loaded) : drafted;
   if (parts_shown && parts_shown !== partsHash(plan)) {
     throw new ExplainedError({
       problem:

@@ -1,7 +1,7 @@
 import { agent } from '../../../agents/claude/agent.ts';
 import { ExplainedError } from '../../../core/errors.ts';
 import { heldForTrialUsd } from '../../../core/experiment/limits.ts';
-import type { Wait } from '../../../core/run/allowance.ts';
+import { spareWait, type Wait } from '../../../core/run/allowance.ts';
 import { MAX_VOIDS, type ArmOutcome } from '../../../core/run/run.ts';
 import type { TrialSpec } from '../../../core/run/trial.ts';
 import { isCodeReplaced } from '../../system/installation.ts';
@@ -10,8 +10,9 @@ import type { RunContext } from '../context.ts';
 import { hasChangedEvidence } from '../hashes.ts';
 import { reuseKeptTrial } from '../kept.ts';
 import { rivalStudy } from '../list.ts';
+import { weeklyShareOfTrial } from '../outlook.ts';
 import type { Run } from '../run.ts';
-import { acquireJobSlot, allowanceWait, weeklyCapWait } from '../spending.ts';
+import { acquireJobSlot, allowanceWait, trialsUnderWay, weeklyCapWait } from '../spending.ts';
 import { recordScheduledAttempt } from '../store.ts';
 import { counts, readAttempts, readTrialResult, type Attempt } from '../trial-files.ts';
 
@@ -87,7 +88,21 @@ async function guardSpending(context: RunContext, arm: string): Promise<Wait | u
   }
   if (!plan.metered) await agent.askUsage(context.client(arm), Date.parse(run.record().asked_at));
   requireRoute(context);
-  return plan.metered ? undefined : allowanceWait(run, plan, spending, agent.windows(context.modelOf(arm)));
+  if (plan.metered) return undefined;
+  const windows = agent.windows(context.modelOf(arm));
+  const { spare, reserve_percent } = run.record();
+  if (!spare) return allowanceWait(run, plan, spending, windows);
+  // This trial holds a slot itself.
+  const underWay = (trialsUnderWay() - 1) * (await weeklyShareOfTrial(context));
+  const reservePercent = Math.min(reserve_percent ?? 100, plan.limits.reserve_percent);
+  const facts = {
+    windows,
+    readAtMs: agent.usageReadAtMs(),
+    lastSessionMs: agent.lastSessionMs(),
+    underWay,
+    reservePercent,
+  };
+  return allowanceWait(run, plan, spending, []) ?? spareWait(facts, Date.now());
 }
 
 function requireRoute({ run, plan }: RunContext): void {

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { judge } from '../../../../core/evidence/judge.ts';
 import { mostTrials } from '../../../../core/forecast/forecast.ts';
 import { addPair, emptyTally, evidenceOf, scoresOf } from '../../../../core/rules/study/evidence.ts';
 import { passDifference } from '../../../../core/rules/study/figures.ts';
@@ -414,5 +415,23 @@ describe("today's terms", () => {
     const cites = finish(study, firstStudy({ limits }));
     const { terms } = registerStudy({ run_id: 'later', limits }, { cites });
     expect([terms.turn_margin, terms.worthwhile_saving]).toEqual([1, undefined]);
+  });
+});
+
+it("withholds a shared study's verdict from the member on whose own pairs the candidate failed", () => {
+  const shared = { ...registerStudy(), shared: 'first' };
+  const isUnlucky = (pair: number) => [10, 20, 30, 40].includes(pair);
+  const { trials } = play(study, shared, where('medium', isUnlucky, FAILS));
+  const asSeenBy = (own: (pair: number) => boolean) =>
+    judge(
+      shared,
+      trials.map((trial) => (own(trial.pair) ? trial : { ...trial, member: 'other' })),
+      [],
+    );
+  expect(asSeenBy((pair) => !isUnlucky(pair)).approved).toBe('medium');
+  expect(asSeenBy(isUnlucky)).toMatchObject({
+    approved: null,
+    valid: false,
+    details: { cause: 'own_pairs' },
   });
 });

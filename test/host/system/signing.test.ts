@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { keyPath, requireSigned, sign, useOnce } from '../../../host/machine/signing.ts';
+import { keyPath, requireSigned, sign, useOnce } from '../../../host/system/signing.ts';
 
 const REQUEST = { project: 'shop', experiment: 'mine' };
 

@@ -5,8 +5,8 @@ import * as z from 'zod';
 import { errorCode, ExplainedError, InputError } from '../../core/errors.ts';
 import { hashValue } from '../../core/hash.ts';
 import type { Signature } from '../../core/run/machines.ts';
-import { listFolder, readCached, writeAtomic, writeJson } from '../system/files.ts';
-import { configPath, dataPath } from '../system/paths.ts';
+import { listFolder, readCached, writeAtomic, writeJson } from './files.ts';
+import { configPath, dataPath } from './paths.ts';
 
 export const keyPath = () => configPath('key');
 
@@ -39,7 +39,8 @@ function makeKey(): void {
   }
 }
 
-const macOf = (value: unknown) => createHmac('sha256', signingKey()).update(hashValue(value)).digest('hex');
+export const macOf = (value: unknown, key = signingKey()) =>
+  createHmac('sha256', key).update(hashValue(value)).digest('hex');
 
 const isMacOf = (value: unknown, mac: string) => timingSafeEqual(Buffer.from(macOf(value)), Buffer.from(mac));
 

@@ -1,0 +1,102 @@
+import { ActivityFailure, continueAsNew, defineQuery, defineSignal, setHandler } from '@temporalio/workflow';
+import { procedureOf } from '../../core/rules/procedures.ts';
+import {
+  describeMember,
+  Joining,
+  SharedTerms,
+  sharesOf,
+  withMembersThreshold,
+  type Ledger,
+  type MemberRecord,
+} from '../../core/run/shared.ts';
+import type { SentTrial } from '../../core/run/trial.ts';
+import { plural } from '../../core/text.ts';
+import { checkedInput } from '../input.ts';
+import { createUiDetails } from '../ui.ts';
+import { Scheduler, type Holder, type Member } from './scheduler.ts';
+
+const joinSignal = defineSignal<[unknown]>('join');
+const leaveSignal = defineSignal<[string]>('leave');
+/** The members, and the counted trials from that index on. */
+const ledgerQuery = defineQuery<Ledger, [{ from: number }]>('ledger');
+
+/** What one execution hands to the next, when its history has grown long. */
+interface Carried {
+  records: MemberRecord[];
+  members: Member[];
+  holders: [number, Holder][];
+  trials: SentTrial[];
+}
+
+/**
+ * One study for all the machines that join it. Any of them serves this workflow, so it outlives each. They sign and check
+ * the trials themselves, and each judges what has counted from its own copy.
+ */
+export async function sharedStudy(input: SharedTerms, carried?: Carried): Promise<Ledger> {
+  const terms = checkedInput(SharedTerms, input);
+  const details = createUiDetails(`${terms.experiment}, shared`);
+  const records = new Map(carried?.records.map((record) => [record.run_id, record]));
+  const planNow = () => withMembersThreshold(terms.plan, [...records.values()]);
+  const { procedure, plan } = procedureOf(planNow());
+  const scheduler = new Scheduler(
+    { plan, state: procedure.start(plan), uncounted: carried?.trials ?? [] },
+    details,
+  );
+  for (const member of carried?.members ?? []) scheduler.members.set(member.runId, member);
+  for (const [pair, holder] of carried?.holders ?? []) scheduler.holders.set(pair, holder);
+
+  const members = () =>
+    [...records.values()].map((record) => asRecorded(record, scheduler.members.get(record.run_id)));
+  const ledger = (from = 0) => ({ id: terms.id, members: members(), trials: scheduler.counted.slice(from) });
+  setHandler(ledgerQuery, ({ from }) => ledger(from));
+  setHandler(leaveSignal, (runId) => scheduler.leave(runId));
+  setHandler(joinSignal, (given) => {
+    const joining = Joining.safeParse(given).data;
+    // A threshold that came after the verdict would reopen a study that its members have seen the end of.
+    if (joining?.id !== terms.id || !scheduler.countFinishedPairs()) return;
+    const { member, known, jobs, wait_ms } = joining;
+    const highest = Math.max(...[...records.values()].map(({ threshold }) => threshold));
+    for (const other of known.members)
+      if (!records.has(other.run_id)) records.set(other.run_id, { ...other, state: 'left' });
+    records.set(member.run_id, member);
+    if ([...records.values()].some(({ threshold }) => threshold > highest)) scheduler.recount(planNow());
+    const joined = {
+      name: member.name,
+      runId: member.run_id,
+      jobs,
+      spentUsd: member.spent_usd,
+      patienceMs: wait_ms,
+    };
+    scheduler.join(joined, [...known.trials, ...joining.uncounted], joining.ungraded);
+  });
+
+  const ending = await scheduler.run(() => {
+    const shares = sharesOf(members(), scheduler.counted);
+    details.show('Members', shares.map(describeMember).join('; '));
+    return shares.length > 0 && shares.every(({ state }) => state === 'cost_cap');
+  });
+  if (ending === 'long_history') {
+    const trials = [...scheduler.counted, ...scheduler.position().uncounted];
+    const present = [...scheduler.members.values()].filter(
+      ({ stopped }) => !(stopped instanceof ActivityFailure),
+    );
+    return continueAsNew<typeof sharedStudy>(terms, {
+      records: members(),
+      members: present,
+      holders: [...scheduler.holders],
+      trials,
+    });
+  }
+  details.end('Ended', `after ${plural(new Set(scheduler.counted.map(({ pair }) => pair)).size, 'pair')}`);
+  return ledger();
+}
+
+function asRecorded(record: MemberRecord, member: Member | undefined): MemberRecord {
+  if (!member) return record;
+  const { stopped, waitsUntilMs = 0, spentUsd } = member;
+  const state =
+    stopped instanceof ActivityFailure
+      ? 'parked'
+      : (stopped ?? (waitsUntilMs > Date.now() ? 'waiting' : 'working'));
+  return { ...record, spent_usd: spentUsd, state };
+}
