@@ -90,5 +90,6 @@ export function pastRuns(projectDir: string): (PastRun & { stored: ReturnType<ty
 export function rivalStudy(run: Run): string | undefined {
   const plan = run.hasAttempts() ? undefined : run.plan();
   if (plan?.rule !== 'study' || plan.rehearsal) return undefined;
-  return uncountedAttempt({ ...plan, terms: StudyTerms.parse(plan.terms) }, pastRuns(run.projectDir));
+  const others = pastRuns(run.projectDir).filter((past) => past.plan.run_id !== run.id);
+  return uncountedAttempt({ ...plan, terms: StudyTerms.parse(plan.terms) }, others);
 }
