@@ -8,6 +8,7 @@ import { pathToFileURL } from 'node:url';
 import { parseArgs } from 'node:util';
 import { chromium, type Page } from 'playwright-core';
 import which from 'which';
+import { loadAgents } from '../agents/index.ts';
 import type { Results } from '../core/evidence/results.ts';
 import { renderHtml } from '../core/report/html.ts';
 import { runReport } from '../core/report/run-report.ts';
@@ -31,7 +32,10 @@ async function write(id: string, results: Results, steps: number, extra = '') {
   const run = new Run(folder, id);
   for (const trial of results.trials) writeFiles(run.path(), filesOf(trial, steps, extra));
   const start = performance.now();
-  writeAtomic(run.path('report.html'), await renderHtml(runReport(results, trialOutputOf(run))));
+  writeAtomic(
+    run.path('report.html'),
+    await renderHtml(runReport(results, trialOutputOf(run, results.plan, await loadAgents()))),
+  );
   return {
     url: pathToFileURL(run.path('report.html')).href,
     write_ms: Math.round(performance.now() - start),

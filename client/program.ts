@@ -1,4 +1,5 @@
 import { Command } from 'commander';
+import { AGENT_COMMANDS } from '../agents/index.ts';
 import manifest from '../package.json' with { type: 'json' };
 
 type Entry = [name: string, summary: string, load: () => Promise<{ declare(command: Command): void }>];
@@ -13,11 +14,7 @@ const COMMANDS: Record<string, Entry[]> = {
       () => import('./commands/prepare.ts'),
     ],
     ['cancel', 'give up an unfinished run', () => import('./commands/cancel.ts')],
-    [
-      'attest',
-      'record that your subscription covers the calls, or store an API key',
-      () => import('../agents/claude/commands/attest.ts'),
-    ],
+    ['attest', 'record that your subscription covers the calls, or store an API key', AGENT_COMMANDS.attest],
     ['doctor', 'check this machine, with a remedy for each fault', () => import('./commands/doctor.ts')],
     [
       'apply',
@@ -48,12 +45,12 @@ const COMMANDS: Record<string, Entry[]> = {
     [
       'audit',
       'measure where tokens go: transcripts, hooks and context; read-only, with no model call',
-      () => import('../agents/claude/commands/audit.ts'),
+      AGENT_COMMANDS.audit,
     ],
     [
       'stop-gate',
       'a Stop hook that runs a chain of Stop hooks under one budget of blocks',
-      () => import('../agents/claude/commands/stop-gate.ts'),
+      AGENT_COMMANDS['stop-gate'],
     ],
   ],
   'Machines:': [
@@ -79,7 +76,7 @@ const COMMANDS: Record<string, Entry[]> = {
     [
       'changes',
       'show what a client upgrade changed in what is sent to the model, for free',
-      () => import('../agents/claude/commands/changes.ts'),
+      AGENT_COMMANDS.changes,
     ],
     [
       'clean',

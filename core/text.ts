@@ -55,3 +55,7 @@ export function moreWork(ratio: number): string | undefined {
     ? 'about half as much work again in the same week'
     : `about ${words} more work in the same week`;
 }
+
+export function versionNumber(versionOutput: string): string | undefined {
+  return /\d+\.\d+\.\d+\S*/.exec(versionOutput)?.[0];
+}

@@ -3,11 +3,14 @@ import { Client } from '@temporalio/client';
 import { msToTs } from '@temporalio/common';
 import { NativeConnection } from '@temporalio/worker';
 import { ExplainedError } from '../core/errors.ts';
-import { namespace as configuredNamespace, workflowUrl } from '../host/machine/server-address.ts';
+import {
+  namespace as configuredNamespace,
+  workflowUrl,
+  type Server,
+} from '../host/machine/server-address.ts';
 import { localNetworkAdvice } from '../host/machine/tunnel.ts';
 import { ATTRIBUTES } from '../workflows/attributes.ts';
 import { installRuntime, logForTemporal, temporalLogPath } from './runtime.ts';
-import type { Server } from './temporal.ts';
 
 const RETENTION_SECONDS = 365 * 86_400;
 const KEYWORD = 2;

@@ -1,14 +1,7 @@
-import { configuredServer, configuredUi, type RemoteServer } from '../host/machine/server-address.ts';
+import { configuredServer, configuredUi, type Server } from '../host/machine/server-address.ts';
 import { keepServer } from '../host/machine/server.ts';
 import { ensureTool } from '../host/system/tools.ts';
 import type { Temporal } from './connection.ts';
-
-export interface Server {
-  target: RemoteServer;
-  embedded: boolean;
-  uiUrl: string | undefined;
-  release(): Promise<void>;
-}
 
 /** The configured server, else the embedded one. This file loads no SDK, so the two can start side by side. */
 async function reachServer(whileStarting?: () => void): Promise<Server> {

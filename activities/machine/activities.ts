@@ -1,7 +1,6 @@
 import { Context } from '@temporalio/activity';
 import { ApplicationFailure, CancelledFailure } from '@temporalio/common';
 import * as z from 'zod';
-import { auditMachine } from '../../agents/claude/audit/measure.ts';
 import { describeCause, explain, ExplainedError } from '../../core/errors.ts';
 import { Name, RunId, runWorkflowId } from '../../core/names.ts';
 import { redacted } from '../../core/redact.ts';
@@ -25,11 +24,11 @@ import { tellOfAnswer, tellOfExpiry, tellOfPark } from '../../features/watch/new
 import { claimRecalibration, probe } from '../../features/watch/watch.ts';
 import { findAsked, storeAnswers } from '../../host/machine/combined.ts';
 import { acceptRequest, findExperiment, type Machine } from '../../host/machine/requests.ts';
-import { requireSigned, useOnce } from '../../host/system/signing.ts';
 import { surveyMachine } from '../../host/machine/survey.ts';
 import { instanceId } from '../../host/machine/worker.ts';
 import { openRun, type RunOptions } from '../../host/run/open.ts';
 import { visibleProjects } from '../../host/run/projects.ts';
+import { requireSigned, useOnce } from '../../host/system/signing.ts';
 import { failure, parseInput, stillWanted, withHeartbeats } from '../support.ts';
 
 /** Makes an activity for a machine's own queue: its input is checked, and neither its result nor its failure holds a path. */
@@ -53,10 +52,11 @@ export function createMachineActivities(
   machine: Machine,
   presence: ReturnType<typeof presenceActivities>,
   onAssigned: () => void,
+  audit: Audit,
 ) {
   return {
     acceptRun: acceptRunActivity(machine, onAssigned),
-    auditTotals: auditActivity(machine),
+    auditTotals: auditActivity(machine, audit),
     combineAnswers,
     ...watchActivities(machine),
     ...presence.activities,
@@ -105,12 +105,12 @@ const acceptRunActivity = (machine: Machine, onAssigned: () => void) =>
     return requestOf(run.record());
   });
 
-/** The schema lets through counts and dates alone, and drops the rest of the audit. */
-const auditActivity = (machine: Machine) =>
+type Audit = (period: z.infer<typeof Period>) => Promise<MachineFigures>;
+
+const auditActivity = (machine: Machine, audit: Audit) =>
   machineActivity(Period.extend(SIGNED).strict(), async ({ signature, ...period }) => {
     obeyOnce('audit', period, machine, signature);
-    const audit = await auditMachine(null, period);
-    return MachineFigures.parse({ ...audit, problem_count: audit.problems.length });
+    return audit(period);
   });
 
 /** Runs on the machine that asked, and writes the combined report there. */
@@ -131,6 +131,7 @@ export const combineAnswers = machineActivity(
 function watchActivities(machine: Machine) {
   const optionsFor = async (request: WatchRequest): Promise<RunOptions> => ({
     ...(await findExperiment(requireWatched(request, machine), machine.projectDir)),
+    agents: machine.agents,
     machine: machine.name,
     rehearsal: false,
     origin: 'schedule',
@@ -143,7 +144,7 @@ function watchActivities(machine: Machine) {
       try {
         const runOptions = await optionsFor(ref);
         await tellOfExpiry(runOptions);
-        await dropOldClients(runOptions.projectDir); // Each probe keeps a copy of the client that it finds.
+        await dropOldClients(machine.agents, runOptions.projectDir); // Each probe keeps a copy of the client that it finds.
         return await probe(runOptions);
       } catch (error) {
         await tellOfPark(ref, machine.name, explain(error).causes.map(describeCause));
@@ -168,7 +169,8 @@ export function presenceActivities(machine: Machine) {
     client_version: null,
     experiments: [],
   };
-  const survey = async () => (latest = await surveyMachine(name, visibleProjects(), undoCommands));
+  const survey = async () =>
+    (latest = await surveyMachine(machine.agents, name, visibleProjects(), undoCommands));
   return {
     /** Forgets the last survey, as when a run has ended. */
     invalidate: () => void (latest.at = new Date(0).toISOString()),

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { versionNumber } from '../../core/experiment/model-names.ts';
 import { Name, RunId } from '../../core/names.ts';
 import { Halt, Progress, RunRequest } from '../../core/run/run.ts';
+import { versionNumber } from '../../core/text.ts';
 import { raiseAlarm } from '../../features/apply/alarm.ts';
 import { dropOldClients } from '../../features/clean/leftovers.ts';
 import { capacityOf, ungradedPairs, type RunContext } from '../../host/run/context.ts';
@@ -39,7 +39,7 @@ export function createRunActivities(hosting: Hosting) {
       }
       run.announce('attest');
       const { plan_tier, claude_version_from_command, applied } = await attest(context);
-      await dropOldClients(run.projectDir);
+      await dropOldClients(context.agents, run.projectDir);
       return {
         planTier: plan_tier,
         clientVersion: versionNumber(claude_version_from_command) ?? '',

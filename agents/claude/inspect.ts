@@ -2,16 +2,18 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { ExplainedError } from '../../core/errors.ts';
-import type { Preflight } from '../../core/evidence/results.ts';
 import type { ArmSpec } from '../../core/experiment/arm.ts';
 import { Effort } from '../../core/experiment/parts/effort.ts';
 import { runBounded } from '../../host/system/process.ts';
 import { withScratch, type Sandbox } from '../../host/system/sandbox/folders.ts';
-import { locateClient, type Client } from '../shared/executables.ts';
+import type { Applied, CurrentSetting } from '../agent.ts';
+import type { Client } from '../shared/executables.ts';
 import { keyHelper } from './account/api-key.ts';
 import { withLogin } from './account/login.ts';
+import { executables } from './executables.ts';
 import { proveClient } from './rehearsal/proof.ts';
 import { classifyEnding, type Session } from './session/ending.ts';
+import { loginEnvironment } from './session/environment.ts';
 import {
   appliedCauses,
   Handshake,
@@ -19,17 +21,14 @@ import {
   handshakeLines,
   NO_HANDSHAKE,
 } from './session/handshake.ts';
-import { loginEnvironment, stageClient } from './session/launch.ts';
+import { stageClient } from './session/launch.ts';
 import { StreamObserver } from './session/observer.ts';
 import { runSession } from './session/session.ts';
-
-export type Applied = Preflight['applied'][string];
-export type Setting = Omit<ArmSpec, 'claude_md'>;
 
 /** What the client would really send for an arm. Throws if that is not what the arm asks for. No model is called. */
 export async function inspectArm(
   client: Client,
-  arm: Setting,
+  arm: ArmSpec,
   sandbox: Sandbox,
   rehearsal: boolean,
   signal?: AbortSignal,
@@ -45,13 +44,13 @@ export async function inspectArm(
 }
 
 /** Like `inspectArm`, but it only listens: what the client would apply may be something else than was asked. */
-export async function askWhatApplies(client: Client, arm: Setting, sandbox: Sandbox): Promise<Applied> {
+export async function askWhatApplies(client: Client, arm: ArmSpec, sandbox: Sandbox): Promise<Applied> {
   return appliedIn((await shakeHands(client, { ...arm, settings: null }, sandbox)).observer.answers);
 }
 
 async function askClient(
   client: Client,
-  arm: Setting,
+  arm: ArmSpec,
   sandbox: Sandbox,
   metered: boolean,
   signal?: AbortSignal,
@@ -75,7 +74,7 @@ async function askClient(
 /** Starts the client as a trial would, with the user's login or key, and gives it no prompt. */
 function shakeHands(
   client: Client,
-  arm: Setting,
+  arm: ArmSpec,
   sandbox: Sandbox,
   metered = false,
   signal?: AbortSignal,
@@ -114,16 +113,11 @@ function appliedIn(answers: unknown): Applied {
   return { model: applied.model, effort: applied.effort ?? null };
 }
 
-export interface EverydaySetting {
-  model: string;
-  effort: Effort | null;
-}
-
 const PREFERENCES = /^(ANTHROPIC_(DEFAULT_\w+_)?MODEL|CLAUDE_CODE_EFFORT_LEVEL)$/;
 
 /** The model and effort that a plain `claude` would use in this folder. No model is called and no hook runs. */
-export async function everydaySetting(projectDir: string): Promise<EverydaySetting> {
-  const client = await locateClient();
+export async function currentSetting(projectDir: string): Promise<CurrentSetting> {
+  const client = await executables.locate();
   const preferences = Object.entries(process.env).filter(([name]) => PREFERENCES.test(name));
   const flags =
     '--strict-mcp-config --no-session-persistence --input-format stream-json --output-format stream-json --verbose -p';

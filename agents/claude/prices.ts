@@ -9,8 +9,8 @@ import { cachePath } from '../../host/system/paths.ts';
 import type { Client } from '../shared/executables.ts';
 import { launchForFree } from './rehearsal/free-launch.ts';
 import type { Script } from './rehearsal/scripted-api.ts';
+import { scriptedEnvironment } from './session/environment.ts';
 import { STREAM_FLAGS } from './session/flags.ts';
-import { scriptedEnvironment } from './session/launch.ts';
 
 /** In dollars for one token. */
 const Prices = z.object({

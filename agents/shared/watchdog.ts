@@ -1,8 +1,6 @@
 import { statfsSync } from 'node:fs';
+import type { Cutoff } from '../../core/run/ending.ts';
 import { MEGABYTE } from '../../host/system/files.ts';
-import type { Cutoff } from '../claude/session/ending.ts';
-import type { ClientEvent } from '../claude/session/events.ts';
-import type { StreamObserver } from '../claude/session/observer.ts';
 
 const TICK_MS = 200;
 /** No load makes a timer this late; only sleep or a stopped process does. */
@@ -15,47 +13,53 @@ export interface TimeLimits {
   idleMs: number;
 }
 
+/** What a session is doing now. */
+export interface Doing {
+  isCommandRunning: boolean;
+  /** Silence is no fault of the API's then. */
+  awaitsCommand: boolean;
+  /** Whether the model has begun a reply since the last sign of trouble with the API. */
+  isApiAnswering: boolean;
+}
+
 /** Watches a session's clock, which stands still while the machine sleeps, and the disk that it works on. */
 export function startWatchdog(
   { timeoutMs, idleMs }: TimeLimits,
   workspaceDir: string,
-  observer: StreamObserver,
+  doing: () => Doing,
   cut: (cutoff: Cutoff) => void,
 ) {
   let lastTick = Date.now();
   let awakeMs = 0;
   let heardAtMs = 0;
-  let toolSpansSleep = false;
+  let commandSpansSleep = false;
 
   const check = () => {
+    const { isCommandRunning, awaitsCommand, isApiAnswering } = doing();
     const gapMs = Date.now() - lastTick;
     lastTick += gapMs;
     if (gapMs <= SLEEP_GAP_MS) awakeMs += Math.max(0, gapMs);
-    else toolSpansSleep = observer.toolsRunning > 0;
+    else commandSpansSleep = isCommandRunning;
 
-    const awaitsCommand = observer.toolsRunning > 0 || (observer.mayWake && !observer.working);
     const silentMs = awaitsCommand ? 0 : awakeMs - heardAtMs;
     if (awaitsCommand && isFull(workspaceDir)) cut('disk');
     else if (silentMs > idleMs) cut('idle');
     else if (awakeMs > timeoutMs && silentMs < DOUBTFUL_SILENCE_MS)
-      cut(awaitsCommand || observer.apiAnswering ? 'time' : 'outage');
+      cut(awaitsCommand || isApiAnswering ? 'time' : 'outage');
   };
   const timer = setInterval(check, TICK_MS);
 
   return {
     awakeMs: () => awakeMs,
-    /** Call before the observer hears of new output, so that a gap is put down to what was running then. */
+    /** Call before new output is read, so that a gap is put down to what was running then. */
     check,
-    heard(event: ClientEvent): void {
-      // The client answers our own questions whatever has become of the API.
-      if (event.type !== 'control_response') heardAtMs = awakeMs;
-      for (const { content = '', is_error } of event.type === 'user' ? event.message.content : []) {
-        // What a command prints begins with its exit code, and may quote any error.
-        if (is_error && /^(?!Exit code).*\b(ENOSPC|EDQUOT)\b/s.test(content)) cut('disk');
-        if (toolSpansSleep && /Command (timed out|did not complete)/.test(content)) cut('sleep');
-      }
-      toolSpansSleep &&= observer.toolsRunning > 0;
+    /** Call after each event of the model or its commands. A client answers our own questions whatever has become of the API. */
+    heard({ commandTimedOut = false } = {}): void {
+      if (commandSpansSleep && commandTimedOut) cut('sleep');
+      heardAtMs = awakeMs;
+      commandSpansSleep &&= doing().isCommandRunning;
     },
+
     stop: () => clearInterval(timer),
   };
 }

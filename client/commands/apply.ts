@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import * as z from 'zod';
-import { proposeEdits } from '../../agents/claude/claude-md/edits.ts';
-import { everydaySetting } from '../../agents/claude/inspect.ts';
-import { presentParts } from '../../agents/claude/setup/snapshot.ts';
+import type { Agents, Scope } from '../../agents/agent.ts';
+import { loadAgents } from '../../agents/index.ts';
 import { EXIT, ExplainedError } from '../../core/errors.ts';
 import { warningsAbout } from '../../core/evidence/judge.ts';
+import { agentTitle } from '../../core/experiment/agents.ts';
 import { sameModel } from '../../core/experiment/model-names.ts';
 import { hookCommands } from '../../core/experiment/parts/settings.ts';
 import { runsHooks } from '../../core/experiment/parts/setup.ts';
@@ -14,13 +14,13 @@ import { StudyTerms } from '../../core/rules/study/terms.ts';
 import { nameParts, type SetupPart } from '../../core/setup/parts.ts';
 import { plural } from '../../core/text.ts';
 import * as applications from '../../features/apply/applications.ts';
-import { changesFor, leftInPlace, type Scope } from '../../features/apply/proposal.ts';
+import { changesFor, leftInPlace } from '../../features/apply/proposal.ts';
 import { describeChange } from '../../features/apply/settings-file.ts';
 import { findSupport, untestedInPlugins, type Support } from '../../features/apply/support.ts';
-import { describeEdit, diffOf, type TextEdit } from '../../features/apply/text-edit.ts';
 import { foldName } from '../../host/run/experiments.ts';
 import { maskKeys } from '../../host/system/keys.ts';
 import { isWithin } from '../../host/system/paths.ts';
+import { describeEdit, diffOf, type TextEdit } from '../../host/system/text-edit.ts';
 import { action, type Invocation } from '../action.ts';
 import { JSON_FLAG } from '../flags.ts';
 import { note, print, printJson } from '../terminal/output.ts';
@@ -49,11 +49,11 @@ interface Request extends z.infer<typeof Options> {
   projectDir: string;
   experiment: string | undefined;
   scope: Scope;
-  file: string;
+  agents: Agents;
   show: (...lines: string[]) => void;
 }
 
-function apply({ projectDir, args, options: typed }: Invocation): Promise<number> {
+async function apply({ projectDir, args, options: typed }: Invocation): Promise<number> {
   const options = Options.parse(typed);
   const scope = options.user ? 'user' : 'project';
   return (options.undo ? undoLast : applyVerdict)({
@@ -61,7 +61,7 @@ function apply({ projectDir, args, options: typed }: Invocation): Promise<number
     projectDir,
     experiment: args[0] && foldName(args[0]),
     scope,
-    file: applications.settingsFileOf(scope, projectDir),
+    agents: await loadAgents(),
     show: (...lines) => lines.forEach((line) => (options.json ? note : print)(line)),
   });
 }
@@ -70,16 +70,19 @@ async function applyVerdict({
   projectDir,
   experiment,
   scope,
-  file,
+  agents,
   show,
   includeUntested,
   yes,
   json,
 }: Request): Promise<number> {
-  const support = await findSupport(projectDir, experiment, scope);
+  const support = await findSupport(agents, projectDir, experiment, scope);
+  const { agent } = support;
+  const file = agent.settingsFile(scope, projectDir);
+  const title = agentTitle(support.baseline);
   const { plan, verdict } = support.study;
-  const changes = changesFor(support, applications.readSettings(file), scope);
-  const { edits, byHand } = proposeEdits(support, projectDir, scope);
+  const changes = changesFor(agent, support, applications.readSettings(file), scope);
+  const { edits = [], byHand = [] } = agent.instructionEdits?.(support, projectDir, scope) ?? {};
   const files = [...(changes.length > 0 ? [file] : []), ...edits.map((edit) => edit.file)];
   const notCovered = uncovered({ ...plan, baseline: support.baseline, terms: StudyTerms.parse(plan.terms) });
   const before = support.candidate.setup?.left_out.length
@@ -141,11 +144,11 @@ async function applyVerdict({
       const isOn = ({ hash }: SetupPart) => parts.some((part) => part.hash === hash);
       const stillOn = support.candidate.setup?.left_out.filter(isOn) ?? [];
       show(
-        `Claude Code's first request here has gone from ${plural(before.tokens, 'token')} to ${tokens.toLocaleString('en-US')}.`,
+        `${title}'s first request here has gone from ${plural(before.tokens, 'token')} to ${tokens.toLocaleString('en-US')}.`,
       );
       if (stillOn.length > 0)
         overridden.push(
-          `Claude Code still loads ${nameParts(stillOn)}. Look for another settings file that turns it on.`,
+          `${title} still loads ${nameParts(stillOn)}. Look for another settings file that turns it on.`,
         );
     }
     for (const warning of overridden) note(`Warning: ${warning}`);
@@ -177,32 +180,34 @@ function warningsOf({ baseline, candidate }: Support, scope: Scope): string[] {
 }
 
 /** Asks the client afresh, since a variable or another settings file can outrank the one written. */
-async function overrides({ candidate }: Support, projectDir: string): Promise<string[]> {
-  const { model, effort } = await everydaySetting(projectDir);
+async function overrides({ agent, candidate }: Support, projectDir: string): Promise<string[]> {
+  const { model, effort } = await agent.currentSetting(projectDir);
   if (sameModel(model, candidate.model) && (candidate.effort === null || effort === candidate.effort))
     return [];
   return [
-    `Here Claude Code still uses ${model} at ${effort ?? 'no'} effort. Look for CLAUDE_CODE_EFFORT_LEVEL, ANTHROPIC_MODEL or another settings file that sets them.`,
+    `Here ${agentTitle(candidate)} still uses ${model} at ${effort ?? 'no'} effort. Look for ${agent.outrankedBy}.`,
   ];
 }
 
 /** Asks the client, with no hook or server run. */
-const presentSetup = ({ baseline }: Support, projectDir: string) =>
-  presentParts({ projectDir, model: baseline.model }, runsHooks(baseline.setup));
+const presentSetup = ({ agent, baseline }: Support, projectDir: string) =>
+  agent.presentParts({ projectDir, model: baseline.model }, runsHooks(baseline.setup));
 
-async function undoLast({ experiment, file, scope, show, json }: Request): Promise<number> {
+async function undoLast({ agents, projectDir, experiment, scope, show, json }: Request): Promise<number> {
+  const files = agents.all.map((agent) => agent.settingsFile(scope, projectDir));
   const last = applications
     .listApplications()
-    .findLast((made) => made.file === file && made.experiment === (experiment ?? made.experiment));
+    .findLast((made) => files.includes(made.file) && made.experiment === (experiment ?? made.experiment));
   if (!last) {
     throw new ExplainedError({
-      problem: `Nothing has been applied to ${file}${experiment ? ` from ${experiment}` : ''}.`,
+      problem: `Nothing has been applied to ${files.join(' or ')}${experiment ? ` from ${experiment}` : ''}.`,
       remedy:
         scope === 'user'
           ? "Leave out --user to undo a project's setting."
           : 'Add --user if you applied it to all projects.',
     });
   }
+  const { file } = last;
   const made = await applications.undo(last);
   const { changes, edits } = await maskKeys({ changes: made.changes, edits: made.edits.map(editAsJson) });
   const undone = [...(changes.length > 0 ? [file] : []), ...edits.map((edit) => edit.file)];

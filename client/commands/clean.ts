@@ -1,5 +1,6 @@
 import { Option, type Command } from 'commander';
 import * as z from 'zod';
+import { loadAgents } from '../../agents/index.ts';
 import { EXIT, explain } from '../../core/errors.ts';
 import { evidenceLeftovers } from '../../features/clean/evidence.ts';
 import {
@@ -51,7 +52,7 @@ async function clean({ projectDir, options }: Invocation): Promise<number> {
     : [
         ...(all ? [() => scheduleLeftovers(needs), () => serviceLeftovers(needs)] : []),
         () => cacheLeftovers(needs, all),
-        () => clientLeftovers(projectDir, all),
+        async () => clientLeftovers(await loadAgents(), projectDir, all),
         () => workspaceLeftovers(projectDir, surveyNeeds(projectDir)),
       ];
 

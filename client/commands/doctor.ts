@@ -2,16 +2,15 @@ import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { homedir, hostname, release, userInfo } from 'node:os';
 import type { Command } from 'commander';
 import * as z from 'zod';
-import { apiKeyPath } from '../../agents/claude/account/api-key.ts';
-import { examineMachine } from '../../agents/claude/examine.ts';
+import { loadAgents } from '../../agents/index.ts';
 import { anonymous, type Identity } from '../../core/anonymous.ts';
 import { EXIT, explain, type Cause } from '../../core/errors.ts';
-import { comparesDollars } from '../../core/experiment/experiment.ts';
 import { ALLOW_NOTIFICATIONS } from '../../host/machine/notify.ts';
-import { DEFAULT_EXPERIMENT, howToChangeModel, loadExperiment } from '../../host/run/experiments.ts';
+import { examineMachine } from '../../host/run/examine.ts';
+import { DEFAULT_EXPERIMENT, loadExperiment } from '../../host/run/experiments.ts';
+import { apiKeyPath } from '../../host/system/api-key.ts';
 import { openSandbox } from '../../host/system/sandbox/folders.ts';
 import { probeGraderSandbox } from '../../host/system/sandbox/proof.ts';
-import { checkInterpreters } from '../../host/tasks/interpreters.ts';
 import manifest from '../../package.json' with { type: 'json' };
 import { withTemporal } from '../../worker/temporal.ts';
 import { action, type Invocation } from '../action.ts';
@@ -33,18 +32,12 @@ const Options = z.object({ json: z.boolean().default(false), metered: z.boolean(
 
 async function doctor({ projectDir, args, options }: Invocation): Promise<number> {
   const { json, metered } = Options.parse(options);
-  const { name, experiment, tasks } = await loadExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT);
-  const arms = [experiment.baseline, ...experiment.candidates];
-  const { checks, client } = await examineMachine({
-    projectDir,
-    arms,
-    checkTasks: (sandbox, shell) => checkInterpreters(tasks, sandbox, shell),
-    rehearsal: false,
-    metered,
-    creditsEnabled: false,
-    comparesDollars: comparesDollars(experiment),
-    otherModel: howToChangeModel(projectDir, name),
-  });
+  const loaded = await loadExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT);
+  const asked = { projectDir, loaded, rehearsal: false, metered, creditsEnabled: false };
+  const {
+    checks: { byName: checks },
+    client,
+  } = await examineMachine(await loadAgents(), asked);
   const faultsOf = (work: Promise<Cause[]>) => work.catch((error: unknown) => explain(error).causes);
   checks.set("Grader's sandbox", await faultsOf(openSandbox(projectDir).then(probeGraderSandbox)));
   checks.set('Temporal server', await faultsOf(withTemporal(async () => [])));

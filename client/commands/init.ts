@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Command } from 'commander';
 import * as z from 'zod';
-import { everydaySetting } from '../../agents/claude/inspect.ts';
+import { loadAgents } from '../../agents/index.ts';
 import { EXIT, ExplainedError, InputError } from '../../core/errors.ts';
 import { parseExperiment } from '../../core/experiment/experiment.ts';
 import { ladderOfStudy } from '../../core/experiment/ladder.ts';
@@ -114,10 +114,15 @@ async function findBaseline(projectDir: string, { model, effort }: Options): Pro
       remedy: `Give one of ${EFFORTS.join(', ')}.`,
     });
   if (model && level) return { model, effort: level };
-  const everyday = await everydaySetting(projectDir).catch((error: unknown) => {
-    if (!(error instanceof ExplainedError)) throw error;
-    note(`Your everyday setting is not known, so check the study's baseline. ${error.message}`);
-    return { model: DEFAULT_MODEL, effort: 'high' as const };
-  });
-  return { model: model ?? everyday.model, effort: level ?? everyday.effort };
+  const current = await (
+    await loadAgents()
+  )
+    .of({})
+    .currentSetting(projectDir)
+    .catch((error: unknown) => {
+      if (!(error instanceof ExplainedError)) throw error;
+      note(`Your everyday setting is not known, so check the study's baseline. ${error.message}`);
+      return { model: DEFAULT_MODEL, effort: 'high' as const };
+    });
+  return { model: model ?? current.model, effort: level ?? current.effort };
 }

@@ -2,6 +2,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Command } from 'commander';
 import * as z from 'zod';
+import { loadAgents } from '../../agents/index.ts';
 import { EXIT, ExplainedError, InputError } from '../../core/errors.ts';
 import { forecastLines } from '../../core/forecast/forecast.ts';
 import { setupLines } from '../../core/report/setup.ts';
@@ -15,7 +16,7 @@ import { attest } from '../../host/run/gates/attest.ts';
 import { makeFixture, prepare as prepareGate, readPreRunEvidence } from '../../host/run/gates/prepare.ts';
 import { preregister } from '../../host/run/gates/preregister.ts';
 import { listRuns } from '../../host/run/list.ts';
-import { clearNewest, parkRun } from '../../host/run/mirror.ts';
+import { clearMirror, parkRun } from '../../host/run/mirror.ts';
 import { createRun, prepareResultsFolder, type RunOptions } from '../../host/run/open.ts';
 import { withOwnSetup } from '../../host/run/own-setup.ts';
 import { listFolder } from '../../host/system/files.ts';
@@ -23,7 +24,7 @@ import { withLock } from '../../host/system/lock.ts';
 import { isRunFolder, makePrivate, PREPARED, runFolder } from '../../host/system/results.ts';
 import { action, type Invocation } from '../action.ts';
 import { EXPERIMENT, JSON_FLAG } from '../flags.ts';
-import { everydayWarning } from '../terminal/everyday.ts';
+import { baselineWarning } from '../terminal/baseline-warning.ts';
 import { following } from '../terminal/follow.ts';
 import { showOutcome } from '../terminal/outcome.ts';
 import { note, print, printJson } from '../terminal/output.ts';
@@ -47,7 +48,9 @@ const Options = z.object({ json: z.boolean().default(false), metered: z.literal(
 async function prepare({ projectDir, args, options }: Invocation): Promise<number> {
   const { json, metered } = Options.parse(options);
   const loaded = await loadExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT);
+  const agents = await loadAgents();
   const asked: RunOptions = {
+    agents,
     projectDir,
     loaded,
     machine: machineName(),
@@ -66,12 +69,12 @@ async function prepare({ projectDir, args, options }: Invocation): Promise<numbe
   return withLock(join(folder, '.lock'), async () => {
     for (const name of PREPARED_FILES) rmSync(join(folder, name), { recursive: true, force: true });
     const run = createRun(PREPARED, runOptions);
-    const context = new RunContext(run, interruption());
+    const context = new RunContext(run, agents, interruption());
     try {
       await following(run, json, async () => {
         for (const gate of [attest, preregister, makeFixture, prepareGate]) await gate(context);
       });
-      await dropOldClients(projectDir);
+      await dropOldClients(agents, projectDir);
     } catch (error) {
       if (!(error instanceof ExplainedError)) throw error;
       parkRun(run, error.causes);
@@ -79,7 +82,7 @@ async function prepare({ projectDir, args, options }: Invocation): Promise<numbe
     } finally {
       makePrivate(folder);
     }
-    if (listRuns(projectDir).at(-1)?.run.state() !== 'parked') clearNewest(projectDir, ['PARKED.md']);
+    if (listRuns(projectDir).at(-1)?.run.state() !== 'parked') clearMirror(projectDir, ['PARKED.md']);
     await showPrepared(context, json);
     return EXIT.ok;
   });
@@ -110,11 +113,14 @@ function requireOwnFolder(folder: string): void {
 }
 
 async function showPrepared(context: RunContext, json: boolean): Promise<void> {
-  const { run, plan } = context;
-  const figures = await forecastHere(plan, run.projectDir);
+  const { run, plan, agents } = context;
+  const figures = await forecastHere(agents, plan, run.projectDir);
   const forecast = forecastLines(plan, figures);
   const baseline = context.preflight().applied[plan.baseline.name];
-  const warnings = [...(await everydayWarning(run.projectDir, baseline)), ...figures.warnings];
+  const warnings = [
+    ...(await baselineWarning(agents.of(plan.baseline), run.projectDir, baseline)),
+    ...figures.warnings,
+  ];
   for (const warning of warnings) note(`Warning: ${warning}`);
   const only = run.path('fixture', plan.tasks[0]?.name ?? '', 'broken');
   const fixture = plan.tasks.length === 1 && existsSync(only) ? only : run.path('fixture');

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Option, type Command } from 'commander';
 import { execa } from 'execa';
 import * as z from 'zod';
+import { loadAgents } from '../../agents/index.ts';
 import { EXIT, ExplainedError, InputError } from '../../core/errors.ts';
 import { renderCsv } from '../../core/report/csv.ts';
 import { renderHtml } from '../../core/report/html.ts';
@@ -80,7 +81,7 @@ async function render(run: Run, format: Format): Promise<string> {
   const results = resultsOf(run);
   if (format === 'json') return readFileSync(run.path('results.json'), 'utf8');
   if (format === 'csv') return renderCsv(results);
-  const document = runReport(results, trialOutputOf(run));
+  const document = runReport(results, trialOutputOf(run, results.plan, await loadAgents()));
   return format === 'html' ? renderHtml(document) : renderMarkdown(document);
 }
 

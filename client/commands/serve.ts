@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import * as z from 'zod';
+import { loadAgents } from '../../agents/index.ts';
 import { describeCause, EXIT, ExplainedError, InputError } from '../../core/errors.ts';
 import type { WorkerFile } from '../../core/run/machines.ts';
 import { configuredServer } from '../../host/machine/server-address.ts';
-import { signingKey } from '../../host/system/signing.ts';
 import {
   checkSelf,
   machineName,
@@ -15,6 +15,8 @@ import {
 import { rememberProject } from '../../host/run/projects.ts';
 import { CodeReplaced, isCodeReplaced } from '../../host/system/installation.ts';
 import { waitForLock } from '../../host/system/lock.ts';
+import { signingKey } from '../../host/system/signing.ts';
+import manifest from '../../package.json' with { type: 'json' };
 import { UnreachableServer } from '../../worker/connection.ts';
 import { serveMachine } from '../../worker/machine/serve-machine.ts';
 import { withTemporal } from '../../worker/temporal.ts';
@@ -22,7 +24,6 @@ import { action, type Invocation } from '../action.ts';
 import { MACHINE } from '../flags.ts';
 import { note } from '../terminal/output.ts';
 import { interruption } from '../terminal/prompts.ts';
-import manifest from '../../package.json' with { type: 'json' };
 
 export function declare(command: Command): void {
   command.option(...MACHINE).action(action(serve));
@@ -61,7 +62,7 @@ export async function serveUntilInterrupted(
       remedy: 'Stop it first, or run `calibrate service uninstall` if it is the service.',
     });
   });
-  const machine = { name: machineName(givenName), projectDir };
+  const machine = { name: machineName(givenName), projectDir, agents: await loadAgents() };
   const log = (line: string) => note(`${new Date().toISOString()} ${line}`);
   rememberProject(projectDir);
   signingKey(); // Made now, for another machine to fetch.
@@ -75,7 +76,7 @@ export async function serveUntilInterrupted(
     address: configuredServer()?.address ?? null,
     ui_url: null,
     connected: false,
-    ...(await checkSelf()),
+    ...(await checkSelf(machine.agents)),
   };
   writeWorkerFile(file);
   for (const cause of file.causes) log(`Runs will park: ${describeCause(cause)}`);

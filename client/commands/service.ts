@@ -1,5 +1,6 @@
 import { InvalidArgumentError, type Command } from 'commander';
 import * as z from 'zod';
+import { loadAgents } from '../../agents/index.ts';
 import { EXIT, ExplainedError, InputError, type Cause } from '../../core/errors.ts';
 import type { WorkerFile } from '../../core/run/machines.ts';
 import { awaitWorker, checkServices } from '../../features/service/health.ts';
@@ -51,7 +52,7 @@ async function install({ projectDir, options }: Invocation): Promise<number> {
   const manager = serviceManager();
   const since = new Date();
   const tunnel = via === undefined ? undefined : { destination: via, serverPort: serverPort ?? 7233 };
-  await installServices(manager, { projectDir, machine: machineName(machine), tunnel });
+  await installServices(manager, { projectDir, machine: machineName(machine), tunnel }, await loadAgents());
   for (const name of installedServices(manager)) note(`Installed ${manager.definitionPath(name)}`);
   if (tunnel) note(`Commands here reach that server with: export TEMPORAL_ADDRESS=${TUNNEL_ADDRESS}`);
   if (process.platform === 'linux')

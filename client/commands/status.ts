@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import * as z from 'zod';
+import { loadAgents } from '../../agents/index.ts';
 import { EXIT, explain } from '../../core/errors.ts';
 import { hanging } from '../../core/printable.ts';
 import type { MachineReport, Standing } from '../../core/run/machines.ts';
@@ -32,7 +33,7 @@ interface Network {
 async function status({ projectDir, options }: Invocation): Promise<number> {
   const name = machineName();
   const [here, network] = await Promise.all([
-    surveyMachine(name, [projectDir], undoCommands),
+    loadAgents().then((agents) => surveyMachine(agents, name, [projectDir], undoCommands)),
     askServer(name),
   ]);
   const machines = [{ ...here, online: true }, ...network.others].map(

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import * as z from 'zod';
+import { loadAgents } from '../../agents/index.ts';
 import { EXIT } from '../../core/errors.ts';
 import { oneLine } from '../../core/printable.ts';
 import { plural } from '../../core/text.ts';
@@ -25,7 +26,7 @@ async function verify({ projectDir, args, options }: Invocation): Promise<number
   const run = findRun(projectDir, args[0]);
   const results = resultsOf(run);
   const status = createStatusLine();
-  const { decision, reasons, faults } = await verifyRun(run, results, regrade, (label) =>
+  const { decision, reasons, faults } = await verifyRun(await loadAgents(), run, results, regrade, (label) =>
     status.show(`Verifying ${run.id}`, label),
   );
   status.clear();

@@ -1,6 +1,7 @@
 import { Option, type Command } from 'commander';
 import * as z from 'zod';
-import { keepForComparison, locateClient } from '../../agents/shared/executables.ts';
+import type { Agents } from '../../agents/agent.ts';
+import { loadAgents } from '../../agents/index.ts';
 import { EXIT, InputError } from '../../core/errors.ts';
 import { mostTrials } from '../../core/forecast/forecast.ts';
 import { watchScheduleId } from '../../core/run/machines.ts';
@@ -54,6 +55,8 @@ async function watch({ projectDir, args, options: typed }: Invocation): Promise<
 
   const loaded = await loadExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT);
   const { name, hash } = loaded;
+  const agents = await loadAgents();
+  const { executables } = agents.of(loaded.experiment.baseline);
   const machines = options.on ?? [machineName()];
   const cap = plural(readUserSettings().scheduled_trials_per_week, 'trial');
   note(
@@ -64,13 +67,15 @@ async function watch({ projectDir, args, options: typed }: Invocation): Promise<
       note(
         `Warning: In ${arm.name}, your hooks or live MCP servers act outside the sandbox, with nobody watching.`,
       );
-  if (!options.on) await warnIfOverCap(projectDir, loaded);
+  if (!options.on) await warnIfOverCap(agents, projectDir, loaded);
   if (!options.yes && !(await confirm(`Watch ${name} on ${machines.join(', ')}?`))) return EXIT.failed;
 
   rememberProject(projectDir);
   // An upgrade may come before the worker's first probe.
-  const client = machines.includes(machineName()) ? await locateClient().catch(() => undefined) : undefined;
-  if (client) await keepForComparison(client);
+  const client = machines.includes(machineName())
+    ? await executables.locate().catch(() => undefined)
+    : undefined;
+  if (client) await executables.keepForComparison(client);
   const ref = { project: projectName(projectDir), experiment: name, hash };
   const schedules = await withTemporal(async (temporal) => {
     const { uiUrl, embedded, target } = temporal.server;
@@ -94,9 +99,11 @@ async function watch({ projectDir, args, options: typed }: Invocation): Promise<
 }
 
 /** A study is renewed by a short canary, but any other experiment is run whole. */
-async function warnIfOverCap(projectDir: string, loaded: LoadedExperiment): Promise<void> {
+async function warnIfOverCap(agents: Agents, projectDir: string, loaded: LoadedExperiment): Promise<void> {
   if (loaded.experiment.rule === 'study') return;
-  const plan = draftPlan(await withOwnSetup({ projectDir, loaded, rehearsal: false }, { tell: note }));
+  const plan = draftPlan(
+    await withOwnSetup({ agents, projectDir, loaded, rehearsal: false }, { tell: note }),
+  );
   const maxTrials = mostTrials(plan);
   if (maxTrials > readUserSettings().scheduled_trials_per_week)
     note(

@@ -1,14 +1,14 @@
+import { armsOf, clientVersionOf, describeClients, namesClients, type Plan } from '../experiment/plan.ts';
+import type { TrialResult } from '../run/trial.ts';
+import { plural } from '../text.ts';
+import type { Control, Results } from './results.ts';
 import {
   isKnownToIncludeFable,
   isOnEveryPlan,
   lacksFable,
   NOT_INCLUDED,
   recognisePlanTier,
-} from '../../agents/claude/account/attestation.ts';
-import { armsOf, clientVersionOf, describeClients, namesClients, type Plan } from '../experiment/plan.ts';
-import type { TrialResult } from '../run/trial.ts';
-import { plural } from '../text.ts';
-import type { Control, Results } from './results.ts';
+} from './subscription.ts';
 
 export const CONTROL = {
   unchanged: 'Pre-run evidence unchanged',

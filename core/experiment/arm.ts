@@ -1,15 +1,24 @@
 import * as z from 'zod';
 import { hashValue } from '../hash.ts';
+import { AGENT_NAMES, AGENTS, type AgentName } from './agents.ts';
 import { claudeMd } from './parts/claude-md.ts';
 import { client } from './parts/client.ts';
 import { effort } from './parts/effort.ts';
 import { model } from './parts/model.ts';
-import type { ArmPart, Target, Wanted } from './parts/part.ts';
+import type { ArmPart } from './parts/part.ts';
 import { settings } from './parts/settings.ts';
 import { setup, SETUP_CHOICES } from './parts/setup.ts';
 
-/** By its key in an experiment file. Hashing, describing, launching and applying all go through this list. */
-const PARTS = { model, effort, claude_md: claudeMd, settings, client, setup, ...SETUP_CHOICES };
+const AgentKey = z.enum(AGENT_NAMES, `Write ${AGENT_NAMES.join(' or ')}`).optional();
+const agent = {
+  written: AgentKey,
+  stored: AgentKey,
+  substance: (name) => name,
+  describe: (name) => (name ? `${AGENTS[name].title}, ` : ''),
+} satisfies ArmPart<AgentName | undefined>;
+
+/** By its key in an experiment file. Reading, hashing and describing all go through this list. */
+const PARTS = { agent, model, effort, claude_md: claudeMd, settings, client, setup, ...SETUP_CHOICES };
 
 type Parts = typeof PARTS;
 const parts = Object.entries(PARTS) as [keyof Parts, ArmPart<unknown>][];
@@ -51,20 +60,4 @@ export function substanceOf(
 
 export function describeArm(arm: Arm): string {
   return parts.map(([key, part]) => part.describe(arm[key])).join('');
-}
-
-export function launchOf(arm: ArmSetting) {
-  const shares = parts.map(([key, part]) => part.launch(arm[key]));
-  const instructions = shares.flatMap((share) => share.instructions ?? []);
-  return {
-    flags: shares.flatMap((share) => share.flags ?? []),
-    settings: Object.fromEntries(shares.flatMap((share) => Object.entries(share.settings ?? {}))),
-    instructions: instructions.length > 0 ? instructions.join('\n') : null,
-  };
-}
-
-/** The keys of a settings file that turn one arm into another. */
-export function keysToApply(from: Arm, to: Arm, file: Omit<Target, 'model'>): Wanted[] {
-  const target = { ...file, model: { from: from.model, to: to.model } };
-  return parts.flatMap(([key, part]) => part.apply(from[key], to[key], target));
 }

@@ -4,6 +4,7 @@ import { hashValue } from '../hash.ts';
 import { openYaml, type YamlFile } from '../input/yaml-file.ts';
 import { EXPERIMENT_RULES, ruleNamed } from '../rules/index.ts';
 import { useDecision } from '../run/verdict.ts';
+import { DEFAULT_AGENT } from './agents.ts';
 import { plainArm, WrittenArm, type ArmSpec } from './arm.ts';
 import { defaultLimits, Limits } from './limits.ts';
 import { DEFAULT_MODEL, model as modelPart } from './parts/model.ts';
@@ -103,7 +104,10 @@ export function readWritten(text: string, file: string): z.infer<typeof Written>
   return openYaml(text, file, NEWEST_FORMAT).read(z.object(Written.shape));
 }
 
-const inherit = (written: WrittenArm, parent: ArmSpec) => ({ ...parent, ...written }) as ArmSpec;
+function inherit(written: WrittenArm, parent: ArmSpec): ArmSpec {
+  const { agent, ...arm } = { ...parent, ...written } as ArmSpec;
+  return agent === undefined || agent === DEFAULT_AGENT ? arm : { agent, ...arm };
+}
 
 /** An arm inherits these keys too, and need not have a use for them. */
 function requireSetup(written: WrittenArm, arm: ArmSpec, locate: (key: string) => string): void {

@@ -4,17 +4,8 @@ export function sameModel(a: string, b: string): boolean {
   return base(a) === base(b);
 }
 
-/** An alias such as `opus` stands for whichever model the client maps it to. */
-export function isAlias(model: string): boolean {
-  return !model.startsWith('claude-');
-}
-
 /** Whether a name as a user writes it may stand for this model. An alias that names no family may stand for any. */
 export function mayMean(written: string, model: string): boolean {
-  if (!isAlias(written)) return sameModel(written, model);
+  if (!/^[a-z]+(\[.*\])?$/.test(written)) return sameModel(written, model);
   return model.includes(/^(fable|opus|sonnet|haiku)\b/.exec(written)?.[1] ?? '');
-}
-
-export function versionNumber(versionOutput: string): string | undefined {
-  return /\d+\.\d+\.\d+\S*/.exec(versionOutput)?.[0];
 }

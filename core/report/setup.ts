@@ -1,5 +1,4 @@
 // The user's own set-up in words: before anything is spent, and in the report.
-import { untestedLosses } from '../../agents/claude/setup/without.ts';
 import type { Results } from '../evidence/results.ts';
 import type { Arm } from '../experiment/arm.ts';
 import { runsHooks } from '../experiment/parts/setup.ts';
@@ -11,6 +10,7 @@ import {
   nameOf,
   nameParts,
   totalOf,
+  untestedLosses,
   type SetupPart,
 } from '../setup/parts.ts';
 import { plural } from '../text.ts';

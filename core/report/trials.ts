@@ -12,7 +12,7 @@ import type { Block, Grid, Span } from './document.ts';
 export interface TrialRecords extends TrialOutput {
   /** What the model was sent. */
   messages(trial: TrialResult): string[];
-  steps(label: string): Promise<ModelStep[]>;
+  steps(trial: Pick<TrialResult, 'label' | 'arm'>): Promise<ModelStep[]>;
   failedTests(label: string): { test: string; output: string }[];
 }
 
@@ -122,7 +122,7 @@ async function sideBySide(
   roomOf: (trial: TrialResult) => number,
 ): Promise<Block[]> {
   const sides = await Promise.all(
-    trials.map(async (trial) => ({ trial, steps: await records.steps(trial.label) })),
+    trials.map(async (trial) => ({ trial, steps: await records.steps(trial) })),
   );
   const row = (blocksOf: (side: (typeof sides)[number]) => Block[], otherwise = ''): Block => ({
     columns: sides.map((side) => {

@@ -1,9 +1,9 @@
 // A rule is a schedule, a fold and a report. The workflow runs the first two, which are its procedure.
 import * as z from 'zod';
-import type { Block } from '../report/document.ts';
 import type { Preflight, Results } from '../evidence/results.ts';
 import { Limits } from '../experiment/limits.ts';
 import type { Plan } from '../experiment/plan.ts';
+import type { Block } from '../report/document.ts';
 import type { Progress } from '../run/run.ts';
 import type { Exchange, TrialResult } from '../run/trial.ts';
 import type { Verdict } from '../run/verdict.ts';
@@ -91,5 +91,5 @@ export interface PastRun {
 /** What a report may quote beyond `results.json`, by trial label. */
 export interface TrialOutput {
   diff(label: string): string;
-  exchanges(label: string): Exchange[];
+  exchanges(trial: Pick<TrialResult, 'label' | 'arm'>): Exchange[];
 }

@@ -1,5 +1,6 @@
 // What the members of a shared study tell each other. None of it is text of a user's or a model's.
 import * as z from 'zod';
+import { MemberRecord } from '../evidence/results.ts';
 import { Name, RunId, Sha256 } from '../names.ts';
 import { PublicPlan } from '../rules/rule.ts';
 import { StudyTerms } from '../rules/study/terms.ts';
@@ -21,18 +22,6 @@ export const SharedTerms = z.object({
   mac: Sha256,
 });
 export type SharedTerms = z.infer<typeof SharedTerms>;
-
-export const MemberRecord = z.object({
-  run_id: RunId,
-  name: Name,
-  /** The evidence that it needs, given its user's earlier tries at the question. */
-  threshold: z.number(),
-  /** By kind of part, how many its baseline has and a hash of them. */
-  setup: z.record(z.string(), z.object({ count: z.number(), hash: z.string() })),
-  spent_usd: z.number(),
-  state: z.enum(['working', 'waiting', 'left', 'silent', 'parked', 'voids', 'cost_cap', 'changed_evidence']),
-});
-export type MemberRecord = z.infer<typeof MemberRecord>;
 
 /** A study so far, or at its end. Its trials are those that have counted, in order. */
 export const Ledger = z.object({ id: RunId, members: z.array(MemberRecord), trials: z.array(SentTrial) });

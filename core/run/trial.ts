@@ -120,3 +120,11 @@ export type ModelStep = { subagent: boolean } & (
       end: 'done' | 'error' | 'denied' | 'unanswered';
     }
 );
+
+/** For the scripted model: the shell command that runs the visible tests, and the changes that make the fix. */
+export interface Repair {
+  check: string;
+  edits: { file: string; from: string; to: string }[];
+  writes: { file: string; content: string }[];
+  deletes: string[];
+}

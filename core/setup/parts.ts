@@ -127,7 +127,7 @@ export function nameParts(parts: NamedPart[], most = 6): string {
   return `${countParts(own)} (${inWords([...own.slice(0, most).map(({ name }) => name), ...rest])})`;
 }
 
-export const inWords = (items: string[]) => new Intl.ListFormat('en-GB').format(items);
+const inWords = (items: string[]) => new Intl.ListFormat('en-GB').format(items);
 
 /** A part's tokens or calls, with those of all that it brings if it is a plugin. */
 export function totalOf<Part extends NamedPart>(
@@ -142,15 +142,6 @@ export function totalOf<Part extends NamedPart>(
 /** How the client writes a server's name in the names of its tools. */
 export const toolPrefixOf = (server: string) => `mcp__${server.replace(/[^\w-]/g, '_')}__`;
 
-/** What a tool call asks of the set-up, as `skill NAME`, `agent NAME` or `mcp TOOL`. */
-export function callOf(tool: string, input: Record<string, unknown>): string | undefined {
-  const named = (kind: PartKind, name: unknown) =>
-    typeof name === 'string' ? `${kind} ${name.trim().replace(/^\//, '').slice(0, 200)}` : undefined;
-  if (tool === 'Skill') return named('skill', input['skill'] ?? input['command']);
-  if (tool === 'Agent' || tool === 'Task') return named('agent', input['subagent_type']);
-  return tool.startsWith('mcp__') ? named('mcp', tool) : undefined;
-}
-
 /** How many of these calls were for a part. Undefined for a part that is read and never called. */
 export function callsFor(part: NamedPart, calls: Record<string, number>): number | undefined {
   const { kind, name } = part;
@@ -162,3 +153,35 @@ export function callsFor(part: NamedPart, calls: Record<string, number>): number
   const names = [name, ...namesInTrial(part), ...(kind === 'skill' ? [name.replace(/^[^:]*:/, '')] : [])];
   return sum((call) => names.some((each) => call === `${kind} ${each}`));
 }
+
+/** For each of these plugins, a sentence on what would go with it untested. */
+export function untestedLosses(parts: (NamedPart & Pick<SetupPart, 'untested'>)[]): string[] {
+  return parts.flatMap(({ untested = [], ...plugin }) =>
+    untested.length > 0
+      ? `Turning off ${nameOf(plugin)} also ends ${inWords(untested)}, which a trial cannot be relied on to test.`
+      : [],
+  );
+}
+
+/** All that a model could read of a snapshot. `notes` are about this project, as skills mostly are not. */
+export function textsOf({ parts }: Snapshot): { part: StoredPart; text: string; isNotes: boolean }[] {
+  return parts
+    .filter(({ lacking }) => lacking === undefined)
+    .map((part) => {
+      const files = Object.values(part.files ?? {}).filter(({ encoding }) => encoding === 'utf8');
+      const served = part.recording && [
+        part.recording.instructions,
+        ...part.recording.tools.map((tool) => tool['description']),
+      ];
+      const texts = [part.text, ...files.map(({ content }) => content), ...(served ?? [])];
+      return {
+        part,
+        text: texts.filter((text) => typeof text === 'string').join('\n'),
+        isNotes: part.text !== undefined,
+      };
+    });
+}
+
+/** What a snapshot tells the model on every turn: its files of instructions, and its output style. */
+export const notesOf = (snapshot: Snapshot) =>
+  textsOf(snapshot).flatMap(({ part, text, isNotes }) => (isNotes || part.kind === 'style' ? text : []));

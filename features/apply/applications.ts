@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import { ExplainedError } from '../../core/errors.ts';
 import type { Settings } from '../../core/experiment/parts/part.ts';
@@ -8,9 +8,9 @@ import { sha256 } from '../../core/hash.ts';
 import { readJsonIfPresent, writeAtomic, writeJson } from '../../host/system/files.ts';
 import { git } from '../../host/system/git.ts';
 import { withUserLock } from '../../host/system/lock.ts';
-import { claudeConfigDir, dataPath } from '../../host/system/paths.ts';
-import { backUp, Document, exactText, reversalOfDocument, writeDocument } from './documents.ts';
-import type { Scope } from './proposal.ts';
+import { dataPath } from '../../host/system/paths.ts';
+import { exactText, type TextEdit } from '../../host/system/text-edit.ts';
+import { backUp, Document, reversalOfDocument, writeDocument } from './documents.ts';
 import {
   Change,
   describeChange,
@@ -20,7 +20,6 @@ import {
   reversalsOf,
   reversed,
 } from './settings-file.ts';
-import type { TextEdit } from './text-edit.ts';
 
 /** One use of `calibrate apply` that has not been undone. */
 export const Application = z.object({
@@ -41,12 +40,6 @@ export type Intent = Omit<Application, 'applied_at' | 'backup' | 'written_sha256
 
 const Ledger = z.object({ format: z.literal(1), applications: z.array(Application) });
 const ledgerPath = () => dataPath('applied', 'ledger.json');
-
-export function settingsFileOf(scope: Scope, projectDir: string): string {
-  return scope === 'user'
-    ? join(claudeConfigDir(), 'settings.json')
-    : join(projectDir, '.claude', 'settings.local.json');
-}
 
 const textOf = (file: string) => exactText(file) ?? '';
 
@@ -93,12 +86,12 @@ const save = (applications: Application[]) => writeJson(ledgerPath(), { format: 
 export function applyChanges(intent: Intent, edits: TextEdit[] = []): Promise<Application> {
   return withUserLock(() => {
     const { file, changes } = intent;
-    const overtaken = changes.every((change) => isInForce(readSettings(file), reversed(change)))
+    const changedFile = changes.every((change) => isInForce(readSettings(file), reversed(change)))
       ? edits.find((edit) => exactText(edit.file) !== edit.before)?.file
       : file;
-    if (overtaken)
+    if (changedFile)
       throw new ExplainedError({
-        problem: `${overtaken} has just been changed.`,
+        problem: `${changedFile} has just been changed.`,
         remedy: 'Repeat the command.',
       });
     const text = changes.length > 0 ? editSettings(textOf(file), changes, file) : null;
@@ -133,13 +126,13 @@ export function applyChanges(intent: Intent, edits: TextEdit[] = []): Promise<Ap
   });
 }
 
-/** A project's local settings are one person's, and Claude Code too has git ignore the file when it writes it. */
+/** A project's local settings are one person's, and the client too has git ignore the file when it writes it. */
 export async function keepOutOfGit(file: string): Promise<void> {
   const ask = (...args: string[]) => git(dirname(file), args).catch(() => '');
   if (!(await ask('ls-files', '--others', '--exclude-standard', basename(file)))) return;
   const exclude = resolve(dirname(file), await ask('rev-parse', '--git-path', 'info/exclude'));
   mkdirSync(dirname(exclude), { recursive: true });
-  appendFileSync(exclude, `\n**/.claude/${basename(file)}\n`);
+  appendFileSync(exclude, `\n**/${basename(dirname(file))}/${basename(file)}\n`);
 }
 
 const reversalOf = ({ file, changes }: Application) =>

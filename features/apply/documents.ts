@@ -11,10 +11,10 @@ import {
 } from 'node:fs';
 import { dirname } from 'node:path';
 import * as z from 'zod';
-import { ExplainedError, InputError } from '../../core/errors.ts';
-import { readUserText, writeAtomic } from '../../host/system/files.ts';
+import { ExplainedError } from '../../core/errors.ts';
+import { writeAtomic } from '../../host/system/files.ts';
 import { dataPath } from '../../host/system/paths.ts';
-import { takenBack, type TextEdit } from './text-edit.ts';
+import { exactText, takenBack, type TextEdit } from '../../host/system/text-edit.ts';
 
 /** A CLAUDE.md, or a file that it imports, as `apply` found it and left it. */
 export const Document = z.object({
@@ -27,20 +27,6 @@ export const Document = z.object({
   link: z.string().nullable(),
 });
 export type Document = z.infer<typeof Document>;
-
-/** A user's file with its byte-order mark and line endings, or null if there is none. */
-export function exactText(file: string): string | null {
-  if (existsSync(file)) {
-    readUserText(file); // Refuses what is not UTF-8 text, which would not survive being written back.
-    return readFileSync(file, 'utf8');
-  }
-  if (!lstatSync(file, { throwIfNoEntry: false })) return null;
-  // Writing would replace the link, and undoing would then delete it.
-  throw new InputError({
-    problem: `${file} is a link to a file that does not exist.`,
-    remedy: 'Restore that file or remove the link, and repeat the command.',
-  });
-}
 
 export function backUp({ file, before, after }: TextEdit): Document {
   const keep = (kind: string, text: string | null) => {

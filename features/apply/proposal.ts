@@ -1,19 +1,12 @@
-import { keysToApply, type Arm } from '../../core/experiment/arm.ts';
-import { valueAt, type Settings, type Target } from '../../core/experiment/parts/part.ts';
+import type { Agent, Scope, Switch } from '../../agents/agent.ts';
+import { valueAt, type Settings } from '../../core/experiment/parts/part.ts';
 import { hookCommands } from '../../core/experiment/parts/settings.ts';
 import { isInForce, type Change } from './settings-file.ts';
 
-export type Scope = Target['scope'];
-
-/** The arms of a verdict, each with the model that the client resolved for it. */
-export interface Switch {
-  baseline: Arm;
-  candidate: Arm;
-}
-
 /** What has to change in a settings file to turn the baseline into the candidate. */
-export function changesFor(arms: Switch, settings: Settings, scope: Scope): Change[] {
-  return keysToApply(arms.baseline, arms.candidate, { settings, scope })
+export function changesFor(agent: Agent, arms: Switch, settings: Settings, scope: Scope): Change[] {
+  return agent
+    .keysToApply(arms, settings, scope)
     .filter((change) => !isInForce(settings, change))
     .map((change) => ({ ...change, before: valueAt(settings, change.path) }));
 }
@@ -41,18 +34,4 @@ export function leftInPlace({ baseline, candidate }: Switch, changes: Change[]):
   const setup =
     baseline.setup && !candidate.setup ? ['all of your set-up'] : lacksHooks ? ['your own hooks'] : [];
   return [...hooks.map((command) => `the hook ${command}`), ...keys, ...setup];
-}
-
-/** What the user must do to a CLAUDE.md where `apply` cannot make the edit. */
-export function stepsByHand({ baseline, candidate }: Switch): string[] {
-  const [from, to] = [baseline.claude_md, candidate.claude_md];
-  if (from?.text === to?.text) return [];
-  if (!to) return [`Stop using ${from?.source}.`];
-  const sameFile = from?.source === to.source;
-  const dropped = sameFile ? from.drop : [];
-  return [
-    ...(sameFile ? [] : [`Use ${to.source} as your CLAUDE.md.`]),
-    ...to.drop.filter((s) => !dropped.includes(s)).map((s) => `Delete "${s}" from ${to.source}.`),
-    ...dropped.filter((s) => !to.drop.includes(s)).map((s) => `Keep "${s}" in ${to.source}.`),
-  ];
 }

@@ -5,7 +5,7 @@ import { InputError } from '../../core/errors.ts';
 import { valueAt, type Settings } from '../../core/experiment/parts/part.ts';
 import { swapItems } from '../../core/experiment/parts/settings.ts';
 import { isMapping } from '../../core/input/tidy.ts';
-import { splitBom } from './text-edit.ts';
+import { splitBom } from '../../host/system/text-edit.ts';
 
 /** One value of a Claude Code settings file. A side that is absent means that the key is. */
 export const Change = z.object({

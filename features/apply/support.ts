@@ -1,15 +1,13 @@
 import { mkdirSync } from 'node:fs';
-import { everydaySetting } from '../../agents/claude/inspect.ts';
-import { SETUP_CHANGED } from '../../agents/claude/setup/changes.ts';
-import { untestedLosses } from '../../agents/claude/setup/without.ts';
-import { locateClient } from '../../agents/shared/executables.ts';
+import type { Agent, Agents, Scope, Switch } from '../../agents/agent.ts';
 import { ExplainedError, InputError } from '../../core/errors.ts';
 import type { Results } from '../../core/evidence/results.ts';
 import type { Arm } from '../../core/experiment/arm.ts';
 import { sameModel } from '../../core/experiment/model-names.ts';
 import { callsOfArm } from '../../core/report/setup.ts';
 import { useDecision } from '../../core/run/verdict.ts';
-import { FAILED_HOOK, nameOf, type SetupPart } from '../../core/setup/parts.ts';
+import { SETUP_CHANGED } from '../../core/setup/changes.ts';
+import { FAILED_HOOK, nameOf, untestedLosses, type SetupPart } from '../../core/setup/parts.ts';
 import {
   approvingStudy,
   requireApplicable,
@@ -22,15 +20,16 @@ import { listRuns } from '../../host/run/list.ts';
 import type { Run } from '../../host/run/run.ts';
 import { requireIntact } from '../../host/run/verify.ts';
 import { dataPath } from '../../host/system/paths.ts';
-import type { Scope, Switch } from './proposal.ts';
 
 /** A verdict that may be acted on. */
 export interface Support extends Switch {
   study: Results;
+  agent: Agent;
 }
 
 /** Throws unless a study's approval stands, is intact, is current and is about the model and effort that the user works at. */
 export async function findSupport(
+  agents: Agents,
   projectDir: string,
   asked: string | undefined,
   scope: Scope,
@@ -42,11 +41,12 @@ export async function findSupport(
   if (!standing || !run || !study) throw nothingApproved(standing);
   requireApplicable(study, experiment.min_tasks);
   mkdirSync(dataPath(), { recursive: true, mode: 0o700 });
+  const agent = agents.of(study.plan.baseline);
   const [stale, inUse] = await Promise.all([
-    locateClient().then((client) => whyStale(standing, client)),
+    agent.executables.locate().then((client) => whyStale(agents, standing, client)),
     // A project's own settings may hide what the user has everywhere else.
-    everydaySetting(scope === 'user' ? dataPath() : projectDir),
-    requireIntact(run, study),
+    agent.currentSetting(scope === 'user' ? dataPath() : projectDir),
+    requireIntact(agents, run, study),
   ]);
 
   const arms = armsOfVerdict(study);
@@ -55,14 +55,14 @@ export async function findSupport(
     throw new ExplainedError({
       problem: `The verdict is stale: ${stale.join('; ')}.`,
       remedy:
-        editedInstructions(standing).length > 0
+        editedInstructions(agents, standing).length > 0
           ? `Undo the edit, or test the new text with \`calibrate run ${name}\`.`
           : stale.some((why) => why.startsWith(SETUP_CHANGED))
             ? `Undo the change, or test the new set-up with \`calibrate run ${name}\`.`
             : `\`calibrate run ${name} --canary\` checks it again in a few trials, if the arms, tasks and margins are the same.`,
     });
   }
-  return { ...arms, study };
+  return { ...arms, study, agent };
 }
 
 /** A verdict compares two settings, and says nothing of a move from a third. */

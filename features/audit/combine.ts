@@ -1,14 +1,13 @@
 import * as z from 'zod';
-import type { Evidence } from './claims/check.ts';
 import type { Period } from './days.ts';
-import { Configuration, firstKeptDay, Summary } from './summary.ts';
+import { Configuration, Summary } from './summary.ts';
 import { sumCounts, withRatios } from './totals.ts';
 
 /** `problem_count` is how many files, or hooks in them, could not be read. */
 export const MachineFigures = Summary.extend({ problem_count: z.number() });
+export type MachineFigures = z.infer<typeof MachineFigures>;
 
-export type MachineSummary =
-  ({ verified: true } & z.infer<typeof MachineFigures>) | { verified: false; reason: string };
+export type MachineSummary = ({ verified: true } & MachineFigures) | { verified: false; reason: string };
 
 /** What `audit --on` prints. Unless it is `verified`, its figures cover only the machines that answered. */
 export type CombinedAudit = Summary & { verified: boolean; machines: Record<string, MachineSummary> };
@@ -49,30 +48,10 @@ export function combineAudits(machines: Record<string, MachineSummary>, period: 
   };
 }
 
-/** A claim that names no machine, or `all`, is about all of them together. */
-export function combinedEvidence({ machines, ...combined }: CombinedAudit): Evidence {
-  // A period is measured in full only from the day that every machine reaches back to.
-  const oldest_day = daysOf(answered(machines), 'oldest_day').at(-1) ?? null;
-  const keptDays = answered(machines).flatMap((machine) => firstKeptDay(machine) ?? []);
-  return {
-    summaryFor(name = 'all') {
-      const machine = Object.hasOwn(machines, name) ? machines[name] : undefined;
-      if (machine) return machine.verified ? machine : `${name} gave no figures.`;
-      if (name !== 'all') return `${name} was not asked. Add it to --on.`;
-      if (!combined.verified) return 'A machine gave no figures, so the total is not known.';
-      return {
-        ...combined,
-        transcripts: { ...combined.transcripts, oldest_day },
-        first_kept_day: keptDays.sort().at(-1),
-      };
-    },
-  };
-}
-
-function answered(machines: Record<string, MachineSummary>): Summary[] {
+export function answered(machines: Record<string, MachineSummary>): Summary[] {
   return Object.values(machines).filter((machine) => machine.verified);
 }
 
-function daysOf(summaries: Summary[], end: 'oldest_day' | 'newest_day'): string[] {
+export function daysOf(summaries: Summary[], end: 'oldest_day' | 'newest_day'): string[] {
   return summaries.flatMap(({ transcripts }) => transcripts[end] ?? []).sort();
 }

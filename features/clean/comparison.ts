@@ -1,10 +1,5 @@
-import { dirname } from 'node:path';
-import {
-  clientCopies,
-  copyBefore,
-  isComparisonExpected,
-  locateClient,
-} from '../../agents/shared/executables.ts';
+import type { Agent } from '../../agents/agent.ts';
+import { isComparisonExpected } from '../../agents/shared/executables.ts';
 import { parseExperiment } from '../../core/experiment/experiment.ts';
 import { listExperiments } from '../../host/run/experiments.ts';
 import { listRuns } from '../../host/run/list.ts';
@@ -12,25 +7,25 @@ import { visibleProjects } from '../../host/run/projects.ts';
 import { readOrWarn, readUserText } from '../../host/system/files.ts';
 
 /** The folders of the client copies that a comparison of versions needs, each with the reason. */
-export async function copiesToCompare(projectDir: string): Promise<Map<string, string>> {
-  const copies = clientCopies();
+export async function copiesToCompare(agent: Agent, projectDir: string): Promise<Map<string, string>> {
+  const { executables } = agent;
+  const copies = executables.copies();
   const projects = copies.length > 0 ? [projectDir, ...visibleProjects()] : [];
   const asked = new Set(projects.flatMap(clientsNamedIn));
   const reasons = new Map<string, string>();
   const studied = new Set(projects.flatMap(clientsStudiedIn));
-  for (const { version, path } of copies) {
+  for (const { version, folder } of copies) {
     if (studied.has(version))
-      reasons.set(dirname(path), 'a study can be extended or compared only on it; --all removes it');
-    if (asked.has(version)) reasons.set(dirname(path), 'an experiment names this version');
+      reasons.set(folder, 'a study can be extended or compared only on it; --all removes it');
+    if (asked.has(version)) reasons.set(folder, 'an experiment names this version');
   }
 
   const newest = copies.at(-1);
   if (!newest || !(asked.has('previous') || isComparisonExpected())) return reasons;
-  const { version: present } = await locateClient().catch(() => newest);
+  const { version: present } = await executables.locate().catch(() => newest);
   // After the next upgrade, the present client is the previous one.
-  for (const copy of [copyBefore(present), copies.findLast(({ version }) => version === present)])
-    if (copy)
-      reasons.set(dirname(copy.path), 'comparing clients across an upgrade needs it; --all removes it');
+  for (const copy of [executables.copyBefore(present), executables.copyOf(present)])
+    if (copy) reasons.set(copy.folder, 'comparing clients across an upgrade needs it; --all removes it');
   return reasons;
 }
 

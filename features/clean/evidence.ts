@@ -2,7 +2,7 @@ import { basename, join } from 'node:path';
 import { InputError } from '../../core/errors.ts';
 import { listAsked } from '../../host/machine/combined.ts';
 import { listRuns } from '../../host/run/list.ts';
-import { clearNewest } from '../../host/run/mirror.ts';
+import { clearMirror } from '../../host/run/mirror.ts';
 import { recordRun } from '../../host/run/store.ts';
 import { hashFile } from '../../host/system/files.ts';
 import { resultsDir } from '../../host/system/results.ts';
@@ -16,14 +16,14 @@ export function evidenceLeftovers(projectDir: string, named: string[]): Promise<
   const ownRuns = [...ids].filter((id) => !asked.some(({ question }) => question.run_id === id));
   const chosen = ownRuns.map((id) => {
     const run = runs.find((each) => each.run.id === id)?.run;
-    const citing = runs.find(({ record }) => record.cites === id && !ids.has(record.run_id))?.run;
+    const later = runs.find(({ record }) => record.cites === id && !ids.has(record.run_id))?.run;
     if (!run)
       throw refusal(
         `There is no run ${id} in ${projectDir}.`,
         'Give its whole id, from `calibrate history`.',
       );
     if (run.isUnfinished()) throw refusal(`${id} is unfinished.`, `Give it up first: calibrate cancel ${id}`);
-    if (citing) throw refusal(`${citing.id} builds on ${id}.`, 'Name both runs, or keep both.');
+    if (later) throw refusal(`${later.id} builds on ${id}.`, 'Name both runs, or keep both.');
     return run;
   });
   return Promise.all([
@@ -37,7 +37,7 @@ export function evidenceLeftovers(projectDir: string, named: string[]): Promise<
       const remove = () => {
         if (run.hasAttempts()) recordRun(run);
         // The copy at the top of results/ would be a verdict with nothing behind it.
-        if (['results.json', 'PARKED.md'].some(isMirrored)) clearNewest(projectDir);
+        if (['results.json', 'PARKED.md'].some(isMirrored)) clearMirror(projectDir);
         return leftover.remove();
       };
       return { ...leftover, remove };

@@ -1,8 +1,9 @@
 import { rm } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { execa } from 'execa';
 import * as z from 'zod';
-import { clientCopies, clientCopiesDir } from '../../agents/shared/executables.ts';
+import type { Agents } from '../../agents/agent.ts';
+import { clientCopiesDir } from '../../agents/shared/executables.ts';
 import { errorCode } from '../../core/errors.ts';
 import { isServerRunning } from '../../host/machine/server.ts';
 import { armClientsOf, clientOf } from '../../host/run/context.ts';
@@ -52,25 +53,29 @@ export function cacheLeftovers(needs: Needs, all: boolean): Promise<Leftover[]> 
 const RECENT_COPIES = 3;
 
 /** With `all`, only an unfinished run keeps a copy. */
-export async function clientLeftovers(projectDir: string, all: boolean): Promise<Leftover[]> {
-  const compared = all ? undefined : await copiesToCompare(projectDir);
+export async function clientLeftovers(agents: Agents, projectDir: string, all: boolean): Promise<Leftover[]> {
+  const toCompare = await Promise.all(
+    (all ? [] : agents.all).map((agent) => copiesToCompare(agent, projectDir)),
+  );
+  const compared = new Map(toCompare.flatMap((reasons) => [...reasons]));
   const needs = surveyNeeds(projectDir);
   const folders = listFolder(clientCopiesDir()).map((build) => join(clientCopiesDir(), build));
   return Promise.all(
-    folders.map((folder) =>
-      folderLeftover('client', folder, whyKept(needs, folder) ?? compared?.get(folder)),
-    ),
+    folders.map((folder) => folderLeftover('client', folder, whyKept(needs, folder) ?? compared.get(folder))),
   );
 }
 
 /** The client upgrades most days and each copy is some 300 MB, so old ones go without being asked. */
-export async function dropOldClients(projectDir: string): Promise<void> {
-  const old = clientCopies().slice(0, -RECENT_COPIES);
-  if (old.length === 0) return;
-  const compared = await copiesToCompare(projectDir);
-  const needs = surveyNeeds(projectDir);
-  for (const folder of old.map(({ path }) => dirname(path)))
-    if (!whyKept(needs, folder) && !compared.has(folder)) await rm(folder, { recursive: true, force: true });
+export async function dropOldClients(agents: Agents, projectDir: string): Promise<void> {
+  for (const agent of agents.all) {
+    const old = agent.executables.copies().slice(0, -RECENT_COPIES);
+    if (old.length === 0) continue;
+    const compared = await copiesToCompare(agent, projectDir);
+    const needs = surveyNeeds(projectDir);
+    for (const { folder } of old)
+      if (!whyKept(needs, folder) && !compared.has(folder))
+        await rm(folder, { recursive: true, force: true });
+  }
 }
 
 function whyKept(needs: Needs, folder: string): string | undefined {

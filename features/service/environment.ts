@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, resolve } from 'node:path';
 import which from 'which';
-import { PASSED_THROUGH } from '../../agents/claude/account/routes.ts';
+import type { Agents } from '../../agents/agent.ts';
 import { shellQuote } from '../../core/text.ts';
 import { configPath } from '../../host/system/paths.ts';
 
@@ -9,17 +9,13 @@ export const environmentPath = () => configPath('service.env');
 
 const CARRIED =
   /^(TEMPORAL_\w+|CALIBRATE_(TEMPORAL|BWRAP|SOCAT|RG|UI_URL|KEY)|XDG_(CONFIG|DATA|CACHE)_HOME|LANG|LC_ALL)$/;
-const NAMES_A_PATH = /_(PATH|DIR|FILE|CERTS|CERT)$|^CLAUDE_CODE_CLIENT_KEY$/;
+const NAMES_A_PATH = /_(PATH|DIR|FILE|CERTS|CERT|CLIENT_KEY)$/;
 const FROM_NPM = /\/node_modules\/\.bin$|\/node-gyp-bin$/;
 
-/**
- * What a worker needs of this shell's environment, since a service manager gives it almost none. A login token is left
- * out: a copy here would outrank the stored one for ever.
- */
-export function serviceEnvironment(): Record<string, string> {
+/** What a worker needs of this shell's environment, since a service manager gives it almost none. */
+export function serviceEnvironment(agents: Agents): Record<string, string> {
   const carried = Object.entries(process.env).flatMap(([name, value]) => {
-    const wanted =
-      CARRIED.test(name) || (PASSED_THROUGH.includes(name) && name !== 'CLAUDE_CODE_OAUTH_TOKEN');
+    const wanted = CARRIED.test(name) || agents.all.some(({ variables }) => variables.includes(name));
     if (!wanted || !value) return [];
     return [[name, NAMES_A_PATH.test(name) && !isAbsolute(value) ? resolve(value) : value]];
   });

@@ -2,14 +2,15 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import which from 'which';
+import type { Agents } from '../../agents/agent.ts';
 import { ExplainedError, type Cause } from '../../core/errors.ts';
 import { shellQuote } from '../../core/text.ts';
 import { configuredServer } from '../../host/machine/server-address.ts';
-import { isKey, keyPath } from '../../host/system/signing.ts';
 import { sshOptions, TUNNEL_ADDRESS, tunnelArguments } from '../../host/machine/tunnel.ts';
 import { liveWorker } from '../../host/machine/worker.ts';
 import { writeAtomic } from '../../host/system/files.ts';
 import { dataPath, PACKAGE_DIR } from '../../host/system/paths.ts';
+import { isKey, keyPath } from '../../host/system/signing.ts';
 import { SERVICES, type Service, type ServiceName } from './definition.ts';
 import { environmentPath, nodeProgram, renderEnvironment, serviceEnvironment } from './environment.ts';
 import type { ServiceManager } from './manager.ts';
@@ -30,8 +31,9 @@ export const installedServices = (manager: ServiceManager) =>
 export async function installServices(
   manager: ServiceManager,
   { projectDir, machine, tunnel }: ServiceOptions,
+  agents: Agents,
 ): Promise<void> {
-  const variables = serviceEnvironment();
+  const variables = serviceEnvironment(agents);
   const services: Service[] = [];
   // Not the project, which may be moved or hidden from a service: launchd would then start nothing.
   const workingDir = dataPath();

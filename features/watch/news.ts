@@ -1,6 +1,3 @@
-import { attestationPath, freshnessNow, readAttestation } from '../../agents/claude/account/subscription.ts';
-import { ExplainedError } from '../../core/errors.ts';
-import { daysBetween } from '../../core/input/date.ts';
 import { countingCaveat } from '../../core/rules/style/counters.ts';
 import type { MachineAnswer } from '../../core/run/machines.ts';
 import { plural } from '../../core/text.ts';
@@ -32,19 +29,12 @@ export function tellOfPark(watched: Watched, machine: string, reasons: string[])
 }
 
 export async function tellOfExpiry(runOptions: RunOptions): Promise<void> {
-  const { today, maxAgeDays } = freshnessNow();
-  let checkedAt: string;
-  try {
-    checkedAt = readAttestation(attestationPath(runOptions.projectDir), {
-      today,
-      maxAgeDays: Infinity,
-    }).checked_at;
-  } catch (error) {
-    if (error instanceof ExplainedError) return; // The run that needs it will park and say why.
-    throw error;
-  }
-  const daysLeft = maxAgeDays - daysBetween(checkedAt, today);
-  if (daysLeft > EXPIRY_WARNING_DAYS) return;
+  const { agents, projectDir, loaded } = runOptions;
+  const [expiry] = [loaded.experiment.baseline, ...loaded.experiment.candidates].flatMap(
+    (arm) => agents.of(arm).attestation?.expiry(projectDir) ?? [],
+  );
+  if (!expiry || expiry.daysLeft > EXPIRY_WARNING_DAYS) return;
+  const { checkedAt, daysLeft } = expiry;
   const title = `The attestation on ${runOptions.machine} ${daysLeft < 0 ? 'has expired' : `expires in ${plural(daysLeft, 'day')}`}`;
   await notifyOnce(
     watchedBy(runOptions),

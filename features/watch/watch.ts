@@ -1,6 +1,3 @@
-import { whatChanged } from '../../agents/claude/upgrade/history.ts';
-import { summariseChanges } from '../../agents/claude/upgrade/report.ts';
-import { keepForComparison, locateClient } from '../../agents/shared/executables.ts';
 import { ExplainedError } from '../../core/errors.ts';
 import { mostTrials } from '../../core/forecast/forecast.ts';
 import { hashValue } from '../../core/hash.ts';
@@ -28,20 +25,22 @@ const nothing = (finding: string): Probe => ({ finding, rehearse: false, recalib
 
 /** Decides, for free, whether the standing verdict needs renewing. Each change is paid for at most once. */
 export async function probe(runOptions: RunOptions): Promise<Probe> {
-  const { projectDir, loaded } = runOptions;
+  const { agents, projectDir, loaded } = runOptions;
+  const { baseline } = loaded.experiment;
+  const agent = agents.of(baseline);
   const watched = watchedBy(runOptions);
   remember(watched, { due: null });
-  const client = await locateClient();
-  await keepForComparison(client);
-  const now = await conditionsNow(client, projectDir, loaded);
+  const client = await agent.executables.locate();
+  await agent.executables.keepForComparison(client);
+  const now = await conditionsNow(agents, client, projectDir, loaded);
   // On every tick, so that this version is on record by the time that it is replaced.
-  const upgrade = await whatChanged(client, loaded.experiment.baseline.model, await openSandbox(projectDir));
+  const upgrade = await agent.describeUpgrade?.(client, baseline.model, await openSandbox(projectDir));
   const standing = standingRun(projectDir, loaded.name);
   const changes = standing ? whatDiffers(conditionsOf(standing), now) : ['there is no verdict yet'];
   const byHand = (why: string[]) =>
     nothing(`The verdict is stale (${why.join('; ')}), and only a run by hand renews it.`);
   // The user agreed to pay after a change of client, and not after each edit of their own.
-  const edited = standing ? await changedSetup(standing, client) : [];
+  const edited = standing ? await changedSetup(agents, standing, client) : [];
   if (edited.length > 0) return byHand([...changes, ...edited]);
   if (changes.length === 0) return nothing(`Nothing has changed: client ${now.client_version}.`);
 
@@ -60,9 +59,7 @@ export async function probe(runOptions: RunOptions): Promise<Probe> {
   if (wait) throw new ExplainedError({ problem: wait.reason, remedy: raiseCap() });
   remember(watched, { due });
   const news =
-    upgrade && standing && conditionsOf(standing).client_version !== client.version
-      ? ` ${summariseChanges(upgrade)}`
-      : '';
+    upgrade && standing && conditionsOf(standing).client_version !== client.version ? ` ${upgrade}` : '';
   return {
     finding: `Recalibration is due: ${changes.join('; ')}.${news}`,
     rehearse: rehearsed !== due,

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import type { Agents } from '../../agents/agent.ts';
 import { ExplainedError, type Cause } from '../../core/errors.ts';
 import type { StartRequest } from '../../core/run/machines.ts';
 import type { ExperimentRef } from '../../core/run/run.ts';
@@ -43,6 +44,7 @@ export async function findExperiment(
 
 /** This machine as its worker knows it. */
 export interface Machine {
+  agents: Agents;
   name: string;
   /** The folder that the worker was started in. */
   projectDir: string;
@@ -65,7 +67,14 @@ export async function acceptRequest(
       : {};
   const found = await findExperiment(request, machine.projectDir);
   if (how.shared) requireShareable(found.loaded);
-  const run = await open({ ...found, machine: machine.name, rehearsal, origin, ...how });
+  const run = await open({
+    ...found,
+    agents: machine.agents,
+    machine: machine.name,
+    rehearsal,
+    origin,
+    ...how,
+  });
   const lock = await run.own();
   if (!lock) {
     throw new ExplainedError({

@@ -43,3 +43,10 @@ export function configuredUi({ address }: RemoteServer): string | undefined {
   ];
   return process.env['CALIBRATE_UI_URL']?.replace(/\/$/, '') || (beside && `http://${beside}`);
 }
+
+export interface Server {
+  target: RemoteServer;
+  embedded: boolean;
+  uiUrl: string | undefined;
+  release(): Promise<void>;
+}

@@ -68,7 +68,7 @@ function studyOf(run: Run): Run {
 export function asCanary(runOptions: RunOptions): RunOptions {
   const { name } = runOptions.loaded;
   const study = approvingStudy(runOptions.projectDir, name);
-  if (study) return { ...runOptions, rule: 'canary', cites: study.id };
+  if (study) return { ...runOptions, rule: 'canary', buildsOn: study.id };
   throw new InputError({
     problem: `A canary checks a candidate that a study approved, and ${name} has no such verdict here.`,
     remedy: `\`calibrate history\` shows the runs so far; \`calibrate run ${name}\` starts one.`,
@@ -85,7 +85,7 @@ export function asExtension(runOptions: RunOptions): RunOptions {
       record.rehearsal === runOptions.rehearsal &&
       run.status().state === 'finished',
   );
-  if (last && experiment.rule === 'study') return { ...runOptions, cites: last.run.id };
+  if (last && experiment.rule === 'study') return { ...runOptions, buildsOn: last.run.id };
   throw new InputError({
     problem: `${name} has no finished study here to extend.`,
     remedy: `\`calibrate run ${name}\` starts a run, or resumes an unfinished one.`,

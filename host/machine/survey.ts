@@ -1,6 +1,8 @@
-import { loadClaudeMd } from '../../agents/claude/claude-md/load.ts';
-import { locateClient, type Client } from '../../agents/shared/executables.ts';
+import type { Agents } from '../../agents/agent.ts';
+import type { Client } from '../../agents/shared/executables.ts';
 import { describeCause, explain, InputError } from '../../core/errors.ts';
+import { agentOf, type AgentName } from '../../core/experiment/agents.ts';
+import { plainArm } from '../../core/experiment/arm.ts';
 import { armsOf } from '../../core/experiment/plan.ts';
 import type { MachineReport, Standing } from '../../core/run/machines.ts';
 import { describeMember, sharesOf } from '../../core/run/shared.ts';
@@ -20,21 +22,23 @@ type UndoCommands = (projectDir: string, experiment: string) => string[];
 
 /** Where each experiment of these projects stands on this machine. No model is called. */
 export async function surveyMachine(
+  agents: Agents,
   machine: string,
   projectDirs: string[],
   undoCommands: UndoCommands,
 ): Promise<MachineReport> {
-  const client = await locateClient().catch(() => undefined);
+  const clients = await presentClients(agents);
   const experiments: Standing[] = [];
   for (const projectDir of projectDirs) {
     const real = listRuns(projectDir).filter(({ record }) => !record.rehearsal && record.origin !== 'script');
     for (const name of new Set(real.map(({ record }) => record.experiment))) {
       experiments.push(
         await standingOf(
+          agents,
           projectDir,
           name,
           real.filter(({ record }) => record.experiment === name),
-          client,
+          clients,
           undoCommands,
         ),
       );
@@ -44,16 +48,28 @@ export async function surveyMachine(
     machine,
     instance: instanceId(),
     at: new Date().toISOString(),
-    client_version: client?.version ?? null,
+    client_version: [...clients.values()][0]?.version ?? null,
     experiments,
   };
 }
 
+/** The user's own client of each agent that they have. */
+async function presentClients({ all }: Agents): Promise<Map<AgentName, Client>> {
+  const found = all.map(({ name, executables }) =>
+    executables.locate().then(
+      (client) => [[name, client] as const],
+      () => [],
+    ),
+  );
+  return new Map((await Promise.all(found)).flat());
+}
+
 async function standingOf(
+  agents: Agents,
   projectDir: string,
   experiment: string,
   runs: ListedRun[],
-  client: Client | undefined,
+  clients: Map<AgentName, Client>,
   undoCommands: UndoCommands,
 ): Promise<Standing> {
   const standing = standingRun(projectDir, experiment);
@@ -69,7 +85,7 @@ async function standingOf(
             decision: summary.decision,
             client_version: summary.client_version,
             at: standing.status().at,
-            stale: await whyStale(standing, client),
+            stale: await whyStale(agents, standing, clients.get(agentOf(standing.plan()?.baseline ?? {}))),
             undo: summary.approved ? [] : undoCommands(projectDir, experiment),
           }
         : null,
@@ -99,30 +115,36 @@ function detailOf(run: Run): string {
 }
 
 /** Why a verdict no longer describes this machine. Empty while it is current. */
-export async function whyStale(run: Run, client: Client | undefined): Promise<string[]> {
+export async function whyStale(agents: Agents, run: Run, client: Client | undefined): Promise<string[]> {
   if (!client) return ['no working client is on PATH'];
   const then = conditionsOf(run);
   const upgraded = whatDiffers(then, { client_version: client.version, applied: {} });
   try {
     const loaded = await loadExperiment(run.projectDir, run.record().experiment);
     if (!isUnedited(loaded, run)) return [...upgraded, 'the experiment has been edited'];
-    const edited = [...editedInstructions(run), ...(await changedSetup(run, client))];
+    const edited = [...editedInstructions(agents, run), ...(await changedSetup(agents, run, client))];
     return upgraded.length + edited.length > 0
       ? [...upgraded, ...edited]
-      : whatDiffers(then, await conditionsNow(client, run.projectDir, loaded));
+      : whatDiffers(then, await conditionsNow(agents, client, run.projectDir, loaded));
   } catch (error) {
     return [...upgraded, ...explain(error).causes.map(({ problem }) => problem.replace(/\.$/, ''))];
   }
 }
 
 /** The CLAUDE.md files that are no longer what was tested. Making the approved edit leaves a verdict current. */
-export function editedInstructions(run: Run): string[] {
+export function editedInstructions(agents: Agents, run: Run): string[] {
   const plan = run.plan();
   if (!plan) return [];
   const words = (text = '') => text.replace(/\s+/g, ' ').trim();
   const wordsNow = (source: string, drop: string[]) => {
     try {
-      return words(loadClaudeMd({ source, drop }, run.projectDir));
+      const spec = {
+        name: '',
+        agent: plan.baseline.agent,
+        ...plainArm(plan.baseline.model),
+        claude_md: { source, drop },
+      };
+      return words(agents.of(spec).readArm(spec, run.projectDir).claude_md?.text);
     } catch (error) {
       if (error instanceof InputError) return '';
       throw error;

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, readFileSync, utimesSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { checkLogin, openRoutes } from '../../agents/claude/account/login.ts';
-import { locateClient } from '../../agents/shared/executables.ts';
-import { explain, type Cause } from '../../core/errors.ts';
+import type { Agents } from '../../agents/agent.ts';
+import type { Client } from '../../agents/shared/executables.ts';
+import { explain } from '../../core/errors.ts';
 import { hashValue } from '../../core/hash.ts';
 import { slug } from '../../core/names.ts';
 import { WorkerFile } from '../../core/run/machines.ts';
@@ -30,28 +30,29 @@ export function liveWorker(): WorkerFile | undefined {
 }
 
 /** What this process can see. Under a service manager it may be less than a shell can. */
-export async function checkSelf(): Promise<
-  Pick<WorkerFile, 'client_version' | 'signed_in' | 'causes' | 'projects'>
-> {
+export async function checkSelf(
+  agents: Agents,
+): Promise<Pick<WorkerFile, 'client_version' | 'signed_in' | 'causes' | 'projects'>> {
   const projects = {
     visible: visibleProjects(),
     hidden: knownProjects().filter(isForbidden),
   };
-  let version: string | null = null;
-  let loginCauses: Cause[];
-  try {
-    const client = await locateClient();
-    version = client.version;
-    loginCauses = await checkLogin(client);
-  } catch (error) {
-    loginCauses = explain(error).causes;
-  }
-  return {
-    client_version: version,
-    signed_in: loginCauses.length === 0,
-    causes: [...loginCauses, ...openRoutes()],
-    projects,
-  };
+  const found = await Promise.all(
+    agents.all.map(async (agent) => {
+      let client: Client | undefined;
+      try {
+        client = await agent.executables.locate();
+        return { client, causes: await agent.loginFaults(client) };
+      } catch (error) {
+        return { client, causes: explain(error).causes };
+      }
+    }),
+  );
+  // One agent that works is enough: a user need not have them all.
+  const best =
+    found.find(({ causes }) => causes.length === 0) ?? found.find(({ client }) => client) ?? found[0];
+  const { client, causes = [] } = best ?? {};
+  return { client_version: client?.version ?? null, signed_in: causes.length === 0, causes, projects };
 }
 
 /** A name given to the worker sticks, so that commands here use it too. */

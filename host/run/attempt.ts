@@ -1,9 +1,10 @@
 import { existsSync, mkdirSync, statSync } from 'node:fs';
-import { agent, type Ended, type Job } from '../../agents/claude/agent.ts';
-import { COST_CAP } from '../../agents/claude/session/ending.ts';
+import type { Ended, Job } from '../../agents/agent.ts';
+import { agentOf } from '../../core/experiment/agents.ts';
 import { armsOf } from '../../core/experiment/plan.ts';
 import { seededRandom } from '../../core/random.ts';
 import { scriptedReplies } from '../../core/rules/style/rehearsal.ts';
+import { COST_CAP } from '../../core/run/ending.ts';
 import { TrialSpec } from '../../core/run/trial.ts';
 import { plural } from '../../core/text.ts';
 import { makeScratchFolder, removeUntrusted } from '../system/sandbox/folders.ts';
@@ -12,12 +13,12 @@ import { RunContext } from './context.ts';
 import { snapshotOf } from './own-setup.ts';
 import { recordRun } from './store.ts';
 import {
+  archiveRawFiles,
   counts,
   diffFile,
   rawPrefix,
   readAttempts,
   readStart,
-  shelveRawFiles,
   trialPath,
   writeAttempt,
   writeStart,
@@ -56,10 +57,13 @@ export async function makeAttempt(
     text: `run ${arm} (pair ${pair}, ${trial.task})`,
     since_ms: Date.now(),
   } as const;
-  const ended = await agent.launch({
+  const ended = await context.agent(arm).launch({
     client: context.client(arm),
     arm: context.arm(arm),
-    snapshot: await context.once('set-up', async () => snapshotOf(run)),
+    snapshot: await context.once(`set-up of ${agentOf(context.arm(arm))}`, async () =>
+      snapshotOf(run, context.arm(arm)),
+    ),
+    payment: context.preflight(),
     expected: context.expected(arm),
     sandbox,
     scratch,
@@ -71,7 +75,7 @@ export async function makeAttempt(
     outputPrefix: rawPrefix(run, label),
     signal,
     onStart() {
-      shelveRawFiles(run, label, start.attempt - 1);
+      archiveRawFiles(run, label, start.attempt - 1);
       recordRun(run);
       writeStart(run, label, start);
       mkdirSync(run.path('raw'), { recursive: true });
@@ -107,8 +111,9 @@ export async function settleOrphan(context: RunContext, trial: TrialSpec): Promi
   if (!start) return;
   const outputPrefix = rawPrefix(run, trial.label);
   const lastOutputMs = statSync(`${outputPrefix}.stream.jsonl`, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  const ended = agent.read({
+  const ended = context.agent(trial.arm).read({
     outputPrefix,
+    arm: context.arm(trial.arm),
     expected: context.expected(trial.arm),
     messageCount: trial.messages?.length ?? 1,
     orphan: {
@@ -153,7 +158,7 @@ async function settle(context: RunContext, trial: TrialSpec, start: Start, ended
   }
   writeAttempt(run, label, attempt);
   context.spending.add(attempt);
-  if (!counts(attempt)) shelveRawFiles(run, label, attempt.attempt);
+  if (!counts(attempt)) archiveRawFiles(run, label, attempt.attempt);
   await removeUntrusted(start.scratch);
   return attempt;
 }

@@ -1,7 +1,6 @@
 import * as z from 'zod';
-import { NOT_INCLUDED } from '../../agents/claude/account/attestation.ts';
-import type { Client } from '../../agents/claude/agent.ts';
-import type { Expectation } from '../../agents/claude/session/handshake.ts';
+import type { Agent, Agents, Expected } from '../../agents/agent.ts';
+import type { Client } from '../../agents/shared/executables.ts';
 import { ExplainedError } from '../../core/errors.ts';
 import { Preflight } from '../../core/evidence/results.ts';
 import type { Arm } from '../../core/experiment/arm.ts';
@@ -14,10 +13,9 @@ import { openSandbox, type Sandbox } from '../system/sandbox/folders.ts';
 import { openFrozenTask } from '../tasks/frozen.ts';
 import type { FrozenTask, TaskProof } from '../tasks/task.ts';
 import { loadExperiment, type LoadedExperiment } from './experiments.ts';
-import type { Reading } from './forecast.ts';
 import type { Run } from './run.ts';
 import { jobsOf, Spending } from './spending.ts';
-import { recordOf } from './store.ts';
+import { recordOf, type Reading } from './store.ts';
 import { counts, readAttempts, readTrialResult, readTrialSpecs } from './trial-files.ts';
 
 const StoredClient = z.object({
@@ -36,6 +34,7 @@ const ClientFile = StoredClient.extend({
 /** A run while one process works on it: its snapshots, read once, and the signal that stops the work. */
 export class RunContext {
   readonly run: Run;
+  readonly agents: Agents;
   readonly signal: AbortSignal | undefined;
   readonly spending: Spending;
   /** Set once a gate has parked the run, so that a trial which is still waiting for its turn does not start. */
@@ -47,7 +46,8 @@ export class RunContext {
   private specs: TrialSpec[] | undefined;
   private readonly done = new Map<string, Promise<unknown>>();
 
-  constructor(run: Run, signal?: AbortSignal) {
+  constructor(run: Run, agents: Agents, signal?: AbortSignal) {
+    this.agents = agents;
     this.run = run;
     this.signal = signal;
     this.spending = new Spending(run);
@@ -82,6 +82,10 @@ export class RunContext {
     const trial = specifyTrial(this.plan, pair, arm, last + 1);
     this.trials().push(trial);
     return trial;
+  }
+
+  agent(arm: string): Agent {
+    return this.agents.of(this.arm(arm));
   }
 
   client(arm: string): Client {
@@ -130,17 +134,14 @@ export class RunContext {
     return this.once(`proof ${name}`, async () => (await this.task(name)).prove(this.signal));
   }
 
-  /** What the client must say of itself before a trial of this arm gets its prompt. */
-  expected(arm: string): Expectation {
-    const { applied, fable_access } = this.preflight();
-    const { model, effort } = applied[arm] ?? this.arm(arm);
+  expected(arm: string): Expected {
+    const { model, effort } = this.preflight().applied[arm] ?? this.arm(arm);
     const { rehearsal, metered } = this.plan;
-    const version = clientVersionOf(this.plan, arm);
-    return { arm, model, effort, version, rehearsal, metered, withoutFable: fable_access === NOT_INCLUDED };
+    return { arm, model, effort, version: clientVersionOf(this.plan, arm), rehearsal, metered };
   }
 
   preflight(): Preflight {
-    return readJson(this.run.path('preflight.json'), Preflight);
+    return preflightOf(this.run);
   }
 
   /** The experiment's files as they are now. Only the gates before the plan is frozen need them. */
@@ -154,6 +155,8 @@ export class RunContext {
     });
   }
 }
+
+export const preflightOf = (run: Run) => readJson(run.path('preflight.json'), Preflight);
 
 const readClients = (run: Run) => readJsonIfPresent(run.path('client.json'), ClientFile);
 

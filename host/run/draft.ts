@@ -1,6 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { agent } from '../../agents/claude/agent.ts';
-import { notesOf } from '../../agents/claude/setup/choose.ts';
 import { InputError } from '../../core/errors.ts';
 import type { Preflight } from '../../core/evidence/results.ts';
 import { substanceOf, type Arm, type ArmSpec } from '../../core/experiment/arm.ts';
@@ -9,6 +7,7 @@ import { armsOf, namesClients, PLAN_FORMAT, PlannedTask, type Plan } from '../..
 import { callsOfArm } from '../../core/report/setup.ts';
 import { ruleNamed } from '../../core/rules/index.ts';
 import { requireEnoughTasks } from '../../core/rules/suite.ts';
+import { notesOf } from '../../core/setup/parts.ts';
 import { readOrWarn } from '../system/files.ts';
 import { pastRuns, validRuns } from './list.ts';
 import type { RunOptions } from './open.ts';
@@ -19,7 +18,7 @@ import { Run } from './run.ts';
  * and to say what it would cost.
  */
 export function draftPlan(
-  { projectDir, loaded, rehearsal, cites, rule, metered }: Omit<RunOptions, 'machine' | 'origin'>,
+  { agents, projectDir, loaded, rehearsal, buildsOn, rule, metered }: Omit<RunOptions, 'machine' | 'origin'>,
   runId = 'draft',
   clientVersion = '',
   applied?: Preflight['applied'],
@@ -27,16 +26,16 @@ export function draftPlan(
   armVersions?: Map<string, string>,
 ): Plan {
   const { experiment, tasks, files, setup } = loaded;
-  const cited = cites ? (new Run(projectDir, cites).results() ?? null) : null;
+  const earlierRun = buildsOn ? (new Run(projectDir, buildsOn).results() ?? null) : null;
   const withVersion = ({ client: asked, ...spec }: ArmSpec) => {
     const client = armVersions ? armVersions.get(spec.name) : asked === 'present' ? undefined : asked;
     return { ...spec, ...(client && { client }) };
   };
   const readArm = (spec: ArmSpec): Arm => {
-    const earlier = cited ? armsOf(cited.plan).find(({ name }) => name === spec.name) : undefined;
+    const earlier = earlierRun ? armsOf(earlierRun.plan).find(({ name }) => name === spec.name) : undefined;
     const own = setup?.setups.get(spec.name);
     if (spec.setup === 'mine' && !own) throw new Error('The set-up has not been read.');
-    return { ...agent.readArm(withVersion(spec), projectDir, earlier), ...(own && { setup: own }) };
+    return { ...agents.of(spec).readArm(withVersion(spec), projectDir, earlier), ...(own && { setup: own }) };
   };
   const [first, ...others] = experiment.candidates;
   const draft: Omit<Plan, 'terms'> = {
@@ -55,16 +54,16 @@ export function draftPlan(
     tasks: tasks.map((task) => PlannedTask.parse(task)),
     ...(setup?.tasksLeftOut.length && { tasks_left_out: setup.tasksLeftOut }),
     ...(setup &&
-      cited &&
+      earlierRun &&
       (rule ?? experiment.rule) === 'study' && {
         earlier_calls: Object.fromEntries(
-          armsOf(cited.plan).map(({ name }) => [name, callsOfArm(cited, name)]),
+          armsOf(earlierRun.plan).map(({ name }) => [name, callsOfArm(earlierRun, name)]),
         ),
       }),
     // More trials of a study have its limits, whatever the defaults are by now.
     limits: {
       ...experiment.limits,
-      ...(cited && trialLimits(cited.plan.limits)),
+      ...(earlierRun && trialLimits(earlierRun.plan.limits)),
       ...experiment.statedLimits,
     },
   };
@@ -75,8 +74,8 @@ export function draftPlan(
     applied,
     options: experiment.options,
     files,
-    notes: setup ? notesOf(setup.snapshot) : [],
-    earlier: cited,
+    notes: [...(setup?.snapshots.values() ?? [])].flatMap(notesOf),
+    earlier: earlierRun,
     pastRuns: () => pastRuns(projectDir).filter(({ plan }) => plan.run_id !== runId),
   });
   const aliases_moved = applied ? aliasesMoved(projectDir, draft, applied) : [];

@@ -1,5 +1,6 @@
 import { join, parse } from 'node:path';
 import { InputError } from '../../core/errors.ts';
+import type { AgentName } from '../../core/experiment/agents.ts';
 import { hashExperiment, parseExperiment, type Experiment } from '../../core/experiment/experiment.ts';
 import type { ArmSetup } from '../../core/experiment/parts/setup.ts';
 import type { Plan } from '../../core/experiment/plan.ts';
@@ -23,9 +24,9 @@ export interface LoadedExperiment {
   files: Record<string, string>;
   /** The same on every machine that has the same experiment and tasks. */
   hash: string;
-  /** Once `withOwnSetup` has read it: the user's set-up, and each arm's share by name. */
+  /** Once `withOwnSetup` has read it: the user's set-up of each agent, and each arm's share by name. */
   setup?: {
-    snapshot: Snapshot;
+    snapshots: Map<AgentName, Snapshot>;
     setups: Map<string, ArmSetup>;
     tasksLeftOut: NonNullable<Plan['tasks_left_out']>;
   };

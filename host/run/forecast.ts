@@ -1,13 +1,14 @@
-import { agent } from '../../agents/claude/agent.ts';
-import { Plan } from '../../core/experiment/plan.ts';
+import type { Agents } from '../../agents/agent.ts';
+import { armsOf, Plan } from '../../core/experiment/plan.ts';
 import { forecastRun, type Forecast } from '../../core/forecast/forecast.ts';
-import { TrialResult } from '../../core/run/trial.ts';
 import { readUserSettings } from '../system/settings.ts';
-import { lendableTrials, stillLendable } from './kept.ts';
+import { reusableTrials, stillReusable } from './kept.ts';
 import { pastRuns } from './list.ts';
+import type { Reading } from './store.ts';
 
 /** What a plan is likely to take on this machine, given what the user has already paid for. */
 export async function forecastHere(
+  agents: Agents,
   plan: Plan,
   projectDir: string,
   {
@@ -17,24 +18,23 @@ export async function forecastHere(
 ): Promise<Forecast> {
   const past = pastRuns(projectDir);
   const kept: Record<string, number> = {};
-  for (const { task } of fresh ? [] : await stillLendable(lendableTrials(plan, projectDir, past), projectDir))
+  for (const { task } of fresh
+    ? []
+    : await stillReusable(agents, reusableTrials(plan, projectDir, past), projectDir))
     kept[task] = (kept[task] ?? 0) + 1;
   const rates = weeklySharePerUsd(past.map((run) => run.stored.graded));
   const weeklyRates = (model: string) =>
     Object.fromEntries(
-      agent.windows(model).flatMap(({ name }) => (rates[name] ? [[name, rates[name]]] : [])),
+      agents
+        .of(armsOf(plan).find((arm) => arm.model === model) ?? plan.baseline)
+        .windows(model)
+        .flatMap(({ name }) => (rates[name] ? [[name, rates[name]]] : [])),
     );
   return forecastRun(plan, past, { jobs, kept, weeklyRates });
 }
 
 /** Across a longer gap, much of the change may be the user's own work. */
 const LONGEST_GAP_MS = 10 * 60_000;
-
-export interface Reading {
-  trial: TrialResult;
-  started_at?: string | undefined;
-  weekly_use?: Record<string, number> | undefined;
-}
 
 /**
  * By weekly window, how far it filled for each dollar, from one trial of a run to the next. The user's other work in

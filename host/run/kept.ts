@@ -2,6 +2,7 @@
 import { cpSync, existsSync, rmSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
+import type { Agents } from '../../agents/agent.ts';
 import { ExplainedError } from '../../core/errors.ts';
 import { Preflight } from '../../core/evidence/results.ts';
 import { Arm, substanceOf } from '../../core/experiment/arm.ts';
@@ -61,14 +62,14 @@ function settingOf(plan: Plan, arm: Arm, applied?: Preflight['applied']) {
   };
 }
 
-const mayBorrow = (plan: Plan) => !plan.rehearsal && ['study', 'compare'].includes(plan.rule);
+const mayReuse = (plan: Plan) => !plan.rehearsal && ['study', 'compare'].includes(plan.rule);
 
 /**
  * The earlier trials that may serve as this plan's baseline, oldest first, as far as plans alone can tell.
  * No trial is picked by its outcome: a run lends all that fit, or nothing.
  */
-export function lendableTrials(plan: Plan, projectDir: string, past = pastRuns(projectDir)): KeptTrial[] {
-  if (!mayBorrow(plan)) return [];
+export function reusableTrials(plan: Plan, projectDir: string, past = pastRuns(projectDir)): KeptTrial[] {
+  if (!mayReuse(plan)) return [];
   const lineage = lineageOf(plan, past);
   const used = new Set(
     past
@@ -83,11 +84,11 @@ export function lendableTrials(plan: Plan, projectDir: string, past = pastRuns(p
       .filter((run) => !lineage.includes(run.plan.run_id))
       // Dropping some of a run's tasks may have been a choice by outcome, which would select its luck.
       .filter((run) => run.plan.tasks.every(({ hash }) => taskNamed.has(hash)))
-      .flatMap(({ plan: lender, stored }) => {
-        const arms = armsOf(lender).filter((arm) => hashValue(settingOf(lender, arm)) === wanted);
-        const run = arms.length > 0 ? findLender(lender.run_id, projectDir) : undefined;
+      .flatMap(({ plan: source, stored }) => {
+        const arms = armsOf(source).filter((arm) => hashValue(settingOf(source, arm)) === wanted);
+        const run = arms.length > 0 ? findRunAnywhere(source.run_id, projectDir) : undefined;
         const fitting = (run ? stored.graded : []).flatMap(({ trial, started_at, conditions }) => {
-          const task = taskNamed.get(lender.tasks.find(({ name }) => name === trial.task)?.hash ?? '');
+          const task = taskNamed.get(source.tasks.find(({ name }) => name === trial.task)?.hash ?? '');
           const isFit =
             arms.some(({ name }) => name === trial.arm) &&
             !trial.kept_from &&
@@ -101,7 +102,7 @@ export function lendableTrials(plan: Plan, projectDir: string, past = pastRuns(p
           )
             return [];
           return [
-            { trial, started_at, kept: { run_id: lender.run_id, label: trial.label, task, conditions } },
+            { trial, started_at, kept: { run_id: source.run_id, label: trial.label, task, conditions } },
           ];
         });
         return run && isSound(run) && fitting.every(({ trial }) => isWhole(run, trial)) ? fitting : [];
@@ -112,12 +113,19 @@ export function lendableTrials(plan: Plan, projectDir: string, past = pastRuns(p
 }
 
 /** For a forecast: those of runs that had the dependencies which are installed now, going by one trial of each run. */
-export async function stillLendable(trials: KeptTrial[], projectDir: string): Promise<KeptTrial[]> {
+export async function stillReusable(
+  agents: Agents,
+  trials: KeptTrial[],
+  projectDir: string,
+): Promise<KeptTrial[]> {
   const current = new Set<string>();
   for (const { run_id, label, conditions } of new Map(trials.map((kept) => [kept.run_id, kept])).values()) {
-    const lender = findLender(run_id, projectDir);
-    const trial = lender && readTrialResult(lender, label);
-    if (trial && conditions === (await conditionsOf(new RunContext(lender), trial).catch(() => undefined)))
+    const source = findRunAnywhere(run_id, projectDir);
+    const trial = source && readTrialResult(source, label);
+    if (
+      trial &&
+      conditions === (await conditionsOf(new RunContext(source, agents), trial).catch(() => undefined))
+    )
       current.add(run_id);
   }
   return trials.filter(({ run_id }) => current.has(run_id));
@@ -126,9 +134,9 @@ export async function stillLendable(trials: KeptTrial[], projectDir: string): Pr
 /** Fixes, at registration, which trials the run may use. */
 export async function freezeKeptTrials(context: RunContext): Promise<void> {
   const { run, plan } = context;
-  if (run.record().fresh || !mayBorrow(plan)) return;
+  if (run.record().fresh || !mayReuse(plan)) return;
   const trials: KeptTrial[] = [];
-  for (const kept of lendableTrials(plan, run.projectDir))
+  for (const kept of reusableTrials(plan, run.projectDir))
     if (kept.conditions === (await conditionsOf(context, { arm: plan.baseline.name, task: kept.task })))
       trials.push(kept);
   if (trials.length > 0) run.writeJson(LIST_FILE, { format: 1, trials });
@@ -145,35 +153,35 @@ export async function reuseKeptTrial(
   const forTask = list.filter(({ task }) => task === trial.task);
   const kept = forTask.length > 0 ? forTask[earlierTurns(plan, trial)] : undefined;
   // The dependencies may have changed since the run was registered.
-  const lender =
+  const source =
     kept &&
     kept.conditions === (await conditionsOf(context, trial)) &&
-    findLender(kept.run_id, run.projectDir);
-  if (!kept || !lender) {
+    findRunAnywhere(kept.run_id, run.projectDir);
+  if (!kept || !source) {
     rmSync(trialPath(run, trial.label, ''), { recursive: true, force: true }); // What an interrupted copy left.
     return undefined;
   }
 
-  const original = recordOf(lender.id).trials.find(({ label }) => label === kept.label);
-  if (!original || !isWhole(lender, original)) {
+  const original = recordOf(source.id).trials.find(({ label }) => label === kept.label);
+  if (!original || !isWhole(source, original)) {
     throw new ExplainedError({
-      problem: `The trial ${kept.label} of ${lender.id}, which this run registered to use, has been altered or removed.`,
-      remedy: `Restore it, or delete the whole of ${lender.path()}: this run then pays for new trials in its place.`,
+      problem: `The trial ${kept.label} of ${source.id}, which this run registered to use, has been altered or removed.`,
+      remedy: `Restore it, or delete the whole of ${source.path()}: this run then pays for new trials in its place.`,
     });
   }
-  run.writeJson(`trials/${trial.label}/kept.json`, { format: 1, run_id: lender.id, label: kept.label });
-  cpSync(trialPath(lender, kept.label, ''), trialPath(run, trial.label, ''), {
+  run.writeJson(`trials/${trial.label}/kept.json`, { format: 1, run_id: source.id, label: kept.label });
+  cpSync(trialPath(source, kept.label, ''), trialPath(run, trial.label, ''), {
     recursive: true,
     filter: (path) =>
-      path !== trialPath(lender, kept.label, 'result.json') &&
+      path !== trialPath(source, kept.label, 'result.json') &&
       !/\/trials\/[^/]+\/start-\d+\.json$/.test(path),
   });
-  cpSync(lender.path(diffFile(kept.label)), run.path(diffFile(trial.label)));
+  cpSync(source.path(diffFile(kept.label)), run.path(diffFile(trial.label)));
   for (const suffix of RAW_SUFFIXES)
-    cpSync(`${rawPrefix(lender, kept.label)}.${suffix}`, `${rawPrefix(run, trial.label)}.${suffix}`);
-  const result = { ...original, ...trial, kept_from: lender.id };
+    cpSync(`${rawPrefix(source, kept.label)}.${suffix}`, `${rawPrefix(run, trial.label)}.${suffix}`);
+  const result = { ...original, ...trial, kept_from: source.id };
   recordTrial(run, result);
-  run.tell({ kind: 'note', text: `${describeOutcome(result)}, kept from ${lender.id} at no cost` });
+  run.tell({ kind: 'note', text: `${describeOutcome(result)}, kept from ${source.id} at no cost` });
   return result;
 }
 
@@ -187,7 +195,7 @@ function earlierTurns(whole: Plan, { pair, task }: TrialSpec): number {
   ).length;
 }
 
-function findLender(runId: string, projectDir: string): Run | undefined {
+function findRunAnywhere(runId: string, projectDir: string): Run | undefined {
   return [projectDir, ...visibleProjects()].map((dir) => new Run(dir, runId)).find((run) => run.exists());
 }
 

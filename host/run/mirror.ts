@@ -12,7 +12,7 @@ import { Run } from './run.ts';
 /** The top of `results/` mirrors the newest real run, where the script's users look for it. */
 const MIRRORED = ['report.md', 'results.json', 'PARKED.md'] as const;
 
-export function clearNewest(projectDir: string, names: readonly string[] = MIRRORED): void {
+export function clearMirror(projectDir: string, names: readonly string[] = MIRRORED): void {
   for (const name of names) removeMirrored(resultsDir(projectDir), name);
 }
 
@@ -32,7 +32,7 @@ export function parkRun(run: Run, causes: Cause[]): void {
 export function reopenRun(run: Run, type: 'assign' | 'start', owner: Owner): void {
   if (!run.isUnfinished()) return;
   run.send({ type, owner });
-  if (!run.record().rehearsal) clearNewest(run.projectDir);
+  if (!run.record().rehearsal) clearMirror(run.projectDir);
   for (const name of [...MIRRORED, 'report.html']) rmSync(run.path(name), { force: true });
 }
 

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { relative } from 'node:path';
+import type { Agents } from '../../agents/agent.ts';
 import { InputError } from '../../core/errors.ts';
 import type { PlannedTask } from '../../core/experiment/plan.ts';
 import { DAY_MS } from '../../core/input/date.ts';
@@ -21,11 +22,13 @@ export interface RunOptions extends Pick<
   RunRecord,
   'machine' | 'rehearsal' | 'origin' | 'fresh' | 'client' | 'metered' | 'parts_shown' | 'spare' | 'shared'
 > {
+  agents: Agents;
   projectDir: string;
   loaded: LoadedExperiment;
   /** Another rule than the experiment's own, as for a canary. */
   rule?: string;
-  cites?: string;
+  /** The id of the run that this one extends or checks. */
+  buildsOn?: string;
 }
 
 /** The unfinished run that a request would resume. Throws if the experiment has been edited under paid trials. */
@@ -33,7 +36,7 @@ export function resumableRun({
   projectDir,
   loaded,
   rehearsal,
-  cites,
+  buildsOn,
   fresh,
   client,
   metered,
@@ -43,7 +46,7 @@ export function resumableRun({
   if (!run) return undefined;
   const edited = !isUnedited(loaded, run);
   const nothingToLose = run.state() !== 'running' && (rehearsal || !run.hasAttempts());
-  const askedOtherwise = run.record().cites !== (cites ?? null);
+  const askedOtherwise = run.record().cites !== (buildsOn ?? null);
   const registeredOtherwise =
     (shared && !run.record().shared) ||
     (fresh && !run.record().fresh) ||
@@ -57,7 +60,7 @@ export function resumableRun({
     throw new InputError({ problem: `The unfinished run ${run.id} is paid for by ${payer}.`, remedy });
   }
   // A run is resumed without a question, and asking for a short canary is no consent to the rest of a study.
-  if ((cites && askedOtherwise) || registeredOtherwise) {
+  if ((buildsOn && askedOtherwise) || registeredOtherwise) {
     throw new InputError({
       problem: `${run.id} is unfinished, and it is not the run that you asked for.`,
       remedy,
@@ -114,7 +117,10 @@ export function newRunId(experiment: string, rehearsal: boolean): string {
   ].join('-');
 }
 
-export function createRun(id: string, { projectDir, loaded, rule, cites, ...runOptions }: RunOptions): Run {
+export function createRun(
+  id: string,
+  { agents: _, projectDir, loaded, rule, buildsOn, ...runOptions }: RunOptions,
+): Run {
   const run = new Run(projectDir, id);
   const now = new Date().toISOString();
   const record: RunRecord = {
@@ -125,7 +131,7 @@ export function createRun(id: string, { projectDir, loaded, rule, cites, ...runO
     experiment_hash: loaded.hash,
     rule: rule ?? loaded.experiment.rule,
     ...runOptions,
-    cites: cites ?? null,
+    cites: buildsOn ?? null,
     created_at: now,
     asked_at: now,
     credits_enabled: false,

@@ -1,5 +1,5 @@
 // What a run has used of the user's week, and how long it has to go, as its own and earlier trials suggest.
-import { agent } from '../../agents/claude/agent.ts';
+
 import { armsOf } from '../../core/experiment/plan.ts';
 import { earlierTrials } from '../../core/forecast/earlier-trials.ts';
 import { spareEndMs, WEEK_MS, type PlanWindow } from '../../core/run/allowance.ts';
@@ -26,7 +26,7 @@ async function tightestWeek(
   if (plan.metered || plan.rehearsal) return undefined;
   const rates = await weeklyRates(context);
   return armsOf(plan)
-    .flatMap(({ name }) => agent.windows(context.modelOf(name)))
+    .flatMap(({ name }) => context.agent(name).windows(context.modelOf(name)))
     .flatMap((week) => (week.isWeekly ? { week, perUsd: rates[week.name] } : []))
     .sort((a, b) => (b.perUsd ?? 0) - (a.perUsd ?? 0))[0];
 }

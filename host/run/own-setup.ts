@@ -1,33 +1,57 @@
 // The user's own set-up in a run: read before the plan is drafted, and frozen with it.
-import { agent, type Client } from '../../agents/claude/agent.ts';
-import { setupChanges } from '../../agents/claude/setup/changes.ts';
-import { textsOf } from '../../agents/claude/setup/choose.ts';
+import type { Agents, KnownSetup } from '../../agents/agent.ts';
+import type { Client } from '../../agents/shared/executables.ts';
 import { InputError } from '../../core/errors.ts';
+import {
+  agentOf,
+  byAgent,
+  DEFAULT_AGENT,
+  type AgentName,
+  type NamesAgent,
+} from '../../core/experiment/agents.ts';
+import { Arm } from '../../core/experiment/arm.ts';
+import { ArmSetup } from '../../core/experiment/parts/setup.ts';
 import { armsOf, type Plan } from '../../core/experiment/plan.ts';
 import { hashValue } from '../../core/hash.ts';
 import { CanaryTerms } from '../../core/rules/canary/procedure.ts';
-import { nameOf, Snapshot } from '../../core/setup/parts.ts';
+import { setupChanges } from '../../core/setup/changes.ts';
+import { nameOf, Snapshot, textsOf } from '../../core/setup/parts.ts';
 import { quoteFinder } from '../../core/tasks/making/fairness.ts';
 import { readJsonIfPresent } from '../system/files.ts';
+import { maskKeys } from '../system/keys.ts';
 import { openSandbox } from '../system/sandbox/folders.ts';
 import { linesOfFix } from '../tasks/materials.ts';
 import type { RunOptions } from './open.ts';
 import { Run } from './run.ts';
 
-export const SETUP_FILE = 'pre-artifacts/setup.json';
+export const setupFile = (arm: NamesAgent) =>
+  `pre-artifacts/setup${agentOf(arm) === DEFAULT_AGENT ? '' : `-${agentOf(arm)}`}.json`;
 
-export const snapshotOf = (run: Run) => readJsonIfPresent(run.path(SETUP_FILE), Snapshot);
+/** The snapshot of the user's set-up of this arm's agent. */
+export const snapshotOf = (run: Run, arm: NamesAgent) =>
+  readJsonIfPresent(run.path(setupFile(arm)), Snapshot);
 
-/** How the user's set-up differs from the one that a run tested. No server is started. */
-export async function changedSetup(run: Run, client?: Client): Promise<string[]> {
-  const [plan, snapshot] = [run.plan(), snapshotOf(run)];
-  if (!plan || !snapshot) return [];
-  const asking = { client, projectDir: run.projectDir, model: plan.baseline.model };
-  const { parts: now } = await agent.presentParts(asking, snapshot.has_hooks);
+/** How the user's set-up differs from the one that a run tested. `client` is for the baseline's agent. No server is started. */
+export async function changedSetup(agents: Agents, run: Run, client?: Client): Promise<string[]> {
+  const plan = run.plan();
+  if (!plan) return [];
   // A canary that has yet to end checks a candidate that may have been applied.
   const winner = run.status().summary?.approved ?? CanaryTerms.safeParse(plan.terms).data?.candidate;
-  const approved = plan.candidates.find(({ name }) => name === winner);
-  return setupChanges(snapshot, now, armsOf(plan), approved);
+  const changes = byAgent(armsOf(plan)).map(async (arms) => {
+    const [first] = arms;
+    const snapshot = snapshotOf(run, first);
+    if (!snapshot) return [];
+    const agent = agents.of(first);
+    const where = {
+      client: first === plan.baseline ? client : undefined,
+      projectDir: run.projectDir,
+      model: first.model,
+    };
+    const { parts } = await agent.presentParts(where, snapshot.has_hooks);
+    const approved = arms.find((arm) => arm !== plan.baseline && arm.name === winner);
+    return setupChanges(snapshot, parts, arms, approved, approved && agent.settingsChangedBy?.(approved));
+  });
+  return (await Promise.all(changes)).flat();
 }
 
 /** Stands for which parts each arm has. Undefined if none has a set-up. */
@@ -45,33 +69,38 @@ export function partsHash(plan: Plan): string | undefined {
 const SHORTEST_LINE = { inNotes: 12, elsewhere: 24 };
 
 /** Adds the set-up to an experiment that asks for it, and takes out each task whose fix the set-up gives away. */
-export async function withOwnSetup<Options extends Pick<RunOptions, 'projectDir' | 'loaded' | 'cites'>>(
-  options: Options,
-  known: Omit<Parameters<typeof agent.readSetup>[2], 'earlier'> = {},
-): Promise<Options> {
-  const { projectDir, loaded, cites } = options;
+export async function withOwnSetup<
+  Options extends Pick<RunOptions, 'agents' | 'projectDir' | 'loaded' | 'buildsOn'>,
+>(options: Options, known: Omit<KnownSetup, 'earlier'> = {}): Promise<Options> {
+  const { agents, projectDir, loaded, buildsOn } = options;
   const { baseline, candidates } = loaded.experiment;
   // A run that builds on another takes that run's text.
-  if (!cites) await agent.refuseKeys([baseline, ...candidates], projectDir);
+  if (!buildsOn)
+    for (const arm of [baseline, ...candidates]) await refuseKeys(agents.of(arm).readArm(arm, projectDir));
   if (![baseline, ...candidates].some(({ setup }) => setup === 'mine')) return options;
-  const cited = cites ? new Run(projectDir, cites) : undefined;
-  const [change] = cited ? await changedSetup(cited, known.client) : [];
+  const earlierRun = buildsOn ? new Run(projectDir, buildsOn) : undefined;
+  const [change] = earlierRun ? await changedSetup(agents, earlierRun, known.client) : [];
   if (change) {
     throw new InputError({
-      problem: `Since ${cites}, ${change}, so more trials on the old one would say nothing of your work now.`,
+      problem: `Since ${buildsOn}, ${change}, so more trials on the old one would say nothing of your work now.`,
       remedy: `Undo the change, or test the new set-up with \`calibrate run ${loaded.name}\`.`,
     });
   }
-  const [citedPlan, citedSnapshot] = [cited?.plan(), cited && snapshotOf(cited)];
-  const earlier = citedPlan &&
-    citedSnapshot && { snapshot: citedSnapshot, arms: armsOf(citedPlan), version: citedPlan.client_version };
-  const { snapshot, setups } = await agent.readSetup(
-    await openSandbox(projectDir),
-    [baseline, ...candidates],
-    { ...known, earlier },
-  );
+  const sandbox = await openSandbox(projectDir);
+  const snapshots = new Map<AgentName, Snapshot>();
+  const setups = new Map<string, ArmSetup>();
+  for (const arms of byAgent([baseline, ...candidates])) {
+    const [first] = arms;
+    if (!arms.some(({ setup }) => setup === 'mine')) continue;
+    const [plan, snapshot] = [earlierRun?.plan(), earlierRun && snapshotOf(earlierRun, first)];
+    const earlier = plan && snapshot && { snapshot, arms: armsOf(plan), version: plan.client_version };
+    const client = first === baseline ? known.client : known.armClients?.get(first.name);
+    const read = await agents.of(first).readSetup(sandbox, arms, { ...known, client, earlier });
+    snapshots.set(agentOf(first), read.snapshot);
+    for (const [name, share] of read.setups) setups.set(name, share);
+  }
 
-  const readable = textsOf(snapshot).map(({ part, text, isNotes }) => ({
+  const readable = [...snapshots.values()].flatMap(textsOf).map(({ part, text, isNotes }) => ({
     part,
     quotes: quoteFinder(text, isNotes ? SHORTEST_LINE.inNotes : SHORTEST_LINE.elsewhere),
   }));
@@ -89,5 +118,14 @@ export async function withOwnSetup<Options extends Pick<RunOptions, 'projectDir'
       remedy: 'Choose other tasks, or take those lines out.',
     });
   }
-  return { ...options, loaded: { ...loaded, tasks, setup: { snapshot, setups, tasksLeftOut } } };
+  return { ...options, loaded: { ...loaded, tasks, setup: { snapshots, setups, tasksLeftOut } } };
+}
+
+/** An arm's text is stored with the run and must be the very text that `apply` would leave, so no key can be taken out. */
+async function refuseKeys({ claude_md }: Arm): Promise<void> {
+  if (!claude_md || (await maskKeys(claude_md.text)) === claude_md.text) return;
+  throw new InputError({
+    problem: `${claude_md.source}, or a file that it imports, holds a key or a password, which would be copied into the run's evidence.`,
+    remedy: 'Move it into a variable, or name a copy without it as claude_md.source.',
+  });
 }

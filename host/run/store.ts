@@ -116,3 +116,9 @@ export function scheduledAttempts(sinceMs: number): number[] {
     ...recent.flatMap(entriesOf).flatMap(({ scheduled_ms }) => scheduled_ms ?? []),
   ];
 }
+
+export interface Reading {
+  trial: TrialResult;
+  started_at?: string | undefined;
+  weekly_use?: Record<string, number> | undefined;
+}

@@ -1,9 +1,10 @@
 import { existsSync, readFileSync, renameSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import * as z from 'zod';
-import { agent } from '../../agents/claude/agent.ts';
-import { Cutoff } from '../../agents/claude/session/ending.ts';
+import type { Agents } from '../../agents/agent.ts';
+import { Arm } from '../../core/experiment/arm.ts';
 import type { TrialRecords } from '../../core/report/trials.ts';
+import { Cutoff } from '../../core/run/ending.ts';
 import { CauseSchema } from '../../core/run/run.ts';
 import { TrialResult, TrialSpec, Usage, type SetAsideAttempt } from '../../core/run/trial.ts';
 import { parseTaskFile } from '../../core/tasks/task-file.ts';
@@ -90,7 +91,7 @@ export const failedTestsFile = (label: string) => `trials/${label}/failed-tests.
 export const diffFile = (label: string) => `diffs/${label}.diff`;
 
 /** Keeps the output of an attempt that does not count, and frees the label's names for the next. */
-export function shelveRawFiles(run: Run, label: string, attempt: number): void {
+export function archiveRawFiles(run: Run, label: string, attempt: number): void {
   for (const suffix of RAW_SUFFIXES) {
     const path = `${rawPrefix(run, label)}.${suffix}`;
     if (existsSync(path)) renameSync(path, `${rawPrefix(run, label)}.attempt-${attempt}.${suffix}`);
@@ -100,7 +101,12 @@ export function shelveRawFiles(run: Run, label: string, attempt: number): void {
 const FailedTests = z.object({ tests: z.array(z.object({ test: z.string(), output: z.string() })) });
 
 /** A file that is missing or damaged leaves a gap in the report, and never stands between a run and its verdict. */
-export function trialOutputOf(run: Run): TrialRecords {
+export function trialOutputOf(
+  run: Run,
+  { baseline, candidates }: { baseline: Arm; candidates: Arm[] },
+  agents: Agents,
+): TrialRecords {
+  const armOf = (trial: { arm: string }) => candidates.find(({ name }) => name === trial.arm) ?? baseline;
   const prompts = new Map<string, string[]>();
   let asked: TrialSpec[] | undefined;
   const unchecked = { expected: { model: '', version: '' }, messageCount: 1 };
@@ -113,14 +119,17 @@ export function trialOutputOf(run: Run): TrialRecords {
       if (!prompts.has(task)) prompts.set(task, readOrWarn(() => frozenPrompt(run, task)) ?? []);
       return prompts.get(task) ?? [];
     },
-    async steps(label) {
+    async steps(trial) {
       // A worker must go on sending heartbeats while it reads hundreds of streams.
       await setImmediate();
-      return agent.readSteps(rawPrefix(run, label));
+      return agents.of(armOf(trial)).readSteps(rawPrefix(run, trial.label));
     },
     failedTests: (label) =>
       readOrWarn(() => readJsonIfPresent(run.path(failedTestsFile(label)), FailedTests))?.tests ?? [],
-    exchanges: (label) => agent.read({ ...unchecked, outputPrefix: rawPrefix(run, label) }).exchanges,
+    exchanges: (trial) =>
+      agents
+        .of(armOf(trial))
+        .read({ ...unchecked, arm: armOf(trial), outputPrefix: rawPrefix(run, trial.label) }).exchanges,
     diff(label) {
       const path = run.path(diffFile(label));
       const diff = existsSync(path) ? readFileSync(path, 'utf8') : '';

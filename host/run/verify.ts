@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
-import { agent } from '../../agents/claude/agent.ts';
+import type { Agents } from '../../agents/agent.ts';
 import { describeCause, ExplainedError } from '../../core/errors.ts';
 import { rejudge, type Decision } from '../../core/evidence/decide-file.ts';
 import { withoutEvidence } from '../../core/evidence/judge.ts';
@@ -24,13 +24,14 @@ export interface Verification extends Decision {
 
 /** Works the verdict out again from hashes and raw output, and with `regrade` from the model's edits. */
 export async function verifyRun(
+  agents: Agents,
   run: Run,
   results: Results,
   regrade: boolean,
   onTrial: (label: string) => void,
 ): Promise<Verification> {
   const faults = changedFiles(run, results.files).map((file) => `${file} has changed or is missing.`);
-  const context = new RunContext(run);
+  const context = new RunContext(run, agents);
   const ledger = faults.length === 0 ? readMembership(run)?.ledger : undefined;
   const registered = faults.length === 0 && run.plan();
   const others = (trials: TrialResult[]) => trials.filter(({ member }) => member);
@@ -69,8 +70,8 @@ export async function verifyRun(
 }
 
 /** For whatever acts on a study's evidence, or builds on it. */
-export async function requireIntact(run: Run, study: Results): Promise<void> {
-  const [fault] = (await verifyRun(run, study, false, () => {})).faults;
+export async function requireIntact(agents: Agents, run: Run, study: Results): Promise<void> {
+  const [fault] = (await verifyRun(agents, run, study, false, () => {})).faults;
   if (fault === undefined) return;
   throw new ExplainedError({
     problem: `The evidence of study ${run.id} is not as it was written: ${fault}`,
@@ -88,9 +89,13 @@ async function trialFaults(
   const { label } = trial;
   const spec = context.trials().find((each) => each.label === label);
   if (!spec) return [`results.json has the trial ${label}, which the run never began.`];
-  const { ending, usage: measured } = agent.read({
+  const { ending, usage: measured } = context.agent(trial.arm).read({
+    arm: context.arm(trial.arm),
     outputPrefix: rawPrefix(run, label),
-    expected: { model: preflight.applied[trial.arm]?.model ?? '', version: clientVersionOf(plan, trial.arm) },
+    expected: {
+      model: preflight.applied[trial.arm]?.model ?? '',
+      version: clientVersionOf(plan, trial.arm),
+    },
     messageCount: spec.messages?.length ?? 1,
   });
   const { wall_clock_minutes: _, calls, ...usage } = measured;

@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { join, relative, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import envPaths from 'env-paths';
+import { AGENTS, type AgentName } from '../../core/experiment/agents.ts';
 
 /** This file is two levels down as source, and one when bundled into dist/. */
 export const PACKAGE_DIR = realpathSync(
@@ -23,13 +24,11 @@ export const cachePath = (...parts: string[]) => join(folders.cache, ...parts);
 export const ownFolders = () => [configPath(), dataPath(), cachePath()];
 export const isInOwnFolders = (path: string) => ownFolders().some((folder) => isWithin(folder, path));
 
-/** Claude Code's own folder. */
-export function claudeConfigDir(): string {
-  return process.env['CLAUDE_CONFIG_DIR'] || join(homedir(), '.claude');
+/** Where an agent keeps its login, settings and transcripts. */
+export function agentFolder(name: AgentName): string {
+  const { folder } = AGENTS[name];
+  return process.env[folder.variable] || join(homedir(), folder.name);
 }
-
-/** Where Claude Code keeps its MCP servers, and its notes on each project. */
-export const claudeStateFile = () => join(process.env['CLAUDE_CONFIG_DIR'] || homedir(), '.claude.json');
 
 /** Resolves a path as a user writes it, `~` included. */
 export function resolveUserPath(from: string, path: string): string {

@@ -3,6 +3,7 @@ import { existsSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { ExplainedError, InputError } from '../../core/errors.ts';
+import type { Repair } from '../../core/run/trial.ts';
 import { replacementsBetween } from '../../core/tasks/breaks.ts';
 import { isNamedBy } from '../../core/tasks/outcomes.ts';
 import { insideAny } from '../../core/tasks/own-files.ts';
@@ -21,7 +22,7 @@ import { gradeEdits } from './grading.ts';
 import { gatherMaterials, readFix, type LeftOut, type Materials } from './materials.ts';
 import { Findings, proveBreak } from './proof.ts';
 import { checkCommand } from './suite.ts';
-import type { FrozenTask, Repair, Task } from './task.ts';
+import type { FrozenTask, Task } from './task.ts';
 import { createFolder, hashTree, readTexts, writeTree } from './tree.ts';
 import { addedToTree, createWorkspace } from './workspace.ts';
 

@@ -3,23 +3,12 @@ import { join } from 'node:path';
 import { explain, ExplainedError, type Cause } from '../../core/errors.ts';
 import { lastWords } from '../../core/tasks/judge.ts';
 import { runSandboxed } from '../system/sandbox/command.ts';
-import { withScratch, type Sandbox, type Workspace } from '../system/sandbox/folders.ts';
-import { proofKey, proveGraderSandbox, proveOnce } from '../system/sandbox/proof.ts';
+import { withScratch, type Sandbox } from '../system/sandbox/folders.ts';
+import { proofKey, proveGraderSandbox, proveOnce, type TrialShell } from '../system/sandbox/proof.ts';
 import { readDefinition } from './definition.ts';
 import type { Dependency, Setup } from './dependencies/dependency.ts';
 import { attachDependencies, findDependencies } from './dependencies/index.ts';
 import type { Task } from './task.ts';
-
-/** Runs a command as a trial would, and gives its output if it fails. */
-export interface TrialShell {
-  /** Changes when an earlier success no longer counts. */
-  build: string;
-  failureOf(
-    command: string,
-    scratch: string,
-    workspace: Omit<Workspace, 'hash'>,
-  ): Promise<string | undefined>;
-}
 
 /** Whether the interpreters that these tasks need are installed, and work in the grader's sandbox and a trial's. */
 export async function checkInterpreters(

@@ -1,5 +1,5 @@
 import type { PlannedTask } from '../../core/experiment/plan.ts';
-import type { Grade } from '../../core/run/trial.ts';
+import type { Grade, Repair } from '../../core/run/trial.ts';
 import type { Workspace } from '../system/sandbox/folders.ts';
 
 /** A task as its author keeps it. */
@@ -19,14 +19,6 @@ export interface TaskProof {
 export interface FailedTest {
   test: string;
   output: string;
-}
-
-/** For the scripted model: the shell command that runs the visible tests, and the changes that make the fix. */
-export interface Repair {
-  check: string;
-  edits: { file: string; from: string; to: string }[];
-  writes: { file: string; content: string }[];
-  deletes: string[];
 }
 
 /** A run's own snapshot of a task. It needs nothing more from the task's folder. */

@@ -102,7 +102,7 @@ test('a client that is missing, broken or rejects its flags parks the run', asyn
   await expectPark(machine, ['not on PATH']);
   expect(await machine.calibrate('doctor')).toMatchObject({
     exitCode: 1,
-    stdout: expect.stringMatching(/ok +Attestation[^]*FAIL +Client/),
+    stdout: expect.stringMatching(/FAIL +Client[^]*ok +Attestation/),
   });
 });
 

@@ -1,17 +1,18 @@
 // Members of a shared study whose gates are stubs, on the real server.
 import { randomUUID } from 'node:crypto';
+import { Client } from '@temporalio/client';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { withHeartbeats } from '../../activities/support.ts';
+import type { MemberRecord } from '../../core/evidence/results.ts';
 import type { Plan } from '../../core/experiment/plan.ts';
 import { runQueue } from '../../core/names.ts';
 import { specifyTrial } from '../../core/rules/index.ts';
 import { procedureOf } from '../../core/rules/procedures.ts';
 import type { ArmOutcome } from '../../core/run/run.ts';
-import type { Joining, Ledger, MemberRecord, SharedTerms } from '../../core/run/shared.ts';
+import type { Joining, Ledger, SharedTerms } from '../../core/run/shared.ts';
 import type { SentTrial } from '../../core/run/trial.ts';
 import { createWorker, installRuntime } from '../../worker/runtime.ts';
 import type { sharedStudy } from '../../workflows/run/shared-study.ts';
-import { Client } from '@temporalio/client';
 import { resultOf, type World } from './studies.ts';
 
 export interface StubMember {

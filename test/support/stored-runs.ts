@@ -4,6 +4,7 @@ import { createRun, prepareResultsFolder } from '../../host/run/open.ts';
 import type { Run } from '../../host/run/run.ts';
 import { recordTrial, recordVerdict } from '../../host/run/store.ts';
 import { writeJson } from '../../host/system/files.ts';
+import { agents } from './agents.ts';
 import { writeFiles } from './folders.ts';
 
 /** Puts a simulated run into a project. With `cancelAfter` it is given up after so many trials. */
@@ -23,7 +24,7 @@ export function storeRun(
     rule: plan.rule,
   } as const;
   prepareResultsFolder(projectDir);
-  const run = createRun(run_id, { ...asked, ...(cites && { cites }) });
+  const run = createRun(run_id, { agents, ...asked, ...(cites && { buildsOn: cites }) });
   writeJson(run.path('pre-artifacts', 'plan.json'), plan);
   for (const trial of results.trials.slice(0, cancelAfter)) {
     writeFiles(run.path('trials', trial.label), { 'start-1.json': '{}' });

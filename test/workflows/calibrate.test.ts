@@ -3,10 +3,10 @@ import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Context } from '@temporalio/activity';
 import { Client } from '@temporalio/client';
 import { NativeConnection, Worker } from '@temporalio/worker';
-import { Context } from '@temporalio/activity';
-import { afterAll, beforeAll, inject, test, describe } from 'vitest';
+import { afterAll, beforeAll, describe, inject, test } from 'vitest';
 import { failure, interrupted, withHeartbeats } from '../../activities/support.ts';
 import type { Plan } from '../../core/experiment/plan.ts';
 import { runQueue } from '../../core/names.ts';
@@ -205,7 +205,7 @@ describe.concurrent('a run', () => {
       runArm: inTurn(() => ({ outcome: 'waiting', reason: 'The limit.', untilMs })),
     });
     await until(async () => (await status()).state === 'waiting');
-    expect((await status()).story['Pair 1, high']).toContain('The limit.');
+    expect((await status()).details['Pair 1, high']).toContain('The limit.');
     await handle.signal('resumed');
     await handle.result();
     expect(calls.filter((call) => call === 'runArm 1 high')).toHaveLength(2);

@@ -1,6 +1,7 @@
 import { unwatchFile, watchFile } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createMachineActivities, presenceActivities } from '../../activities/machine/activities.ts';
+import { auditTotals } from '../../agents/index.ts';
 import { ExplainedError } from '../../core/errors.ts';
 import { machineQueue } from '../../core/names.ts';
 import type { Machine } from '../../host/machine/requests.ts';
@@ -34,7 +35,7 @@ export async function serveMachine(temporal: Temporal, machine: Machine, serving
 
   const presence = presenceActivities(machine);
   const adopter = createAdopter(temporal, signal, (line) => serving.log(line), presence.invalidate);
-  const activities = createMachineActivities(machine, presence, () => adopter.scan());
+  const activities = createMachineActivities(machine, presence, () => adopter.scan(), auditTotals);
   const worker = await createWorker(temporal, { taskQueue: machineQueue(machine.name), activities });
   await announcePresence(temporal, machine.name);
   // The server may have been started again on an empty database.

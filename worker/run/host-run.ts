@@ -1,8 +1,8 @@
-import manifest from '../../package.json' with { type: 'json' };
 import { fstatSync } from 'node:fs';
 import { ActivityFailure, ApplicationFailure, CancelledFailure } from '@temporalio/common';
 import { createRunActivities } from '../../activities/run/gates.ts';
 import type { Hosting } from '../../activities/run/wrapper.ts';
+import { loadAgents } from '../../agents/index.ts';
 import { ExplainedError } from '../../core/errors.ts';
 import { runQueue } from '../../core/names.ts';
 import { sharedQueue } from '../../core/run/shared.ts';
@@ -12,6 +12,7 @@ import { Run } from '../../host/run/run.ts';
 import { isCodeReplaced } from '../../host/system/installation.ts';
 import type { Lock } from '../../host/system/lock.ts';
 import { makePrivate } from '../../host/system/results.ts';
+import manifest from '../../package.json' with { type: 'json' };
 import type { Temporal } from '../connection.ts';
 import { awaitWorkflow, startWorkflow, takeOver, workflowIdOf, type WorkflowEnd } from '../executions.ts';
 import { createWorker, temporalLogPath, whileWorking } from '../runtime.ts';
@@ -35,7 +36,7 @@ export async function hostRun(
   const pausing = new AbortController();
   const stopped = AbortSignal.any([signal, pausing.signal]);
   const hosting: Hosting = {
-    context: new RunContext(run, stopped),
+    context: new RunContext(run, await loadAgents(), stopped),
     inFlight: new Map(),
     pause: () => pausing.abort(),
     faults: new Map(),

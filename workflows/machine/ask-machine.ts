@@ -3,8 +3,8 @@ import * as z from 'zod';
 import { Name } from '../../core/names.ts';
 import { HOW_TO_RUN, SIGNED, type MachineAnswer } from '../../core/run/machines.ts';
 import { ExperimentRef } from '../../core/run/run.ts';
-import { checkedInput } from '../input.ts';
-import { isSilence, onMachine, reasonsIn, runAsChild } from './requests.ts';
+import { checkedInput, reasonsIn } from '../input.ts';
+import { isSilence, onMachine, runAsChild } from './requests.ts';
 
 export const Ask = z.strictObject({
   ref: ExperimentRef,

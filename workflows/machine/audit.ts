@@ -9,9 +9,9 @@ import {
   type MachineSummary,
 } from '../../features/audit/combine.ts';
 import { Period } from '../../features/audit/summary.ts';
-import { checkedInput } from '../input.ts';
+import { checkedInput, reasonsIn } from '../input.ts';
 import { createUiDetails } from '../ui.ts';
-import { isSilence, onMachine, reasonsIn } from './requests.ts';
+import { isSilence, onMachine } from './requests.ts';
 
 const AuditRequest = z.strictObject({
   machines: z.array(Name).min(1).max(50),

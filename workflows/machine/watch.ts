@@ -2,9 +2,9 @@ import { isCancellation } from '@temporalio/workflow';
 import * as z from 'zod';
 import { Name } from '../../core/names.ts';
 import { StopWatchRequest, WatchRequest, type MachineAnswer } from '../../core/run/machines.ts';
-import { checkedInput } from '../input.ts';
+import { checkedInput, reasonsIn } from '../input.ts';
 import { createUiDetails, setSearchAttribute } from '../ui.ts';
-import { onMachine, reasonsIn, runAsChild } from './requests.ts';
+import { onMachine, runAsChild } from './requests.ts';
 
 const Tick = z.strictObject({ ref: WatchRequest, machine: Name });
 

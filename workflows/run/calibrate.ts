@@ -10,15 +10,15 @@ import {
 import { machineQueue } from '../../core/names.ts';
 import { Position } from '../../core/run/position.ts';
 import { RunRequest, runTitle, type Halt, type RunSummary } from '../../core/run/run.ts';
-import { badRequest, checkedInput } from '../input.ts';
-import { reasonsIn } from '../machine/requests.ts';
+import { badRequest, checkedInput, reasonsIn } from '../input.ts';
 import { createUiDetails, setSearchAttribute, type UiDetails } from '../ui.ts';
 import { gate } from './policies.ts';
 import { Scheduler } from './scheduler.ts';
+
 export interface WorkflowStatus {
   state: 'preparing' | 'running' | 'waiting' | 'parked' | 'finished';
   /** What the Temporal UI shows, by topic. */
-  story: Record<string, string>;
+  details: Record<string, string>;
 }
 
 const statusQuery = defineQuery<WorkflowStatus>('status');
@@ -33,7 +33,7 @@ export async function calibrate(input: RunRequest, carried?: Position): Promise<
   const { runId, machine } = request;
   const details = createUiDetails(runTitle(request));
   let state = (): WorkflowStatus['state'] => 'preparing';
-  setHandler(statusQuery, () => ({ state: state(), story: details.lines() }));
+  setHandler(statusQuery, () => ({ state: state(), details: details.lines() }));
 
   try {
     const position = checkedInput(Position, carried ?? (await getReady(request, details)));

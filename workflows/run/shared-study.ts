@@ -1,4 +1,5 @@
 import { ActivityFailure, continueAsNew, defineQuery, defineSignal, setHandler } from '@temporalio/workflow';
+import type { MemberRecord } from '../../core/evidence/results.ts';
 import { procedureOf } from '../../core/rules/procedures.ts';
 import {
   describeMember,
@@ -7,7 +8,6 @@ import {
   sharesOf,
   withMembersThreshold,
   type Ledger,
-  type MemberRecord,
 } from '../../core/run/shared.ts';
 import type { SentTrial } from '../../core/run/trial.ts';
 import { plural } from '../../core/text.ts';

@@ -1,24 +1,15 @@
-// The stored API key. Only a process whose own command said `--metered` can hand it to a client, so no worker can
-// spend it, whatever it is asked and whatever a run's files say.
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import type { Cause } from '../../../core/errors.ts';
 import { shellQuote } from '../../../core/text.ts';
-import { configPath } from '../../../host/system/paths.ts';
+import { apiKeyPath, isApiKeyUnlocked } from '../../../host/system/api-key.ts';
 import { STORE_KEY } from './routes.ts';
-
-export const apiKeyPath = () => configPath('api-key');
-
-let isUnlocked = false;
-
-export function unlockApiKey(): void {
-  isUnlocked = true;
-}
 
 /**
  * The client's `apiKeyHelper`. In its environment the key would reach every hook. The free check of `doctor`
  * gets a stand-in, which shows the same route.
  */
-export const keyHelper = () => (isUnlocked ? `command -p cat ${shellQuote(apiKeyPath())}` : 'echo no-key');
+export const keyHelper = () =>
+  isApiKeyUnlocked() ? `command -p cat ${shellQuote(apiKeyPath())}` : 'echo no-key';
 
 export function storedKeyCauses(): Cause[] {
   const path = apiKeyPath();
@@ -30,7 +21,7 @@ export function storedKeyCauses(): Cause[] {
 
 /** Why this process may not spend the key now. */
 export function spendingKeyCauses(): Cause[] {
-  if (isUnlocked) return storedKeyCauses();
+  if (isApiKeyUnlocked()) return storedKeyCauses();
   return [
     {
       problem: 'This run spends real money on an API key, and this process was not asked to.',
@@ -41,6 +32,6 @@ export function spendingKeyCauses(): Cause[] {
 
 /** Takes the key out of a text, in case a proxy's error or a hook quotes it. */
 export function keyRemover(): (text: string) => string {
-  const key = isUnlocked ? readFileSync(apiKeyPath(), 'utf8').trim() : '';
+  const key = isApiKeyUnlocked() ? readFileSync(apiKeyPath(), 'utf8').trim() : '';
   return (text) => (key ? text.replaceAll(key, '(the API key)') : text);
 }

@@ -4,55 +4,26 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import type { Cause } from '../../../core/errors.ts';
 import { readCached } from '../../../host/system/files.ts';
-import { waitForLock } from '../../../host/system/lock.ts';
-import { claudeConfigDir, claudeStateFile, dataPath } from '../../../host/system/paths.ts';
 import { runBounded } from '../../../host/system/process.ts';
 import { warn } from '../../../host/system/warn.ts';
 import type { Client } from '../../shared/executables.ts';
-import { loginEnvironment } from '../session/launch.ts';
+import { createLoginLock } from '../../shared/login-lock.ts';
+import { claudeConfigDir, claudeStateFile } from '../paths.ts';
+import { loginEnvironment } from '../session/environment.ts';
 import { AuthStatus, loginCauses, routeCauses } from './routes.ts';
 
-/** A client renews its login minutes before it expires, so one that has just started leaves it good for longer than this. */
-const TRUSTED_MS = 20_000;
-
-let renewedAt = 0;
-const isFresh = () => Date.now() - renewedAt < TRUSTED_MS;
-
-/**
- * Waits until a client may start on the user's login, and gives the function to call once it has answered.
- * Clients that start together on an expired login each spend the refresh token, which signs the user out.
- */
-export async function waitForLogin(signal?: AbortSignal): Promise<(answered: boolean) => void> {
-  if (isFresh()) return () => {};
-  const lock = await waitForLock(dataPath('locks', 'login.lock'), signal ? { signal } : {});
-  if (isFresh()) {
-    lock.release();
-    return () => {};
-  }
+const loginLock = createLoginLock('login', () => {
   const before = liveModel();
-  let held = true;
-  return (answered) => {
-    if (!held) return;
-    held = false;
-    if (answered) renewedAt = Date.now();
-    lock.release();
+  return () => {
     const after = liveModel();
     if (after !== before)
       warn(
         `Claude Code changed "model" in ${settingsFile()} from ${before ?? 'nothing'} to ${after ?? 'nothing'}, as it may on its first start after an install or an upgrade. Put it back if you want to keep it.`,
       );
   };
-}
-
-/** For a client that exits as soon as it has answered. */
-export async function withLogin<Result>(work: () => Promise<Result>): Promise<Result> {
-  const done = await waitForLogin();
-  try {
-    return await work();
-  } finally {
-    done(true);
-  }
-}
+});
+export const waitForLogin = loginLock.waitForLogin;
+export const withLogin = loginLock.withLogin;
 
 const settingsFile = () => join(claudeConfigDir(), 'settings.json');
 const liveModel = () => readCached(settingsFile(), z.object({ model: z.string() }))?.model;

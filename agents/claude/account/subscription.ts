@@ -2,15 +2,17 @@ import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { ExplainedError, type Cause } from '../../../core/errors.ts';
-import { localDate } from '../../../core/input/date.ts';
+import { daysBetween, localDate } from '../../../core/input/date.ts';
 import { readJsonIfPresent, readUserText, writeJson } from '../../../host/system/files.ts';
-import { claudeConfigDir, configPath, dataPath } from '../../../host/system/paths.ts';
+import { configPath, dataPath } from '../../../host/system/paths.ts';
 import { runBounded } from '../../../host/system/process.ts';
 import { readUserSettings } from '../../../host/system/settings.ts';
-import { sameClient, type Client } from '../../shared/executables.ts';
+import type { Client } from '../../shared/executables.ts';
+import { executables } from '../executables.ts';
+import { claudeConfigDir } from '../paths.ts';
+import { loginEnvironment } from '../session/environment.ts';
 import { controlRequest, type RateLimit } from '../session/events.ts';
 import { STREAM_FLAGS } from '../session/flags.ts';
-import { loginEnvironment } from '../session/launch.ts';
 import { StreamObserver } from '../session/observer.ts';
 import { Allowance, UNKNOWN_ALLOWANCE, withReport, withUsage } from './allowance.ts';
 import { parseAttestation, type Attestation, type Freshness } from './attestation.ts';
@@ -37,6 +39,21 @@ export function readAttestation(path: string, freshness = freshnessNow()): Attes
   });
 }
 
+/** Undefined if there is no valid attestation. The run that needs one will park and say why. */
+export function attestationExpiry(projectDir: string): { checkedAt: string; daysLeft: number } | undefined {
+  const { today, maxAgeDays } = freshnessNow();
+  try {
+    const checkedAt = readAttestation(attestationPath(projectDir), {
+      today,
+      maxAgeDays: Infinity,
+    }).checked_at;
+    return { checkedAt, daysLeft: maxAgeDays - daysBetween(checkedAt, today) };
+  } catch (error) {
+    if (error instanceof ExplainedError) return undefined;
+    throw error;
+  }
+}
+
 const allowancePath = () => dataPath('allowance.json');
 
 export function readAllowance(): Allowance {
@@ -53,7 +70,7 @@ const ASK_EVERY_MS = 15 * 60_000;
 export async function askUsage(client: Client, sinceMs = 0): Promise<void> {
   if (readAllowance().asked_at_ms >= Math.max(sinceMs, Date.now() - ASK_EVERY_MS) || openRoutes().length > 0)
     return;
-  const { path } = await sameClient(client, false);
+  const { path } = await executables.same(client, false);
   // That variable would block the request.
   const { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: _, ...env } = loginEnvironment();
   const { stdout } = await withLogin(() =>

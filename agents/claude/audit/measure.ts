@@ -6,23 +6,25 @@ import { explain } from '../../../core/errors.ts';
 import type { Results } from '../../../core/evidence/results.ts';
 import { parseExperiment } from '../../../core/experiment/experiment.ts';
 import { shellQuote } from '../../../core/text.ts';
-import type { Evidence } from '../../../features/audit/claims/check.ts';
+import { MachineFigures } from '../../../features/audit/combine.ts';
 import { cachedLocalDay, includesDay, type Period } from '../../../features/audit/days.ts';
 import { approvingStudy, standingRun } from '../../../host/machine/standing.ts';
 import { machineName } from '../../../host/machine/worker.ts';
 import { listRuns } from '../../../host/run/list.ts';
 import { readUserText } from '../../../host/system/files.ts';
 import { maskKeys } from '../../../host/system/keys.ts';
-import { claudeConfigDir, FIXTURES_DIR, PACKAGE_DIR, resolveUserPath } from '../../../host/system/paths.ts';
+import { FIXTURES_DIR, PACKAGE_DIR, resolveUserPath } from '../../../host/system/paths.ts';
 import { taskFoldersIn } from '../../../host/tasks/definition.ts';
+import { claudeConfigDir } from '../paths.ts';
 import { listPrices } from '../prices.ts';
-import { askEveryday } from '../setup/loaded.ts';
+import { askWhatLoads } from '../setup/loaded.ts';
 import { settingsWithout } from '../setup/without.ts';
 import { callsIn } from '../transcripts/ledger.ts';
 import { scanTranscripts } from '../transcripts/scan.ts';
 import { advise } from './advice/index.ts';
 import { leastUsed } from './advice/unused-parts.ts';
 import { assembleAudit, type Audit } from './audit.ts';
+import type { Evidence } from './claims/check.ts';
 import { listPriceOf } from './list-price.ts';
 import { projectSaving } from './projection.ts';
 import type { MachineAudit } from './report/machine.ts';
@@ -77,7 +79,7 @@ export async function auditWithAdvice(projectDir: string, period: Period): Promi
     asked && orNote(measureTrims(asked, audit.context.skills), 'Trimming skills could not be tried.'),
     asked && unused.length > 0
       ? orNote(
-          askEveryday({ ...asked.asking, settings: settingsWithout(unused) }),
+          askWhatLoads({ ...asked.asking, settings: settingsWithout(unused) }),
           'Turning parts off could not be tried.',
         )
       : undefined,
@@ -90,9 +92,9 @@ export async function auditWithAdvice(projectDir: string, period: Period): Promi
     trimSaving: trims?.saved,
     dropping: asked &&
       dropped && {
-        ...asked.everyday,
+        ...asked.usual,
         parts: unused,
-        saving: asked.everyday.request.tokens - dropped.request.tokens,
+        saving: asked.usual.request.tokens - dropped.request.tokens,
       },
   };
   return {
@@ -163,4 +165,10 @@ export function localEvidence(audit: Audit, thisMachine: string): Evidence {
       },
     },
   };
+}
+
+/** The schema lets through counts and dates alone, and drops the rest of the audit. */
+export async function auditTotals(period: Period): Promise<MachineFigures> {
+  const audit = await auditMachine(null, period);
+  return MachineFigures.parse({ ...audit, problem_count: audit.problems.length });
 }

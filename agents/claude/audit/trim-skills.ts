@@ -1,8 +1,8 @@
 import { readFileSync, realpathSync } from 'node:fs';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY, OMIT_HEADERS } from 'diff';
-import { readFrontMatter } from '../../../core/setup/front-matter.ts';
 import { maskKeys } from '../../../host/system/keys.ts';
-import { askEveryday } from '../setup/loaded.ts';
+import { readFrontMatter } from '../setup/front-matter.ts';
+import { askWhatLoads } from '../setup/loaded.ts';
 import { BYTES_PER_TOKEN, estimateTokens } from '../setup/request.ts';
 import type { Listing } from './context.ts';
 import { askClient, type Asked } from './setup/context.ts';
@@ -87,7 +87,7 @@ export async function planSkillTrims(
   projectDir: string,
 ): Promise<{ skills: TrimmedSkill[]; saved: number | null }> {
   const [setup, asked] = [readSetup(projectDir), await askClient(projectDir).catch(() => undefined)];
-  const listings = listSkills(setup, listPlugins(setup), asked?.everyday.listed ?? []);
+  const listings = listSkills(setup, listPlugins(setup), asked?.usual.listed ?? []);
   if (asked) return measureTrims(asked, listings);
   const edits = await editsOf(
     listings.map((listing) => ({ ...listing, enabled: listing.disabled_because === NOT_LISTED })),
@@ -115,12 +115,12 @@ async function editsOf(listings: Listing[]) {
 
 /** `saved` may be 0 or less: the client fills a list that is over its cap with other descriptions. */
 export async function measureTrims(
-  { asking, everyday }: Asked,
+  { asking, usual }: Asked,
   listings: Listing[],
 ): Promise<{ skills: TrimmedSkill[]; saved: number }> {
   const edits = await editsOf(listings);
   if (edits.length === 0) return { skills: [], saved: 0 };
-  const { request, listed } = await askEveryday({
+  const { request, listed } = await askWhatLoads({
     ...asking,
     skills: Object.fromEntries(edits.map(({ name, after }) => [name, after])),
   });
@@ -132,7 +132,7 @@ export async function measureTrims(
       estimated_tokens_saved: Math.max(0, estimated_tokens - estimateTokens(entry)),
     };
   });
-  return { skills, saved: everyday.request.tokens - request.tokens };
+  return { skills, saved: usual.request.tokens - request.tokens };
 }
 
 /** A smaller saving is the client's rounding at its cap, or not worth an edit. */

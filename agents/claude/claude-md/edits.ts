@@ -2,24 +2,18 @@ import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { ExplainedError, InputError } from '../../../core/errors.ts';
 import type { Arm } from '../../../core/experiment/arm.ts';
-import { exactText } from '../../../features/apply/documents.ts';
-import { stepsByHand, type Scope, type Switch } from '../../../features/apply/proposal.ts';
-import { plainText, savedLike, splitBom, type TextEdit } from '../../../features/apply/text-edit.ts';
-import { claudeConfigDir, resolveUserPath } from '../../../host/system/paths.ts';
+import { resolveUserPath } from '../../../host/system/paths.ts';
+import { exactText, plainText, savedLike, splitBom, type TextEdit } from '../../../host/system/text-edit.ts';
+import type { InstructionEdits, Scope, Switch } from '../../agent.ts';
+import { claudeConfigDir } from '../paths.ts';
 import { composeClaudeMd, composedFiles, withoutSections, type MemoryFile } from './compose.ts';
 import { openImport } from './load.ts';
 
 /** An arm's CLAUDE.md, with the place of its source. */
 type Tested = NonNullable<Arm['claude_md']> & { file: string };
 
-export interface Proposal {
-  edits: TextEdit[];
-  /** The steps for which no edit is sure to give what was tested. */
-  byHand: string[];
-}
-
 /** The edits after which the user's CLAUDE.md composes to exactly the text that the candidate was given. */
-export function proposeEdits(arms: Switch, projectDir: string, scope: Scope): Proposal {
+export function proposeEdits(arms: Switch, projectDir: string, scope: Scope): InstructionEdits {
   const [from, to] = [arms.baseline, arms.candidate].map(
     ({ claude_md }): Tested | null =>
       claude_md && { ...claude_md, file: resolveUserPath(projectDir, claude_md.source) },
@@ -118,4 +112,18 @@ function open(file: string, edits: TextEdit[]): MemoryFile {
 
 function real(path: string): string {
   return existsSync(path) ? realpathSync(path) : path;
+}
+
+/** What the user must do to a CLAUDE.md where `apply` cannot make the edit. */
+export function stepsByHand({ baseline, candidate }: Switch): string[] {
+  const [from, to] = [baseline.claude_md, candidate.claude_md];
+  if (from?.text === to?.text) return [];
+  if (!to) return [`Stop using ${from?.source}.`];
+  const sameFile = from?.source === to.source;
+  const dropped = sameFile ? from.drop : [];
+  return [
+    ...(sameFile ? [] : [`Use ${to.source} as your CLAUDE.md.`]),
+    ...to.drop.filter((s) => !dropped.includes(s)).map((s) => `Delete "${s}" from ${to.source}.`),
+    ...dropped.filter((s) => !to.drop.includes(s)).map((s) => `Keep "${s}" in ${to.source}.`),
+  ];
 }

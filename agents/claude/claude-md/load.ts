@@ -5,8 +5,8 @@ import { InputError } from '../../../core/errors.ts';
 import { Arm, type ArmSpec } from '../../../core/experiment/arm.ts';
 import { hashValue } from '../../../core/hash.ts';
 import { MEGABYTE, readUserText } from '../../../host/system/files.ts';
-import { maskKeys } from '../../../host/system/keys.ts';
-import { claudeConfigDir, isWithin, resolveUserPath } from '../../../host/system/paths.ts';
+import { isWithin, resolveUserPath } from '../../../host/system/paths.ts';
+import { claudeConfigDir } from '../paths.ts';
 import { composeClaudeMd, visibleText, type MemoryFile } from './compose.ts';
 
 /** Claude Code imports text only. */
@@ -26,18 +26,6 @@ export function loadClaudeMd(spec: { source: string; drop: string[] }, projectDi
     });
   }
   return composeClaudeMd(file, spec.drop, openImport);
-}
-
-/** An arm's text is stored with the run and must be the very text that `apply` would leave, so no key can be taken out. */
-export async function refuseKeysInClaudeMd(arms: ArmSpec[], projectDir: string): Promise<void> {
-  for (const { claude_md } of arms) {
-    const text = claude_md && loadClaudeMd(claude_md, projectDir);
-    if (!claude_md || (await maskKeys(text)) === text) continue;
-    throw new InputError({
-      problem: `${nameSource(claude_md.source, projectDir)}, or a file that it imports, holds a key or a password, which would be copied into the run's evidence.`,
-      remedy: 'Move it into a variable, or name a copy without it as claude_md.source.',
-    });
-  }
 }
 
 /** A source as the user would write it, so that a report says which file `auto` found. */

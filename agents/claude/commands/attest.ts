@@ -1,24 +1,36 @@
 import { existsSync, rmSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
+import * as prompts from '@clack/prompts';
 import { Option, type Command } from 'commander';
 import * as z from 'zod';
 import { action, type Invocation } from '../../../client/action.ts';
 import { note } from '../../../client/terminal/output.ts';
-import { canPrompt } from '../../../client/terminal/prompts.ts';
+import { canPrompt, confirm } from '../../../client/terminal/prompts.ts';
 import { EXIT, InputError } from '../../../core/errors.ts';
+import {
+  isKnownToIncludeFable,
+  lacksFable,
+  NOT_INCLUDED,
+  PLAN_TIERS,
+  TIERS_WITHOUT_FABLE,
+} from '../../../core/evidence/subscription.ts';
 import { shellQuote } from '../../../core/text.ts';
-import { RunContext } from '../../../host/run/context.ts';
+import { preflightOf } from '../../../host/run/context.ts';
 import { recordRenewal, registeredOriginals } from '../../../host/run/hashes.ts';
 import { listRuns } from '../../../host/run/list.ts';
 import { visibleProjects } from '../../../host/run/projects.ts';
-import { writeAtomic } from '../../../host/system/files.ts';
+import { apiKeyPath } from '../../../host/system/api-key.ts';
+import { writeAtomic, writeJson } from '../../../host/system/files.ts';
 import { settingsPath, setUserSetting } from '../../../host/system/settings.ts';
-import { apiKeyPath } from '../account/api-key.ts';
-import { isKnownToIncludeFable, NOT_INCLUDED } from '../account/attestation.ts';
+import { attestationSchema } from '../account/attestation.ts';
 import { NAME_TOKEN_COMMAND, STORE_KEY } from '../account/routes.ts';
-import { attestationPath, readAttestation } from '../account/subscription.ts';
+import {
+  attestationPath,
+  forgetCreditsSeen,
+  freshnessNow,
+  readAttestation,
+} from '../account/subscription.ts';
 import { tokenFrom } from '../account/token.ts';
-import { askForAttestation, saveAttestation } from './attestation-prompts.ts';
 
 const SUBSCRIPTION_FLAGS = [
   'plan',
@@ -105,7 +117,7 @@ function renewUnfinishedRuns(path: string): void {
   const { fable_access } = readAttestation(path);
   for (const { run } of visibleProjects().flatMap((dir) => listRuns(dir))) {
     if (!run.isUnfinished() || !registeredOriginals(run).has(path)) continue;
-    if (fable_access !== NOT_INCLUDED || new RunContext(run).preflight().fable_access === NOT_INCLUDED) {
+    if (fable_access !== NOT_INCLUDED || preflightOf(run).fable_access === NOT_INCLUDED) {
       recordRenewal(run, path);
       note(`${run.id} goes on under the new attestation.`);
     } else
@@ -159,4 +171,84 @@ function forgetKey(): number {
       : 'No API key was stored.',
   );
   return EXIT.ok;
+}
+
+export async function offerAttestation(projectDir: string): Promise<void> {
+  const path = attestationPath(projectDir);
+  if (existsSync(path) || !canPrompt()) return;
+  if (await confirm('There is no attestation of your plan yet. Write one now?'))
+    saveAttestation(path, await askForAttestation({}));
+}
+
+interface Answers {
+  plan?: string | undefined;
+  included?: boolean | undefined;
+  creditsOff?: boolean | undefined;
+  subscriptionLogin?: boolean | undefined;
+  evidence?: string | undefined;
+  checkedAt?: string | undefined;
+}
+
+const output = process.stderr;
+
+/** Asks for whatever the flags left out. */
+async function askForAttestation(given: Answers): Promise<Answers> {
+  const answered = async <Value>(question: Promise<Value>): Promise<Exclude<Value, symbol>> => {
+    const answer = await question;
+    if (typeof answer === 'symbol') throw new DOMException('Cancelled', 'AbortError');
+    return answer as Exclude<Value, symbol>;
+  };
+  const yesNo = (message: string) => answered(prompts.confirm({ message, initialValue: false, output }));
+  const options = [...PLAN_TIERS, ...TIERS_WITHOUT_FABLE, 'another plan'].map((value) => ({ value }));
+  note('Open Settings > Usage on claude.ai, and answer from what it shows.');
+  const chosen =
+    given.plan ?? (await answered(prompts.select({ message: 'Which plan are you on?', options, output })));
+  const plan =
+    chosen === 'another plan'
+      ? await answered(prompts.text({ message: 'What is it called?', output }))
+      : chosen;
+  return {
+    ...given,
+    plan,
+    included:
+      given.included ?? (!lacksFable(plan) && (await yesNo('Is Fable included in your subscription?'))),
+    creditsOff: given.creditsOff ?? (await yesNo('Are usage credits turned off?')),
+    subscriptionLogin:
+      given.subscriptionLogin ?? (await yesNo('Is Claude Code signed in with that subscription?')),
+    evidence:
+      given.evidence ??
+      (await answered(
+        prompts.text({ message: 'What did the page show? (optional)', defaultValue: '', output }),
+      )),
+  };
+}
+
+function saveAttestation(path: string, answers: Answers): void {
+  const freshness = freshnessNow();
+  const claim = {
+    plan_tier: answers.plan ?? '',
+    fable_access: answers.included ? 'included_subscription' : NOT_INCLUDED,
+  };
+  const attestation = attestationSchema(freshness, claim).safeParse({
+    ...claim,
+    usage_credits_enabled_for_project: !answers.creditsOff,
+    subscription_login_confirmed: Boolean(answers.subscriptionLogin),
+    checked_at: answers.checkedAt ?? freshness.today,
+    evidence: answers.evidence ?? '',
+  });
+  if (!attestation.success) {
+    throw new InputError(
+      ...attestation.error.issues.map(({ path: key, message }) => ({
+        problem: `Nothing was written: ${key.join('.')} would park every run.`,
+        remedy: `${message}.`,
+      })),
+    );
+  }
+  writeJson(path, { format: 1, ...attestation.data });
+  forgetCreditsSeen();
+  note(`Wrote ${path}. It is good for ${freshness.maxAgeDays} days.`);
+  if (!answers.included)
+    note(
+      'Your plan does not include Fable, which the built-in experiments name. Start with: calibrate run quick --model opus',
+    );
 }

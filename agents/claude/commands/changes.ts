@@ -10,7 +10,8 @@ import { renderMarkdown } from '../../../core/report/markdown.ts';
 import { DEFAULT_EXPERIMENT, loadExperiment } from '../../../host/run/experiments.ts';
 import { resolveUserPath } from '../../../host/system/paths.ts';
 import { openSandbox } from '../../../host/system/sandbox/folders.ts';
-import { identifyClient, isPinned, keepForComparison, locateClient } from '../../shared/executables.ts';
+import { isPinned } from '../../shared/executables.ts';
+import { executables } from '../executables.ts';
 import { compareSnapshots } from '../upgrade/compare.ts';
 import { ClientHistory } from '../upgrade/history.ts';
 import { changesReport } from '../upgrade/report.ts';
@@ -39,7 +40,9 @@ async function changes({ projectDir, args, options }: Invocation): Promise<numbe
   const { experiment } = await loadExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT);
   const history = new ClientHistory(experiment.baseline.model, await openSandbox(projectDir), interruption());
 
-  const after = await (to ? find(history, to) : history.ofClient(await locateClient({ rehearsal: true })));
+  const after = await (to
+    ? find(history, to)
+    : history.ofClient(await executables.locate({ rehearsal: true })));
   const before = await (from ? find(history, from) : history.before(after.client_version));
   const found = before && compareSnapshots(before, after);
 
@@ -53,7 +56,7 @@ async function changes({ projectDir, args, options }: Invocation): Promise<numbe
 }
 
 async function keepCopy(path: string, json: boolean): Promise<number> {
-  const copy = await keepForComparison(await identifyClient(path));
+  const copy = await executables.keepForComparison(await executables.identify(path));
   if (!isPinned(copy)) {
     throw new InputError({
       problem: `${path} is a wrapper, which would not work as a copy.`,
@@ -74,7 +77,7 @@ async function find(history: ClientHistory, asked: string): Promise<ClientSnapsh
   if (snapshot) return snapshot;
   const path = resolveUserPath('.', asked);
   if (statSync(path, { throwIfNoEntry: false })?.isFile())
-    return history.ofClient(await identifyClient(path));
+    return history.ofClient(await executables.identify(path));
   throw new InputError({
     problem: `${asked} is neither a recorded client version nor an executable.`,
     remedy: `Give the path of a \`claude\`${known.length > 0 ? `, or one of ${known.join(', ')}` : ''}.`,

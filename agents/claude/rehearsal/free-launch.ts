@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { ExplainedError } from '../../../core/errors.ts';
 import { lineSplitter } from '../../../host/system/lines.ts';
 import { startGuarded } from '../../../host/system/process.ts';
+import type { Invocation } from '../session/environment.ts';
 import { controlRequest, userMessage } from '../session/events.ts';
-import type { Invocation } from '../session/launch.ts';
 import { StreamObserver } from '../session/observer.ts';
 import { inOrder, startScriptedApi, type ApiRequest, type Script } from './scripted-api.ts';
 

@@ -1,20 +1,8 @@
 import { join } from 'node:path';
+import type { Repair } from '../../../core/run/trial.ts';
 import { shellQuote } from '../../../core/text.ts';
+import type { ModelScript } from '../../agent.ts';
 import { inOrder, type Reply, type Script } from './scripted-api.ts';
-
-interface Repair {
-  /** The shell command that runs the visible tests. */
-  check: string;
-  edits: { file: string; from: string; to: string }[];
-  writes: { file: string; content: string }[];
-  deletes: string[];
-}
-
-/** What a rehearsal's model does: a repair, or a reply to each message. `scale` multiplies its tokens. */
-export interface ModelScript {
-  act: Repair | string[];
-  scale: number;
-}
 
 export function scriptedModel({ act, scale }: ModelScript, workspaceDir: string): Script {
   const usage = { input_tokens: Math.round(100 * scale), output_tokens: Math.round(400 * scale) };

@@ -1,33 +1,18 @@
-import * as z from 'zod';
 import type { Cause } from '../../../core/errors.ts';
 import { sameModel } from '../../../core/experiment/model-names.ts';
-import { TrialResult } from '../../../core/run/trial.ts';
+import {
+  COST_CAP,
+  Cutoff,
+  CUTOFFS,
+  park,
+  TURN_CAP,
+  versionChanged,
+  type Ending,
+} from '../../../core/run/ending.ts';
 import { SIGN_IN, STORE_KEY } from '../account/routes.ts';
 import type { ResultEvent } from './events.ts';
-import { versionChanged, type Expectation } from './handshake.ts';
+import type { Expectation } from './handshake.ts';
 import type { StreamObserver } from './observer.ts';
-
-/** Why the harness ended a session before the client did. */
-export const Cutoff = z.enum([
-  'time',
-  'outage',
-  'idle',
-  'output',
-  'cost',
-  'budget',
-  'disk',
-  'sleep',
-  'interrupted',
-  'crash',
-]);
-export type Cutoff = z.infer<typeof Cutoff>;
-
-export type Ending =
-  | { outcome: 'succeeded' }
-  | { outcome: 'failed'; reason: string; limit?: TrialResult['limit_reached'] }
-  | { outcome: 'void'; reason: string }
-  | { outcome: 'waiting'; reason: string; resetsAtMs: number | null }
-  | { outcome: 'parked'; causes: Cause[] };
 
 export interface Session {
   observer: StreamObserver;
@@ -37,26 +22,6 @@ export interface Session {
   stderr: string;
   messageCount: number;
 }
-
-export const COST_CAP: Ending = { outcome: 'failed', reason: 'It reached the cost cap.', limit: 'cost' };
-
-const CUTOFFS: Record<Cutoff, Ending> = {
-  time: { outcome: 'failed', reason: 'It was still working at the time limit.', limit: 'time' },
-  output: { outcome: 'failed', reason: 'Its output passed the cap.', limit: 'output' },
-  cost: COST_CAP,
-  budget: { outcome: 'void', reason: "What was left of the run's own cap ran out." },
-  disk: { outcome: 'void', reason: 'The disk that holds the temporary folder was full.' },
-  outage: { outcome: 'void', reason: 'The API was not answering when the time limit came.' },
-  idle: { outcome: 'void', reason: 'The connection went silent.' },
-  sleep: { outcome: 'void', reason: 'The machine slept.' },
-  interrupted: { outcome: 'void', reason: 'The run was interrupted.' },
-  crash: { outcome: 'void', reason: 'The worker crashed.' },
-};
-
-const park = (problem: string, remedy: string): Ending => ({
-  outcome: 'parked',
-  causes: [{ problem, remedy }],
-});
 
 /** Retrying what was really a failure would flatter that arm, so whatever is not named here is a failure. */
 export function classifyEnding(
@@ -128,8 +93,7 @@ function classifyError(result: ResultEvent, { apiError, rateLimit, modelCalls }:
 
   if (result.startup_failure_reason)
     return rejectedStart(result.errors?.[0] ?? result.startup_failure_reason);
-  if (result.subtype === 'error_max_turns')
-    return { outcome: 'failed', reason: 'It reached the turn cap.', limit: 'turns' };
+  if (result.subtype === 'error_max_turns') return TURN_CAP;
   if (result.subtype === 'error_max_budget_usd') return COST_CAP;
   if (result.stop_reason === 'refusal') return failed('The model refused.');
   if (result.terminal_reason?.startsWith('aborted'))

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { PartKind } from '../../../core/setup/parts.ts';
 
 /** A field that a newer client may drop or reshape without making the event unreadable. */
 const maybe = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
@@ -104,4 +105,13 @@ export function userMessage(content: string): string {
 
 export function controlRequest(subtype: string, more: object = {}): string {
   return `${JSON.stringify({ type: 'control_request', request_id: subtype, request: { subtype, ...more } })}\n`;
+}
+
+/** What a tool call asks of the set-up, as `skill NAME`, `agent NAME` or `mcp TOOL`. */
+export function callOf(tool: string, input: Record<string, unknown>): string | undefined {
+  const named = (kind: PartKind, name: unknown) =>
+    typeof name === 'string' ? `${kind} ${name.trim().replace(/^\//, '').slice(0, 200)}` : undefined;
+  if (tool === 'Skill') return named('skill', input['skill'] ?? input['command']);
+  if (tool === 'Agent' || tool === 'Task') return named('agent', input['subagent_type']);
+  return tool.startsWith('mcp__') ? named('mcp', tool) : undefined;
 }

@@ -1,14 +1,14 @@
-import { launchOf, type ArmSetting } from '../../../core/experiment/arm.ts';
+import type { ArmSetting } from '../../../core/experiment/arm.ts';
 import type { Settings } from '../../../core/experiment/parts/part.ts';
 import { toolPrefixOf } from '../../../core/setup/parts.ts';
 import { mergeSettings } from '../setup/without.ts';
 
 /** Those of an everyday session, less the ones that reach the web, a schedule or another session. */
-const EVERYDAY_TOOLS = 'Agent,Bash,Edit,Read,Skill,ToolSearch,Write';
+const USUAL_TOOLS = 'Agent,Bash,Edit,Read,Skill,ToolSearch,Write';
 
 /** Of a user's own tools, those that stay inside the sandbox. The others are offered, and denied. */
 const SANDBOXED_TOOLS =
-  `${EVERYDAY_TOOLS},Task,Glob,Grep,NotebookEdit,ReportFindings,TodoWrite,TaskCreate,TaskGet,TaskList,TaskOutput,TaskStop,TaskUpdate`.split(
+  `${USUAL_TOOLS},Task,Glob,Grep,NotebookEdit,ReportFindings,TodoWrite,TaskCreate,TaskGet,TaskList,TaskOutput,TaskStop,TaskUpdate`.split(
     ',',
   );
 
@@ -57,10 +57,9 @@ export function clientArguments({
   maxTurns,
   confinement,
   notesDir,
-  tools = EVERYDAY_TOOLS.split(','),
+  tools = USUAL_TOOLS.split(','),
   setup,
 }: Launch): string[] {
-  const { flags, settings } = launchOf(arm);
   const offered = setup?.tools ?? tools;
   const denied = offered.filter((tool) => !SANDBOXED_TOOLS.includes(tool));
   const servers = setup?.servers.map((server) => toolPrefixOf(server).slice(0, -2)) ?? [];
@@ -69,7 +68,7 @@ export function clientArguments({
   // An isolated subagent works in the cloud, or has git run outside the sandbox.
   const guards = { permissions: { ask: denied, deny: ['Agent(isolation:*)'] } };
   return [
-    ['--restricted', ...flags],
+    ['--restricted', '--model', arm.model, ...(arm.effort ? ['--effort', arm.effort] : [])],
     ['--tools', offered.join(','), '--allowedTools', allowed.join(',')],
     [
       ...(setup ? ['--mcp-config', setup.serversFile] : ['--disallowedTools', 'mcp__*']),
@@ -79,7 +78,9 @@ export function clientArguments({
     ['--max-turns', String(maxTurns)],
     [
       '--settings',
-      JSON.stringify(mergeSettings([setup?.settings ?? {}, settings, guards, strictSettings(confinement)])),
+      JSON.stringify(
+        mergeSettings([setup?.settings ?? {}, arm.settings ?? {}, guards, strictSettings(confinement)]),
+      ),
     ],
     notesDir ? ['--add-dir', notesDir] : [],
     setup?.pluginDirs.flatMap((dir) => ['--plugin-dir', dir]) ?? [],

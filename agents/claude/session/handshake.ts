@@ -1,7 +1,9 @@
 import * as z from 'zod';
 import type { Cause } from '../../../core/errors.ts';
-import { isAlias, sameModel } from '../../../core/experiment/model-names.ts';
-import { isOnEveryPlan } from '../account/attestation.ts';
+import { isOnEveryPlan } from '../../../core/evidence/subscription.ts';
+import { sameModel } from '../../../core/experiment/model-names.ts';
+import { versionChanged } from '../../../core/run/ending.ts';
+import type { Expected } from '../../agent.ts';
 import { meteredLogin, routeCauses } from '../account/routes.ts';
 import { controlRequest } from './events.ts';
 
@@ -56,16 +58,7 @@ export const Handshake = z.object({
 });
 export type Handshake = z.infer<typeof Handshake>;
 
-export interface Expectation {
-  arm: string;
-  model: string;
-  /** Null leaves the effort to the client. */
-  effort: string | null;
-  version: string;
-  /** A rehearsal has a made-up key on purpose. */
-  rehearsal: boolean;
-  /** The stored API key pays, and nothing else may. */
-  metered?: boolean | undefined;
+export interface Expectation extends Expected {
   /** The subscription does not include Fable. */
   withoutFable?: boolean | undefined;
 }
@@ -167,9 +160,7 @@ export function appliedCauses(
   ];
 }
 
-export function versionChanged(registered: string, found: string): Cause {
-  return {
-    problem: `This run began on client ${registered}, which is now ${found}, and versions are never mixed in one verdict.`,
-    remedy: `Put ${registered} back and run again, or start afresh after \`calibrate cancel\`.`,
-  };
+/** An alias such as `opus` stands for whichever model the client maps it to. */
+function isAlias(model: string): boolean {
+  return !model.startsWith('claude-');
 }

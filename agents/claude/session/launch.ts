@@ -1,73 +1,20 @@
 import { existsSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { launchOf, type ArmSetting } from '../../../core/experiment/arm.ts';
+import { FAMILIES_ON_EVERY_PLAN } from '../../../core/evidence/subscription.ts';
+import type { ArmSetting } from '../../../core/experiment/arm.ts';
 import { shellQuote } from '../../../core/text.ts';
 import { clientTmpOf, type Sandbox, type Workspace } from '../../../host/system/sandbox/folders.ts';
 import { keyHelper } from '../account/api-key.ts';
-import { FAMILIES_ON_EVERY_PLAN } from '../account/attestation.ts';
-import { PASSED_THROUGH } from '../account/routes.ts';
-import { loginToken } from '../account/token.ts';
-import { onDemandCallbacks, type Callbacks } from '../setup/on-demand.ts';
+import { onDemandCallbacks } from '../setup/on-demand.ts';
 import { layOutSetup, type OpenSetup } from '../setup/stage.ts';
+import {
+  loginEnvironment,
+  meteredEnvironment,
+  scriptedEnvironment,
+  SECRET_VARIABLES,
+  type Invocation,
+} from './environment.ts';
 import { clientArguments, type Launch } from './flags.ts';
-
-type Environment = Record<string, string>;
-
-/** USER finds the login in the macOS keychain. */
-const INHERITED = ['HOME', 'USER', 'LOGNAME', 'PATH', 'LANG', 'LC_ALL', 'LC_CTYPE', 'TMPDIR', 'TZ'];
-
-export const SECRET_VARIABLES = ['CLAUDE_CODE_OAUTH_TOKEN', 'ANTHROPIC_API_KEY'];
-
-export function baseEnvironment(): Environment {
-  return {
-    ...pick(INHERITED),
-    CLAUDE_CODE_SKIP_PROMPT_HISTORY: '1',
-    // No background model calls, and no upgrade in mid-run.
-    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
-    DISABLE_AUTOUPDATER: '1',
-    // Says when a turn that a background command set off has ended too.
-    CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: '1',
-    // The default of ten would spend three minutes of a trial's time limit on an outage.
-    CLAUDE_CODE_MAX_RETRIES: '4',
-  };
-}
-
-/** The allow-list for a client that uses the user's login. */
-export function loginEnvironment(): Environment {
-  const token = loginToken();
-  return { ...baseEnvironment(), ...pick(PASSED_THROUGH), ...(token && { CLAUDE_CODE_OAUTH_TOKEN: token }) };
-}
-
-/** With a folder of its own and no token, the client has no login that could pay in the key's place. */
-export function meteredEnvironment(configDir: string): Environment {
-  const passed = PASSED_THROUGH.filter((name) => !SECRET_VARIABLES.includes(name));
-  return { ...baseEnvironment(), ...pick(passed), CLAUDE_CONFIG_DIR: configDir };
-}
-
-/** A throwaway home, a made-up key and no way out but the scripted API. */
-export function scriptedEnvironment(apiUrl: string, home: string): Environment {
-  return {
-    ...baseEnvironment(),
-    HOME: home,
-    // A folder of its own also keeps the client away from the keychain's login.
-    CLAUDE_CONFIG_DIR: `${home}/.claude`,
-    ANTHROPIC_API_KEY: 'made-up-key',
-    ANTHROPIC_BASE_URL: apiUrl,
-    HTTPS_PROXY: apiUrl,
-    NO_PROXY: '127.0.0.1',
-  };
-}
-
-function pick(names: string[]): Environment {
-  return Object.fromEntries(names.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : [])));
-}
-
-export interface Invocation {
-  command: string[];
-  cwd: string;
-  env: Record<string, string>;
-  callbacks?: Callbacks;
-}
 
 export interface Staging extends Pick<Launch, 'maxTurns' | 'tools'> {
   clientPath: string;
@@ -107,7 +54,7 @@ export function stageClient({
   // By default all clients share one writable temporary folder, where one arm could find another's work.
   const tmpDir = clientTmpOf(scratch);
   mkdirSync(tmpDir, { recursive: true, mode: 0o700 });
-  const instructions = [setup?.instructions ?? [], launchOf(arm).instructions ?? []].flat();
+  const instructions = [setup?.instructions ?? [], arm.claude_md?.text ?? []].flat();
   // The client tells the model this folder's path some twenty times, so a set-up's is a short one.
   const notesDir = setup ? join(tmpDir, 'notes') : instructions.length > 0 ? join(scratch, 'notes') : null;
   if (notesDir) {

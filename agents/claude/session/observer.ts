@@ -1,6 +1,13 @@
 import type { Exchange, Usage } from '../../../core/run/trial.ts';
-import { callOf, FAILED_HOOK } from '../../../core/setup/parts.ts';
-import { parseEvent, spendsCredits, type ClientEvent, type RateLimit, type ResultEvent } from './events.ts';
+import { FAILED_HOOK } from '../../../core/setup/parts.ts';
+import {
+  callOf,
+  parseEvent,
+  spendsCredits,
+  type ClientEvent,
+  type RateLimit,
+  type ResultEvent,
+} from './events.ts';
 
 /** Folds a client's stream into what a trial needs. It keeps no text unless asked, so its memory is flat. */
 export class StreamObserver {

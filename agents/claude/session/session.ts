@@ -1,21 +1,19 @@
 import type { Cause } from '../../../core/errors.ts';
-import { MEGABYTE } from '../../../host/system/files.ts';
+import type { Cutoff } from '../../../core/run/ending.ts';
 import { lineSplitter } from '../../../host/system/lines.ts';
 import { startGuarded } from '../../../host/system/process.ts';
+import { RENEWAL_MS } from '../../shared/login-lock.ts';
+import { MAX_OUTPUT_BYTES } from '../../shared/raw-files.ts';
 import { startWatchdog, type TimeLimits } from '../../shared/watchdog.ts';
 import { waitForLogin } from '../account/login.ts';
-import { isComplete, type Cutoff, type Session } from './ending.ts';
+import { isComplete, type Session } from './ending.ts';
+import { SECRET_VARIABLES, type Invocation } from './environment.ts';
 import { controlRequest, userMessage, type ClientEvent } from './events.ts';
 import { COST_QUESTION, costIn, handshakeLines, NO_COST, QUESTIONS } from './handshake.ts';
-import { SECRET_VARIABLES, type Invocation } from './launch.ts';
 import { StreamObserver } from './observer.ts';
 
-export const MAX_OUTPUT_BYTES = 64 * MEGABYTE;
 /** How long a client gets to report its spend after SIGINT, or to exit after its result. */
 const GRACE_MS = 1000;
-
-/** How long a client that has yet to answer may take over renewing its login, which must not be cut short. */
-const RENEWAL_MS = 30_000;
 
 export interface SessionOptions extends TimeLimits {
   messages: string[];
@@ -92,7 +90,16 @@ async function converse(
     safely(() => options.onCutoff?.(cutoff));
     close({ interrupt: true });
   };
-  const watchdog = startWatchdog(options, cwd, observer, cut);
+  const watchdog = startWatchdog(
+    options,
+    cwd,
+    () => ({
+      isCommandRunning: observer.toolsRunning > 0,
+      awaitsCommand: observer.toolsRunning > 0 || (observer.mayWake && !observer.working),
+      isApiAnswering: observer.apiAnswering,
+    }),
+    cut,
+  );
 
   let sent = 0;
   const sendNext = () => {
@@ -124,7 +131,18 @@ async function converse(
     if (answer && !closing) child.stdin.write(answer);
     const event = observer.observe(line);
     if (!event) return;
-    watchdog.heard(event);
+    const results = event.type === 'user' ? event.message.content : [];
+    // What a command prints begins with its exit code, and may quote any error.
+    if (
+      results.some(
+        ({ content = '', is_error }) => is_error && /^(?!Exit code).*\b(ENOSPC|EDQUOT)\b/s.test(content),
+      )
+    )
+      cut('disk');
+    const commandTimedOut = results.some(({ content = '' }) =>
+      /Command (timed out|did not complete)/.test(content),
+    );
+    if (event.type !== 'control_response') watchdog.heard({ commandTimedOut });
     if (observer.usedOverage || observer.sandboxEnabled === false || observer.missingServer)
       close({ interrupt: true });
     options.onEvent?.(event, observer);

@@ -1,83 +1,37 @@
-import { appendFileSync, closeSync, existsSync, fsyncSync, openSync } from 'node:fs';
 import * as z from 'zod';
 import type { Cause } from '../../../core/errors.ts';
-import { Arm } from '../../../core/experiment/arm.ts';
-import type { Limits } from '../../../core/experiment/limits.ts';
-import { Usage, type ModelStep } from '../../../core/run/trial.ts';
-import type { Snapshot } from '../../../core/setup/parts.ts';
-import { forEachLine, lineSplitter } from '../../../host/system/lines.ts';
-import type { Sandbox, Workspace } from '../../../host/system/sandbox/folders.ts';
-import { sameClient, type Client } from '../../shared/executables.ts';
+import { NOT_INCLUDED } from '../../../core/evidence/subscription.ts';
+import { Cutoff } from '../../../core/run/ending.ts';
+import type { ModelStep } from '../../../core/run/trial.ts';
+import type { Ended, Job, StoredOutput } from '../../agent.ts';
+import { keepingAwake } from '../../shared/environment.ts';
+import { openRawFiles, readRawLines } from '../../shared/raw-files.ts';
 import { keyHelper, keyRemover } from '../account/api-key.ts';
 import { recordRateLimit } from '../account/subscription.ts';
+import { executables } from '../executables.ts';
 import { startScriptedApi } from '../rehearsal/scripted-api.ts';
-import { scriptedModel, type ModelScript } from '../rehearsal/scripted-model.ts';
+import { scriptedModel } from '../rehearsal/scripted-model.ts';
 import { withSetup, type OpenSetup } from '../setup/stage.ts';
-import { classifyEnding, Cutoff, isComplete, type Ending, type Session } from './ending.ts';
-import { COST_QUESTION, costIn, handshakeCauses, type Expectation } from './handshake.ts';
+import { classifyEnding, isComplete, type Session } from './ending.ts';
+import { COST_QUESTION, costIn, handshakeCauses } from './handshake.ts';
 import { stageClient } from './launch.ts';
 import { StreamObserver } from './observer.ts';
 import { runSession, standingCutoff } from './session.ts';
 import { StepReader } from './steps.ts';
-
-/** One session of a trial. */
-export interface Job {
-  client: Client;
-  arm: Arm;
-  /** The run's snapshot of the user's set-up, if an arm has it. */
-  snapshot?: Snapshot | undefined;
-  expected: Expectation;
-  sandbox: Sandbox;
-  scratch: string;
-  workspace: Workspace;
-  messages: string[];
-  limits: Limits;
-  /** What is left of the run's cap, if that may not hold a whole trial. */
-  budgetUsd: number | undefined;
-  /** In a rehearsal, what the scripted model does. */
-  script: ModelScript | null;
-  /** The client's output goes to files whose paths begin with this. */
-  outputPrefix: string;
-  /** Told when the client is known to be the run's own, just before it starts. */
-  onStart(): void;
-  onTurn(modelCalls: number): void;
-  /** Told before the client is interrupted. */
-  onCutoff(cutoff: Cutoff): void;
-  /** Told at once that paid credit has taken over. */
-  onOverage(): void;
-  signal: AbortSignal | undefined;
-}
-
-export interface StoredOutput {
-  outputPrefix: string;
-  expected: Pick<Expectation, 'model' | 'version' | 'metered'>;
-  messageCount: number;
-  /** Given for a session whose worker died: what it had recorded, and whether the work is still there. */
-  orphan?: { cutoff: Cutoff | null; hasWorkspace: boolean; wallClockMs: number };
-}
-
-export interface Ended {
-  ending: Ending;
-  cutoff: Cutoff | null;
-  usage: Usage;
-  /** What the client last said it had cost, which is all there is when it gave no result. */
-  lastCostUsd: number | undefined;
-  /** The client's result event, as it wrote it. */
-  resultLine: string;
-}
 
 export function launchTrial(job: Job): Promise<Ended> {
   return withSetup(job.snapshot, job.arm, job.sandbox.projectDir, (setup) => launchWith(job, setup));
 }
 
 async function launchWith(job: Job, setup: OpenSetup | undefined): Promise<Ended> {
-  const { arm, expected, sandbox, scratch, workspace, messages, limits, script } = job;
-  const client = await sameClient(job.client, expected.rehearsal);
+  const { arm, sandbox, scratch, workspace, messages, limits, script } = job;
+  const expected = { ...job.expected, withoutFable: job.payment.fable_access === NOT_INCLUDED };
+  const client = await executables.same(job.client, expected.rehearsal);
   const { metered, withoutFable } = expected;
   const withoutKey = keyRemover();
   job.onStart();
   const api = script && (await startScriptedApi(scriptedModel(script, workspace.dir)));
-  const raw = openRawFiles(job.outputPrefix, withoutKey);
+  const raw = openRawFiles(job.outputPrefix, lineCleaner(withoutKey));
   try {
     const staging = {
       clientPath: client.path,
@@ -125,8 +79,7 @@ async function launchWith(job: Job, setup: OpenSetup | undefined): Promise<Ended
 
 export function readTrial({ outputPrefix, expected, messageCount, orphan }: StoredOutput) {
   const observer = new StreamObserver({ keepText: true });
-  const path = `${outputPrefix}.stream.jsonl`;
-  if (existsSync(path)) forEachLine(path, (line) => observer.observe(line));
+  readRawLines(outputPrefix, (line) => observer.observe(line));
   let cutoff: Cutoff | null = null;
   if (orphan) {
     // A restart may have emptied the temporary folder, and a success cannot be graded without its workspace.
@@ -141,8 +94,7 @@ export function readTrial({ outputPrefix, expected, messageCount, orphan }: Stor
 
 export function readSteps(outputPrefix: string): ModelStep[] {
   const reader = new StepReader();
-  const path = `${outputPrefix}.stream.jsonl`;
-  if (existsSync(path)) forEachLine(path, (line) => reader.read(line));
+  readRawLines(outputPrefix, (line) => reader.read(line));
   return reader.steps;
 }
 
@@ -155,11 +107,6 @@ function endedBy(session: Session, expected: StoredOutput['expected'], wallClock
     lastCostUsd: costIn(observer.answers[COST_QUESTION]),
     resultLine: withoutAccount(observer.lastResultLine, observer.answers),
   };
-}
-
-/** A Mac that is left alone goes to sleep, and drops the connection of a paid trial. */
-export function keepingAwake(command: string[], platform = process.platform): string[] {
-  return platform === 'darwin' ? ['/usr/bin/caffeinate', '-i', ...command] : command;
 }
 
 const Greeting = z.object({
@@ -177,29 +124,11 @@ function withoutAccount(line: string, answers: Record<string, unknown>): string 
   return email ? unnamed.replaceAll(email, '(an address)') : unnamed;
 }
 
-/** Streams a client's output to disk, line by line as it arrives. */
-export function openRawFiles(prefix: string, withoutKey = (line: string) => line) {
+/** Takes the account's name and the key out of each line of one session. */
+export function lineCleaner(withoutKey = (line: string) => line): (line: string) => string {
   const greeting = new StreamObserver();
-  const open = (path: string) => {
-    const fd = openSync(path, 'w', 0o600);
-    const lines = lineSplitter((line) => {
-      if (!('initialize' in greeting.answers)) greeting.observe(line);
-      appendFileSync(fd, `${withoutKey(withoutAccount(line, greeting.answers))}\n`);
-    });
-    return { fd, lines };
-  };
-  const files = {
-    stdout: open(`${prefix}.stream.jsonl`),
-    stderr: open(`${prefix}.stderr.txt`),
-  };
-  return {
-    record: (stream: keyof typeof files, chunk: Buffer) => files[stream].lines.push(chunk),
-    close() {
-      for (const { fd, lines } of Object.values(files)) {
-        lines.end();
-        fsyncSync(fd);
-        closeSync(fd);
-      }
-    },
+  return (line) => {
+    if (!('initialize' in greeting.answers)) greeting.observe(line);
+    return withoutKey(withoutAccount(line, greeting.answers));
   };
 }

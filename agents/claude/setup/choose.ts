@@ -3,7 +3,6 @@ import type { Arm, ArmSpec } from '../../../core/experiment/arm.ts';
 import type { Settings } from '../../../core/experiment/parts/part.ts';
 import { hookCommands } from '../../../core/experiment/parts/settings.ts';
 import { runsHooks, type ArmSetup } from '../../../core/experiment/parts/setup.ts';
-import { withFields } from '../../../core/setup/front-matter.ts';
 import {
   SetupPart,
   type OnDemand,
@@ -11,6 +10,7 @@ import {
   type Snapshot,
   type StoredPart,
 } from '../../../core/setup/parts.ts';
+import { withFields } from './front-matter.ts';
 import { mergeSettings, partsLeftOut, partsNamed } from './without.ts';
 
 /** `replaced` has the paths of the files for which the arm's `claude_md` stands in. */
@@ -84,26 +84,3 @@ export function shareOf(
     tools: setup.tools ?? snapshot.tools,
   };
 }
-
-/** All that a model could read of a snapshot. `notes` are about this project, as skills mostly are not. */
-export function textsOf({ parts }: Snapshot): { part: StoredPart; text: string; isNotes: boolean }[] {
-  return parts
-    .filter(({ lacking }) => lacking === undefined)
-    .map((part) => {
-      const files = Object.values(part.files ?? {}).filter(({ encoding }) => encoding === 'utf8');
-      const served = part.recording && [
-        part.recording.instructions,
-        ...part.recording.tools.map((tool) => tool['description']),
-      ];
-      const texts = [part.text, ...files.map(({ content }) => content), ...(served ?? [])];
-      return {
-        part,
-        text: texts.filter((text) => typeof text === 'string').join('\n'),
-        isNotes: part.text !== undefined,
-      };
-    });
-}
-
-/** What a snapshot tells the model on every turn: its files of instructions, and its output style. */
-export const notesOf = (snapshot: Snapshot) =>
-  textsOf(snapshot).flatMap(({ part, text, isNotes }) => (isNotes || part.kind === 'style' ? text : []));

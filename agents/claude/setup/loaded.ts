@@ -7,15 +7,15 @@ import { globSync } from 'tinyglobby';
 import * as z from 'zod';
 import { ExplainedError } from '../../../core/errors.ts';
 import type { Settings } from '../../../core/experiment/parts/part.ts';
-import { readFrontMatter } from '../../../core/setup/front-matter.ts';
 import type { Recording } from '../../../core/setup/parts.ts';
 import { listFolder, readCached } from '../../../host/system/files.ts';
-import { claudeConfigDir, claudeStateFile } from '../../../host/system/paths.ts';
 import { makeScratchFolder, openScratch } from '../../../host/system/sandbox/folders.ts';
 import type { Client } from '../../shared/executables.ts';
+import { claudeConfigDir, claudeStateFile } from '../paths.ts';
 import { launchForFree, type FreeLaunch } from '../rehearsal/free-launch.ts';
+import { scriptedEnvironment } from '../session/environment.ts';
 import { STREAM_FLAGS } from '../session/flags.ts';
-import { scriptedEnvironment } from '../session/launch.ts';
+import { readFrontMatter } from './front-matter.ts';
 import { entriesIn, filesIn, readRequest, type FirstRequest } from './request.ts';
 import { serveStandIns } from './stand-in.ts';
 import { mergeSettings } from './without.ts';
@@ -47,7 +47,7 @@ export interface LoadedText {
   importedBy: string | undefined;
 }
 
-export interface Everyday {
+export interface LoadedSetup {
   request: FirstRequest;
   model: string;
   effort: string | undefined;
@@ -85,7 +85,7 @@ const SHAPING =
   /^(ANTHROPIC_(DEFAULT_\w+_)?MODEL|ENABLE_TOOL_SEARCH|SLASH_COMMAND_TOOL_CHAR_BUDGET|CLAUDE_CODE_DISABLE_(AUTO_MEMORY|CLAUDE_MDS))$/;
 
 /** No model is called, no hook or server is run, and nothing of the user's is written to. */
-export async function askEveryday(asking: Asking): Promise<Everyday> {
+export async function askWhatLoads(asking: Asking): Promise<LoadedSetup> {
   const { client, projectDir, model, recordings = {}, signal } = asking;
   // The copies of the user's settings may hold keys, so they lie where no trial can read.
   const scratch = makeScratchFolder({ scratchDir: openScratch(projectDir ?? claudeConfigDir()) });
@@ -233,7 +233,7 @@ const SCOPES: Record<string, Listed['scope']> = {
 };
 
 /** What a launch says that it loaded, whether it was an everyday one or a trial's. */
-export function readLaunch(launch: FreeLaunch, projectDir: string | null): Everyday {
+export function readLaunch(launch: FreeLaunch, projectDir: string | null): LoadedSetup {
   const said = Said.safeParse(launch).data;
   if (!said) {
     throw new ExplainedError({

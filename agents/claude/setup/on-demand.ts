@@ -9,14 +9,16 @@ import picomatch from 'picomatch';
 import { parse } from 'shell-quote';
 import { globSync } from 'tinyglobby';
 import * as z from 'zod';
-import { readFrontMatter } from '../../../core/setup/front-matter.ts';
 import type { OnDemand } from '../../../core/setup/parts.ts';
 import { readOrWarn, readUserText } from '../../../host/system/files.ts';
 import { GIT_ENV } from '../../../host/system/git.ts';
-import { claudeConfigDir, isWithin } from '../../../host/system/paths.ts';
+import { isWithin } from '../../../host/system/paths.ts';
 import { composeClaudeMd } from '../claude-md/compose.ts';
 import { openImport } from '../claude-md/load.ts';
-import type { Everyday } from './loaded.ts';
+import { claudeConfigDir } from '../paths.ts';
+import type { Callbacks } from '../session/environment.ts';
+import { readFrontMatter } from './front-matter.ts';
+import type { LoadedSetup } from './loaded.ts';
 import { ancestorsOf, repositoryOf } from './servers.ts';
 
 export interface OnDemandText extends OnDemand {
@@ -26,7 +28,7 @@ export interface OnDemandText extends OnDemand {
 const Patterns = z.union([z.array(z.string()), z.string().transform((one) => [one])]).catch([]);
 
 /** The files of either kind in a project, less those that the user's settings exclude. */
-export function findOnDemand({ files, settings }: Everyday, projectDir: string) {
+export function findOnDemand({ files, settings }: LoadedSetup, projectDir: string) {
   const rulesOf = (claudeDir: string, folder: string) =>
     globSync('rules/**/*.md', { cwd: claudeDir, absolute: true }).map((path) => ({ path, folder }));
   const usesAgentsMd = !files.some(({ type, path }) => type !== 'User' && /\/CLAUDE[\w.]*$/.test(path));
@@ -93,14 +95,6 @@ function readInstructions(path: string, projectDir: string): Pick<OnDemandText, 
 function expandBraces(pattern: string): string[] {
   const [, before, choices, after] = /^([^{]*)\{([^}]+)\}(.*)$/.exec(pattern) ?? [];
   return choices?.split(',').flatMap((choice) => expandBraces(before + choice.trim() + after)) ?? [pattern];
-}
-
-/** Hooks that the client calls back on its own input and output. They run though all other hooks are turned off. */
-export interface Callbacks {
-  /** For the `initialize` request. */
-  hooks: object;
-  /** The line to send back, if this line of the client's is such a call. */
-  answer(line: string): string | undefined;
 }
 
 /** Of a longer answer the model would see only the start, so a long text is spread over several. */

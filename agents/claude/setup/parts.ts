@@ -7,7 +7,6 @@ import picomatch from 'picomatch';
 import { convertPathToPattern, globSync } from 'tinyglobby';
 import { valueAt } from '../../../core/experiment/parts/part.ts';
 import { hashValue, sha256 } from '../../../core/hash.ts';
-import { readFrontMatter, withFields } from '../../../core/setup/front-matter.ts';
 import {
   hooksInside,
   nameOf,
@@ -18,8 +17,10 @@ import {
 import { plural } from '../../../core/text.ts';
 import { listFolder, MEGABYTE } from '../../../host/system/files.ts';
 import { maskKeys, wasMasked } from '../../../host/system/keys.ts';
-import { claudeConfigDir, isWithin } from '../../../host/system/paths.ts';
-import type { Everyday, Listed, LoadedText, Plugin } from './loaded.ts';
+import { isWithin } from '../../../host/system/paths.ts';
+import { claudeConfigDir } from '../paths.ts';
+import { readFrontMatter, withFields } from './front-matter.ts';
+import type { Listed, LoadedSetup, LoadedText, Plugin } from './loaded.ts';
 import { findOnDemand, globInSubfolders } from './on-demand.ts';
 import type { AskedServer } from './recording.ts';
 import { estimateTokens, serverTextIn } from './request.ts';
@@ -54,7 +55,7 @@ const some = (names: string[], most = 4) =>
 
 /** `notCarried` is in sentences. Without `withHooks` no hook is read, since its command may hold a key. */
 export function gatherParts(
-  everyday: Everyday,
+  usual: LoadedSetup,
   servers: AskedServer[],
   projectDir: string,
   withHooks: boolean,
@@ -64,13 +65,13 @@ export function gatherParts(
   const copy = (folder: string, to: string, ignore: string[] = []) =>
     // A plugin may be the project itself, and so hold every task's answer.
     isWithin(realpathSync(folder), realpathSync(projectDir)) ? {} : copyOf(folder, to, ignore, skipped);
-  const hooks = everyday.settings['disableAllHooks'] === true ? [] : hooksOf(everyday, projectDir);
+  const hooks = usual.settings['disableAllHooks'] === true ? [] : hooksOf(usual, projectDir);
   const commands = hooks.filter(({ lacking }) => !lacking);
   const drafts: Draft[] = [
-    ...everyday.files
+    ...usual.files
       .filter(({ importedBy, type }) => !importedBy && type !== 'Managed')
-      .map((file) => fileOf(file, everyday, copy, projectDir)),
-    ...findOnDemand(everyday, projectDir).map(({ path, text, ...on_demand }): Draft => ({
+      .map((file) => fileOf(file, usual, copy, projectDir)),
+    ...findOnDemand(usual, projectDir).map(({ path, text, ...on_demand }): Draft => ({
       kind: kindOfFile({ path, type: 'Project' }),
       name: nameOfFile({ path, type: 'Project' }, projectDir),
       path,
@@ -78,12 +79,12 @@ export function gatherParts(
       text: `Contents of ${isWithin(projectDir, path) ? relative(projectDir, path) : fromHome(path)}:\n\n${text}`,
       hashed: [relative(projectDir, on_demand.folder), on_demand.paths, text],
     })),
-    ...everyday.plugins.map((plugin): Draft => {
+    ...usual.plugins.map((plugin): Draft => {
       const { declared, values } = pluginOptions(plugin);
       const hasOptions = Object.keys(declared).length > 0;
       const manifest = textFile(JSON.stringify({ name: plugin.name, userConfig: declared }));
       const listed = ['SKILL.md', 'commands/**', 'agents/**'];
-      const skills = everyday.listed.flatMap(({ path = '' }) =>
+      const skills = usual.listed.flatMap(({ path = '' }) =>
         basename(path) === 'SKILL.md' && isWithin(plugin.root, path) && dirname(path) !== plugin.root
           ? `${convertPathToPattern(relative(plugin.root, dirname(path)))}/**`
           : [],
@@ -95,7 +96,7 @@ export function gatherParts(
         kind: 'plugin',
         name: plugin.name,
         plugin: plugin.id,
-        untested: untestedIn(plugin, everyday, withHooks),
+        untested: untestedIn(plugin, usual, withHooks),
         files: {
           ...copy(plugin.root, folderOf(plugin), [
             ...listed,
@@ -111,17 +112,17 @@ export function gatherParts(
         }),
       };
     }),
-    ...everyday.listed.map((listed) => listedOf(listed, everyday, copy, projectDir)),
+    ...usual.listed.map((listed) => listedOf(listed, usual, copy, projectDir)),
     ...servers.map(({ name, plugin, recording, lacking }): Draft => ({
       kind: 'mcp',
       name,
       plugin,
-      tokens: estimateTokens(serverTextIn(everyday.request, name, recording?.instructions)),
+      tokens: estimateTokens(serverTextIn(usual.request, name, recording?.instructions)),
       recording,
       lacking,
     })),
-    ...styleOf(everyday, projectDir),
-    ...carriedSettings(everyday.settings).map((setting): Draft => ({ kind: 'setting', ...setting })),
+    ...styleOf(usual, projectDir),
+    ...carriedSettings(usual.settings).map((setting): Draft => ({ kind: 'setting', ...setting })),
     ...(withHooks ? commands : []),
   ];
   // To do without a plugin of which no trial had anything would prove nothing.
@@ -142,13 +143,13 @@ export function gatherParts(
     };
   });
 
-  const later = skillsListedLater(everyday, projectDir);
-  const settings = settingsNotCarried(everyday.settings);
-  const adjusted = everyday.listed.filter(
+  const later = skillsListedLater(usual, projectDir);
+  const settings = settingsNotCarried(usual.settings);
+  const adjusted = usual.listed.filter(
     ({ kind, path }) => path && IGNORED_FIELDS[kind].some((key) => fieldsOf(path).has(key)),
   );
-  const withData = everyday.plugins.filter((plugin) => listFolder(pluginDataDir(plugin)).length > 0);
-  const sensitive = everyday.plugins.flatMap((plugin) =>
+  const withData = usual.plugins.filter((plugin) => listFolder(pluginDataDir(plugin)).length > 0);
+  const sensitive = usual.plugins.flatMap((plugin) =>
     Object.entries(pluginOptions(plugin).declared).flatMap(([name, option]) =>
       option.sensitive ? `${name} of ${plugin.name}` : [],
     ),
@@ -170,7 +171,7 @@ export function gatherParts(
       `These run at the arm's effort, a skill on the arm's model and an agent without hooks, memory, a work tree or servers of its own: ${some(adjusted.map(({ name }) => name))}.`,
     tooLarge.size > 0 &&
       `Files over ${MAX_FILE_BYTES / 1024} KB, and those past the first ${MAX_FILES}, are left out of ${some([...tooLarge].map(fromHome))}.`,
-    everyday.plugins.length > 0 && 'The language servers, monitors and settings of a plugin are not used.',
+    usual.plugins.length > 0 && 'The language servers, monitors and settings of a plugin are not used.',
     settings.length > 0 && `These settings of yours are not used: ${settings.join(', ')}.`,
     parts.some(({ kind }) => kind === 'memory') && 'A trial reads your memory, and cannot add to it.',
   ];
@@ -274,7 +275,7 @@ function withImports(file: LoadedText, files: LoadedText[]): LoadedText[] {
   ];
 }
 
-function fileOf(file: LoadedText, { files, memoryDir }: Everyday, copy: Copy, projectDir: string): Draft {
+function fileOf(file: LoadedText, { files, memoryDir }: LoadedSetup, copy: Copy, projectDir: string): Draft {
   const all = withImports(file, files);
   const kind = kindOfFile(file);
   const isMemory = kind === 'memory' && memoryDir !== undefined;
@@ -305,7 +306,7 @@ const IGNORED_FIELDS = {
 
 function listedOf(
   { kind, name, plugin, path, entry }: Listed,
-  { settings }: Everyday,
+  { settings }: LoadedSetup,
   copy: Copy,
   projectDir: string,
 ): Draft {
@@ -344,7 +345,7 @@ function listedOf(
   };
 }
 
-function styleOf({ settings, request }: Everyday, projectDir: string): Draft[] {
+function styleOf({ settings, request }: LoadedSetup, projectDir: string): Draft[] {
   const name = settings['outputStyle'];
   if (typeof name !== 'string' || !request.text.includes('Output Style: ')) return [];
   const isMeant = (path: string) => (fieldsOf(path).get('name')?.value ?? basename(path, '.md')) === name;
@@ -366,7 +367,7 @@ function styleOf({ settings, request }: Everyday, projectDir: string): Draft[] {
 }
 
 /** Those inside a skill stay in its file, and are taken out of the copy for an arm that runs no hooks. */
-function hooksOf({ settings, plugins, listed }: Everyday, projectDir: string): Draft[] {
+function hooksOf({ settings, plugins, listed }: LoadedSetup, projectDir: string): Draft[] {
   const NOT_A_COMMAND: Draft = { kind: 'hook', name: '', lacking: 'is not a command' };
   return [
     ...singleHooks(settings['hooks'], projectDir).map(({ name, hooks }): Draft =>
@@ -408,9 +409,9 @@ const NEVER_CARRIED = {
   'its workflows': ['workflows', 'workflows'],
 } as const;
 
-function untestedIn({ name, root }: Plugin, everyday: Everyday, withHooks: boolean): string[] {
+function untestedIn({ name, root }: Plugin, usual: LoadedSetup, withHooks: boolean): string[] {
   const hooks =
-    everyday.settings['disableAllHooks'] === true ? [] : pluginDefinitions(root, 'hooks', 'hooks/hooks.json');
+    usual.settings['disableAllHooks'] === true ? [] : pluginDefinitions(root, 'hooks', 'hooks/hooks.json');
   const events = hooks
     .flatMap((each) => singleHooks(each, root))
     .filter(({ name: command, event, matcher }) => {
@@ -418,8 +419,8 @@ function untestedIn({ name, root }: Plugin, everyday: Everyday, withHooks: boole
       return !(withHooks && command && runs);
     })
     .map(({ event }) => `its ${event} hook`);
-  const typed = everyday.commands.filter(
-    (command) => command.startsWith(`${name}:`) && !everyday.listed.some((each) => each.name === command),
+  const typed = usual.commands.filter(
+    (command) => command.startsWith(`${name}:`) && !usual.listed.some((each) => each.name === command),
   );
   return [
     ...new Set(events),
@@ -431,7 +432,7 @@ function untestedIn({ name, root }: Plugin, everyday: Everyday, withHooks: boole
 }
 
 /** No flag carries these into a client that ignores the user's settings. */
-function skillsListedLater({ listed }: Everyday, projectDir: string): string[] {
+function skillsListedLater({ listed }: LoadedSetup, projectDir: string): string[] {
   const loaded = new Set(listed.flatMap(({ path }) => (path && existsSync(path) ? realpathSync(path) : [])));
   const conditional = [claudeConfigDir(), join(projectDir, '.claude')]
     .flatMap((cwd) => globSync('skills/*/SKILL.md', { cwd, absolute: true }))

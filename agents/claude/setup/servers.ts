@@ -5,7 +5,7 @@ import * as z from 'zod';
 import type { Settings } from '../../../core/experiment/parts/part.ts';
 import { isMapping } from '../../../core/input/tidy.ts';
 import { readCached } from '../../../host/system/files.ts';
-import { claudeConfigDir, claudeStateFile } from '../../../host/system/paths.ts';
+import { claudeConfigDir, claudeStateFile } from '../paths.ts';
 import type { Plugin } from './loaded.ts';
 
 const Texts = z.record(z.string(), z.coerce.string()).default({});

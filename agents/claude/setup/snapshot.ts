@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { InputError } from '../../../core/errors.ts';
-import { plainArm, type Arm, type ArmSpec } from '../../../core/experiment/arm.ts';
+import { plainArm, type ArmSpec } from '../../../core/experiment/arm.ts';
 import type { ArmSetup } from '../../../core/experiment/parts/setup.ts';
 import { hashValue } from '../../../core/hash.ts';
 import { percent } from '../../../core/rules/study/wording.ts';
@@ -17,20 +17,22 @@ import {
 } from '../../../core/setup/parts.ts';
 import { resolveUserPath } from '../../../host/system/paths.ts';
 import { withScratch, type Sandbox } from '../../../host/system/sandbox/folders.ts';
-import { locateClient, type Client } from '../../shared/executables.ts';
+import type { KnownSetup } from '../../agent.ts';
+import type { Client } from '../../shared/executables.ts';
 import { nameSource } from '../claude-md/load.ts';
+import { executables } from '../executables.ts';
 import { launchForFree } from '../rehearsal/free-launch.ts';
 import { stageClient } from '../session/launch.ts';
 import { callsIn } from '../transcripts/ledger.ts';
 import { scanTranscripts } from '../transcripts/scan.ts';
 import { chooseParts } from './choose.ts';
 import {
-  askEveryday,
+  askWhatLoads,
   hasFeatureFlags,
   readLaunch,
   withRealPath,
   type Asking,
-  type Everyday,
+  type LoadedSetup,
 } from './loaded.ts';
 import { gatherParts, withoutKeys } from './parts.ts';
 import { askServers, lastAnswers, recallServers, type AskedServer } from './recording.ts';
@@ -52,14 +54,14 @@ export async function askWithServers(
 ) {
   // Only the client can say which plugins are on. They are mostly the same as last time, which saves a launch.
   const guess = recordingsOf([...lastAnswers(asking.projectDir)].map(([name, last]) => ({ name, ...last })));
-  const first = await askEveryday({ ...asking, recordings: guess });
+  const first = await askWhatLoads({ ...asking, recordings: guess });
   const servers = await answer(
     listServers(asking.projectDir, first.plugins, mergeSettings([first.settings, first.managed])),
   );
   const recordings = recordingsOf(servers);
-  const everyday =
-    hashValue(recordings) === hashValue(guess) ? first : await askEveryday({ ...asking, recordings });
-  return { everyday, servers, recordings };
+  const usual =
+    hashValue(recordings) === hashValue(guess) ? first : await askWhatLoads({ ...asking, recordings });
+  return { usual, servers, recordings };
 }
 
 const recordingsOf = (parts: Pick<StoredPart, 'name' | 'recording'>[]) =>
@@ -70,33 +72,20 @@ export async function presentParts(
   known: Omit<InProject, 'client'> & { client?: Client | undefined },
   withHooks: boolean,
 ) {
-  const asking = { ...known, client: known.client ?? (await locateClient({ rehearsal: true })) };
-  const { everyday, servers } = await askWithServers(asking);
-  return { ...gatherParts(everyday, servers, asking.projectDir, withHooks), tokens: everyday.request.tokens };
+  const asking = { ...known, client: known.client ?? (await executables.locate({ rehearsal: true })) };
+  const { usual, servers } = await askWithServers(asking);
+  return { ...gatherParts(usual, servers, asking.projectDir, withHooks), tokens: usual.request.tokens };
 }
 
 /** The snapshot for these arms, and each one's share by name. A run that builds on another keeps that run's. */
 export async function readSetup(
   sandbox: Sandbox,
   arms: [ArmSpec, ...ArmSpec[]],
-  {
-    earlier,
-    armClients,
-    tell,
-    ...known
-  }: {
-    client?: Client | undefined;
-    /** By name, for the arms that run on another version. */
-    armClients?: Map<string, Client> | undefined;
-    /** Hears which servers are about to be started. */
-    tell?: (line: string) => void;
-    earlier?: { snapshot: Snapshot; arms: Arm[]; version: string } | undefined;
-    signal?: AbortSignal | undefined;
-  },
+  { earlier, armClients, tell, ...known }: KnownSetup,
 ): Promise<{ snapshot: Snapshot; setups: Map<string, ArmSetup> }> {
   const { projectDir } = sandbox;
   const [baseline] = arms;
-  const client = known.client ?? (await locateClient({ rehearsal: true }));
+  const client = known.client ?? (await executables.locate({ rehearsal: true }));
   const asking = { client, signal: known.signal, projectDir, model: baseline.model };
   const own = arms.filter(({ setup }) => setup === 'mine');
   const snapshot =
@@ -135,7 +124,7 @@ export async function readSetup(
     const other = armClients?.get(name) ?? (isUpgraded ? client : undefined);
     const asked =
       other !== undefined || (!before && choice.left_out.length > 0)
-        ? await askEveryday({
+        ? await askWhatLoads({
             ...asking,
             client: other ?? client,
             recordings: recordingsOf(snapshot.parts),
@@ -158,33 +147,33 @@ async function takeSnapshot(
   tell: ((line: string) => void) | undefined,
 ): Promise<Snapshot> {
   const { projectDir } = asking;
-  const { everyday, servers, recordings } = await askWithServers(asking, (all) =>
+  const { usual, servers, recordings } = await askWithServers(asking, (all) =>
     askServers(all, projectDir, { tell }),
   );
-  const gathered = gatherParts(everyday, servers, projectDir, withHooks);
+  const gathered = gatherParts(usual, servers, projectDir, withHooks);
   const { parts, notCarried } = await withoutKeys(gathered.parts);
-  const { plugins, tools } = everyday;
+  const { plugins, tools } = usual;
   const draft: Snapshot = {
     format: 1,
     parts,
     plugins,
     tools,
     has_hooks: withHooks,
-    everyday_tokens: everyday.request.tokens,
+    everyday_tokens: usual.request.tokens,
     not_carried: [],
     days_of_use: 0,
   };
   const [trial, { calls, days }, flagged] = await Promise.all([
     tryInTrial(draft, asking, sandbox),
     scanTranscripts([]).then(callsIn),
-    addedByFlags({ ...asking, recordings }, everyday),
+    addedByFlags({ ...asking, recordings }, usual),
   ]);
   const proved = parts.map((part) => ({
     ...part,
     uses: callsFor(part, calls),
     lacking: part.lacking ?? (reachesModel(part, trial) ? undefined : 'did not load in a free rehearsal'),
   }));
-  const growth = trial.request.tokens / everyday.request.tokens - 1;
+  const growth = trial.request.tokens / usual.request.tokens - 1;
   return {
     ...draft,
     parts: proved,
@@ -205,9 +194,9 @@ async function takeSnapshot(
 }
 
 /** A trial has no feature flags, since they could change between the two trials of a pair. */
-async function addedByFlags(asking: Asking, { offered }: Everyday): Promise<string[]> {
+async function addedByFlags(asking: Asking, { offered }: LoadedSetup): Promise<string[]> {
   if (!hasFeatureFlags()) return [];
-  const flagged = await askEveryday({ ...asking, withFlags: true }).catch(() => undefined);
+  const flagged = await askWhatLoads({ ...asking, withFlags: true }).catch(() => undefined);
   const added = flagged?.offered.filter((name) => !offered.includes(name)) ?? ['whatever they add'];
   return added.length > 0
     ? [`A trial has none of your account's feature flags, and so lacks ${added.join(', ')}.`]
@@ -233,7 +222,7 @@ function tryInTrial(
   snapshot: Snapshot,
   { client, model, signal }: InProject & { model: string },
   sandbox: Sandbox,
-): Promise<Everyday> {
+): Promise<LoadedSetup> {
   const { everyday_tokens, not_carried, days_of_use } = snapshot;
   const arm = {
     ...plainArm(model),
@@ -255,7 +244,7 @@ function tryInTrial(
 /** To do without a part that no trial had would prove nothing. */
 function reachesModel(
   { kind, name, plugin, text, tokens, recording, on_demand }: StoredPart,
-  { request, listed }: Everyday,
+  { request, listed }: LoadedSetup,
 ): boolean {
   if (on_demand) return true;
   if (text !== undefined) return request.text.includes(text.slice(0, text.indexOf('\n')));

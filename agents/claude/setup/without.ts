@@ -1,28 +1,12 @@
 // Which parts of a set-up an arm does without, and the client's own settings that turn them off.
 import { closest } from 'fastest-levenshtein';
 import picomatch from 'picomatch';
-import * as z from 'zod';
 import { InputError, type Cause } from '../../../core/errors.ts';
 import { valueAt, type Settings, type Wanted } from '../../../core/experiment/parts/part.ts';
 import { swapItems } from '../../../core/experiment/parts/settings.ts';
+import { Without } from '../../../core/experiment/parts/setup.ts';
 import { isMapping } from '../../../core/input/tidy.ts';
-import {
-  hooksInside,
-  inWords,
-  nameOf,
-  type NamedPart,
-  type PartKind,
-  type SetupPart,
-} from '../../../core/setup/parts.ts';
-
-const Name = z.coerce.string().trim().min(1).max(300);
-export const Names = z.union([z.array(Name), Name.transform((name) => [name])]);
-
-export const Without = z
-  .strictObject({ skills: Names, agents: Names, rules: Names, plugins: Names, mcp: Names })
-  .extend({ memory: z.boolean('Write memory: true') })
-  .partial();
-export type Without = z.infer<typeof Without>;
+import { hooksInside, nameOf, type NamedPart, type PartKind } from '../../../core/setup/parts.ts';
 
 const KEYS = { skills: 'skill', agents: 'agent', rules: 'rule', plugins: 'plugin', mcp: 'mcp' } as const;
 
@@ -82,15 +66,6 @@ export function partsLeftOut<Part extends NamedPart>(parts: Part[], without: Wit
       named.includes(part) ||
       plugins.includes(part.plugin) ||
       (part.kind === 'hook' && hooks.includes(part.name)),
-  );
-}
-
-/** For each of these plugins, a sentence on what would go with it untested. */
-export function untestedLosses(parts: (NamedPart & Pick<SetupPart, 'untested'>)[]): string[] {
-  return parts.flatMap(({ untested = [], ...plugin }) =>
-    untested.length > 0
-      ? `Turning off ${nameOf(plugin)} also ends ${inWords(untested)}, which a trial cannot be relied on to test.`
-      : [],
   );
 }
 

@@ -1,16 +1,6 @@
 import { posix } from 'node:path';
-import { isRequest, tellingWords } from '../../../core/tasks/making/request.ts';
+import { isRequest, tellingWords, type SoughtCommit } from '../../../core/tasks/making/request.ts';
 import type { SessionEvent } from './session-events.ts';
-
-/** A commit whose requests are looked for. Times are in milliseconds. */
-export interface SoughtCommit {
-  id: string;
-  parentAuthoredAt: number;
-  authoredAt: number;
-  committedAt: number;
-  /** The lines that it adds to each source file, by its path from the repository's top. */
-  added: Map<string, string[]>;
-}
 
 const MAX_AGE_MS = 14 * 86_400_000;
 /** Git keeps whole seconds, and an edit in the command that commits is stamped before it. */

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { callOf } from '../../../core/setup/parts.ts';
+import { callOf } from '../session/events.ts';
 
 /** What one line of a transcript says, as far as an audit or a stop gate cares. */
 export type Entry =

@@ -2,8 +2,9 @@ import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { glob } from 'tinyglobby';
 import { errorCode } from '../../../core/errors.ts';
-import { claudeConfigDir } from '../../../host/system/paths.ts';
-import { requestFinder, type SoughtCommit } from './commit-requests.ts';
+import type { SoughtCommit } from '../../../core/tasks/making/request.ts';
+import { claudeConfigDir } from '../paths.ts';
+import { requestFinder } from './commit-requests.ts';
 import { readLines } from './records.ts';
 import { skimEvents, type SessionEvent } from './session-events.ts';
 

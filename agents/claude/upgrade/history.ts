@@ -5,7 +5,8 @@ import { slug } from '../../../core/names.ts';
 import { listFolder, readCached, writeJson } from '../../../host/system/files.ts';
 import { dataPath } from '../../../host/system/paths.ts';
 import { withScratch, type Sandbox } from '../../../host/system/sandbox/folders.ts';
-import { clientCopies, compareVersions, identifyClient, type Client } from '../../shared/executables.ts';
+import { compareVersions, type Client } from '../../shared/executables.ts';
+import { executables } from '../executables.ts';
 import { launchForFree } from '../rehearsal/free-launch.ts';
 import type { ApiRequest } from '../rehearsal/scripted-api.ts';
 import { stageClient } from '../session/launch.ts';
@@ -27,7 +28,9 @@ export class ClientHistory {
   /** Those that have been seen, or that a run has kept a copy of. Oldest first. */
   versions(): string[] {
     const seen = listFolder(this.path()).flatMap((file) => /^(.+)\.json$/.exec(file)?.[1] ?? []);
-    return [...new Set([...seen, ...clientCopies().map(({ version }) => version)])].sort(compareVersions);
+    return [...new Set([...seen, ...executables.copies().map(({ version }) => version)])].sort(
+      compareVersions,
+    );
   }
 
   async ofClient(client: Client): Promise<ClientSnapshot> {
@@ -39,8 +42,8 @@ export class ClientHistory {
   }
 
   async ofVersion(version: string): Promise<ClientSnapshot | undefined> {
-    const copy = clientCopies().find((each) => each.version === version);
-    return this.stored(version) ?? (copy && this.ofClient(await identifyClient(copy.path)));
+    const copy = executables.copies().find((each) => each.version === version);
+    return this.stored(version) ?? (copy && this.ofClient(await executables.identify(copy.path)));
   }
 
   /** The snapshot of the newest version that is older than this one. */

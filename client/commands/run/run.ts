@@ -1,11 +1,7 @@
-import { existsSync } from 'node:fs';
 import { Option, type Command } from 'commander';
 import * as z from 'zod';
-import { unlockApiKey } from '../../../agents/claude/account/api-key.ts';
-import { attestationPath, forgetCreditsSeen } from '../../../agents/claude/account/subscription.ts';
-import { whatChanged } from '../../../agents/claude/upgrade/history.ts';
-import { summariseChanges } from '../../../agents/claude/upgrade/report.ts';
-import { keptClient, locateClient, versionAsked } from '../../../agents/shared/executables.ts';
+import type { Agents } from '../../../agents/agent.ts';
+import { loadAgents, offerAttestation } from '../../../agents/index.ts';
 import { EXIT, explain } from '../../../core/errors.ts';
 import { armsOf, namesClients, type Plan } from '../../../core/experiment/plan.ts';
 import { forecastLines, mostTrials } from '../../../core/forecast/forecast.ts';
@@ -27,14 +23,15 @@ import { changedSetup, partsHash, withOwnSetup } from '../../../host/run/own-set
 import { rememberProject } from '../../../host/run/projects.ts';
 import type { Run } from '../../../host/run/run.ts';
 import { withoutWaivers } from '../../../host/run/spending.ts';
+import { unlockApiKey } from '../../../host/system/api-key.ts';
 import { openSandbox } from '../../../host/system/sandbox/folders.ts';
 import { action, type Invocation } from '../../action.ts';
 import { EXPERIMENT, JSON_FLAG, machineList, milliseconds, percent, wholeNumberUpTo } from '../../flags.ts';
-import { everydayWarning } from '../../terminal/everyday.ts';
+import { baselineWarning } from '../../terminal/baseline-warning.ts';
 import { following } from '../../terminal/follow.ts';
 import { showOutcome } from '../../terminal/outcome.ts';
 import { note, print, printJson } from '../../terminal/output.ts';
-import { canPrompt, confirm, interruption } from '../../terminal/prompts.ts';
+import { confirm, interruption } from '../../terminal/prompts.ts';
 import { withFollowUp, withFollowUpFlags } from './follow-up.ts';
 import { detach, requireWorker, runHere } from './here.ts';
 import { requireCostCap } from './metered.ts';
@@ -146,7 +143,11 @@ async function run({ projectDir, args, options: typed }: Invocation): Promise<nu
   );
   if (metered) requireCostCap(projectDir, loaded);
   if (options.shared) requireShareable(loaded);
+  const agents = await loadAgents();
+  const arms = [loaded.experiment.baseline, ...loaded.experiment.candidates];
+  const { executables } = agents.of(loaded.experiment.baseline);
   const asked: RunOptions = {
+    agents,
     projectDir,
     loaded,
     machine: machineName(),
@@ -157,15 +158,16 @@ async function run({ projectDir, args, options: typed }: Invocation): Promise<nu
     ...(metered && { metered }),
     ...(options.spare && { spare: true }),
     ...(options.shared && { shared: { wait_ms: options.wait } }),
-    ...(options.client && { client: (await keptClient(options.client)).version }),
+    ...(options.client && { client: (await executables.kept(options.client)).version }),
   };
   const runOptions = withFollowUp(asked, typed);
 
   if (options.detach) requireWorker();
   const resumed = options.on ? undefined : resumableRun(runOptions);
-  if (!options.on && !options.rehearse && !metered && !resumed?.plan()) await offerAttestation(projectDir);
+  if (!options.on && !options.rehearse && !metered && !resumed?.plan())
+    await offerAttestation(projectDir, arms);
   const plan = resumed?.plan() ?? (await draftHere(runOptions, options));
-  if (!(await (resumed ? isStillWanted(resumed, options) : isAgreed(plan, runOptions, options)))) {
+  if (!(await (resumed ? isStillWanted(agents, resumed, options) : isAgreed(plan, runOptions, options)))) {
     note('Nothing was started.');
     if (options.json)
       printJson({ run_id: null, decision: null, valid: false, reasons: ['Declined.'], pairs: 0 });
@@ -181,7 +183,7 @@ async function run({ projectDir, args, options: typed }: Invocation): Promise<nu
     unlockApiKey();
   }
   rememberProject(projectDir);
-  if (options.creditsOff) forgetCreditsSeen();
+  if (options.creditsOff) for (const arm of arms) agents.of(arm).forgetCredits();
 
   const signal = interruption();
   // Nothing was asked about a resumed run, so if it has ended meanwhile no new one may take its place.
@@ -207,7 +209,7 @@ async function run({ projectDir, args, options: typed }: Invocation): Promise<nu
   };
   if (options.detach) return detach(opened, onClaim, options.json);
   await following(opened, options.json, () => runHere(opened, signal, onClaim));
-  if (options.rehearse) await noteUpgrade(opened, signal);
+  if (options.rehearse) await noteUpgrade(agents, opened, signal);
   return showOutcome(opened, options.json);
 }
 
@@ -220,8 +222,9 @@ async function chooseExperiment(projectDir: string, named: string, options: Opti
 
 /** The plan with the versions that its arms would come to, so that a missing copy is refused before any question. */
 async function draftHere(asked: RunOptions, { on }: Options): Promise<Plan> {
+  const agent = asked.agents.of(asked.loaded.experiment.baseline);
   const runOptions = await withOwnSetup(asked, {
-    client: asked.client ? await keptClient(asked.client) : undefined,
+    client: asked.client ? await agent.executables.kept(asked.client) : undefined,
     tell: note,
   });
   const plan = draftPlan(runOptions);
@@ -229,11 +232,12 @@ async function draftHere(asked: RunOptions, { on }: Options): Promise<Plan> {
   if (on && runOptions.loaded.setup) note("That is this machine's set-up. Each machine runs with its own.");
   // `setup: mine` does not bring the model or the effort, which is easy to assume.
   if (plan.baseline.setup && !plan.rehearsal && !on)
-    for (const warning of await everydayWarning(asked.projectDir, plan.baseline)) note(`Warning: ${warning}`);
+    for (const warning of await baselineWarning(agent, asked.projectDir, plan.baseline))
+      note(`Warning: ${warning}`);
   if (on || !namesClients(plan)) return plan;
-  const present = runOptions.client ?? (await locateClient(runOptions)).version;
-  const versions = armsOf(plan).flatMap(({ name, client }) => {
-    const version = versionAsked(client, present);
+  const present = runOptions.client ?? (await agent.executables.locate(runOptions)).version;
+  const versions = armsOf(plan).flatMap(({ name, client, ...arm }) => {
+    const version = asked.agents.of(arm) === agent ? agent.executables.versionAsked(client, present) : client;
     return version ? [[name, version] as const] : [];
   });
   return draftPlan(runOptions, plan.run_id, present, undefined, new Map(versions));
@@ -242,13 +246,21 @@ async function draftHere(asked: RunOptions, { on }: Options): Promise<Plan> {
 /** One pair from the allowance, on each machine named, is what the command itself asks for. Anything more is asked about. */
 async function isAgreed(
   plan: Plan,
-  { projectDir, fresh, client, spare, shared }: RunOptions,
+  { agents, projectDir, fresh, client, spare, shared }: RunOptions,
   { yes, on, jobs }: Options,
 ): Promise<boolean> {
   if (plan.rehearsal || !(plan.metered ?? mostTrials(plan) > 2)) return true;
   // Trials are kept for one client version, on one machine.
-  const client_version = client ?? (await locateClient().catch(() => undefined))?.version ?? '';
-  const forecast = await forecastHere({ ...plan, client_version }, projectDir, {
+  const client_version =
+    client ??
+    (
+      await agents
+        .of(plan.baseline)
+        .executables.locate()
+        .catch(() => undefined)
+    )?.version ??
+    '';
+  const forecast = await forecastHere(agents, { ...plan, client_version }, projectDir, {
     jobs,
     fresh: fresh ?? Boolean(on),
   });
@@ -270,9 +282,9 @@ async function isAgreed(
 }
 
 /** A run keeps its snapshot, so the rest of it may be paid for a verdict that `apply` would refuse. */
-async function isStillWanted(run: Run, { yes, rehearse }: Options): Promise<boolean> {
+async function isStillWanted(agents: Agents, run: Run, { yes, rehearse }: Options): Promise<boolean> {
   // A client that cannot answer must not strand paid trials. `apply` checks again.
-  const [change] = rehearse ? [] : await changedSetup(run, clientOf(run)).catch(() => []);
+  const [change] = rehearse ? [] : await changedSetup(agents, run, clientOf(run)).catch(() => []);
   if (!change) return true;
   note(
     `Warning: Since ${run.id} began, ${change}. Its verdict will be stale until you undo that. \`calibrate cancel\` gives the run up.`,
@@ -281,26 +293,15 @@ async function isStillWanted(run: Run, { yes, rehearse }: Options): Promise<bool
   return yes || isLive(run.status().state) || confirm('Go on with the old set-up?');
 }
 
-async function offerAttestation(projectDir: string): Promise<void> {
-  const path = attestationPath(projectDir);
-  if (
-    existsSync(path) ||
-    !canPrompt() ||
-    !(await confirm('There is no attestation of your plan yet. Write one now?'))
-  )
-    return;
-  const { askForAttestation, saveAttestation } =
-    await import('../../../agents/claude/commands/attestation-prompts.ts');
-  saveAttestation(path, await askForAttestation({}));
-}
-
 /** Records the client of a rehearsal that finished, and says how it differs from the version before. */
-async function noteUpgrade(run: Run, signal: AbortSignal): Promise<void> {
+async function noteUpgrade(agents: Agents, run: Run, signal: AbortSignal): Promise<void> {
   const [client, plan] = [clientOf(run), run.plan()];
   if (!client || !plan || run.isUnfinished()) return;
   try {
-    const changes = await whatChanged(client, plan.baseline.model, await openSandbox(run.projectDir), signal);
-    if (changes) note(`${summariseChanges(changes)} \`calibrate changes\` shows the details.`);
+    const changes = await agents
+      .of(plan.baseline)
+      .describeUpgrade?.(client, plan.baseline.model, await openSandbox(run.projectDir), signal);
+    if (changes) note(`${changes} \`calibrate changes\` shows the details.`);
   } catch (error) {
     if (!signal.aborted)
       note(`This client could not be compared with the last one. ${explain(error).message}`);

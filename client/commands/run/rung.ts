@@ -1,7 +1,7 @@
 // The flags of `run` that write one experiment from another, and give the name of the one to run.
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { clientCopies } from '../../../agents/shared/executables.ts';
+import { loadAgents } from '../../../agents/index.ts';
 import { InputError } from '../../../core/errors.ts';
 import { parseExperiment } from '../../../core/experiment/experiment.ts';
 import { ladderOfUpgrade, studyOfRung } from '../../../core/experiment/ladder.ts';
@@ -33,12 +33,12 @@ export async function rungStudy(projectDir: string, asked: string, typedRung: st
 
 /** The name of the ladder that has one arm work on the client before an upgrade and after it. */
 export async function upgradeLadder(projectDir: string, asked: string, typedArm: string): Promise<string> {
-  const [source, arm] = [(await loadExperiment(projectDir, asked)).name, foldName(typedArm)];
+  const [{ name: source, experiment }, arm] = [await loadExperiment(projectDir, asked), foldName(typedArm)];
   const files = listExperiments(projectDir);
   const file = files.get(source) ?? '';
   // An alarm may come several upgrades after the study, when the previous client has the fault too.
   const studied = CanaryTerms.safeParse(standingRun(projectDir, source)?.plan()?.terms).data?.upgraded_from;
-  const earlier = clientCopies().find(({ version }) => version === studied)?.version;
+  const earlier = (await loadAgents()).of(experiment.baseline).executables.copyOf(studied ?? '')?.version;
   const text = ladderOfUpgrade(readUserText(file), file, arm, earlier);
   const own = `${source.slice(0, 23)}-${arm}-clients`;
   if (isSameStudy(files.get(own), text)) return own;

@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { Option, type Command } from 'commander';
 import * as z from 'zod';
-import { findRequests } from '../../../agents/claude/transcripts/requests.ts';
+
+import { loadAgents } from '../../../agents/index.ts';
 import { describeCause, EXIT } from '../../../core/errors.ts';
 import { hanging, oneLine } from '../../../core/printable.ts';
 import { TASKS_FOR_A_STUDY } from '../../../core/rules/suite.ts';
@@ -36,11 +37,12 @@ export function declareMine(tasks: Command): void {
     .action(action(mineTasks));
 }
 
-function mineTasks(invocation: Invocation): Promise<number> {
+async function mineTasks(invocation: Invocation): Promise<number> {
   const { prompt, sessions } = MineOptions.parse(invocation.options);
+  const findRequests = sessions && (await loadAgents()).all.find((agent) => agent.findRequests)?.findRequests;
   const source = minedCommits({
     onlyFailingTests: prompt === 'failing-tests',
-    ...(sessions && { findRequests }),
+    ...(findRequests && { findRequests }),
   });
   return makeAndReport(source, invocation);
 }

@@ -16,7 +16,4 @@ export const claudeMd: ArmPart<z.infer<typeof Read> | null, z.infer<typeof Named
     file
       ? `, CLAUDE.md from ${file.source}${file.drop.length > 0 ? ` less ${file.drop.join(', ')}` : ''}`
       : '',
-  launch: (file) => (file ? { instructions: file.text } : {}),
-  // It lives in files of its own, which features/apply/claude-md-edits.ts edits.
-  apply: () => [],
 };

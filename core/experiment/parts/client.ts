@@ -14,7 +14,4 @@ export const client = {
   stored: z.string().optional(),
   substance: (version) => version,
   describe: (version) => (version ? `, on client ${version}` : ''),
-  // It chooses the executable, and gives it nothing.
-  launch: () => ({}),
-  apply: () => [],
 } satisfies ArmPart<string | undefined>;

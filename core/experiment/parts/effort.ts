@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { ExplainedError } from '../../errors.ts';
-import { valueAt, type ArmPart } from './part.ts';
+import type { ArmPart } from './part.ts';
 
 export const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'] as const;
 export const Effort = z.enum(EFFORTS);
@@ -12,19 +11,4 @@ export const effort: ArmPart<Effort | null> = {
   stored: Effort.nullable(),
   substance: (level) => level,
   describe: (level) => (level ? ` at ${level} effort` : ''),
-  launch: (level) => ({ flags: level ? ['--effort', level] : [] }),
-
-  apply(from, to, { settings, scope, model }) {
-    if (to === null || (to === from && model.to === model.from)) return [];
-    if (to === 'max') {
-      throw new ExplainedError({
-        problem: 'Claude Code does not take max effort from a settings file.',
-        remedy: 'Start it with `claude --effort max`.',
-      });
-    }
-    // A model's own key outranks the general one, and in user settings newer models heed no other.
-    const ownKey = ['modelSettings', model.to.replace(/\[.*\]$/, ''), 'effortLevel'];
-    const needsOwnKey = scope === 'user' || valueAt(settings, ownKey) !== undefined;
-    return [['effortLevel'], ...(needsOwnKey ? [ownKey] : [])].map((path) => ({ path, after: to }));
-  },
 };

@@ -12,6 +12,4 @@ export const model: ArmPart<string> = {
   stored: z.string(),
   substance: (name) => name,
   describe: (name) => name,
-  launch: (name) => ({ flags: ['--model', name] }),
-  apply: (from, to) => (from === to ? [] : [{ path: ['model'], after: to }]),
 };

@@ -3,18 +3,10 @@ import { isMapping } from '../../input/tidy.ts';
 
 export type Settings = Record<string, unknown>;
 
-/** A value that `apply` is to put at a path of a Claude Code settings file. Undefined removes the key. */
+/** A value that `apply` is to put at a path of an agent's settings file. Undefined removes the key. */
 export interface Wanted {
   path: string[];
   after?: unknown;
-}
-
-/** The settings file that `apply` is about to change. */
-export interface Target {
-  settings: Settings;
-  scope: 'project' | 'user';
-  /** As the client resolved them, since some keys are kept for each model. */
-  model: { from: string; to: string };
 }
 
 /** One way in which arms can differ. A new one is a file beside this, and a line in `../arm.ts`. */
@@ -27,10 +19,6 @@ export interface ArmPart<Value, Written = Value> {
   substance(value: Value): unknown;
   /** Its share of the arm's description, with the separator that goes before it. */
   describe(value: Value): string;
-  /** What the client is started with. */
-  launch(value: Value): { flags?: string[]; settings?: Settings; instructions?: string };
-  /** The keys that turn the baseline's value into the candidate's. */
-  apply(from: Value, to: Value, target: Target): Wanted[];
 }
 
 export function valueAt(settings: Settings, path: string[]): unknown {

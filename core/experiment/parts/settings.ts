@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
-import { isMapping } from '../../input/tidy.ts';
-import type { ArmPart, Settings, Wanted } from './part.ts';
+import type { ArmPart, Settings } from './part.ts';
 
 export const HOOK_EVENTS = [
   'SessionStart',
@@ -79,25 +78,7 @@ export const settings: ArmPart<Settings | null> = {
   stored: z.record(z.string(), z.unknown()).nullable(),
   substance: (keys) => keys ?? {},
   describe: (keys) => (keys ? `, settings ${Object.keys(keys).join(', ')}` : ''),
-  launch: (keys) => ({ settings: keys ?? {} }),
-  apply: (from, to, target) => [...plainKeys(from, to), ...hookLists(from, to, target.settings)],
 };
-
-function plainKeys(from: Settings | null, to: Settings | null): Wanted[] {
-  return Object.keys({ ...from, ...to })
-    .filter((key) => key !== 'hooks' && from?.[key] !== to?.[key])
-    .map((key) => ({ path: [key], after: to?.[key] }));
-}
-
-/** The user's other hooks stay. */
-function hookLists(from: Settings | null, to: Settings | null, present: Settings): Wanted[] {
-  const hooksOf = (source: Settings | null) => (isMapping(source?.['hooks']) ? source['hooks'] : {});
-  return Object.keys({ ...hooksOf(from), ...hooksOf(to) }).flatMap((event) => {
-    const groupsOf = (source: Settings | null): unknown[] => [hooksOf(source)[event] ?? []].flat();
-    const after = swapItems(groupsOf(present), groupsOf(from), groupsOf(to));
-    return isDeepStrictEqual(after, groupsOf(present)) ? [] : [{ path: ['hooks', event], after }];
-  });
-}
 
 /** `present` with what `to` lacks of `from` taken out, and what it adds put in. */
 export function swapItems(present: unknown[], from: unknown[], to: unknown[]): unknown[] {

@@ -1,8 +1,17 @@
 // The user's own set-up. Three more keys say how much of it an arm has; all that follows from them is stored under `setup`.
 import * as z from 'zod';
-import { keysToTurnOff, Names, Without } from '../../../agents/claude/setup/without.ts';
 import { nameParts, SetupPart } from '../../setup/parts.ts';
 import type { ArmPart } from './part.ts';
+
+const Name = z.coerce.string().trim().min(1).max(300);
+
+const Names = z.union([z.array(Name), Name.transform((name) => [name])]);
+
+export const Without = z
+  .strictObject({ skills: Names, agents: Names, rules: Names, plugins: Names, mcp: Names })
+  .extend({ memory: z.boolean('Write memory: true') })
+  .partial();
+export type Without = z.infer<typeof Without>;
 
 export const ArmSetup = z.object({
   parts: z.array(SetupPart),
@@ -10,7 +19,7 @@ export const ArmSetup = z.object({
   left_out: z.array(SetupPart),
   /** The servers that are the real ones. */
   live: z.array(z.string()),
-  /** The first request of a plain `claude` with `left_out` turned off. */
+  /** The first request of the user's own session with `left_out` turned off. */
   everyday_tokens: z.number(),
   /** The everyday tools of the arm's client, if the snapshot was taken on another. */
   tools: z.array(z.string()).optional(),
@@ -27,9 +36,6 @@ export const setup = {
   substance: (own) => own && { parts: own.parts.map(({ hash }) => hash).sort(), live: own.live },
   describe: (own) =>
     own ? `, your set-up${own.left_out.length > 0 ? ` without ${nameParts(own.left_out)}` : ''}` : '',
-  // It has files and servers, which host/claude/setup/stage.ts lays out.
-  launch: () => ({}),
-  apply: (_from, to, { settings }) => keysToTurnOff(to?.left_out ?? [], settings),
 } satisfies ArmPart<ArmSetup | undefined, 'mine' | 'none' | undefined>;
 
 export const runsHooks = (own: Pick<ArmSetup, 'parts'> | undefined) =>
@@ -45,7 +51,7 @@ export function asChosen(own: ArmSetup): ArmSetup {
 }
 
 function choice<Schema extends z.ZodType>(schema: Schema) {
-  const nothing = { substance: () => undefined, describe: () => '', launch: () => ({}), apply: () => [] };
+  const nothing = { substance: () => undefined, describe: () => '' };
   return { written: schema.optional(), stored: schema.optional(), ...nothing };
 }
 

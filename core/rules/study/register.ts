@@ -71,39 +71,40 @@ function onlyDoesWithout(baseline: Arm, candidate: Arm): boolean {
 }
 
 /** An extension is the same study with a higher cap: same schedule, same thresholds, same evidence so far. */
-function extend(cited: Results, registration: Registration<StudyOptions>): StudyTerms {
+function extend(extended: Results, registration: Registration<StudyOptions>): StudyTerms {
   const { draft, applied } = registration;
   const refuse = (why: string) =>
     new InputError({
-      problem: `Run ${cited.run_id} cannot be extended: ${why}.`,
+      problem: `Run ${extended.run_id} cannot be extended: ${why}.`,
       remedy: `Start a new study with \`calibrate run ${draft.experiment}\`.`,
     });
-  const earlier = StudyTerms.safeParse(cited.plan.terms).data;
-  if (!earlier || cited.rehearsal !== draft.rehearsal) throw refuse('it is not a real study');
-  if (cited.plan.shared) throw refuse('it was shared, and each member going on from it would be another try');
-  const broken = cited.controls.find(({ holds }) => !holds);
+  const earlier = StudyTerms.safeParse(extended.plan.terms).data;
+  if (!earlier || extended.rehearsal !== draft.rehearsal) throw refuse('it is not a real study');
+  if (extended.plan.shared)
+    throw refuse('it was shared, and each member going on from it would be another try');
+  const broken = extended.controls.find(({ holds }) => !holds);
   if (broken) throw refuse(`its control "${broken.name}" did not hold`);
-  if (applied && cited.plan.client_version !== draft.client_version)
-    throw refuse(`it ran on client ${cited.plan.client_version}, and this is ${draft.client_version}`);
+  if (applied && extended.plan.client_version !== draft.client_version)
+    throw refuse(`it ran on client ${extended.plan.client_version}, and this is ${draft.client_version}`);
   // The two routes cache for different times, so the same trial has another cost on each.
-  if (cited.plan.metered !== draft.metered)
-    throw refuse(`it ran ${cited.plan.metered ? 'with' : 'without'} --metered, and so must its extension`);
-  const changed = differences(cited, registration);
+  if (extended.plan.metered !== draft.metered)
+    throw refuse(`it ran ${extended.plan.metered ? 'with' : 'without'} --metered, and so must its extension`);
+  const changed = differences(extended, registration);
   if (changed.length > 0) throw refuse(`${changed.join(' and ')} have changed since`);
   const pastRuns = registration.pastRuns();
-  const lineage = lineageOf(cited.plan, pastRuns);
+  const lineage = lineageOf(extended.plan, pastRuns);
   // Its result would put back, on the old evidence, an earlier candidate's approval.
-  if (draft.candidates.some(({ name }) => isRevoked(cited.plan, name, pastRuns)))
+  if (draft.candidates.some(({ name }) => isRevoked(extended.plan, name, pastRuns)))
     throw refuse('a canary has revoked its verdict');
-  const fork = extensionOf(cited.run_id, pastRuns);
+  const fork = extensionOf(extended.run_id, pastRuns);
   if (fork) throw refuse(`run ${fork} has already extended it`);
 
-  const observations = observationsOf(earlier, cited.trials);
+  const observations = observationsOf(earlier, extended.trials);
   const { switched, current } = replay(earlier, draft.baseline.name, observations);
   const { tally, candidate } = current;
   const interrupted =
     earlier.extends?.interrupted_pair === tally.pairs + 1 ||
-    cited.unfinished.some(({ label, model_calls }) => model_calls > 0 && label.endsWith(`_${candidate}`));
+    extended.unfinished.some(({ label, model_calls }) => model_calls > 0 && label.endsWith(`_${candidate}`));
   // Another study may meanwhile have had its turn at a candidate that this one has yet to reach.
   const afresh = testsAfter(
     pastRuns.filter(({ plan }) => !lineage.includes(plan.run_id)),
@@ -117,7 +118,11 @@ function extend(cited: Results, registration: Registration<StudyOptions>): Study
     ...earlier,
     tests,
     max_pairs: Math.max(earlier.max_pairs, tally.pairs + draft.limits.max_pairs),
-    extends: { run_id: cited.run_id, observations, interrupted_pair: interrupted ? tally.pairs + 1 : null },
+    extends: {
+      run_id: extended.run_id,
+      observations,
+      interrupted_pair: interrupted ? tally.pairs + 1 : null,
+    },
   };
   const { ending } = replay(terms, draft.baseline.name, observations).current;
   if (ending)

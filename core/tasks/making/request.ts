@@ -136,3 +136,13 @@ export function requestOfMessage(
   const isUsable = text.length <= MAX_CHARACTERS && [text, note].some(describesChange) && !quotesFix(text);
   return isUsable ? { kind: 'commit-message', text } : undefined;
 }
+
+/** A commit whose requests are looked for. Times are in milliseconds. */
+export interface SoughtCommit {
+  id: string;
+  parentAuthoredAt: number;
+  authoredAt: number;
+  committedAt: number;
+  /** The lines that it adds to each source file, by its path from the repository's top. */
+  added: Map<string, string[]>;
+}

@@ -1,38 +1,38 @@
-import { agent, type Client } from '../../../agents/claude/agent.ts';
+import type { Client } from '../../../agents/shared/executables.ts';
 import { ExplainedError } from '../../../core/errors.ts';
 import { Preflight } from '../../../core/evidence/results.ts';
-import { comparesDollars } from '../../../core/experiment/experiment.ts';
-import { checkInterpreters } from '../../tasks/interpreters.ts';
+import type { ArmSpec } from '../../../core/experiment/arm.ts';
 import { clientOf, RunContext, storeClient } from '../context.ts';
-import { howToChangeModel } from '../experiments.ts';
+import { examineMachine } from '../examine.ts';
 import { readRegistry } from '../hashes.ts';
 import { Run } from '../run.ts';
 
 /** Checks this machine and records what it found. A resumed run has its snapshots, and checks before each trial. */
 export async function attest(context: RunContext): Promise<Preflight> {
-  const { run, signal } = context;
+  const { run, agents, signal } = context;
   if (readRegistry(run)) return context.preflight();
 
   const { rule, rehearsal, metered, credits_enabled } = run.record();
-  const { name, experiment, tasks } = await context.liveExperiment();
-  const { causes, client, armClients, preflight } = await agent.check({
+  const loaded = await context.liveExperiment();
+  const { checks, client, armClients, preflight } = await examineMachine(agents, {
     projectDir: run.projectDir,
-    arms: [experiment.baseline, ...experiment.candidates],
-    checkTasks: (sandbox, shell) => checkInterpreters(tasks, sandbox, shell),
+    loaded,
+    rule,
     rehearsal,
     metered,
     creditsEnabled: credits_enabled,
-    comparesDollars: comparesDollars({ ...experiment, rule }),
-    otherModel: howToChangeModel(run.projectDir, name),
     client: clientToUse(run),
     signal,
   });
-  if (!client || !preflight) throw new ExplainedError(...causes);
-
-  const kept = rehearsal ? client : await agent.pin(client);
-  // Any other version is a kept copy already.
-  const ofArms = [...armClients].map(([arm, own]): [string, Client] => [arm, own === client ? kept : own]);
-  storeClient(run, kept, new Map(ofArms));
+  if (!client || !preflight) throw new ExplainedError(...checks.causes());
+  const { baseline, candidates } = loaded.experiment;
+  const pinned = (arm: ArmSpec, own: Client) => (rehearsal ? own : agents.of(arm).executables.pin(own));
+  const ofArms = new Map<string, Client>();
+  for (const arm of [baseline, ...candidates]) {
+    const own = armClients.get(arm.name);
+    if (own) ofArms.set(arm.name, await pinned(arm, own));
+  }
+  storeClient(run, await pinned(baseline, client), ofArms);
   run.writeJson('preflight.json', { format: 1, ...preflight });
   return preflight;
 }

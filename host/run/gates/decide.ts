@@ -53,7 +53,7 @@ export async function decide(
   results.files = hashFiles(run, [...EVIDENCE, ...Object.keys(published?.files ?? {})]);
   run.writeJson('results.json', { format: results.format, ...published?.keys, ...(results as object) });
 
-  const report = runReport(results, trialOutputOf(run));
+  const report = runReport(results, trialOutputOf(run, plan, context.agents));
   run.write('report.md', renderMarkdown(report));
   run.write('report.html', await renderHtml(report));
   mirror(run, 'results.json');

@@ -1,4 +1,3 @@
-import { agent } from '../../../agents/claude/agent.ts';
 import { measureReplies } from '../../../core/rules/style/rule.ts';
 import {
   describeOutcome,
@@ -52,7 +51,10 @@ export async function grade(context: RunContext, pair: number, reassigned = fals
 }
 
 function weeklyUse(context: RunContext, arm: string): Record<string, number> {
-  const windows = agent.windows(context.modelOf(arm)).filter(({ isWeekly }) => isWeekly);
+  const windows = context
+    .agent(arm)
+    .windows(context.modelOf(arm))
+    .filter(({ isWeekly }) => isWeekly);
   return Object.fromEntries(windows.map(({ name, used }) => [name, used]));
 }
 
@@ -87,7 +89,10 @@ export async function assessTrial(context: RunContext, { messages, ...trial }: T
     ...(attempt.limit_reached && { limit_reached: attempt.limit_reached }),
     workspace_hash: attempt.workspace_hash,
     set_aside: setAside(attempts),
-    measures: plan.rule === 'style' ? measureReplies(plan, trialOutputOf(run).exchanges(trial.label)) : {},
+    measures:
+      plan.rule === 'style'
+        ? measureReplies(plan, trialOutputOf(run, plan, context.agents).exchanges(trial))
+        : {},
   };
   return { result, failedTests, startedAt: attempt.started_at };
 }

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { agent } from '../../../agents/claude/agent.ts';
+import type { Agents } from '../../../agents/agent.ts';
 import { ExplainedError } from '../../../core/errors.ts';
-import type { Plan } from '../../../core/experiment/plan.ts';
+import { armsOf, type Plan } from '../../../core/experiment/plan.ts';
 import { sha256 } from '../../../core/hash.ts';
 import { renderMarkdown } from '../../../core/report/markdown.ts';
 import { preregistration, unnamedBreaks } from '../../../core/report/preregistration.ts';
@@ -14,7 +14,7 @@ import { draftPlan } from '../draft.ts';
 import type { LoadedExperiment } from '../experiments.ts';
 import { readRegistry, writeRegistry, type Registry } from '../hashes.ts';
 import { freezeKeptTrials } from '../kept.ts';
-import { partsHash, SETUP_FILE, withOwnSetup } from '../own-setup.ts';
+import { partsHash, setupFile, withOwnSetup } from '../own-setup.ts';
 import { requireIntact } from '../verify.ts';
 
 export const PREREGISTRATION_FILE = 'preregistered_failures.md';
@@ -25,28 +25,33 @@ type Agree = (plan: Plan, loaded: LoadedExperiment) => Promise<Plan>;
 /** Freezes the plan, the tasks and the attestation, before any broken fixture exists. */
 export async function preregister(context: RunContext, agree?: Agree) {
   const { snapshots } = readRegistry(context.run) ?? (await freeze(context, agree));
+  const attestation = attestationFor(context.agents, context.plan);
   return {
-    attestation_sha256: snapshots[`pre-artifacts/${agent.attestation.name}`] ?? null,
+    attestation_sha256: (attestation && snapshots[`pre-artifacts/${attestation.name}`]) ?? null,
     preregistration_sha256: snapshots[`pre-artifacts/${PREREGISTRATION_FILE}`] ?? '',
     plan_sha256: snapshots['pre-artifacts/plan.json'] ?? '',
   };
 }
 
+const attestationFor = (agents: Agents, plan: Plan) =>
+  armsOf(plan).flatMap((arm) => agents.of(arm).attestation ?? [])[0];
+
 async function freeze(context: RunContext, agree: Agree | undefined): Promise<Registry> {
-  const { run } = context;
+  const { run, agents } = context;
   const { projectDir } = run;
   const { rehearsal, rule, cites, metered, parts_shown } = run.record();
   // An extension copies the earlier measurements into its plan, where nothing could check them any more.
   const extended = run.extendedRun();
   const earlier = extended?.results();
-  if (extended && earlier) await requireIntact(extended, earlier);
+  if (extended && earlier) await requireIntact(agents, extended, earlier);
   const asked = {
+    agents,
     projectDir,
     loaded: await context.liveExperiment(),
     rehearsal,
     rule,
     metered,
-    ...(cites && { cites }),
+    ...(cites && { buildsOn: cites }),
   };
   const { loaded } = await withOwnSetup(asked, {
     client: clientOf(run),
@@ -77,16 +82,17 @@ async function freeze(context: RunContext, agree: Agree | undefined): Promise<Re
     run.write(`pre-artifacts/${name}`, content);
     originals[original] = sha256(content);
   };
-  if (!rehearsal && !metered) {
-    snapshot(agent.attestation.locate(projectDir), agent.attestation.name);
+  const attestation = attestationFor(agents, plan);
+  if (attestation && !rehearsal && !metered) {
+    snapshot(attestation.locate(projectDir), attestation.name);
     if (
       !isDeepStrictEqual(
-        agent.attestation.read(run.path('pre-artifacts', agent.attestation.name)),
+        attestation.read(run.path('pre-artifacts', attestation.name)),
         context.preflight().attestation,
       )
     ) {
       throw new ExplainedError({
-        problem: `${agent.attestation.name} changed as the run began.`,
+        problem: `${attestation.name} changed as the run began.`,
         remedy: 'Run it again.',
       });
     }
@@ -102,9 +108,9 @@ async function freeze(context: RunContext, agree: Agree | undefined): Promise<Re
   for (const task of loaded.tasks)
     await freezeTask(task, run.path('pre-artifacts', 'tasks', task.name), sandbox);
   run.write(`pre-artifacts/${PREREGISTRATION_FILE}`, renderMarkdown(preregistration(plan)));
-  if (loaded.setup) run.writeJson(SETUP_FILE, loaded.setup.snapshot);
+  for (const [agent, own] of loaded.setup?.snapshots ?? []) run.writeJson(setupFile({ agent }), own);
   run.writeJson('pre-artifacts/plan.json', plan);
-  await freezeKeptTrials(new RunContext(run));
+  await freezeKeptTrials(new RunContext(run, agents));
   return writeRegistry(run, originals);
 }
 

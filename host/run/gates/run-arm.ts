@@ -1,4 +1,3 @@
-import { agent } from '../../../agents/claude/agent.ts';
 import { ExplainedError } from '../../../core/errors.ts';
 import { heldForTrialUsd } from '../../../core/experiment/limits.ts';
 import { spareWait, type Wait } from '../../../core/run/allowance.ts';
@@ -86,8 +85,9 @@ async function guardSpending(context: RunContext, arm: string): Promise<Wait | u
       remedy: 'Wait for that run, or repeat the command to register again with it counted.',
     });
   }
+  const agent = context.agent(arm);
   if (!plan.metered) await agent.askUsage(context.client(arm), Date.parse(run.record().asked_at));
-  requireRoute(context);
+  requireRoute(context, arm);
   if (plan.metered) return undefined;
   const windows = agent.windows(context.modelOf(arm));
   const { spare, reserve_percent } = run.record();
@@ -105,9 +105,10 @@ async function guardSpending(context: RunContext, arm: string): Promise<Wait | u
   return allowanceWait(run, plan, spending, []) ?? spareWait(facts, Date.now());
 }
 
-function requireRoute({ run, plan }: RunContext): void {
+function requireRoute(context: RunContext, arm: string): void {
+  const { run, plan } = context;
   if (!plan.rehearsal)
-    agent.requireRoute({ metered: plan.metered, creditsEnabled: run.record().credits_enabled });
+    context.agent(arm).requireRoute({ metered: plan.metered, creditsEnabled: run.record().credits_enabled });
 }
 
 function outcomeOf(context: RunContext, trial: TrialSpec, attempt: Attempt): ArmOutcome {
@@ -119,7 +120,7 @@ function outcomeOf(context: RunContext, trial: TrialSpec, attempt: Attempt): Arm
   }
   if (attempt.reached_run_cap) return { outcome: 'halted', halt: 'cost_cap' };
   // A trial that saw credits turned on is kept, and the run then parks.
-  requireRoute(context);
+  requireRoute(context, trial.arm);
   if (outcome === 'void')
     return {
       outcome,

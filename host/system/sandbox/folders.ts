@@ -4,10 +4,11 @@ import { homedir, tmpdir, userInfo } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import { execa } from 'execa';
 import { ExplainedError } from '../../../core/errors.ts';
+import { AGENT_NAMES } from '../../../core/experiment/agents.ts';
 import { listFolder } from '../files.ts';
 import {
+  agentFolder,
   cachePath,
-  claudeConfigDir,
   configPath,
   dataPath,
   FIXTURES_DIR,
@@ -35,7 +36,7 @@ export async function openSandbox(projectDir: string): Promise<Sandbox> {
     homedir(),
     project,
     FIXTURES_DIR,
-    claudeConfigDir(),
+    ...AGENT_NAMES.map(agentFolder),
     configPath(),
     dataPath(),
     cachePath(),

@@ -9,7 +9,7 @@ import { shellQuote } from '../../../core/text.ts';
 import { writeAtomic } from '../files.ts';
 import { cachePath } from '../paths.ts';
 import { brokenSandbox, runSandboxed } from './command.ts';
-import { clientTmpOf, withScratch, type Sandbox } from './folders.ts';
+import { clientTmpOf, withScratch, type Sandbox, type Workspace } from './folders.ts';
 
 const SECRET = 'a neighbouring trial';
 
@@ -81,4 +81,15 @@ export function plantStray(): { command: string; survived(): Promise<boolean> } 
       return stdout.split('\n').some((line) => line.trim() === sleep);
     },
   };
+}
+
+/** Runs a command as a trial would, and gives its output if it fails. */
+export interface TrialShell {
+  /** Changes when an earlier success no longer counts. */
+  build: string;
+  failureOf(
+    command: string,
+    scratch: string,
+    workspace: Omit<Workspace, 'hash'>,
+  ): Promise<string | undefined>;
 }

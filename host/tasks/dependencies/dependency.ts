@@ -1,17 +1,11 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, relative, resolve } from 'node:path';
+import { AGENT_NAMES } from '../../../core/experiment/agents.ts';
 import { sha256 } from '../../../core/hash.ts';
 import type { RunnerKeys, TaskSpec } from '../../../core/tasks/task-file.ts';
 import { listFolder } from '../../system/files.ts';
-import {
-  cachePath,
-  claudeConfigDir,
-  configPath,
-  dataPath,
-  FIXTURES_DIR,
-  isWithin,
-} from '../../system/paths.ts';
+import { agentFolder, cachePath, configPath, dataPath, FIXTURES_DIR, isWithin } from '../../system/paths.ts';
 import type { Sandbox } from '../../system/sandbox/folders.ts';
 
 /** The part of a task that says how its tests are run. */
@@ -87,7 +81,14 @@ export function deepStampOf(folder: string, sandbox: Sandbox): string {
 
 /** Whether showing this folder in the sandbox would show the home, the project or another secret whole. */
 export function holdsSecrets(folder: string, sandbox: Sandbox): boolean {
-  const secrets = [homedir(), FIXTURES_DIR, claudeConfigDir(), configPath(), dataPath(), cachePath()];
+  const secrets = [
+    homedir(),
+    FIXTURES_DIR,
+    ...AGENT_NAMES.map(agentFolder),
+    configPath(),
+    dataPath(),
+    cachePath(),
+  ];
   return [...secrets, sandbox.projectDir, sandbox.scratchDir, ...sandbox.hidden].some((secret) =>
     isWithin(real(folder), real(secret)),
   );

@@ -1,4 +1,3 @@
-import type { SoughtCommit } from '../../../agents/claude/transcripts/commit-requests.ts';
 import { InputError } from '../../../core/errors.ts';
 import {
   faultOfSubject,
@@ -8,7 +7,7 @@ import {
   TOO_LARGE,
   type Traits,
 } from '../../../core/tasks/making/choice.ts';
-import { describesChange } from '../../../core/tasks/making/request.ts';
+import { describesChange, type SoughtCommit } from '../../../core/tasks/making/request.ts';
 import { layoutOf, suiteMatcher, testSupportMatcher } from '../../../core/tasks/paths.ts';
 import { candidateOfCommit, isChangelog, taskNameOf } from './commit-candidate.ts';
 import { countLines, readAddedLines, readHistory, type Commit } from './history.ts';

@@ -1,11 +1,12 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { apiKeyPath, keyHelper } from '../../../agents/claude/account/api-key.ts';
-import { agent } from '../../../agents/claude/agent.ts';
+import { keyHelper } from '../../../agents/claude/account/api-key.ts';
+import { claude } from '../../../agents/claude/agent.ts';
 import { inOrder, startScriptedApi } from '../../../agents/claude/rehearsal/scripted-api.ts';
 import { stageClient } from '../../../agents/claude/session/launch.ts';
 import { runSession } from '../../../agents/claude/session/session.ts';
 import { plainArm } from '../../../core/experiment/arm.ts';
+import { apiKeyPath } from '../../../host/system/api-key.ts';
 import { writeAtomic } from '../../../host/system/files.ts';
 import { makeScratchFolder, openSandbox } from '../../../host/system/sandbox/folders.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
@@ -14,7 +15,7 @@ import { CURRENT_CLIENT } from '../../support/user.ts';
 
 test('a process that was not given --metered, as no worker is, cannot spend the key', () => {
   writeAtomic(apiKeyPath(), 'made-up', 0o600);
-  expect(() => agent.requireRoute({ metered: true, creditsEnabled: false })).toThrow('--metered');
+  expect(() => claude.requireRoute({ metered: true, creditsEnabled: false })).toThrow('--metered');
   expect(keyHelper()).not.toContain(apiKeyPath());
 });
 

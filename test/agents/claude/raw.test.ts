@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { openRawFiles } from '../../../agents/claude/session/trial.ts';
+import { lineCleaner } from '../../../agents/claude/session/trial.ts';
+import { openRawFiles } from '../../../agents/shared/raw-files.ts';
 import { makeFolder } from '../../support/folders.ts';
 
 test('raw output leaves out the account, even where the model repeats its address', () => {
@@ -12,7 +13,7 @@ test('raw output leaves out the account, even where the model repeats its addres
     { type: 'result', result: 'Signed as me@example.invalid' },
   ].map((event) => `${JSON.stringify(event)}\n`);
 
-  const raw = openRawFiles(prefix);
+  const raw = openRawFiles(prefix, lineCleaner());
   for (const character of stream.join('')) raw.record('stdout', Buffer.from(character));
   raw.close();
 

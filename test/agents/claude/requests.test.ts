@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import type { SoughtCommit } from '../../../agents/claude/transcripts/commit-requests.ts';
 import { findRequests } from '../../../agents/claude/transcripts/requests.ts';
+import type { SoughtCommit } from '../../../core/tasks/making/request.ts';
 import { makeHome } from '../../support/audits.ts';
 import { attachment, feedback, jsonl, user } from '../../support/transcripts.ts';
 

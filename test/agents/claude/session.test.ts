@@ -3,9 +3,9 @@ import { readFileSync, statfsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { classifyEnding } from '../../../agents/claude/session/ending.ts';
-import { StreamObserver } from '../../../agents/claude/session/observer.ts';
-import { MAX_OUTPUT_BYTES, runSession, type SessionOptions } from '../../../agents/claude/session/session.ts';
-import { keepingAwake } from '../../../agents/claude/session/trial.ts';
+import { runSession, type SessionOptions } from '../../../agents/claude/session/session.ts';
+import { keepingAwake } from '../../../agents/shared/environment.ts';
+import { MAX_OUTPUT_BYTES } from '../../../agents/shared/raw-files.ts';
 import { startWatchdog } from '../../../agents/shared/watchdog.ts';
 import { makeFolder } from '../../support/folders.ts';
 
@@ -87,18 +87,18 @@ const toolResult = (content: string) => ({
 });
 
 test.each([
-  ['goes on, and its time leaves the gap out', 'Exit code 1', []],
-  ['is void if that made a command time out', 'Command timed out after 2m 0s', [['sleep']]],
-])('a trial that slept past its time limit %s', (_claim, output, cuts) => {
+  ['goes on, and its time leaves the gap out', false, []],
+  ['is void if that made a command time out', true, [['sleep']]],
+])('a trial that slept past its time limit %s', (_claim, commandTimedOut, cuts) => {
   vi.useFakeTimers();
   const cut = vi.fn();
-  const observer = Object.assign(new StreamObserver(), { toolsRunning: 1 });
-  const watchdog = startWatchdog({ timeoutMs: 420_000, idleMs: 300_000 }, '/', observer, cut);
+  const doing = () => ({ isCommandRunning: true, awaitsCommand: true, isApiAnswering: false });
+  const watchdog = startWatchdog({ timeoutMs: 420_000, idleMs: 300_000 }, '/', doing, cut);
   vi.advanceTimersByTime(5000);
   vi.setSystemTime(Date.now() + 3_600_000);
   watchdog.check();
   vi.advanceTimersByTime(1000);
-  watchdog.heard(toolResult(output));
+  watchdog.heard({ commandTimedOut });
   watchdog.stop();
   vi.useRealTimers();
   expect(cut.mock.calls).toEqual(cuts);
@@ -145,10 +145,10 @@ test.each([
 ])('after a long silence at the time limit, %s', (_claim, replyAtMs, cutoff) => {
   vi.useFakeTimers();
   const cut = vi.fn();
-  const observer = Object.assign(new StreamObserver(), { apiAnswering: true });
-  const watchdog = startWatchdog({ timeoutMs: 420_000, idleMs: 300_000 }, '/', observer, cut);
+  const doing = () => ({ isCommandRunning: false, awaitsCommand: false, isApiAnswering: true });
+  const watchdog = startWatchdog({ timeoutMs: 420_000, idleMs: 300_000 }, '/', doing, cut);
   const heard = () => {
-    watchdog.heard({ type: 'system' });
+    watchdog.heard();
     watchdog.check();
   };
   for (const at of [200_000, replyAtMs].filter(Number.isFinite)) setTimeout(heard, at);

@@ -1,14 +1,16 @@
 import { describe, expect, test } from 'vitest';
-import { setupChanges } from '../../../agents/claude/setup/changes.ts';
+import { claude } from '../../../agents/claude/agent.ts';
 import { chooseParts, shareOf } from '../../../agents/claude/setup/choose.ts';
 import { carriedSettings, singleHooks } from '../../../agents/claude/setup/settings.ts';
-import { keysToTurnOff, type Without } from '../../../agents/claude/setup/without.ts';
+import { keysToTurnOff } from '../../../agents/claude/setup/without.ts';
 import { explain } from '../../../core/errors.ts';
 import { substanceOf, type Arm, type ArmSpec } from '../../../core/experiment/arm.ts';
 import { parseExperiment } from '../../../core/experiment/experiment.ts';
 import { hookCommands } from '../../../core/experiment/parts/settings.ts';
+import type { Without } from '../../../core/experiment/parts/setup.ts';
 import { untestedParts } from '../../../core/report/setup.ts';
 import { study } from '../../../core/rules/study/rule.ts';
+import { setupChanges } from '../../../core/setup/changes.ts';
 import { hooksInside, type Snapshot, type StoredPart } from '../../../core/setup/parts.ts';
 import { always, armAt, asPast, finish, registerStudy, type World } from '../../support/studies.ts';
 
@@ -177,7 +179,8 @@ test('arms are the same only if their parts are', () => {
 
 describe('a set-up since its study', () => {
   const [mine, lean] = [armWith('mine'), armWith('lean', { without: { skills: ['deploy'] } })];
-  const changes = (now: StoredPart[], approved?: Arm) => setupChanges(SNAPSHOT, now, [mine, lean], approved);
+  const changes = (now: StoredPart[], approved?: Arm) =>
+    setupChanges(SNAPSHOT, now, [mine, lean], approved, approved && claude.settingsChangedBy?.(approved));
   const applied = [
     ...PARTS.filter(({ name }) => name !== 'deploy'),
     part('setting', 'skillOverrides.deploy'),

@@ -124,7 +124,7 @@ test('steps that outgrow their room are all shown, each cut shorter', async () =
   }));
   const { open } = await pageOf({
     ...NO_RECORDS,
-    steps: async (label) => (label === failed?.label ? long : []),
+    steps: async ({ label }) => (label === failed?.label ? long : []),
   });
   expect(open(2).match(/\[…\]\nx+END/g)).toHaveLength(300);
   expect(open(2)).toContain(`raw/${failed?.label}.stream.jsonl`);

@@ -1,7 +1,10 @@
 import { expect, it } from 'vitest';
+import type { Scope } from '../../../agents/agent.ts';
+import { claude } from '../../../agents/claude/agent.ts';
+import { stepsByHand } from '../../../agents/claude/claude-md/edits.ts';
 import type { Arm } from '../../../core/experiment/arm.ts';
 import type { Settings } from '../../../core/experiment/parts/part.ts';
-import { changesFor, leftInPlace, stepsByHand, type Scope } from '../../../features/apply/proposal.ts';
+import { changesFor, leftInPlace } from '../../../features/apply/proposal.ts';
 import { editSettings } from '../../../features/apply/settings-file.ts';
 import { armAt } from '../../support/studies.ts';
 
@@ -14,7 +17,11 @@ function applied(
   baseline = armAt('high'),
 ): unknown {
   return JSON.parse(
-    editSettings(JSON.stringify(settings), changesFor({ baseline, candidate }, settings, scope), 's.json'),
+    editSettings(
+      JSON.stringify(settings),
+      changesFor(claude, { baseline, candidate }, settings, scope),
+      's.json',
+    ),
   );
 }
 
@@ -34,7 +41,12 @@ it('sets the tested effort along with another model, whose default may differ', 
 
 it('proposes nothing that is already so, and refuses what a file cannot say', () => {
   expect(
-    changesFor({ baseline: armAt('high'), candidate: armAt('low') }, { effortLevel: 'low' }, 'project'),
+    changesFor(
+      claude,
+      { baseline: armAt('high'), candidate: armAt('low') },
+      { effortLevel: 'low' },
+      'project',
+    ),
   ).toEqual([]);
   expect(() => applied(armAt('max'))).toThrow(/--effort max/);
 });
@@ -69,7 +81,7 @@ it('names a hook or key that the candidate does without but that is not in this 
     hooks: { Stop: [{ hooks: [{ type: 'command', command: 'slow' }] }] },
   };
   const arms = { baseline: armAt('high', { settings }), candidate: armAt('high') };
-  const left = (present: Settings) => leftInPlace(arms, changesFor(arms, present, 'project'));
+  const left = (present: Settings) => leftInPlace(arms, changesFor(claude, arms, present, 'project'));
   expect(left({})).toEqual(['the hook slow', 'language']);
   expect(left(settings)).toEqual([]);
 });

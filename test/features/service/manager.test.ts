@@ -6,6 +6,7 @@ import { environmentPath, serviceEnvironment } from '../../../features/service/e
 import { installedServices, installServices } from '../../../features/service/install.ts';
 import { serviceManager } from '../../../features/service/manager.ts';
 import { writeAtomic } from '../../../host/system/files.ts';
+import { agents } from '../../support/agents.ts';
 import { makeFolder } from '../../support/folders.ts';
 import { until } from '../../support/machine.ts';
 import { SERVICE_MANAGERS } from '../../support/services.ts';
@@ -40,7 +41,7 @@ test('a manager that refuses is quoted, and nothing is left to start at the next
   putOnPath({ systemctl: '#!/bin/sh\necho Failed to connect to bus >&2; exit 1\n' });
   const manager = serviceManager('linux');
   const options = { projectDir: makeFolder(), machine: 'imac', tunnel: undefined };
-  await expect(installServices(manager, options)).rejects.toThrow('Failed to connect to bus');
+  await expect(installServices(manager, options, agents)).rejects.toThrow('Failed to connect to bus');
   expect([installedServices(manager), existsSync(environmentPath())]).toEqual([[], false]);
 });
 
@@ -53,7 +54,7 @@ test("a service gets the shell's route and tools, but no login, metered key or n
     ANTHROPIC_API_KEY: 'made-up',
   };
   for (const [name, value] of Object.entries(shell)) vi.stubEnv(name, value);
-  const variables = serviceEnvironment();
+  const variables = serviceEnvironment(agents);
   expect(variables['PATH']).toMatch(/^\/opt\/homebrew\/bin:(?!.*homebrew\/bin:)/);
   expect(variables).toMatchObject({
     TEMPORAL_TLS_SERVER_CA_CERT_PATH: join(process.cwd(), 'ca.pem'),

@@ -9,6 +9,7 @@ import { mirror } from '../../../host/run/mirror.ts';
 import { openRun } from '../../../host/run/open.ts';
 import { projectName } from '../../../host/run/projects.ts';
 import { writeAtomic } from '../../../host/system/files.ts';
+import { agents } from '../../support/agents.ts';
 import { makeFolder } from '../../support/folders.ts';
 
 async function setUp(origin: 'remote' | 'schedule') {
@@ -17,7 +18,7 @@ async function setUp(origin: 'remote' | 'schedule') {
   const ref = { project: projectName(projectDir), experiment: 'quick', hash };
   const ask = () =>
     acceptRequest(
-      { name: 'imac', projectDir },
+      { agents, name: 'imac', projectDir },
       { ...ref, rehearsal: false, origin },
       'asker',
       origin === 'schedule' ? claimRecalibration : openRun,

@@ -6,6 +6,7 @@ import { approvingStudy, standingRun, standingVerdict } from '../../../host/mach
 import { editedInstructions } from '../../../host/machine/survey.ts';
 import { pastRuns } from '../../../host/run/list.ts';
 import { dataPath } from '../../../host/system/paths.ts';
+import { agents } from '../../support/agents.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 import { storeRun } from '../../support/stored-runs.ts';
 import { always, armAt, draftOf, finish, registerStudy, where } from '../../support/studies.ts';
@@ -78,7 +79,7 @@ test('editing the CLAUDE.md that a study tested makes it stale, unless the edit 
     candidates: [armAt('medium', { claude_md: { source: 'CLAUDE.md', drop: ['## Style'], text: short } })],
   });
   const run = storeRun(dir, finish(study, plan));
-  const after = (text: string) => writeFiles(dir, { 'CLAUDE.md': text }) && editedInstructions(run);
+  const after = (text: string) => writeFiles(dir, { 'CLAUDE.md': text }) && editedInstructions(agents, run);
   expect(after(full.replaceAll('\n', '\r\n'))).toEqual([]);
   expect(after(short)).toEqual([]);
   expect(after(full.replace('tabs', 'spaces'))).toEqual(['CLAUDE.md has been edited']);

@@ -3,7 +3,7 @@ import { beforeEach, expect, test } from 'vitest';
 import { DAY_MS } from '../../../core/input/date.ts';
 import { study } from '../../../core/rules/study/rule.ts';
 import { weeklySharePerUsd } from '../../../host/run/forecast.ts';
-import { lendableTrials } from '../../../host/run/kept.ts';
+import { reusableTrials } from '../../../host/run/kept.ts';
 import { recordTrial } from '../../../host/run/store.ts';
 import { diffFile, RAW_SUFFIXES } from '../../../host/run/trial-files.ts';
 import { dataPath } from '../../../host/system/paths.ts';
@@ -53,7 +53,7 @@ function lend(daysAgo = 1) {
 }
 
 const lent = (changes: Partial<Draft> = {}) =>
-  lendableTrials(registerStudy({ run_id: 'borrower', ...changes }), dir).map(({ label }) => label);
+  reusableTrials(registerStudy({ run_id: 'borrower', ...changes }), dir).map(({ label }) => label);
 
 test('a cancelled run lends every baseline trial, its failures too, and no candidate trial', () => {
   lend();

@@ -17,12 +17,13 @@ import { openRun } from '../../../host/run/open.ts';
 import { rememberProject } from '../../../host/run/projects.ts';
 import { Run } from '../../../host/run/run.ts';
 import { logForTemporal, temporalLogPath } from '../../../worker/runtime.ts';
+import { agents } from '../../support/agents.ts';
 import { makeFolder } from '../../support/folders.ts';
 
 async function newRun(): Promise<Run> {
   const projectDir = makeFolder();
   const loaded = await loadExperiment(projectDir, 'quick');
-  return openRun({ projectDir, loaded, machine: 'imac', rehearsal: false, origin: 'command' });
+  return openRun({ projectDir, loaded, agents, machine: 'imac', rehearsal: false, origin: 'command' });
 }
 
 test.each([
@@ -34,7 +35,12 @@ test.each([
   ['a named cause parks', new ExplainedError({ problem: 'No login.', remedy: 'Sign in.' }), true],
 ])('in a gate, %s', async (_claim, error, nonRetryable) => {
   const run = await newRun();
-  const hosting = { context: new RunContext(run), inFlight: new Map(), faults: new Map(), pause() {} };
+  const hosting = {
+    context: new RunContext(run, agents),
+    inFlight: new Map(),
+    faults: new Map(),
+    pause() {},
+  };
   const activity = gate(hosting, z.object({ runId: z.string() }), () => Promise.reject(error));
   const environment = new MockActivityEnvironment(
     {
@@ -106,7 +112,7 @@ test('a worker takes up the run that was assigned to it, and never a copy', asyn
 });
 
 test('what failed to open is tried again', async () => {
-  const context = new RunContext(await newRun());
+  const context = new RunContext(await newRun(), agents);
   await expect(context.once('task', () => Promise.reject(new Error('i/o error')))).rejects.toThrow(
     'i/o error',
   );

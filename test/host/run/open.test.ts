@@ -6,16 +6,26 @@ import { loadExperiment } from '../../../host/run/experiments.ts';
 import { rivalStudy } from '../../../host/run/list.ts';
 import { openRun, prepareResultsFolder, resumableRun, type RunOptions } from '../../../host/run/open.ts';
 import { writeJson } from '../../../host/system/files.ts';
+import { agents } from '../../support/agents.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 
 test('asking for a canary never resumes a paused study', async () => {
   const projectDir = makeFolder();
   const loaded = await loadExperiment(projectDir, 'study');
-  const study: RunOptions = { projectDir, loaded, machine: 'imac', rehearsal: false, origin: 'command' };
+  const study: RunOptions = {
+    projectDir,
+    loaded,
+    agents,
+    machine: 'imac',
+    rehearsal: false,
+    origin: 'command',
+  };
   const paused = await openRun(study);
   writeFiles(paused.path('trials'), { 'first/start-1.json': '{}' });
 
-  expect(() => resumableRun({ ...study, rule: 'canary', cites: 'study-1' })).toThrow(`cancel ${paused.id}`);
+  expect(() => resumableRun({ ...study, rule: 'canary', buildsOn: 'study-1' })).toThrow(
+    `cancel ${paused.id}`,
+  );
   expect(resumableRun(study)?.id).toBe(paused.id);
 });
 
@@ -25,6 +35,7 @@ test('a study whose twin spent first is registered anew, not resumed', async () 
     const runOptions: RunOptions = {
       projectDir,
       loaded,
+      agents,
       machine: 'imac',
       rehearsal: false,
       origin: 'command',
@@ -44,7 +55,14 @@ test('a study whose twin spent first is registered anew, not resumed', async () 
 test('a paused run says which task has been edited, added or removed', async () => {
   const projectDir = makeFolder();
   const loaded = await loadExperiment(projectDir, 'study');
-  const runOptions: RunOptions = { projectDir, loaded, machine: 'imac', rehearsal: false, origin: 'command' };
+  const runOptions: RunOptions = {
+    projectDir,
+    loaded,
+    agents,
+    machine: 'imac',
+    rehearsal: false,
+    origin: 'command',
+  };
   const run = await openRun(runOptions);
   writeJson(run.path('pre-artifacts', 'plan.json'), draftPlan(runOptions, run.id));
   writeFiles(run.path('trials'), { 'first/start-1.json': '{}' });

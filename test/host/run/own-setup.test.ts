@@ -2,7 +2,8 @@ import { expect, test } from 'vitest';
 import { draftPlan } from '../../../host/run/draft.ts';
 import { loadExperiment } from '../../../host/run/experiments.ts';
 import { createRun, prepareResultsFolder } from '../../../host/run/open.ts';
-import { changedSetup, SETUP_FILE, withOwnSetup } from '../../../host/run/own-setup.ts';
+import { changedSetup, setupFile, withOwnSetup } from '../../../host/run/own-setup.ts';
+import { agents } from '../../support/agents.ts';
 import { makeHomeWithClient } from '../../support/audits.ts';
 import { writeFiles } from '../../support/folders.ts';
 import { described, GITHUB_TOKEN } from '../../support/own-setup.ts';
@@ -16,7 +17,11 @@ candidates: [{ name: medium, effort: medium }]
 tasks: [invoice, pagination]
 min_tasks: 1`,
   });
-  const { loaded } = await withOwnSetup({ projectDir, loaded: await loadExperiment(projectDir, 'mine') });
+  const { loaded } = await withOwnSetup({
+    agents,
+    projectDir,
+    loaded: await loadExperiment(projectDir, 'mine'),
+  });
   expect(loaded.tasks.map(({ name }) => name)).toEqual(['pagination']);
   expect(loaded.setup?.tasksLeftOut).toEqual([{ name: 'invoice', quoted_by: 'CLAUDE.md' }]);
 });
@@ -31,7 +36,7 @@ tasks: [invoice]
 min_tasks: 1`,
   });
   const loaded = await loadExperiment(projectDir, 'mine');
-  await expect(withOwnSetup({ projectDir, loaded })).rejects.toThrow('a file that CLAUDE.md imports');
+  await expect(withOwnSetup({ agents, projectDir, loaded })).rejects.toThrow('a file that CLAUDE.md imports');
 });
 
 test('a claude_md that holds a key is refused', async () => {
@@ -40,7 +45,7 @@ test('a claude_md that holds a key is refused', async () => {
     'shop/notes.md': `Push with ${GITHUB_TOKEN}.`,
   });
   const loaded = await loadExperiment(projectDir, 'style');
-  await expect(withOwnSetup({ projectDir, loaded })).rejects.toThrow(
+  await expect(withOwnSetup({ agents, projectDir, loaded })).rejects.toThrow(
     'CLAUDE.md, or a file that it imports, holds a key',
   );
 });
@@ -56,6 +61,7 @@ min_tasks: 1`,
   });
   const loaded = await loadExperiment(projectDir, 'mine');
   const options = await withOwnSetup({
+    agents,
     projectDir,
     loaded,
     machine: 'imac',
@@ -65,14 +71,14 @@ min_tasks: 1`,
   const plan = draftPlan(options);
   prepareResultsFolder(projectDir);
   const run = createRun(plan.run_id, options);
-  run.writeJson(SETUP_FILE, options.loaded.setup!.snapshot);
+  run.writeJson(setupFile({}), options.loaded.setup!.snapshots.get('claude'));
   writeFiles(projectDir, { '.claude/settings.local.json': '{ "skillOverrides": { "deploy": "off" } }' });
 
   run.writeJson('pre-artifacts/plan.json', plan);
-  expect(await changedSetup(run)).toEqual([expect.stringContaining('the skill deploy gone')]);
+  expect(await changedSetup(agents, run)).toEqual([expect.stringContaining('the skill deploy gone')]);
 
   const rates = { usual_loss_rate: 0.05, alarming_loss_rate: 0.2, alarm_at: 50, carried: 1 };
   const terms = { study_run_id: 'earlier', candidate: 'lean', tasks_per_check: 4, ...rates };
   run.writeJson('pre-artifacts/plan.json', { ...plan, rule: 'canary', terms });
-  expect(await changedSetup(run)).toEqual([]);
+  expect(await changedSetup(agents, run)).toEqual([]);
 });

@@ -5,6 +5,7 @@ import { openRun } from '../../../host/run/open.ts';
 import type { Run } from '../../../host/run/run.ts';
 import { acquireJobSlot, allowanceWait, Spending, withoutWaivers } from '../../../host/run/spending.ts';
 import type { Attempt } from '../../../host/run/trial-files.ts';
+import { agents } from '../../support/agents.ts';
 import { makeFolder } from '../../support/folders.ts';
 import { registerStudy } from '../../support/studies.ts';
 
@@ -14,7 +15,14 @@ const plan = registerStudy();
 async function newRun() {
   const projectDir = makeFolder();
   const loaded = await loadExperiment(projectDir, 'quick');
-  const run = await openRun({ projectDir, loaded, machine: 'imac', rehearsal: false, origin: 'command' });
+  const run = await openRun({
+    projectDir,
+    loaded,
+    agents,
+    machine: 'imac',
+    rehearsal: false,
+    origin: 'command',
+  });
   run.writeJson('pre-artifacts/plan.json', plan);
   return run;
 }

@@ -2,8 +2,8 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
+import { executables } from '../../../agents/claude/executables.ts';
 import { failureInTrial } from '../../../agents/claude/rehearsal/proof.ts';
-import { identifyClient } from '../../../agents/shared/executables.ts';
 import { withScratch } from '../../../host/system/sandbox/folders.ts';
 import { checkTask } from '../../../host/tasks/proof.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
@@ -122,7 +122,7 @@ it.each([CURRENT_CLIENT, PREVIOUS_CLIENT])(
       });
       const arm = { model: 'claude-fable-5-1', effort: null, settings: null, claude_md: null };
       const stage = { arm, sandbox, scratch, workspace };
-      expect(await failureInTrial(await identifyClient(client), command, stage)).toBeUndefined();
+      expect(await failureInTrial(await executables.identify(client), command, stage)).toBeUndefined();
       const diff = await task.captureEdits(workspace.dir, makeFolder());
       expect([diff.includes('+# More'), diff.includes('b/side/')]).toEqual([true, false]);
     });

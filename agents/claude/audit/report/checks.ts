@@ -1,8 +1,8 @@
 import type { Block } from '../../../../core/report/document.ts';
 import { plural } from '../../../../core/text.ts';
-import type { CheckedClaim } from '../../../../features/audit/claims/check.ts';
-import type { Comparison } from '../../../../features/audit/compare.ts';
 import { describePeriod } from '../../../../features/audit/days.ts';
+import type { CheckedClaim } from '../claims/check.ts';
+import type { Comparison } from '../compare.ts';
 import { table } from './tables.ts';
 
 /** What `--claims` and `--against` add to an audit. */

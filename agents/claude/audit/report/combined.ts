@@ -1,7 +1,7 @@
 import type { Block, Report } from '../../../../core/report/document.ts';
 import { plural } from '../../../../core/text.ts';
 import type { CombinedAudit } from '../../../../features/audit/combine.ts';
-import { figuresOf } from '../../../../features/audit/figures.ts';
+import { figuresOf } from '../figures.ts';
 import { checkBlocks, type Checks } from './checks.ts';
 import { headline } from './machine.ts';
 import { table } from './tables.ts';

@@ -1,7 +1,7 @@
 import type { Block } from '../../../../core/report/document.ts';
 import { percent } from '../../../../core/rules/study/wording.ts';
 import { plural } from '../../../../core/text.ts';
-import { formatNumber } from '../../../../features/audit/figures.ts';
+import { formatNumber } from '../figures.ts';
 import type { Projection } from '../projection.ts';
 
 export function projectionBlocks(projection: Projection): Block[] {

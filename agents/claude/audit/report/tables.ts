@@ -1,5 +1,5 @@
 import type { Block, Inline } from '../../../../core/report/document.ts';
-import { formatNumber } from '../../../../features/audit/figures.ts';
+import { formatNumber } from '../figures.ts';
 
 type Cell = Inline | number | null;
 

@@ -3,9 +3,10 @@ import { dirname, join } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { explain } from '../../../../core/errors.ts';
 import { callsFor, totalOf, type NamedPart } from '../../../../core/setup/parts.ts';
-import { claudeConfigDir, resolveUserPath } from '../../../../host/system/paths.ts';
-import { locateClient } from '../../../shared/executables.ts';
-import type { Everyday, LoadedText } from '../../setup/loaded.ts';
+import { resolveUserPath } from '../../../../host/system/paths.ts';
+import { executables } from '../../executables.ts';
+import { claudeConfigDir } from '../../paths.ts';
+import type { LoadedSetup, LoadedText } from '../../setup/loaded.ts';
 import { kindOfFile } from '../../setup/parts.ts';
 import { BYTES_PER_TOKEN, estimateTokens, serverTextIn } from '../../setup/request.ts';
 import { askWithServers } from '../../setup/snapshot.ts';
@@ -31,9 +32,9 @@ const CLIENT_FOLDERS = '{backups,cache,debug,file-history,paste-cache,plans,plug
 
 /** What the client loads in the project, and the means to ask it again with a change. */
 export async function askClient(projectDir: string | null) {
-  const client = await locateClient({ rehearsal: true });
-  const { everyday, servers, recordings } = await askWithServers({ client, projectDir });
-  return { everyday, servers, asking: { client, projectDir, recordings } };
+  const client = await executables.locate({ rehearsal: true });
+  const { usual, servers, recordings } = await askWithServers({ client, projectDir });
+  return { usual, servers, asking: { client, projectDir, recordings } };
 }
 export type Asked = Awaited<ReturnType<typeof askClient>>;
 
@@ -62,17 +63,17 @@ export function measureContext(
       parts: [],
       searched_only: [],
     };
-  const { everyday } = asked;
-  const files = largestFirst(everyday.files.map(describeFile));
-  const skills = listSkills(setup, plugins, everyday.listed);
+  const { usual } = asked;
+  const files = largestFirst(usual.files.map(describeFile));
+  const skills = listSkills(setup, plugins, usual.listed);
   return {
     client_version: asked.asking.client.version,
     estimated_tokens: sumEstimates([...files, ...skills.filter(({ enabled }) => enabled)]),
-    request_tokens: everyday.request.tokens,
+    request_tokens: usual.request.tokens,
     files,
     skills,
     parts: costedParts(asked, calls),
-    searched_only: findSearchedOnly(setup, everyday),
+    searched_only: findSearchedOnly(setup, usual),
   };
 }
 
@@ -88,17 +89,17 @@ function describeFile(file: LoadedText): LoadedFile {
   };
 }
 
-function costedParts({ everyday, servers }: Asked, calls: Record<string, number>): CostedPart[] {
+function costedParts({ usual, servers }: Asked, calls: Record<string, number>): CostedPart[] {
   const all: (NamedPart & { text: string | null })[] = [
-    ...everyday.listed
+    ...usual.listed
       .filter(({ scope }) => scope !== 'managed')
       .map(({ kind, name, plugin, entry }) => ({ kind, name, plugin: plugin?.id, text: entry })),
-    ...everyday.plugins.map(({ name, id }) => ({ kind: 'plugin' as const, name, plugin: id, text: '' })),
+    ...usual.plugins.map(({ name, id }) => ({ kind: 'plugin' as const, name, plugin: id, text: '' })),
     ...servers.map(({ name, plugin, recording }) => ({
       kind: 'mcp' as const,
       name,
       plugin,
-      text: recording ? serverTextIn(everyday.request, name, recording.instructions) : null,
+      text: recording ? serverTextIn(usual.request, name, recording.instructions) : null,
     })),
   ];
   const costForUse = ({ estimated_tokens, uses }: CostedPart) => (estimated_tokens ?? 0) / (1 + uses);
@@ -114,7 +115,7 @@ function costedParts({ everyday, servers }: Asked, calls: Record<string, number>
 }
 
 /** Large files that a hand audit would take for context, though they cost nothing until the model opens them. */
-function findSearchedOnly({ projectDir }: Setup, { files: loaded, memoryDir }: Everyday): SearchedFile[] {
+function findSearchedOnly({ projectDir }: Setup, { files: loaded, memoryDir }: LoadedSetup): SearchedFile[] {
   const notesIn = (cwd: string | undefined, why: string) =>
     (cwd
       ? globSync('**/*.{md,txt}', {

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { claudeConfigDir } from '../../../../host/system/paths.ts';
+import { claudeConfigDir } from '../../paths.ts';
 import { readMapping, type Setup } from './setup.ts';
 
 export interface Plugin {

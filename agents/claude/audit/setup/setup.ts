@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { explain, messageOf } from '../../../../core/errors.ts';
 import { isMapping } from '../../../../core/input/tidy.ts';
 import { MEGABYTE, readUserText } from '../../../../host/system/files.ts';
-import { claudeConfigDir } from '../../../../host/system/paths.ts';
+import { claudeConfigDir } from '../../paths.ts';
 import type { Scope } from '../hooks.ts';
 
 const optional = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);

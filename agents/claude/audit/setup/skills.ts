@@ -1,8 +1,8 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { globSync } from 'tinyglobby';
-import { readFrontMatter } from '../../../../core/setup/front-matter.ts';
-import { claudeConfigDir } from '../../../../host/system/paths.ts';
+import { claudeConfigDir } from '../../paths.ts';
+import { readFrontMatter } from '../../setup/front-matter.ts';
 import type { Listed } from '../../setup/loaded.ts';
 import { estimateTokens } from '../../setup/request.ts';
 import { largestFirst, type Listing } from '../context.ts';

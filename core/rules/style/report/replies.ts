@@ -17,7 +17,7 @@ export function repliesSection(
     pairs.filter(({ kind }) => kind === wanted).sort((a, b) => a.index - b.index);
   const conversation = (title: string, pair: FinishedPair): Block => {
     const exchanges = new Map(
-      [pair.baseline, pair.candidate].map((trial) => [trial, trialOutput.exchanges(trial.label)]),
+      [pair.baseline, pair.candidate].map((trial) => [trial, trialOutput.exchanges(trial)]),
     );
     const messages = pair.messages ?? [];
     return {

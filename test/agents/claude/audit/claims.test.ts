@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
+import { checkClaims, combinedEvidence } from '../../../../agents/claude/audit/claims/check.ts';
+import { parseClaims } from '../../../../agents/claude/audit/claims/file.ts';
+import { compareAudits, parseSavedAudit } from '../../../../agents/claude/audit/compare.ts';
 import { localEvidence } from '../../../../agents/claude/audit/measure.ts';
-import { checkClaims } from '../../../../features/audit/claims/check.ts';
-import { parseClaims } from '../../../../features/audit/claims/file.ts';
-import { combineAudits, combinedEvidence, MachineFigures } from '../../../../features/audit/combine.ts';
-import { compareAudits, parseSavedAudit } from '../../../../features/audit/compare.ts';
+import { combineAudits, MachineFigures } from '../../../../features/audit/combine.ts';
 import { parsePeriod } from '../../../../features/audit/days.ts';
 import { ALL_TIME, commandHook, makeHomeWithClient, stopHooks } from '../../../support/audits.ts';
 import { feedback, jsonl, reply, user } from '../../../support/transcripts.ts';

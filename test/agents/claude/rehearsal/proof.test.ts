@@ -2,8 +2,8 @@ import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { expect, inject, it } from 'vitest';
+import { executables } from '../../../../agents/claude/executables.ts';
 import { failureInTrial, proveClient, trialShell } from '../../../../agents/claude/rehearsal/proof.ts';
-import { identifyClient } from '../../../../agents/shared/executables.ts';
 import { shellQuote } from '../../../../core/text.ts';
 import { runBounded } from '../../../../host/system/process.ts';
 import { clientTmpOf, openSandbox, withScratch } from '../../../../host/system/sandbox/folders.ts';
@@ -18,7 +18,7 @@ const arm = { model: 'claude-fable-5-1', effort: null, settings: null, claude_md
 /** The real client, behind a wrapper that runs `first`. */
 function wrapped(first: string) {
   const claude = `#!/bin/sh\n${first}\nexec ${shellQuote(CURRENT_CLIENT)} "$@"\n`;
-  return identifyClient(join(makeFolder({ claude }), 'claude'));
+  return executables.identify(join(makeFolder({ claude }), 'claude'));
 }
 
 it("a trial's temporary folder is its own, and goes with its workspace", async () => {

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { InputError } from '../../../core/errors.ts';
-import { openYaml } from '../../../core/input/yaml-file.ts';
-import { parseDay, parsePeriod, type Period } from '../days.ts';
+import { InputError } from '../../../../core/errors.ts';
+import { openYaml } from '../../../../core/input/yaml-file.ts';
+import { parseDay, parsePeriod, type Period } from '../../../../features/audit/days.ts';
 
 /** A figure as someone quoted it, and how far a measurement may lie from it. */
 export interface Quoted {

@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { InputError } from '../../core/errors.ts';
-import { refuseNewerFormat } from '../../core/input/format.ts';
-import type { Period } from './days.ts';
+import { InputError } from '../../../core/errors.ts';
+import { refuseNewerFormat } from '../../../core/input/format.ts';
+import type { Period } from '../../../features/audit/days.ts';
+import { coveredDays, Summary } from '../../../features/audit/summary.ts';
 import { figuresOf } from './figures.ts';
-import { coveredDays, Summary } from './summary.ts';
 
 const SavedAudit = Summary.extend({
   verified: z.boolean().default(true),

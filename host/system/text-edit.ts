@@ -1,5 +1,8 @@
+import { existsSync, lstatSync, readFileSync } from 'node:fs';
 import { diffArrays } from 'diff';
+import { InputError } from '../../core/errors.ts';
 import { unifiedDiff } from '../../core/tasks/unified-diff.ts';
+import { readUserText } from './files.ts';
 
 /** A change to a whole file, with its byte-order mark and line endings. Null stands for no file. */
 export interface TextEdit {
@@ -88,4 +91,18 @@ function hunksBetween(base: string[], other: string[]): Hunk[] {
     });
   }
   return hunks;
+}
+
+/** A user's file with its byte-order mark and line endings, or null if there is none. */
+export function exactText(file: string): string | null {
+  if (existsSync(file)) {
+    readUserText(file); // Refuses what is not UTF-8 text, which would not survive being written back.
+    return readFileSync(file, 'utf8');
+  }
+  if (!lstatSync(file, { throwIfNoEntry: false })) return null;
+  // Writing would replace the link, and undoing would then delete it.
+  throw new InputError({
+    problem: `${file} is a link to a file that does not exist.`,
+    remedy: 'Restore that file or remove the link, and repeat the command.',
+  });
 }

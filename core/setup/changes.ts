@@ -1,23 +1,23 @@
-import type { Arm } from '../../../core/experiment/arm.ts';
-import { nameParts, type Snapshot, type StoredPart } from '../../../core/setup/parts.ts';
-import { carriedSettings } from './settings.ts';
-import { settingsWithout } from './without.ts';
+import type { Arm } from '../experiment/arm.ts';
+import { nameParts, type Snapshot, type StoredPart } from './parts.ts';
 
 export const SETUP_CHANGED = 'your set-up has changed';
 
-/** How a set-up differs from the snapshot that was tested. Applying the approved candidate is no difference. */
+/**
+ * How a set-up differs from the snapshot that was tested. Applying the approved candidate is no difference: `applied`
+ * names the settings that this changes.
+ */
 export function setupChanges(
   snapshot: Snapshot,
   now: StoredPart[],
   arms: Arm[],
   approved: Arm | undefined,
+  applied: string[] = [],
 ): string[] {
   const [baseline] = arms;
   const deciding = approved && baseline ? [baseline, approved] : arms;
   const turnedOff = approved?.setup?.left_out ?? [];
-  const applied = [settingsWithout(turnedOff), approved?.settings ?? {}]
-    .flatMap(carriedSettings)
-    .map(({ name }) => name);
+
   const has = (parts: Pick<StoredPart, 'hash'>[] = [], { hash }: StoredPart) =>
     parts.some((part) => part.hash === hash);
   const same = (one: StoredPart) => (other: StoredPart) =>

@@ -1,11 +1,12 @@
 import { closest } from 'fastest-levenshtein';
-import type { Audit } from '../../../agents/claude/audit/audit.ts';
-import { isStopGate } from '../../../agents/claude/audit/hooks.ts';
-import { HOOK_EVENTS } from '../../../core/experiment/parts/settings.ts';
-import { fold } from '../../../core/input/tidy.ts';
-import { describePeriod } from '../days.ts';
+import { HOOK_EVENTS } from '../../../../core/experiment/parts/settings.ts';
+import { fold } from '../../../../core/input/tidy.ts';
+import { answered, daysOf, type CombinedAudit } from '../../../../features/audit/combine.ts';
+import { describePeriod } from '../../../../features/audit/days.ts';
+import { firstKeptDay, type Summary } from '../../../../features/audit/summary.ts';
+import type { Audit } from '../audit.ts';
 import { figuresOf, formatNumber, type Figure } from '../figures.ts';
-import { firstKeptDay, type Summary } from '../summary.ts';
+import { isStopGate } from '../hooks.ts';
 import type { Claim, Quoted } from './file.ts';
 
 export interface CheckedClaim {
@@ -145,4 +146,24 @@ function wordsOf({ says, machine, figure, value, hook, blocks, file, exists = tr
       : `${file} ${state}`;
   const placed = machine ? `${fact}, on ${machine}` : fact;
   return says ? `${says} (${placed})` : placed;
+}
+
+/** A claim that names no machine, or `all`, is about all of them together. */
+export function combinedEvidence({ machines, ...combined }: CombinedAudit): Evidence {
+  // A period is measured in full only from the day that every machine reaches back to.
+  const oldest_day = daysOf(answered(machines), 'oldest_day').at(-1) ?? null;
+  const keptDays = answered(machines).flatMap((machine) => firstKeptDay(machine) ?? []);
+  return {
+    summaryFor(name = 'all') {
+      const machine = Object.hasOwn(machines, name) ? machines[name] : undefined;
+      if (machine) return machine.verified ? machine : `${name} gave no figures.`;
+      if (name !== 'all') return `${name} was not asked. Add it to --on.`;
+      if (!combined.verified) return 'A machine gave no figures, so the total is not known.';
+      return {
+        ...combined,
+        transcripts: { ...combined.transcripts, oldest_day },
+        first_kept_day: keptDays.sort().at(-1),
+      };
+    },
+  };
 }

@@ -1,0 +1,3 @@
+import { loadAgents } from '../../agents/index.ts';
+
+export const agents = await loadAgents();
