@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Plan } from '../experiment/plan.ts';
-import { Name, RunId } from '../names.ts';
+import { MemberRecord } from '../run/member.ts';
 import { SetAsideAttempt, TrialResult } from '../run/trial.ts';
 import { Verdict } from '../run/verdict.ts';
 
@@ -48,19 +48,6 @@ export const PreRunEvidence = z.object({
   task_workspace_hashes: z.record(z.string(), z.string()),
 });
 export type PreRunEvidence = z.infer<typeof PreRunEvidence>;
-
-/** One member of a shared study. */
-export const MemberRecord = z.object({
-  run_id: RunId,
-  name: Name,
-  /** The evidence that it needs, given its user's earlier tries at the question. */
-  threshold: z.number(),
-  /** By kind of part, how many its baseline has and a hash of them. */
-  setup: z.record(z.string(), z.object({ count: z.number(), hash: z.string() })),
-  spent_usd: z.number(),
-  state: z.enum(['working', 'waiting', 'left', 'silent', 'parked', 'voids', 'cost_cap', 'changed_evidence']),
-});
-export type MemberRecord = z.infer<typeof MemberRecord>;
 
 /** `results.json`. A rule may publish further keys beside these. */
 export const Results = z.object({

@@ -1,10 +1,10 @@
 // What the members of a shared study tell each other. None of it is text of a user's or a model's.
 import * as z from 'zod';
-import { MemberRecord } from '../evidence/results.ts';
 import { Name, RunId, Sha256 } from '../names.ts';
 import { PublicPlan } from '../rules/rule.ts';
 import { StudyTerms } from '../rules/study/terms.ts';
 import { dollars, plural } from '../text.ts';
+import { MemberRecord } from './member.ts';
 import { Capacity } from './run.ts';
 import { SentTrial, type TrialResult } from './trial.ts';
 

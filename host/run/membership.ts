@@ -2,11 +2,11 @@
 import { existsSync, readFileSync } from 'node:fs';
 import * as z from 'zod';
 import { ExplainedError, InputError, type Cause } from '../../core/errors.ts';
-import type { MemberRecord } from '../../core/evidence/results.ts';
 import type { Plan, PlannedTask } from '../../core/experiment/plan.ts';
 import { hashValue } from '../../core/hash.ts';
 import { procedureOf } from '../../core/rules/procedures.ts';
 import { StudyTerms } from '../../core/rules/study/terms.ts';
+import type { MemberRecord } from '../../core/run/member.ts';
 import { Ledger, SharedTerms } from '../../core/run/shared.ts';
 import { withoutText, type SentTrial, type TrialResult } from '../../core/run/trial.ts';
 import manifest from '../../package.json' with { type: 'json' };

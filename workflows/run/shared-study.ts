@@ -1,6 +1,6 @@
 import { ActivityFailure, continueAsNew, defineQuery, defineSignal, setHandler } from '@temporalio/workflow';
-import type { MemberRecord } from '../../core/evidence/results.ts';
 import { procedureOf } from '../../core/rules/procedures.ts';
+import type { MemberRecord } from '../../core/run/member.ts';
 import {
   describeMember,
   Joining,
