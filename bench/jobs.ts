@@ -10,8 +10,8 @@ import { withStudyUser } from './study-user.ts';
 
 const REPLY_MS = 5000;
 const TARGETS = new Map([
-  [8, 5.5],
-  [4, 3.3],
+  [8, 6],
+  [4, 3.5],
   [1, 1],
 ]);
 const { values } = parseArgs({ options: { pairs: { type: 'string', default: '8' } } });

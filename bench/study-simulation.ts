@@ -1,12 +1,13 @@
 // Drives the product's own rules through seeded, simulated studies in which a switch would be false.
 // Exits 1 if more than 5% of them switch. An argument picks the rows whose names start with it.
 import { printTable } from '../client/terminal/output.ts';
+import { seededRandom } from '../core/random.ts';
 import { compare } from '../core/rules/compare/rule.ts';
 import { passDifference } from '../core/rules/study/figures.ts';
 import { replay, observationsOf } from '../core/rules/study/sequence.ts';
 import { study } from '../core/rules/study/rule.ts';
 import { LEANER_COST_TERMS } from '../core/rules/study/terms.ts';
-import type { TrialResult } from '../core/run/trial.ts';
+import type { TrialResult, TrialSpec } from '../core/run/trial.ts';
 import { registerLadder } from '../test/support/ladders.ts';
 import { simulate, TASK_COUNT, type Scenario } from '../test/support/simulation.ts';
 import { armAt, play, registerStudy, tasksNamed, type Draft, type World } from '../test/support/studies.ts';
@@ -68,6 +69,42 @@ const afterLadder: Course = (world, seed) => {
   return runStudy((trial) => (trial.arm === 'high' && takeOldest(trial.task)) || world(trial), seed);
 };
 
+/**
+ * Four members, of whom the fastest is four times as fast as the slowest. Each is on the boundary, at a pass rate of its
+ * own. A failed trial takes three times as long, and a member may vanish in any minute, to be back a few trials later.
+ */
+const amongMembers =
+  (vanishesPerMinute: number): Course =>
+  (_, seed) => {
+    const random = seededRandom('members', seed);
+    const members = PASS_BOUNDARIES.map((rates, index) => ({
+      world: simulate({ ...CERTAIN, rates }, `${seed} ${index}`),
+      minutes: index + 1,
+      freeAt: index === 0 ? 100 * random.uniform() : 0,
+    }));
+    const pairs = new Map<number, Record<string, Partial<TrialResult>>>();
+    const runPair = (first: TrialSpec, hasBegun = false): Record<string, Partial<TrialResult>> => {
+      const member = members.reduce((a, b) => (b.freeAt < a.freeAt ? b : a));
+      const results: Record<string, Partial<TrialResult>> = {};
+      let isRestart = hasBegun;
+      for (const arm of first.arm === 'high' ? ['high', 'medium'] : ['medium', 'high']) {
+        const result = member.world({ ...first, arm });
+        const minutes = member.minutes * (result.passed ? 1 : 3);
+        member.freeAt += minutes;
+        isRestart ||= arm === 'medium';
+        results[arm] = { ...result, ...(hasBegun && { reassigned: true }) };
+        if (random.uniform() < (1 - vanishesPerMinute) ** minutes) continue;
+        member.freeAt += 30;
+        return runPair(first, isRestart);
+      }
+      return results;
+    };
+    return runStudy((trial) => {
+      if (!pairs.has(trial.pair)) pairs.set(trial.pair, runPair(trial));
+      return pairs.get(trial.pair)?.[trial.arm] ?? {};
+    }, seed);
+  };
+
 const onPasses = (prefix: string, course: Course) =>
   PASS_BOUNDARIES.map((rates): [string, Scenario, Course] => [
     `${prefix} ${rates.map((rate) => rate.toFixed(2)).join('/')}`,
@@ -84,6 +121,11 @@ const SCENARIOS: [string, Scenario, Course][] = [
     leaner,
   ]),
   ...onPasses('after a ladder: passes', afterLadder),
+  ...[0, 0.005, 0.02, 0.05].map((rate): [string, Scenario, Course] => [
+    `shared: members vanish in ${100 * rate}% of minutes`,
+    { rates: [1, 0.85] },
+    amongMembers(rate),
+  ]),
 ];
 
 const percent = (share: number) => `${(100 * share).toFixed(1)}%`;

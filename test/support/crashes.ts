@@ -10,7 +10,7 @@ import type { User } from './user.ts';
 const MACHINE = 'crash';
 const REPLY_DELAY_MS = 100;
 /** Ceilings for a hung run and a process that stays, not measures of speed. */
-const RUN_LIMIT_MS = 180_000;
+export const RUN_LIMIT_MS = 180_000;
 const EXIT_LIMIT_MS = 15_000;
 
 /** The ways to start a run, and what there is to kill in each. */
@@ -104,7 +104,7 @@ export async function playRound(user: User, { mode, mediumRepairs, kills }: Roun
   return { killed, faults, gaveUp, cutShort, durationMs };
 }
 
-function launch(user: User, args: string[]) {
+export function launch(user: User, args: string[]) {
   const child = user.start(args);
   let said = '';
   child.stderr.on('data', (chunk: Buffer) => (said += chunk.toString()));
@@ -130,7 +130,10 @@ async function killServer(user: User): Promise<boolean> {
   }
 }
 
-async function waitFor(condition: () => boolean | Promise<boolean>, limitMs: number): Promise<boolean> {
+export async function waitFor(
+  condition: () => boolean | Promise<boolean>,
+  limitMs: number,
+): Promise<boolean> {
   for (const deadline = Date.now() + limitMs; Date.now() < deadline; await sleep(50))
     if (await condition()) return true;
   return false;
