@@ -72,10 +72,7 @@ async function withStubs(sizes: number[]): Promise<void> {
     const pairs = Math.min(STUB_PAIRS, 10 * size);
     const study = await openStubStudy(
       server.address,
-      registerStudy(
-        { limits: limitsWith({ max_pairs: pairs, max_cost_usd: 1e6 }) },
-        { options: { worthwhile_saving: 0 } },
-      ),
+      registerStudy({ limits: limitsWith({ max_pairs: pairs, max_cost_usd: 1e6 }) }),
     );
     const members = await Promise.all(
       Array.from({ length: size }, (_, index) =>
