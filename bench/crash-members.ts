@@ -78,7 +78,7 @@ export async function playSharedRound(random: Random) {
     // So few pairs never settle a study.
     const sessions = members.map(({ user }) =>
       (user.runs()[0]?.results()?.trials ?? [])
-        .map(({ pair, arm, member }) => `${pair} ${arm} ${member}`)
+        .map(({ pair, arm, member }) => `${pair} ${arm} ${member ?? user.runs()[0]?.id}`)
         .join(),
     );
     if (new Set(sessions).size > 1) faults.push(`verdict: the members counted ${sessions.join(' / ')}`);
