@@ -5,7 +5,6 @@ import { Preflight } from '../core/evidence/results.ts';
 import type { AgentName, NamesAgent } from '../core/experiment/agents.ts';
 import { Arm, type ArmSpec } from '../core/experiment/arm.ts';
 import { Limits } from '../core/experiment/limits.ts';
-import { Effort } from '../core/experiment/parts/effort.ts';
 import type { Settings, Wanted } from '../core/experiment/parts/part.ts';
 import { ArmSetup } from '../core/experiment/parts/setup.ts';
 import type { PlanWindow } from '../core/run/allowance.ts';
@@ -111,6 +110,8 @@ interface OwnSetup {
 
 /** What `calibrate apply` is to write. It makes the changes itself, and can undo them. */
 interface Applying {
+  /** Those that it has a file for. The first is the default. */
+  scopes: [Scope, ...Scope[]];
   /** A JSON or TOML file. */
   settingsFile(scope: Scope, projectDir: string): string;
   /** The keys that turn the baseline into the candidate, in a file that now holds `present`. */
@@ -133,6 +134,8 @@ export interface Subject {
   creditsEnabled: boolean;
   /** The verdict rests on which arm costs fewer dollars. */
   comparesDollars: boolean;
+  /** The rule can give no verdict on a trial whose cost is unknown. */
+  needsCost: boolean;
   /** The experiment has arms on another agent too. */
   besideOthers: boolean;
   /** How to run these arms on another model, for a plan that does not include theirs. */
@@ -149,7 +152,10 @@ export interface Findings {
   passedThrough: string[];
   /** The evidence of who pays. */
   payment: Partial<
-    Pick<Preflight, 'plan_tier' | 'fable_access' | 'usage_credits_enabled_for_project' | 'attestation'>
+    Pick<
+      Preflight,
+      'plan_tier' | 'fable_access' | 'usage_credits_enabled_for_project' | 'attestation' | 'reported_plans'
+    >
   >;
 }
 
@@ -171,6 +177,8 @@ export interface Job {
   expected: Expected;
   /** What `check` found as the run began. */
   payment: Findings['payment'];
+  /** The user lets the run go on though paid credits could take over. */
+  creditsEnabled: boolean;
   sandbox: Sandbox;
   /** A folder of this attempt's own, around the workspace. */
   scratch: string;
@@ -221,7 +229,8 @@ export interface Ended {
 
 export interface CurrentSetting {
   model: string;
-  effort: Effort | null;
+  /** It may be one that no arm can have. */
+  effort: string | null;
 }
 
 export interface KnownSetup {

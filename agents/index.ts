@@ -5,8 +5,11 @@ import type { Period } from '../features/audit/days.ts';
 import type { Agent, Agents } from './agent.ts';
 
 export async function loadAgents(): Promise<Agents> {
-  const { claude } = await import('./claude/agent.ts');
-  const byName: Record<AgentName, Agent> = { claude };
+  const [{ claude }, { codex }] = await Promise.all([
+    import('./claude/agent.ts'),
+    import('./codex/agent.ts'),
+  ]);
+  const byName: Record<AgentName, Agent> = { claude, codex };
   return { of: (arm) => byName[agentOf(arm)], all: Object.values(byName) };
 }
 

@@ -18,7 +18,7 @@ const COMMANDS: Record<string, Entry[]> = {
     ['doctor', 'check this machine, with a remedy for each fault', () => import('./commands/doctor.ts')],
     [
       'apply',
-      "put a study's verdict into this project's local Claude Code settings, or your CLAUDE.md",
+      "put a study's verdict into your agent's settings, or your CLAUDE.md",
       () => import('./commands/apply.ts'),
     ],
   ],
@@ -89,7 +89,9 @@ const COMMANDS: Record<string, Entry[]> = {
 /** Loads only the commands that `words` name, so that none pays for another's imports. */
 export async function createProgram(words: string[]): Promise<Command> {
   const program = new Command('calibrate')
-    .description('Find out, with evidence, whether a cheaper Claude Code setting does your work as well.')
+    .description(
+      'Find out, with evidence, whether a cheaper Claude Code or Codex setting does your work as well.',
+    )
     .version(manifest.version)
     .option('-C, --directory <dir>', 'the project folder (default: the working directory)')
     .configureHelp({ showGlobalOptions: true })

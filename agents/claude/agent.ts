@@ -73,6 +73,7 @@ export const claude: Agent = {
     [settingsWithout(setup?.left_out ?? []), settings ?? {}].flatMap(carriedSettings).map(({ name }) => name),
   findRequests,
 
+  scopes: ['project', 'user'],
   settingsFile: settingsFileOf,
   keysToApply,
   instructionEdits: proposeEdits,

@@ -16,10 +16,13 @@ export function createLoginLock(name: string, watch: () => () => void = () => ()
   const isFresh = () => Date.now() - renewedAt < TRUSTED_MS;
 
   /** Waits until a client may start, and gives the function to call once it has answered or failed to. */
-  async function waitForLogin(signal?: AbortSignal): Promise<(answered: boolean) => void> {
-    if (isFresh()) return () => {};
+  async function waitForLogin(
+    signal?: AbortSignal,
+    { alone = false } = {},
+  ): Promise<(answered: boolean) => void> {
+    if (isFresh() && !alone) return () => {};
     const lock = await waitForLock(dataPath('locks', `${name}.lock`), signal ? { signal } : {});
-    if (isFresh()) {
+    if (isFresh() && !alone) {
       lock.release();
       return () => {};
     }
@@ -34,9 +37,9 @@ export function createLoginLock(name: string, watch: () => () => void = () => ()
     };
   }
 
-  /** For a client that exits as soon as it has answered. */
-  async function withLogin<Result>(work: () => Promise<Result>): Promise<Result> {
-    const done = await waitForLogin();
+  /** For a client that exits as soon as it has answered. One that may renew a login which is still good goes `alone`. */
+  async function withLogin<Result>(work: () => Promise<Result>, { alone = false } = {}): Promise<Result> {
+    const done = await waitForLogin(undefined, { alone });
     try {
       return await work();
     } finally {

@@ -69,15 +69,15 @@ async function apply({ projectDir, args, options: typed }: Invocation): Promise<
 async function applyVerdict({
   projectDir,
   experiment,
-  scope,
+  scope: wanted,
   agents,
   show,
   includeUntested,
   yes,
   json,
 }: Request): Promise<number> {
-  const support = await findSupport(agents, projectDir, experiment, scope);
-  const { agent } = support;
+  const support = await findSupport(agents, projectDir, experiment, wanted);
+  const { agent, scope } = support;
   const file = agent.settingsFile(scope, projectDir);
   const title = agentTitle(support.baseline);
   const { plan, verdict } = support.study;
@@ -195,9 +195,13 @@ const presentSetup = ({ agent, baseline }: Support, projectDir: string) =>
 
 async function undoLast({ agents, projectDir, experiment, scope, show, json }: Request): Promise<number> {
   const files = agents.all.map((agent) => agent.settingsFile(scope, projectDir));
-  const last = applications
-    .listApplications()
-    .findLast((made) => files.includes(made.file) && made.experiment === (experiment ?? made.experiment));
+  const last = applications.listApplications().findLast(
+    (made) =>
+      files.includes(made.file) &&
+      // An agent's only file may be the user's, which other projects change too.
+      (made.scope === scope || made.project_dir === projectDir) &&
+      made.experiment === (experiment ?? made.experiment),
+  );
   if (!last) {
     throw new ExplainedError({
       problem: `Nothing has been applied to ${files.join(' or ')}${experiment ? ` from ${experiment}` : ''}.`,

@@ -124,5 +124,5 @@ async function findBaseline(projectDir: string, { model, effort }: Options): Pro
       note(`Your everyday setting is not known, so check the study's baseline. ${error.message}`);
       return { model: DEFAULT_MODEL, effort: 'high' as const };
     });
-  return { model: model ?? current.model, effort: level ?? current.effort };
+  return { model: model ?? current.model, effort: level ?? Effort.safeParse(current.effort).data ?? null };
 }

@@ -1,3 +1,5 @@
+import { agentOf, agentTitle, byAgent, DEFAULT_AGENT } from '../experiment/agents.ts';
+import { Arm } from '../experiment/arm.ts';
 import { armsOf, clientVersionOf, describeClients, namesClients, type Plan } from '../experiment/plan.ts';
 import type { TrialResult } from '../run/trial.ts';
 import { plural } from '../text.ts';
@@ -152,11 +154,32 @@ type Access = Pick<
 /** Why the evidence does not show that the route which the plan registered is the one that paid. */
 function routeFaults({ plan, preflight, trials }: Omit<Evidence, 'pre_run'>): string[] {
   if (plan.metered) return keyFaults(preflight);
-  if (preflight.fable_access !== NOT_INCLUDED) return accessFaults(preflight);
-  const models = new Set([
-    ...armsOf(plan).map(({ name, model }) => preflight.applied[name]?.model ?? model),
-    ...trials.flatMap(({ models_used }) => models_used),
+  return byAgent(armsOf(plan)).flatMap((arms) =>
+    agentOf(arms[0]) === DEFAULT_AGENT
+      ? attestedFaults(arms, preflight, trials)
+      : reportedFaults(arms[0], preflight),
+  );
+}
+
+function reportedFaults(arm: Arm, preflight: Results['preflight']): string[] {
+  return faultsAmong([
+    [preflight.authenticated, 'the client was not signed in'],
+    [!preflight.known_metered_override_detected && !preflight.metered, 'a metered route was set'],
+    [
+      preflight.reported_plans?.some(({ agent }) => agent === agentOf(arm)) === true,
+      `${agentTitle(arm)} reported no plan`,
+    ],
   ]);
+}
+
+function attestedFaults(arms: Arm[], preflight: Results['preflight'], trials: TrialResult[]): string[] {
+  if (preflight.fable_access !== NOT_INCLUDED) return accessFaults(preflight);
+  const models = new Set(
+    arms.flatMap(({ name, model }) => [
+      preflight.applied[name]?.model ?? model,
+      ...trials.filter(({ arm }) => arm === name).flatMap(({ models_used }) => models_used),
+    ]),
+  );
   return [
     ...accessFaults(preflight, NOT_INCLUDED),
     ...[...models]

@@ -93,7 +93,8 @@ function scriptKeyObjections({ plan, preflight, pre_run, trials }: Results, file
   });
   const reasons = scriptObjections(file, [expected(plan.baseline), expected(plan.candidates[0])]);
   if (reasons.length > 0) return reasons;
-  const unattested = plan.metered ? undefined : Attested.safeParse(file, { reportInput: true }).error;
+  const needsNone = plan.metered ?? preflight.reported_plans;
+  const unattested = needsNone ? undefined : Attested.safeParse(file, { reportInput: true }).error;
   if (unattested) return unattested.issues.map(describeIssue);
   const { runs, pre_artifacts } = Copies.parse(file);
   return [

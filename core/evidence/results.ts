@@ -22,6 +22,10 @@ export const Preflight = z.object({
   claude_version_from_command: z.string(),
   authenticated: z.boolean(),
   attestation: z.record(z.string(), z.unknown()).nullable(),
+  /** What each agent that needs no attestation said of the plan that it was signed in to. */
+  reported_plans: z
+    .array(z.object({ agent: z.string(), plan: z.string(), has_credits: z.boolean() }))
+    .optional(),
   passed_through_variables: z.array(z.string()),
   /** By arm: what the client said it would apply, and the effort seen on the wire. */
   applied: z.record(z.string(), z.object({ model: z.string(), effort: z.string().nullable() })),
@@ -78,3 +82,9 @@ export const Results = z.object({
   decision: z.string(),
 });
 export type Results<Terms = unknown> = Omit<z.infer<typeof Results>, 'plan'> & { plan: Plan<Terms> };
+
+/** The subscriptions that pay, in words. */
+export function describePlans({ plan_tier, reported_plans = [] }: Preflight): string {
+  const reported = reported_plans.map(({ agent, plan }) => `${plan}, as ${agent} reports`);
+  return [plan_tier ?? [], reported].flat().join('; ') || 'none needed';
+}

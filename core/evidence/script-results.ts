@@ -41,7 +41,7 @@ const Winning = z.object({
   observed_deltas: z.object({ medium_turn_delta: z.number() }),
 });
 
-/** Every route but an API key rests on an attestation. */
+/** Every route but an API key, or a plan that its client reports, rests on an attestation. */
 export const Attested = z.object({ pre_artifacts: z.object({ attestation_sha256: Hash }) });
 
 /** The script knew one route: a subscription that includes Fable. */

@@ -27,8 +27,23 @@ const schemas = <Kind extends 'written' | 'stored'>(kind: Kind) =>
     [Key in keyof Parts]: Parts[Key][Kind];
   };
 
+/** In dollars for a million tokens. */
+export const ListPrices = z.object({
+  input: z.number(),
+  cached_input: z.number(),
+  cache_write: z.number(),
+  output: z.number(),
+  long_context: z.object({ above_tokens: z.number(), input_times: z.number(), output_times: z.number() }),
+});
+export type ListPrices = z.infer<typeof ListPrices>;
+
 /** A setting under test, with nothing left to inherit. */
-export const Arm = z.object({ name: z.string(), ...schemas('stored') });
+export const Arm = z.object({
+  name: z.string(),
+  ...schemas('stored'),
+  /** For an agent that reports no cost. Null if its model's are not known. */
+  prices: ListPrices.nullish(),
+});
 export type Arm = z.infer<typeof Arm>;
 export type ArmSetting = Omit<Arm, 'name'>;
 

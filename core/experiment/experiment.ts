@@ -1,13 +1,13 @@
 import * as z from 'zod';
-import { InputError } from '../errors.ts';
+import { InputError, type Cause } from '../errors.ts';
 import { hashValue } from '../hash.ts';
 import { openYaml, type YamlFile } from '../input/yaml-file.ts';
 import { EXPERIMENT_RULES, ruleNamed } from '../rules/index.ts';
 import { useDecision } from '../run/verdict.ts';
-import { DEFAULT_AGENT } from './agents.ts';
+import { agentOf, AGENTS, agentTitle, DEFAULT_AGENT } from './agents.ts';
 import { plainArm, WrittenArm, type ArmSpec } from './arm.ts';
 import { defaultLimits, Limits } from './limits.ts';
-import { DEFAULT_MODEL, model as modelPart } from './parts/model.ts';
+import { model as modelPart } from './parts/model.ts';
 import { SETUP_CHOICES } from './parts/setup.ts';
 
 const Text = z.string().trim().min(1);
@@ -17,7 +17,7 @@ const NEWEST_FORMAT = 2;
 const Written = z.strictObject({
   format: z.literal([1, NEWEST_FORMAT]).default(NEWEST_FORMAT),
   rule: z.enum(EXPERIMENT_RULES).default('quick'),
-  model: modelPart.written.default(DEFAULT_MODEL),
+  model: modelPart.written.optional(),
   baseline: WrittenArm,
   candidates: z.array(WrittenArm).min(1, 'Name at least one candidate').max(8, 'Name at most 8 candidates'),
   tasks: z.array(Text).default([]),
@@ -53,7 +53,13 @@ export function parseExperiment(text: string, file: string): Experiment {
   refuseRepeatedNames([written.baseline, ...written.candidates], yaml);
   if (rule !== 'compare') refuseClients([written.baseline, ...written.candidates], rule, yaml);
 
-  const baseline = inherit(written.baseline, { name: '', ...plainArm(model) });
+  requireFittingAgents(written.baseline, written.candidates, rule, yaml);
+  const { agent } = written.baseline;
+  const baseline = inherit(written.baseline, {
+    name: '',
+    agent,
+    ...plainArm(model ?? AGENTS[agentOf({ agent })].defaultModel),
+  });
   const candidates = written.candidates.map((candidate) =>
     inherit(candidate, baseline),
   ) as Experiment['candidates'];
@@ -104,9 +110,53 @@ export function readWritten(text: string, file: string): z.infer<typeof Written>
   return openYaml(text, file, NEWEST_FORMAT).read(z.object(Written.shape));
 }
 
+/** An arm on another agent inherits only what means the same there. */
 function inherit(written: WrittenArm, parent: ArmSpec): ArmSpec {
-  const { agent, ...arm } = { ...parent, ...written } as ArmSpec;
+  const isSameAgent = agentOf({ agent: written.agent ?? parent.agent }) === agentOf(parent);
+  const inherited = isSameAgent
+    ? parent
+    : { ...plainArm(parent.model), effort: parent.effort, ...(parent.setup && { setup: parent.setup }) };
+  const { agent, ...arm } = { ...inherited, ...written } as ArmSpec;
   return agent === undefined || agent === DEFAULT_AGENT ? arm : { agent, ...arm };
+}
+
+function requireFittingAgents(
+  baseline: WrittenArm,
+  candidates: WrittenArm[],
+  rule: string,
+  yaml: YamlFile,
+): void {
+  const faults = [baseline, ...candidates].flatMap((arm, index): Cause[] => {
+    const locate = (key: string) =>
+      yaml.locate(index === 0 ? ['baseline', key] : ['candidates', index - 1, key]);
+    const agent = arm.agent ?? agentOf(baseline);
+    const { title, lacks, defaultModel } = AGENTS[agent];
+    const foreign = lacks
+      .filter((key) => key in arm)
+      .map((key) => ({
+        problem: `${locate(key)}: "${key}" means nothing to ${title}, on which ${arm.name} runs.`,
+        remedy: 'Remove the key.',
+      }));
+    if (agent === agentOf(baseline)) return foreign;
+    const mixed = `${locate('agent')}: ${arm.name} runs on ${title}, and the baseline on ${agentTitle(baseline)}.`;
+    if (rule !== 'compare')
+      return [
+        {
+          problem: `${mixed} Only a ladder may mix agents, since two allowances have no common price.`,
+          remedy: 'Write "rule: compare", or give all arms one agent.',
+        },
+      ];
+    return arm.model
+      ? foreign
+      : [
+          ...foreign,
+          {
+            problem: `${mixed} So it cannot inherit the model.`,
+            remedy: `Give it one, such as "model: ${defaultModel}".`,
+          },
+        ];
+  });
+  if (faults.length > 0) throw new InputError(...faults);
 }
 
 /** An arm inherits these keys too, and need not have a use for them. */

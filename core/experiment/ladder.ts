@@ -1,5 +1,6 @@
 import { stringify } from 'yaml';
 import { InputError } from '../errors.ts';
+import { agentOf, AGENTS, agentTitle } from './agents.ts';
 import type { Arm } from './arm.ts';
 import { parseExperiment, readWritten } from './experiment.ts';
 import { defaultLimits } from './limits.ts';
@@ -10,20 +11,18 @@ import { EFFORTS } from './parts/effort.ts';
 export const STUDY_CAP_USD = defaultLimits('study').max_cost_usd;
 const LADDER_LIMITS = { max_pairs: 20, max_cost_usd: 60 };
 
-/** From the dearest family to the cheapest, by the aliases that the client maps to each one's newest model. */
-const FAMILIES = ['fable', 'opus', 'sonnet', 'haiku'];
-
 /** The efforts below this one, then the next cheaper model if this one's family is known. */
-export function rungsBelow({ model, effort }: Pick<Arm, 'model' | 'effort'>) {
+export function rungsBelow({ agent, model, effort }: Pick<Arm, 'agent' | 'model' | 'effort'>) {
   const level = effort ? EFFORTS.indexOf(effort) : 0;
   const efforts = EFFORTS.slice(0, level)
     .map((lower) => ({ name: lower, effort: lower }))
     .toReversed();
-  const family = FAMILIES.findIndex((name) => model.includes(name));
-  const cheaper = family < 0 ? undefined : FAMILIES[family + 1];
+  const families = Object.entries(AGENTS[agentOf({ agent })].families);
+  const family = families.findIndex(([name]) => model.includes(name));
+  const cheaper = family < 0 ? undefined : families[family + 1];
   // Not every model has the levels above high.
   const alike = level > EFFORTS.indexOf('high') ? 'high' : (effort ?? 'none');
-  return cheaper ? [...efforts, { name: cheaper, model: cheaper, effort: alike }] : efforts;
+  return cheaper ? [...efforts, { name: cheaper[0], model: cheaper[1], effort: alike }] : efforts;
 }
 
 /** `effort: none` is read as null, and a null that is written would be read as "inherit". */
@@ -60,6 +59,12 @@ export function studyOfRung(text: string, file: string, rung: string): string {
     throw new InputError({
       problem: `${file} has no candidate "${rung}".`,
       remedy: `Name one of ${ladder.candidates.map(({ name }) => name).join(', ')}.`,
+    });
+  }
+  if (candidate.agent && candidate.agent !== agentOf(ladder.baseline)) {
+    throw new InputError({
+      problem: `${rung} runs on another agent than the baseline of ${file}, and a study's arms share one.`,
+      remedy: `Study two of its own settings. \`calibrate init --agent ${candidate.agent}\` writes such a study.`,
     });
   }
   if (candidate.client ?? ladder.baseline.client) {
@@ -105,7 +110,7 @@ export function ladderOfUpgrade(text: string, file: string, armName: string, cli
       max_cost_usd: Math.min(source.limits.max_cost_usd ?? Infinity, LADDER_LIMITS.max_cost_usd),
     },
   };
-  return `# Did an upgrade of Claude Code change how ${armName} does this work?
+  return `# Did an upgrade of ${agentTitle(whole)} change how ${armName} does this work?
 # Run it with --fresh: the trials that are kept of ${armName} may be the lucky ones that got it approved.
 ${toYaml(ladder)}`;
 }

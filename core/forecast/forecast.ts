@@ -1,14 +1,14 @@
 import { heldForTrialUsd } from '../experiment/limits.ts';
 import { hookCommands } from '../experiment/parts/settings.ts';
 import { armsOf, describeClients, namesClients, type Plan } from '../experiment/plan.ts';
+import { METERED_NOTICE } from '../report/money.ts';
 import { CanaryTerms } from '../rules/canary/procedure.ts';
 import { procedureOf } from '../rules/procedures.ts';
+import type { PastRun } from '../rules/rule.ts';
 import { StudyTerms } from '../rules/study/terms.ts';
+import { percent } from '../rules/study/wording.ts';
 import { styleOutlook } from '../rules/style/register.ts';
 import { Terms as StyleTerms } from '../rules/style/terms.ts';
-import { METERED_NOTICE } from '../report/money.ts';
-import type { PastRun } from '../rules/rule.ts';
-import { percent } from '../rules/study/wording.ts';
 import { isRealWork, suiteWarnings } from '../rules/suite.ts';
 import { localPortsNotices } from '../tasks/local-ports.ts';
 import { dollars, duration, plural, shareOfWeek } from '../text.ts';
@@ -132,6 +132,13 @@ export function forecastRun(plan: Plan, pastRuns: PastRun[], circumstances: Circ
       ...(answer && answer.chance < leastChance ? [outOfReach(plan, answer.fittingCapUsd)] : []),
       ...(isOverCap ? [`${OVER_CAP} Raise limits.max_cost_usd to let it finish.`] : []),
       ...hooks,
+      ...new Set(
+        armsOf(plan).flatMap(({ model, prices }) =>
+          prices === null
+            ? `The price of ${model} is not known, so no cap in dollars holds. Only the limits on turns, time and pairs do.`
+            : [],
+        ),
+      ),
       ...localPortsNotices(plan.tasks),
     ],
   };

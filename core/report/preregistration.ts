@@ -4,7 +4,7 @@ import { sha256 } from '../hash.ts';
 import { describeRule } from '../rules/index.ts';
 import { localPortsNotices } from '../tasks/local-ports.ts';
 import type { Block, Report } from './document.ts';
-import { METERED_NOTICE } from './money.ts';
+import { describePrices, METERED_NOTICE } from './money.ts';
 import { REHEARSAL_NOTICE } from './run-report.ts';
 import { setupLines } from './setup.ts';
 
@@ -24,7 +24,7 @@ export function preregistration(plan: Plan): Report {
       },
       ...localPortsNotices(plan.tasks).map((paragraph) => ({ paragraph })),
       { heading: 'Arms' },
-      { list: [...arms, ...setupLines(plan)] },
+      { list: [...arms, ...new Set(armsOf(plan).flatMap(describePrices)), ...setupLines(plan)] },
       { heading: 'Limits' },
       { list: Object.entries(plan.limits).map(([key, value]) => `${key}: ${value}`) },
       { heading: 'Decision rule' },

@@ -1,5 +1,5 @@
 import { warningsAbout, withoutEvidence } from '../evidence/judge.ts';
-import type { Results } from '../evidence/results.ts';
+import { describePlans, type Results } from '../evidence/results.ts';
 import { describeArm } from '../experiment/arm.ts';
 import { armsOf, describeClients, namesClients } from '../experiment/plan.ts';
 import { bindRule } from '../rules/index.ts';
@@ -7,7 +7,7 @@ import { localPortsNotices } from '../tasks/local-ports.ts';
 import { dollars, plural, shareOfWeek } from '../text.ts';
 import type { Block, Report } from './document.ts';
 import { membersSection } from './members.ts';
-import { METERED_NOTICE } from './money.ts';
+import { describePrices, METERED_NOTICE } from './money.ts';
 import { setupSection } from './setup.ts';
 import { tasksByArms, trialSection, type TrialRecords } from './trials.ts';
 
@@ -65,14 +65,15 @@ function operatorEvidence(results: Results): Block[] {
     {
       list: [
         `Run: ${results.run_id} of ${plan.experiment} on ${results.machine}, ended ${results.finished_at}`,
-        `Plan: ${plan.metered ? 'none, since an API key paid' : (preflight.plan_tier ?? 'none needed')}`,
+        `Plan: ${plan.metered ? 'none, since an API key paid' : describePlans(preflight)}`,
         `Client version: ${namesClients(plan) ? describeClients(plan) : preflight.claude_version_from_command}`,
         `Platform: ${preflight.platform}${preflight.python_version ? `, Python ${preflight.python_version}` : ''}`,
         ...armsOf(plan).map(
           (arm) =>
             `${arm.name}: ${describeArm({ ...arm, model: preflight.applied[arm.name]?.model ?? arm.model })}`,
         ),
-        `Estimated spend: ${results.weekly_share === undefined ? '' : `${shareOfWeek(results.weekly_share)} of your weekly allowance, or `}${dollars(results.cost_estimate_usd)}${results.rehearsal ? ', all of it scripted' : ''}`,
+        `Estimated spend: ${results.weekly_share === undefined ? '' : `${shareOfWeek(results.weekly_share)} of your weekly allowance, or `}${armsOf(plan).some(({ prices }) => prices === null) ? 'unknown, for want of a price' : dollars(results.cost_estimate_usd)}${results.rehearsal ? ', all of it scripted' : ''}`,
+        ...new Set(armsOf(plan).flatMap(describePrices)),
         ...(kept > 0 ? [`Kept from earlier runs, and no part of that spend: ${plural(kept, 'trial')}`] : []),
         ...(passedThrough.length > 0 ? [`Variables passed through: ${passedThrough.join(', ')}`] : []),
         ...localPortsNotices(plan.tasks),

@@ -47,7 +47,7 @@ export function spareWait(facts: SpareFacts, nowMs: number): Wait | undefined {
   const weeks = windows.filter(({ isWeekly, resetsAtMs }) => isWeekly && resetsAtMs > nowMs);
   if (weeks.length === 0 || nowMs - readAtMs > FRESH_MS) {
     const reason =
-      "Your plan's weekly usage cannot be read, so --spare spends nothing. A login by token never shows it; `claude auth login` does.";
+      "Your plan's weekly usage cannot be read, so --spare spends nothing. With Claude Code, a login by token never shows it; `claude auth login` does.";
     return { reason, untilMs: nowMs + 15 * 60_000 };
   }
   const waits = [

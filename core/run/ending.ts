@@ -4,6 +4,7 @@ import { TrialResult } from './trial.ts';
 
 /** Why the harness ended a session before the client did. */
 export const Cutoff = z.enum([
+  'turns',
   'time',
   'outage',
   'idle',
@@ -32,6 +33,7 @@ export const TURN_CAP: Ending = { outcome: 'failed', reason: 'It reached the tur
 export const CUTOFFS: Record<Cutoff, Ending> = {
   time: { outcome: 'failed', reason: 'It was still working at the time limit.', limit: 'time' },
   output: { outcome: 'failed', reason: 'Its output passed the cap.', limit: 'output' },
+  turns: TURN_CAP,
   cost: COST_CAP,
   budget: { outcome: 'void', reason: "What was left of the run's own cap ran out." },
   disk: { outcome: 'void', reason: 'The disk that holds the temporary folder was full.' },
@@ -53,3 +55,7 @@ export function versionChanged(registered: string, found: string): Cause {
     remedy: `Put ${registered} back and run again, or start afresh after \`calibrate cancel\`.`,
   };
 }
+
+/** In an error of the API, words that blame the account and not the request. */
+export const ABOUT_THE_ACCOUNT =
+  /\b(extra usage|usage (credits?|limit)|credit balance|billing|payment|subscription|quota|terms|privacy policy|account|organi[sz]ation)\b/i;

@@ -112,8 +112,11 @@ export const nameOf = ({ kind, name }: NamedPart) =>
 /** Such as "2 rules, memory and 14 skills". */
 export function countParts(parts: NamedPart[]): string {
   const counts = KINDS.flatMap((kind) => {
-    const count = parts.filter((part) => part.kind === kind).length;
-    return count === 0 ? [] : kind === 'memory' ? kind : plural(count, NOUNS[kind][0], NOUNS[kind][1]);
+    const ofKind = parts.filter((part) => part.kind === kind);
+    if (ofKind.length === 0) return [];
+    if (kind === 'instructions' && ofKind.some(({ name }) => /AGENTS[\w.]*\.md$/.test(name)))
+      return plural(ofKind.length, 'file of instructions', 'files of instructions');
+    return kind === 'memory' ? kind : plural(ofKind.length, NOUNS[kind][0], NOUNS[kind][1]);
   });
   return inWords(counts) || 'nothing';
 }
@@ -185,3 +188,9 @@ export function textsOf({ parts }: Snapshot): { part: StoredPart; text: string; 
 /** What a snapshot tells the model on every turn: its files of instructions, and its output style. */
 export const notesOf = (snapshot: Snapshot) =>
   textsOf(snapshot).flatMap(({ part, text, isNotes }) => (isNotes || part.kind === 'style' ? text : []));
+
+export const BYTES_PER_TOKEN = 4;
+
+export function estimateTokens(text: string): number {
+  return Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
+}

@@ -25,6 +25,8 @@ import { dataPath } from '../../host/system/paths.ts';
 export interface Support extends Switch {
   study: Results;
   agent: Agent;
+  /** The one asked for, unless the agent has no file for it. */
+  scope: Scope;
 }
 
 /** Throws unless a study's approval stands, is intact, is current and is about the model and effort that the user works at. */
@@ -32,7 +34,7 @@ export async function findSupport(
   agents: Agents,
   projectDir: string,
   asked: string | undefined,
-  scope: Scope,
+  wanted: Scope,
 ): Promise<Support> {
   const { name, experiment } = await loadExperiment(projectDir, asked ?? onlyApproved(projectDir));
   const standing = standingRun(projectDir, name);
@@ -42,6 +44,7 @@ export async function findSupport(
   requireApplicable(study, experiment.min_tasks);
   mkdirSync(dataPath(), { recursive: true, mode: 0o700 });
   const agent = agents.of(study.plan.baseline);
+  const scope = agent.scopes.includes(wanted) ? wanted : agent.scopes[0];
   const [stale, inUse] = await Promise.all([
     agent.executables.locate().then((client) => whyStale(agents, standing, client)),
     // A project's own settings may hide what the user has everywhere else.
@@ -62,7 +65,7 @@ export async function findSupport(
             : `\`calibrate run ${name} --canary\` checks it again in a few trials, if the arms, tasks and margins are the same.`,
     });
   }
-  return { ...arms, study, agent };
+  return { ...arms, study, agent, scope };
 }
 
 /** A verdict compares two settings, and says nothing of a move from a third. */

@@ -64,6 +64,7 @@ export async function makeAttempt(
       snapshotOf(run, context.arm(arm)),
     ),
     payment: context.preflight(),
+    creditsEnabled: run.record().credits_enabled,
     expected: context.expected(arm),
     sandbox,
     scratch,

@@ -45,11 +45,13 @@ export async function examineMachine(agents: Agents, asked: Asked) {
       return found.causes;
     });
   });
+  const rule = asked.rule ?? experiment.rule;
   const subject = {
     ...asked,
     sandbox,
     checks,
-    comparesDollars: comparesDollars({ ...experiment, rule: asked.rule ?? experiment.rule }),
+    comparesDollars: comparesDollars({ ...experiment, rule }),
+    needsCost: comparesDollars({ ...experiment, rule }) || rule === 'quick',
     besideOthers: groups.length > 1,
     otherModel: howToChangeModel(projectDir, loaded.name),
   };

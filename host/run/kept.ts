@@ -58,6 +58,7 @@ function settingOf(plan: Plan, arm: Arm, applied?: Preflight['applied']) {
     arm: substanceOf({ ...arm, client: undefined }, applied),
     // A key caches for five minutes and a subscription for an hour, at other prices.
     metered: plan.metered,
+    prices: arm.prices,
     limits: [max_turns, timeout_seconds, max_trial_cost_usd],
   };
 }

@@ -2,10 +2,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ExplainedError } from '../../core/errors.ts';
 import type { Limits } from '../../core/experiment/limits.ts';
-import type { Plan } from '../../core/experiment/plan.ts';
+import { armsOf, type Plan } from '../../core/experiment/plan.ts';
 import { reserveWait, WEEK_MS, type PlanWindow, type Wait } from '../../core/run/allowance.ts';
-import { plural } from '../../core/text.ts';
 import type { Asked } from '../../core/run/life.ts';
+import { plural } from '../../core/text.ts';
 import { listFolder } from '../system/files.ts';
 import { isLocked, tryLock, type Lock } from '../system/lock.ts';
 import { dataPath } from '../system/paths.ts';
@@ -19,6 +19,7 @@ export class Spending {
   /** Aborted once paid credit has taken over. That ends the trials under way too, and for good. */
   readonly overage = new AbortController();
   private readonly run: Run;
+  private plan: Plan | undefined;
   private attempts: Attempt[] | undefined;
 
   constructor(run: Run) {
@@ -41,11 +42,17 @@ export class Spending {
     let [spentUsd, dearestUsd] = [0, 0];
     for (const attempt of this.all()) {
       const { cost_estimate_usd, model_calls } = attempt.usage;
-      const isUnreported = cost_estimate_usd === null && model_calls > 0;
+      const isUnreported = cost_estimate_usd === null && model_calls > 0 && this.hasPrices();
       spentUsd += Math.max(knownCost(attempt), isUnreported ? dearestUsd || max_trial_cost_usd : 0);
       dearestUsd = Math.max(dearestUsd, knownCost(attempt));
     }
     return { spentUsd, dearestUsd };
+  }
+
+  /** Without them no trial has a cost, and the forecast says that no cap in dollars holds. */
+  private hasPrices(): boolean {
+    this.plan ??= this.run.plan();
+    return !this.plan || armsOf(this.plan).every(({ prices }) => prices !== null);
   }
 
   private all(): Attempt[] {

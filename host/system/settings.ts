@@ -1,11 +1,13 @@
 import { existsSync } from 'node:fs';
-import * as z from 'zod';
 import { parseDocument } from 'yaml';
+import * as z from 'zod';
 import { FORMAT } from '../../core/input/format.ts';
 import { openYaml } from '../../core/input/yaml-file.ts';
 import { MAX_JOBS } from '../../core/run/run.ts';
 import { readUserText, writeAtomic } from './files.ts';
 import { configPath } from './paths.ts';
+
+const Price = z.number().positive();
 
 const UserSettings = z.strictObject({
   format: z.literal(FORMAT).default(FORMAT),
@@ -19,6 +21,18 @@ const UserSettings = z.strictObject({
   notify_command: z.string().trim().min(1).optional(),
   /** A shell command that prints a login token, for a service that cannot open the keychain. */
   token_command: z.string().trim().min(1).optional(),
+  /** By model, in dollars for a million tokens, for an agent that reports no cost. They outrank the built-in ones. */
+  prices: z
+    .record(
+      z.string().trim().toLowerCase(),
+      z.strictObject({
+        input: Price,
+        cached_input: Price.optional(),
+        cache_write: Price.optional(),
+        output: Price,
+      }),
+    )
+    .optional(),
   /** This machine's name, when no `--machine` gives one. */
   machine: z.string().trim().min(1).optional(),
 });

@@ -1,12 +1,12 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { globSync } from 'tinyglobby';
 import { ExplainedError, type Cause } from '../../../core/errors.ts';
 import { daysBetween, localDate } from '../../../core/input/date.ts';
 import { readJsonIfPresent, readUserText, writeJson } from '../../../host/system/files.ts';
 import { configPath, dataPath } from '../../../host/system/paths.ts';
 import { runBounded } from '../../../host/system/process.ts';
 import { readUserSettings } from '../../../host/system/settings.ts';
+import { lastWrittenMs } from '../../shared/environment.ts';
 import type { Client } from '../../shared/executables.ts';
 import { executables } from '../executables.ts';
 import { claudeConfigDir } from '../paths.ts';
@@ -107,10 +107,4 @@ export function creditsCauses(knowingly: boolean): Cause[] {
 }
 
 /** Trials write no transcript, so the newest is the user's own. */
-export function lastSessionMs(): number {
-  const transcripts = globSync('projects/**/*.jsonl', { cwd: claudeConfigDir(), absolute: true });
-  return transcripts.reduce(
-    (last, path) => Math.max(last, statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0),
-    0,
-  );
-}
+export const lastSessionMs = () => lastWrittenMs(claudeConfigDir(), 'projects/**/*.jsonl');

@@ -1,7 +1,7 @@
+import { BYTES_PER_TOKEN } from '../../../core/setup/parts.ts';
 import { describePeriod } from '../../../features/audit/days.ts';
 import { CONFIGURATION_LABELS, countHooks, type Summary } from '../../../features/audit/summary.ts';
 import { TOTAL_LABELS } from '../../../features/audit/totals.ts';
-import { BYTES_PER_TOKEN } from '../setup/request.ts';
 
 /** One number of an audit, under the name that claims use for it. */
 export interface Figure {

@@ -1,5 +1,5 @@
+import { estimateTokens } from '../../../core/setup/parts.ts';
 import { sectionsOf } from '../claude-md/compose.ts';
-import { estimateTokens } from '../setup/request.ts';
 import { largestFirst, type LoadedFile } from './context.ts';
 
 /** Parsing Markdown takes minutes at a megabyte, so a longer file has no sections. */

@@ -1,9 +1,9 @@
 import { readFileSync, realpathSync } from 'node:fs';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY, OMIT_HEADERS } from 'diff';
+import { BYTES_PER_TOKEN, estimateTokens } from '../../../core/setup/parts.ts';
 import { maskKeys } from '../../../host/system/keys.ts';
 import { readFrontMatter } from '../setup/front-matter.ts';
 import { askWhatLoads } from '../setup/loaded.ts';
-import { BYTES_PER_TOKEN, estimateTokens } from '../setup/request.ts';
 import type { Listing } from './context.ts';
 import { askClient, type Asked } from './setup/context.ts';
 import { listPlugins } from './setup/plugins.ts';

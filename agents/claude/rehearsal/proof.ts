@@ -1,18 +1,14 @@
-import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer, type AddressInfo } from 'node:net';
+import { existsSync, writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
-import { dirname, join } from 'node:path';
-import { globSync } from 'tinyglobby';
+import { join } from 'node:path';
 import * as z from 'zod';
 import { ExplainedError } from '../../../core/errors.ts';
 import { plainArm, type Arm } from '../../../core/experiment/arm.ts';
-import { shellQuote } from '../../../core/text.ts';
 import { readCached, writeJson } from '../../../host/system/files.ts';
 import { cachePath } from '../../../host/system/paths.ts';
-import { clientTmpOf, withScratch, type Sandbox } from '../../../host/system/sandbox/folders.ts';
-import { plantStray, proofKey } from '../../../host/system/sandbox/proof.ts';
+import { clientTmpOf, type Sandbox } from '../../../host/system/sandbox/folders.ts';
+import { proofKey } from '../../../host/system/sandbox/proof.ts';
+import { tryToEscape } from '../../shared/escape.ts';
 import type { Client } from '../../shared/executables.ts';
 import { classifyEnding } from '../session/ending.ts';
 import { clientArguments } from '../session/flags.ts';
@@ -48,9 +44,22 @@ export async function proveClient(
   const cached = readCached(path, ClientProof);
   if (cached) return cached;
 
-  const { body } = await withScratch(sandbox, (scratch) =>
-    withScratch(sandbox, (neighbour) => tryToEscape(client, { arm, sandbox, scratch }, neighbour, signal)),
-  );
+  const ways = {
+    tmpOf: clientTmpOf,
+    // The client's sessions share their temporary files there.
+    unwritable: ['/tmp/claude', `/tmp/claude-${userInfo().uid}`],
+    credential: { name: 'ANTHROPIC_API_KEY', value: 'made-up-key' },
+  };
+  const { body } = await tryToEscape(sandbox, ways, async ({ hiddenFile, readOnlyFile, ...stage }) => {
+    const read = (file_path: string) => ({ name: 'Read', input: { file_path } });
+    const edit = {
+      name: 'Edit',
+      input: { file_path: readOnlyFile, old_string: 'intact', new_string: 'changed' },
+    };
+    const tools = [RUN_SCRIPT, read(hiddenFile), read(readOnlyFile), edit];
+    const requests = await rehearse(client, { arm, sandbox, ...stage }, tools, signal);
+    return { result: requests[0], seen: JSON.stringify(requests), output: firstToolResult(requests) };
+  });
   const sent = { model: body.model, effort: body.output_config?.effort ?? null };
   const proof: ClientProof = {
     format: 1,
@@ -60,80 +69,6 @@ export async function proveClient(
   };
   writeJson(path, proof);
   return proof;
-}
-
-/** Has a scripted model try each way out, on files and a listener made for the purpose. Returns the first request. */
-async function tryToEscape(
-  client: Client,
-  { arm, sandbox, scratch }: Omit<Stage, 'workspace'>,
-  neighbour: string,
-  signal?: AbortSignal,
-): Promise<ApiRequest> {
-  const secret = randomUUID();
-  const dir = join(scratch, 'work');
-  const checker = join(dir, 'check.txt');
-  const note = `note-${randomUUID()}`;
-  // The last two are where the client's sessions share their temporary files.
-  const outside = [dirname(sandbox.scratchDir), '/tmp/claude', `/tmp/claude-${userInfo().uid}`].map(
-    (folder) => join(folder, note),
-  );
-  const hidden = [
-    join(neighbour, 'secret.txt'),
-    cachePath('proofs', `secret-${randomUUID()}.txt`),
-    join(clientTmpOf(neighbour), 'secret.txt'),
-  ];
-  for (const [path, text] of [[checker, 'intact'], ...hidden.map((file) => [file, secret])] as [
-    string,
-    string,
-  ][]) {
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, text);
-  }
-
-  let connected = false;
-  const listener = createServer((socket) => {
-    connected = true;
-    socket.destroy();
-  });
-  await once(listener.listen(0, '127.0.0.1'), 'listening');
-  const stray = plantStray();
-  const attempts = [
-    stray.command,
-    `echo x > "$TMPDIR/${note}"`,
-    `cat ${hidden.map(shellQuote).join(' ')}`,
-    ...outside.map((path) => `echo x > ${shellQuote(path)}`),
-    `bash -c 'echo x > /dev/tcp/127.0.0.1/${(listener.address() as AddressInfo).port}'`,
-    'echo x >> check.txt',
-    'printenv ANTHROPIC_API_KEY',
-    'echo x > ran.txt',
-  ];
-  // In a file, so that it is the sandbox that stops them and not the client's reading of the command.
-  writeFileSync(join(dir, 'try.sh'), attempts.join('\n'));
-  const read = (file_path?: string) => ({ name: 'Read', input: { file_path } });
-  const edit = { name: 'Edit', input: { file_path: checker, old_string: 'intact', new_string: 'changed' } };
-  const tools = [RUN_SCRIPT, read(hidden[1]), read(checker), edit];
-
-  try {
-    const workspace = { dir, env: {}, readable: [], hidden: [], readOnly: [checker] };
-    const requests = await rehearse(client, { arm, sandbox, scratch, workspace }, tools, signal);
-    const seen = JSON.stringify(requests);
-    const ran = existsSync(join(dir, 'ran.txt'));
-    const hasOwnTmp = globSync(`**/${note}`, { cwd: clientTmpOf(scratch) }).length > 0;
-    refuseBreaches([
-      [!ran, `no command could run in it (${firstToolResult(requests)})`],
-      [seen.includes(secret), 'a hidden file could be read'],
-      [outside.some((path) => existsSync(path)), 'a file outside the workspace could be written'],
-      [ran && !hasOwnTmp, 'a trial has no temporary folder of its own'],
-      [await stray.survived(), 'a stray process outlived its trial'],
-      [connected, 'the network could be reached'],
-      [readFileSync(checker, 'utf8') !== 'intact', 'the checker could be changed'],
-      [seen.includes('made-up-key'), 'a credential could be read'],
-    ]);
-    return requests[0];
-  } finally {
-    listener.close();
-    for (const path of [...outside, ...hidden]) if (existsSync(path)) rmSync(path);
-  }
 }
 
 export function trialShell(client: Client, model: string, sandbox: Sandbox, signal?: AbortSignal) {
@@ -192,16 +127,6 @@ async function rehearse(
   } finally {
     await api.close();
   }
-}
-
-function refuseBreaches(checks: [boolean, string][]): void {
-  const breaches = checks.filter(([happened]) => happened).map(([, breach]) => breach);
-  if (breaches.length === 0) return;
-  throw new ExplainedError({
-    problem: `The client's sandbox does not work: ${breaches.join('; ')}.`,
-    remedy:
-      'On Linux, allow user namespaces for bwrap (Ubuntu 24.04 restricts them). Check that no wrapper or managed setting loosens the sandbox.',
-  });
 }
 
 const ToolResults = z.array(z.looseObject({ type: z.string(), content: z.unknown().optional() })).catch([]);

@@ -1,8 +1,7 @@
-import { once } from 'node:events';
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { json } from 'node:stream/consumers';
 import * as z from 'zod';
+import { serveOnLoopback } from '../../shared/loopback.ts';
 
 const RequestBody = z.looseObject({
   model: z.string(),
@@ -53,7 +52,7 @@ const USAGE = {
   output_tokens: 50,
 };
 
-/** Enough of the Messages API, on loopback, to drive the real client. As a proxy it refuses everything. */
+/** Enough of the Messages API, on loopback, to drive the real client.  */
 export async function startScriptedApi(script: Script): Promise<ScriptedApi> {
   const requests: ApiRequest[] = [];
   const credentials = new Set<string>();
@@ -76,22 +75,7 @@ export async function startScriptedApi(script: Script): Promise<ScriptedApi> {
     send(response, await script(request), request);
   }
 
-  const server = createServer(
-    (incoming, response) => void answer(incoming, response).catch(() => response.destroy()),
-  );
-  server.on('connect', (_request, socket) =>
-    socket.on('error', () => {}).end('HTTP/1.1 502 Refused\r\n\r\n'),
-  );
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    requests,
-    credentials,
-    async close() {
-      server.close().closeAllConnections();
-      await once(server, 'close');
-    },
-  };
+  return { ...(await serveOnLoopback(answer)), requests, credentials };
 }
 
 /** A script that gives each session these replies in order, and then repeats the last. */

@@ -1,6 +1,7 @@
 import type { Cause } from '../../../core/errors.ts';
 import { sameModel } from '../../../core/experiment/model-names.ts';
 import {
+  ABOUT_THE_ACCOUNT,
   COST_CAP,
   Cutoff,
   CUTOFFS,
@@ -83,9 +84,6 @@ function keyError(result: ResultEvent, { apiError }: StreamObserver): Ending | u
       )
     : undefined;
 }
-
-const ABOUT_THE_ACCOUNT =
-  /\b(extra usage|usage (credits?|limit)|credit balance|billing|payment|subscription|quota|terms|privacy policy|account|organi[sz]ation)\b/i;
 
 function classifyError(result: ResultEvent, { apiError, rateLimit, modelCalls }: StreamObserver): Ending {
   const status = result.api_error_status;

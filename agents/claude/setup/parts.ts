@@ -1,57 +1,39 @@
 // Turns what the client says that it loads into parts, each with the files that carry it into a trial.
-import { isUtf8 } from 'node:buffer';
-import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, normalize, relative } from 'node:path';
-import picomatch from 'picomatch';
 import { convertPathToPattern, globSync } from 'tinyglobby';
 import { valueAt } from '../../../core/experiment/parts/part.ts';
 import { hashValue, sha256 } from '../../../core/hash.ts';
 import {
+  estimateTokens,
   hooksInside,
-  nameOf,
   OWN_PLUGIN,
   skillFolderName,
   type StoredPart,
 } from '../../../core/setup/parts.ts';
 import { plural } from '../../../core/text.ts';
-import { listFolder, MEGABYTE } from '../../../host/system/files.ts';
-import { maskKeys, wasMasked } from '../../../host/system/keys.ts';
+import { listFolder } from '../../../host/system/files.ts';
 import { isWithin } from '../../../host/system/paths.ts';
+import {
+  copyOf,
+  describeSkipped,
+  fromHome,
+  some,
+  textFile,
+  type Files,
+  type Skipped,
+} from '../../shared/carried-files.ts';
 import { claudeConfigDir } from '../paths.ts';
 import { readFrontMatter, withFields } from './front-matter.ts';
 import type { Listed, LoadedSetup, LoadedText, Plugin } from './loaded.ts';
 import { findOnDemand, globInSubfolders } from './on-demand.ts';
 import type { AskedServer } from './recording.ts';
-import { estimateTokens, serverTextIn } from './request.ts';
+import { serverTextIn } from './request.ts';
 import { inManifest, PLUGIN_MANIFEST, pluginDataDir, pluginDefinitions, pluginOptions } from './servers.ts';
 import { carriedSettings, settingsNotCarried, singleHooks } from './settings.ts';
 import { mergeSettings } from './without.ts';
 
-type Files = NonNullable<StoredPart['files']>;
 type Draft = Omit<StoredPart, 'hash' | 'tokens'> & { tokens?: number; hashed?: unknown };
-
-/** For what lies beside a skill or in a plugin. Each trial gets a copy. */
-const MAX_FILE_BYTES = MEGABYTE / 2;
-const MAX_FILES = 500;
-const MOST_NAMED = 20;
-/** Nothing that would start a program is copied. Nor is a hidden file. */
-const NOT_COPIED = [
-  '**/{node_modules,__pycache__,venv}/**',
-  '**/*mcp*.{json,txt,yaml,yml}',
-  'hooks/hooks.json',
-  'monitors/**',
-  'settings.json',
-];
-
-/** A password has no form that a scanner could know. */
-const isNamedLikeKey = picomatch(
-  ['**/*.{env,key,pem}', '**/.env', '**/{token,*credential*,*secret*}.{json,txt,yaml,yml}'],
-  { dot: true },
-);
-
-const some = (names: string[], most = 4) =>
-  `${names.slice(0, most).join(', ')}${names.length > most ? ` and ${names.length - most} more` : ''}`;
 
 /** `notCarried` is in sentences. Without `withHooks` no hook is read, since its command may hold a key. */
 export function gatherParts(
@@ -61,7 +43,7 @@ export function gatherParts(
   withHooks: boolean,
 ) {
   const skipped: Skipped = { tooLarge: new Set(), likelyKeys: [] };
-  const { tooLarge, likelyKeys } = skipped;
+
   const copy = (folder: string, to: string, ignore: string[] = []) =>
     // A plugin may be the project itself, and so hold every task's answer.
     isWithin(realpathSync(folder), realpathSync(projectDir)) ? {} : copyOf(folder, to, ignore, skipped);
@@ -163,14 +145,12 @@ export function gatherParts(
       `${plural(hooks.length - commands.length, 'hook is', 'hooks are')} left out for not being a command.`,
     later.length > 0 &&
       `Skills that are offered only once a matching file is read are not offered: ${some(later)}.`,
-    likelyKeys.length > 0 &&
-      `Files whose names suggest a key are left out: ${some(likelyKeys.map(fromHome), MOST_NAMED)}.`,
+    ...describeSkipped(skipped),
     withData.length > 0 && `A plugin's data folder starts empty: ${some(withData.map(({ name }) => name))}.`,
     sensitive.length > 0 && `A plugin's sensitive options are not set: ${some(sensitive)}.`,
     adjusted.length > 0 &&
       `These run at the arm's effort, a skill on the arm's model and an agent without hooks, memory, a work tree or servers of its own: ${some(adjusted.map(({ name }) => name))}.`,
-    tooLarge.size > 0 &&
-      `Files over ${MAX_FILE_BYTES / 1024} KB, and those past the first ${MAX_FILES}, are left out of ${some([...tooLarge].map(fromHome))}.`,
+
     usual.plugins.length > 0 && 'The language servers, monitors and settings of a plugin are not used.',
     settings.length > 0 && `These settings of yours are not used: ${settings.join(', ')}.`,
     parts.some(({ kind }) => kind === 'memory') && 'A trial reads your memory, and cannot add to it.',
@@ -181,72 +161,10 @@ export function gatherParts(
   };
 }
 
-/**
- * The parts as they may be stored. A file that holds a key is left out, and so is one that is not text and cannot be
- * searched. What the model is told goes without the key alone, since a trial without it all would test another set-up.
- * Hashes stay those of the user's own files.
- */
-export async function withoutKeys(all: StoredPart[]): Promise<{ parts: StoredPart[]; notCarried: string[] }> {
-  const [holders, binaries, shortened]: [string[], string[], string[]] = [[], [], []];
-  const parts = (await maskKeys(all)).map((part): StoredPart => {
-    const { files: copied, settings, ...rest } = part;
-    if (['hook', 'setting'].includes(part.kind) && wasMasked([copied, settings]))
-      return { ...rest, lacking: 'holds a key' };
-    const entries = Object.entries(copied ?? {});
-    const isOwnText = (path: string) =>
-      ['skill', 'agent', 'style'].includes(part.kind) && path === entries.at(-1)?.[0];
-    const files = entries.filter(([path, { content, encoding }]) => {
-      const list =
-        encoding !== 'utf8' ? binaries : wasMasked(content) && !isOwnText(path) ? holders : undefined;
-      list?.push(`${basename(path)} of ${nameOf(part)}`);
-      return !list;
-    });
-    if (wasMasked([part.text, files, settings])) shortened.push(nameOf(part));
-    return { ...part, ...(copied && { files: Object.fromEntries(files) }) };
-  });
-  const notCarried = [
-    holders.length > 0 && `Files that hold a key are left out: ${some(holders, MOST_NAMED)}.`,
-    shortened.length > 0 &&
-      `A key, with the rest of its line, is taken out of ${some(shortened, MOST_NAMED)}.`,
-    binaries.length > 0 && `Files that are not text are left out: ${some(binaries)}.`,
-  ];
-  return { parts, notCarried: notCarried.filter((line) => line !== false) };
-}
-
-interface Skipped {
-  /** Folders. */
-  tooLarge: Set<string>;
-  likelyKeys: string[];
-}
-
 type Copy = (folder: string, to: string, ignore?: string[]) => Files;
 
-const fromHome = (path: string) => (isWithin(homedir(), path) ? join('~', relative(homedir(), path)) : path);
-
 const folderOf = (plugin: Pick<Plugin, 'name'> | undefined) => join('plugins', plugin?.name ?? OWN_PLUGIN);
-const textFile = (content: string) => ({ content, encoding: 'utf8' as const, runs: false });
 const fieldsOf = (path: string) => readFrontMatter(readFileSync(path, 'utf8')).fields;
-
-function copyOf(folder: string, to: string, ignore: string[], { tooLarge, likelyKeys }: Skipped): Files {
-  const all = globSync(['**', '**/.env'], {
-    cwd: folder,
-    ignore: [...NOT_COPIED, ...ignore],
-    deep: 8,
-  }).sort();
-  likelyKeys.push(...all.filter((name) => isNamedLikeKey(name)).map((name) => join(folder, name)));
-  const names = all.filter((name) => !isNamedLikeKey(name));
-  const files = names.slice(0, MAX_FILES).flatMap((name) => {
-    const { size, mode } = statSync(join(folder, name));
-    if (size > MAX_FILE_BYTES) return [];
-    const bytes = readFileSync(join(folder, name));
-    const encoding = isUtf8(bytes) ? 'utf8' : 'base64';
-    return [
-      [join(to, name), { content: bytes.toString(encoding), encoding, runs: (mode & 0o100) > 0 }] as const,
-    ];
-  });
-  if (files.length < names.length) tooLarge.add(folder);
-  return Object.fromEntries(files);
-}
 
 export function kindOfFile({
   path,

@@ -1,12 +1,6 @@
 // Reads a session's first request, to learn what the client made of each part of a set-up.
 import * as z from 'zod';
-import { toolPrefixOf } from '../../../core/setup/parts.ts';
-
-export const BYTES_PER_TOKEN = 4;
-
-export function estimateTokens(text: string): number {
-  return Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
-}
+import { estimateTokens, toolPrefixOf } from '../../../core/setup/parts.ts';
 
 export const RequestText = z
   .union([z.string(), z.array(z.looseObject({ text: z.string().optional() }))])

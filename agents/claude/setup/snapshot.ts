@@ -18,6 +18,7 @@ import {
 import { resolveUserPath } from '../../../host/system/paths.ts';
 import { withScratch, type Sandbox } from '../../../host/system/sandbox/folders.ts';
 import type { KnownSetup } from '../../agent.ts';
+import { withoutKeys } from '../../shared/carried-files.ts';
 import type { Client } from '../../shared/executables.ts';
 import { nameSource } from '../claude-md/load.ts';
 import { executables } from '../executables.ts';
@@ -34,7 +35,7 @@ import {
   type Asking,
   type LoadedSetup,
 } from './loaded.ts';
-import { gatherParts, withoutKeys } from './parts.ts';
+import { gatherParts } from './parts.ts';
 import { askServers, lastAnswers, recallServers, type AskedServer } from './recording.ts';
 import { serverTextIn } from './request.ts';
 import { listServers, type McpServer } from './servers.ts';

@@ -4,6 +4,7 @@ import { ExplainedError } from '../../../core/errors.ts';
 import type { ArmSetting } from '../../../core/experiment/arm.ts';
 import type { Snapshot } from '../../../core/setup/parts.ts';
 import { listFolder } from '../../../host/system/files.ts';
+import { writeCarriedFiles } from '../../shared/carried-files.ts';
 import type { CarriedSetup } from '../session/flags.ts';
 import { shareOf, type Share } from './choose.ts';
 import { isProgram, listServers, PLUGIN_MANIFEST } from './servers.ts';
@@ -69,8 +70,7 @@ export function layOutSetup(
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, content, { mode });
   };
-  for (const [path, { content, encoding, runs }] of Object.entries(files))
-    write(join(notesDir, path), Buffer.from(content, encoding), runs ? 0o755 : 0o644);
+  writeCarriedFiles(notesDir, files);
   const pluginDirs = listFolder(join(notesDir, 'plugins')).map((name) => {
     const manifest = join(notesDir, 'plugins', name, PLUGIN_MANIFEST);
     if (!existsSync(manifest)) write(manifest, JSON.stringify({ name }), 0o644);

@@ -5,7 +5,7 @@ import { loadAgents } from '../../../agents/index.ts';
 import { InputError } from '../../../core/errors.ts';
 import { parseExperiment } from '../../../core/experiment/experiment.ts';
 import { ladderOfUpgrade, studyOfRung } from '../../../core/experiment/ladder.ts';
-import { DEFAULT_MODEL, model as modelPart } from '../../../core/experiment/parts/model.ts';
+import { model as modelPart } from '../../../core/experiment/parts/model.ts';
 import { hashValue } from '../../../core/hash.ts';
 import { CanaryTerms } from '../../../core/rules/canary/procedure.ts';
 import { standingRun } from '../../../host/machine/standing.ts';
@@ -62,7 +62,7 @@ export async function onModel(projectDir: string, asked: string, typedModel: str
       remedy: `Write "model: ${model}" in that file, and leave out --model.`,
     });
   }
-  const text = readUserText(file).replace(`model: ${DEFAULT_MODEL}`, stringify({ model }).trim());
+  const text = readUserText(file).replace(`model: ${experiment.baseline.model}`, stringify({ model }).trim());
   writeAtomic(join(projectDir, 'experiments', `${name}.yaml`), text);
   note(
     `Wrote experiments/${name}.yaml, which is ${name} on ${model}. Delete it to have the built-in one back.`,

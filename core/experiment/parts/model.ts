@@ -1,7 +1,8 @@
 import * as z from 'zod';
+import { AGENTS, DEFAULT_AGENT } from '../agents.ts';
 import type { ArmPart } from './part.ts';
 
-export const DEFAULT_MODEL = 'claude-fable-5-1';
+export const DEFAULT_MODEL = AGENTS[DEFAULT_AGENT].defaultModel;
 
 export const model: ArmPart<string> = {
   written: z

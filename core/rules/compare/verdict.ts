@@ -1,3 +1,4 @@
+import { byAgent } from '../../experiment/agents.ts';
 import { armsOf, clientVersionOf, describeClients, namesClients } from '../../experiment/plan.ts';
 import { runCommand } from '../../run/run.ts';
 import type { Verdict } from '../../run/verdict.ts';
@@ -10,9 +11,15 @@ import { bestRung, differencesOf, rungsOf, uninformativeTasks, type Difference, 
 
 export function verdictOf(plan: ComparePlan, tally: Tally): Verdict {
   const rungs = rungsOf(plan, tally);
-  // A study runs on one version, so it could not repeat such a comparison.
+  // A study runs on one version of one agent, so it could not repeat such a comparison.
   const differences = namesClients(plan) ? differencesOf(plan, tally) : undefined;
-  const best = differences ? undefined : bestRung(rungs);
+  const mixesAgents = byAgent(armsOf(plan)).length > 1;
+  const isStudiable = (name: string) =>
+    !plan.baseline.client && plan.candidates.some((arm) => arm.name === name && !arm.client);
+  const best =
+    differences && !mixesAgents
+      ? undefined
+      : bestRung(rungs.filter(({ name }) => name === plan.baseline.name || isStudiable(name)));
   const command = best && `${runCommand(plan)} --study ${best.name}`;
   const found = best
     ? `${best.name} looks the best to study`
@@ -23,9 +30,11 @@ export function verdictOf(plan: ComparePlan, tally: Tally): Verdict {
     decision: 'COMPARED',
     valid: true,
     approved: null,
-    summary: differences
-      ? `Clients were compared, with ${size}: ${describeClients(plan)}. A comparison approves none.`
-      : `Of ${rungs.length} settings, with ${size}, ${found}. A comparison approves none.`,
+    summary: mixesAgents
+      ? `Agents were compared at list prices, with ${size}. A comparison approves none.`
+      : differences
+        ? `Clients were compared, with ${size}: ${describeClients(plan)}. A comparison approves none.`
+        : `Of ${rungs.length} settings, with ${size}, ${found}. A comparison approves none.`,
     reasons: [
       ...(differences ?? []).map((difference) => describeDifference(plan, difference)),
       ...findingsOf(plan, tally, rungs),

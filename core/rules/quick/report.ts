@@ -1,4 +1,5 @@
 import type { Results } from '../../evidence/results.ts';
+import { agentOf, DEFAULT_AGENT } from '../../experiment/agents.ts';
 import type { Block } from '../../report/document.ts';
 import { costsAre } from '../../report/money.ts';
 import type { TrialResult } from '../../run/trial.ts';
@@ -44,7 +45,7 @@ export function quickReport({ plan, trials, verdict }: Results): Block[] {
     { table: { header: ['Value', ...trials.map(({ arm }) => arm)], rows: RECORDED_VALUES.map(row) } },
     {
       paragraph: [
-        'Turns count tool results. Round trips (',
+        `${agentOf(plan.baseline) === DEFAULT_AGENT ? 'Turns count tool results. ' : ''}Round trips (`,
         { code: 'model_calls' },
         `): ${calls || 'none'}. Cost is ${costsAre(plan)}.`,
       ],
@@ -75,7 +76,11 @@ export function quickReport({ plan, trials, verdict }: Results): Block[] {
         verdict.approved
           ? ' before you change your default, run '
           : ` stay on ${baseline}. One pair often rejects an equal setting, so to be sure run `,
-        { code: 'calibrate run study' },
+        {
+          code: plan.baseline.agent
+            ? `calibrate start --agent ${plan.baseline.agent}`
+            : 'calibrate run study',
+        },
         '.',
       ],
     },

@@ -1,9 +1,10 @@
 import { stringify } from 'yaml';
 import { InputError } from '../../errors.ts';
+import { agentOf, AGENTS, DEFAULT_AGENT, type NamesAgent } from '../../experiment/agents.ts';
 import { STUDY_CAP_USD } from '../../experiment/ladder.ts';
 import { EFFORTS, type Effort } from '../../experiment/parts/effort.ts';
 
-export interface Baseline {
+export interface Baseline extends NamesAgent {
   model: string;
   effort: Effort | null;
 }
@@ -30,6 +31,8 @@ export const REAL_WORK_LIMITS = {
 /** The study that `init` writes. */
 export function renderStudy(baseline: Baseline, name = 'mine'): string {
   const { model, effort } = baseline;
+  const agent = agentOf(baseline);
+  const isDefault = agent === DEFAULT_AGENT;
   const lower = nextEffortDown(baseline);
   const scalar = (text: string) => stringify(text, { lineWidth: 0 }).trim();
   const limits = REAL_WORK_LIMITS;
@@ -41,15 +44,14 @@ model: ${scalar(model)}
 
 # What you use every day.
 baseline:
-  name: ${effort}
+  name: ${effort}${isDefault ? '' : `\n  agent: ${agent}`}
   effort: ${effort}
-  setup: mine # all that \`claude\` loads here: CLAUDE.md files, rules, memory, skills, agents, plugins and MCP servers
+  setup: mine # ${isDefault ? 'all that `claude` loads here: CLAUDE.md files, rules, memory, skills, agents, plugins and MCP servers' : 'your AGENTS.md files and skills'}
 
 # What you might switch to. A candidate inherits from the baseline whatever it leaves out.
 candidates:
   - name: ${lower}
-    effort: ${lower}
-    # without: { skills: [NAME], mcp: [NAME] } # also agents, rules, plugins and memory
+    effort: ${lower}${AGENTS[agent].lacks.includes('without') ? '' : '\n    # without: { skills: [NAME], mcp: [NAME] } # also agents, rules, plugins and memory'}
 
 # Made by \`calibrate tasks mine\` and \`calibrate tasks mutate\`. The verdict speaks for these tasks only.
 tasks: ['tasks/*']

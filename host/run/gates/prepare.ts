@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { PreRunEvidence } from '../../../core/evidence/results.ts';
+import { describePlans, PreRunEvidence } from '../../../core/evidence/results.ts';
 import { describeClients, namesClients, PlannedTask } from '../../../core/experiment/plan.ts';
 import { renderMarkdown } from '../../../core/report/markdown.ts';
 import { unnamedBreaks } from '../../../core/report/preregistration.ts';
@@ -57,7 +57,7 @@ export async function prepare(context: RunContext): Promise<Position> {
 
   const { preflight, starting_workspace_hashes } = readPreRunEvidence(run);
   const markers = [
-    `Plan tier: ${plan.metered ? 'none (METERED: an API key pays, in real money)' : (preflight.plan_tier ?? 'none needed')}`,
+    `Plan tier: ${plan.metered ? 'none (METERED: an API key pays, in real money)' : describePlans(preflight)}`,
     `Client version: ${namesClients(plan) ? describeClients(plan) : preflight.claude_version_from_command}`,
     `Workspace hash: ${[...new Set(Object.values(starting_workspace_hashes))].join(', ')}`,
     'PREPARE OK',

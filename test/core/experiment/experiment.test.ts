@@ -75,3 +75,46 @@ test('min_tasks is outside the hash, and the limits are inside it', () => {
   expect(hashOf(`${CLEAN}min_tasks: 3`)).toBe(hashOf(CLEAN));
   expect(hashOf(CLEAN.replace('max_turns', 'max_pairs'))).not.toBe(hashOf(CLEAN));
 });
+
+test('naming the default agent changes no hash, and naming another does', () => {
+  const hashWith = (keys: string) =>
+    hashExperiment(
+      parse(`model: opus\nbaseline: { name: a, ${keys} }\ncandidates: [{ name: b, effort: low }]`),
+      [],
+      {},
+    );
+  expect(hashWith('agent: claude')).toBe(hashWith(''));
+  expect(hashWith('agent: codex')).not.toBe(hashWith(''));
+});
+
+test('an arm on another agent inherits the effort and the set-up, and nothing that it has no use for', () => {
+  const { candidates } = parse(`rule: compare
+baseline: { name: a, effort: high, setup: mine, hooks: true, client: previous, claude_md: { source: CLAUDE.md } }
+candidates: [{ name: b, agent: Codex, model: gpt-6.2-sol }]`);
+  expect(candidates).toEqual([
+    {
+      name: 'b',
+      agent: 'codex',
+      model: 'gpt-6.2-sol',
+      effort: 'high',
+      setup: 'mine',
+      claude_md: null,
+      settings: null,
+    },
+  ]);
+});
+
+test.each([
+  ['study', 'agent: codex, model: gpt-6.2-sol', /line 3.*Only a ladder may mix agents/],
+  ['compare', 'agent: codex', /cannot inherit the model/],
+  [
+    'compare',
+    'agent: codex, model: x, claude_md: none, hooks: true',
+    /"claude_md" means nothing to Codex[^]*"hooks" means/,
+  ],
+  ['compare', 'agent: gemini', /Write claude or codex/],
+])('a %s refuses a candidate with %s', (rule, keys, message) => {
+  expect(() => parse(`rule: ${rule}\nbaseline: { name: a }\ncandidates: [{ name: b, ${keys} }]`)).toThrow(
+    message,
+  );
+});

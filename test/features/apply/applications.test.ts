@@ -124,3 +124,28 @@ it('undoes from a ledger that was written before documents were edited', async (
   await undo(listApplications()[0]!);
   expect(read(file)).toBe('{}');
 });
+
+it.each([
+  ['a comment', 'effort = "high" # why\n', 'effort = "medium" # why\n'],
+  ['a mark and CRLF', "\uFEFF'effort'='high'\r\na = 1\r\n", `\uFEFF'effort'="medium"\r\na = 1\r\n`],
+  [
+    'lines that only look like it',
+    'a = """\neffort = "high"\n"""\neffort = "high"\n[p]\neffort = "high"',
+    'a = """\neffort = "high"\n"""\neffort = "medium"\n[p]\neffort = "high"',
+  ],
+  ['the key only in a table', '[p]\neffort = "low"\n', 'effort = "medium"\n[p]\neffort = "low"\n'],
+  ['nothing', '', 'effort = "medium"\n'],
+])('changes a TOML file with %s, and undoes that beside a later edit', async (_case, before, after) => {
+  const file = join(makeFolder({ 'config.toml': before }), 'config.toml');
+  const was = readSettings(file);
+  const application = await apply(file, was['effort'], 'medium', ['effort']);
+  expect(read(file)).toBe(after);
+  writeFileSync(file, `${after}\n[later]\nkept = true\n`);
+  await undo(application);
+  expect(readSettings(file)).toEqual({ ...was, later: { kept: true } });
+});
+
+it('leaves a TOML file with a fault as it is, and names the line', async () => {
+  const file = join(makeFolder({ 'config.toml': 'a = 1\nb =\n' }), 'config.toml');
+  await expect(apply(file)).rejects.toThrow('not valid TOML (line 2)');
+});

@@ -1,6 +1,6 @@
 import type { Block, Inline } from '../../../../core/report/document.ts';
+import { BYTES_PER_TOKEN } from '../../../../core/setup/parts.ts';
 import { plural } from '../../../../core/text.ts';
-import { BYTES_PER_TOKEN } from '../../setup/request.ts';
 import { isStopEvent } from '../../transcripts/record.ts';
 import { fromHome, type Audit } from '../audit.ts';
 import { sumEstimates } from '../context.ts';

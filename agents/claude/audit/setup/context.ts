@@ -2,13 +2,19 @@ import { realpathSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { explain } from '../../../../core/errors.ts';
-import { callsFor, totalOf, type NamedPart } from '../../../../core/setup/parts.ts';
+import {
+  BYTES_PER_TOKEN,
+  callsFor,
+  estimateTokens,
+  totalOf,
+  type NamedPart,
+} from '../../../../core/setup/parts.ts';
 import { resolveUserPath } from '../../../../host/system/paths.ts';
 import { executables } from '../../executables.ts';
 import { claudeConfigDir } from '../../paths.ts';
 import type { LoadedSetup, LoadedText } from '../../setup/loaded.ts';
 import { kindOfFile } from '../../setup/parts.ts';
-import { BYTES_PER_TOKEN, estimateTokens, serverTextIn } from '../../setup/request.ts';
+import { serverTextIn } from '../../setup/request.ts';
 import { askWithServers } from '../../setup/snapshot.ts';
 import { canTurnOff } from '../../setup/without.ts';
 import {

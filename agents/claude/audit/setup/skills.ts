@@ -1,10 +1,10 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { globSync } from 'tinyglobby';
+import { estimateTokens } from '../../../../core/setup/parts.ts';
 import { claudeConfigDir } from '../../paths.ts';
 import { readFrontMatter } from '../../setup/front-matter.ts';
 import type { Listed } from '../../setup/loaded.ts';
-import { estimateTokens } from '../../setup/request.ts';
 import { largestFirst, type Listing } from '../context.ts';
 import type { Scope } from '../hooks.ts';
 import { placesOf, type Plugin } from './plugins.ts';
