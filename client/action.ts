@@ -1,5 +1,5 @@
 import { realpathSync, statSync } from 'node:fs';
-import type { Command } from 'commander';
+import { Command } from 'commander';
 import { InputError } from '../core/errors.ts';
 
 /** One call of a command. `options` is as typed: each command parses its own. */
@@ -7,6 +7,8 @@ export interface Invocation {
   projectDir: string;
   args: string[];
   options: unknown;
+  /** Another command has called it, and will say what comes next. */
+  isStep: boolean;
 }
 
 /** Returns the exit code. */
@@ -14,10 +16,27 @@ export type Handler = (invocation: Invocation) => number | Promise<number>;
 
 export function action(handle: Handler) {
   return async function (this: Command): Promise<void> {
-    const options = this.optsWithGlobals<{ directory?: string }>();
+    const options = this.optsWithGlobals<{ directory?: string; isStep?: true }>();
     const projectDir = projectFolder(options.directory ?? '.');
-    process.exitCode = await handle({ projectDir, args: this.args, options });
+    process.exitCode = await handle({
+      projectDir,
+      args: this.args,
+      options,
+      isStep: options.isStep ?? false,
+    });
   };
+}
+
+/** Runs a command as a step of another, with the defaults that it has when typed. Gives its exit code. */
+export async function runStep(
+  declare: (command: Command) => void,
+  projectDir: string,
+  ...words: string[]
+): Promise<number> {
+  const command = new Command().setOptionValue('directory', projectDir).setOptionValue('isStep', true);
+  declare(command);
+  await command.parseAsync(words, { from: 'user' });
+  return Number(process.exitCode);
 }
 
 function projectFolder(path: string): string {

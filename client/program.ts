@@ -6,7 +6,23 @@ type Entry = [name: string, summary: string, load: () => Promise<{ declare(comma
 
 /** What `calibrate --help` lists. A command's own file has its arguments, its flags and its work. */
 const COMMANDS: Record<string, Entry[]> = {
-  'Calibrate:': [
+  'Start here:': [
+    ['start', 'go from this repository to a verdict, with one question', () => import('./commands/start.ts')],
+    [
+      'status',
+      'show standing verdicts and their freshness, live runs and machines',
+      () => import('./commands/status.ts'),
+    ],
+    ['report', 'print a run as Markdown, HTML, CSV or JSON', () => import('./commands/report.ts')],
+    [
+      'apply',
+      "put a study's verdict into your agent's settings, or your CLAUDE.md",
+      () => import('./commands/apply.ts'),
+    ],
+  ],
+  'Step by step:': [
+    ['init', 'set a repository up for a study on its own tasks', () => import('./commands/init.ts')],
+    ['tasks', 'list, prove and make tasks', () => import('./commands/tasks/tasks.ts')],
     ['run', 'run an experiment, or resume its unfinished run', () => import('./commands/run/run.ts')],
     [
       'prepare',
@@ -16,19 +32,9 @@ const COMMANDS: Record<string, Entry[]> = {
     ['cancel', 'give up an unfinished run', () => import('./commands/cancel.ts')],
     ['attest', 'record that your subscription covers the calls, or store an API key', AGENT_COMMANDS.attest],
     ['doctor', 'check this machine, with a remedy for each fault', () => import('./commands/doctor.ts')],
-    [
-      'apply',
-      "put a study's verdict into your agent's settings, or your CLAUDE.md",
-      () => import('./commands/apply.ts'),
-    ],
-  ],
-  'Your repository:': [
-    ['init', 'set a repository up for a study on its own tasks', () => import('./commands/init.ts')],
-    ['tasks', 'list, prove and make tasks', () => import('./commands/tasks/tasks.ts')],
   ],
   'Evidence:': [
     ['history', 'list past runs', () => import('./commands/history.ts')],
-    ['report', 'print a run as Markdown, HTML, CSV or JSON', () => import('./commands/report.ts')],
     ['decide', 'give the verdict that a results file supports', () => import('./commands/decide.ts')],
     [
       'verify',
@@ -54,11 +60,6 @@ const COMMANDS: Record<string, Entry[]> = {
     ],
   ],
   'Machines:': [
-    [
-      'status',
-      'show standing verdicts and their freshness, live runs and machines',
-      () => import('./commands/status.ts'),
-    ],
     ['serve', 'keep the embedded server, its UI and a worker alive', () => import('./commands/serve.ts')],
     [
       'worker',

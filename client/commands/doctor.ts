@@ -30,9 +30,9 @@ export function declare(command: Command): void {
 
 const Options = z.object({ json: z.boolean().default(false), metered: z.boolean().default(false) });
 
-async function doctor({ projectDir, args, options }: Invocation): Promise<number> {
+async function doctor({ projectDir, args, options, isStep }: Invocation): Promise<number> {
   const { json, metered } = Options.parse(options);
-  const loaded = await loadExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT);
+  const loaded = await loadExperiment(projectDir, args[0] ?? DEFAULT_EXPERIMENT, { mayLackTasks: true });
   const asked = { projectDir, loaded, rehearsal: false, metered, creditsEnabled: false };
   const {
     checks: { byName: checks },
@@ -60,7 +60,7 @@ async function doctor({ projectDir, args, options }: Invocation): Promise<number
       checks: results.map((check) => ({ ...check, causes: check.causes.map(conceal) })),
       notes,
     });
-  } else {
+  } else if (!(ok && isStep)) {
     printChecks(
       results.map((check) =>
         check.name === 'Client' && client ? { ...check, name: `Client ${client.version}` } : check,

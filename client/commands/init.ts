@@ -35,7 +35,7 @@ const Options = RunnerChoice.extend({
 });
 type Options = z.infer<typeof Options>;
 
-async function init({ projectDir, options }: Invocation): Promise<number> {
+async function init({ projectDir, options, isStep }: Invocation): Promise<number> {
   const chosen = Options.parse(options);
   const { setup, setupFile, layout, testPatterns } = await openProject(projectDir, chosen, {
     afresh: chosen.force,
@@ -75,9 +75,10 @@ async function init({ projectDir, options }: Invocation): Promise<number> {
     );
   }
 
-  note(
-    `Next: \`calibrate tasks mine\`, then \`calibrate run ${ladder}\` to compare your options. With ${TASKS_FOR_A_STUDY} tasks or more, \`calibrate run ${study}\` gives a verdict.`,
-  );
+  if (!isStep)
+    note(
+      `Next: \`calibrate tasks mine\`, then \`calibrate run ${ladder}\` to compare your options. With ${TASKS_FOR_A_STUDY} tasks or more, \`calibrate run ${study}\` gives a verdict.`,
+    );
   return EXIT.ok;
 }
 
@@ -85,7 +86,7 @@ const fileOf = (experiment: string) => `experiments/${experiment}.yaml`;
 const textOf = (path: string) => (existsSync(path) ? readFileSync(path, 'utf8') : undefined);
 
 /** `usual`, unless the project has a file of that name for some other purpose. */
-function experimentName(projectDir: string, usual: string): string {
+export function experimentName(projectDir: string, usual: string): string {
   const texts = ['yaml', 'yml'].flatMap(
     (end) => textOf(join(projectDir, 'experiments', `${usual}.${end}`)) ?? [],
   );

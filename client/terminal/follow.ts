@@ -5,6 +5,7 @@ import { duration } from '../../core/text.ts';
 import type { Run } from '../../host/run/run.ts';
 import { parseJsonLines } from '../../host/system/files.ts';
 import { lineSplitter } from '../../host/system/lines.ts';
+import { PREPARED } from '../../host/system/results.ts';
 import { note, print } from './output.ts';
 import { createStatusLine } from './prompts.ts';
 
@@ -17,6 +18,8 @@ export async function following<Result>(
   work: () => Promise<Result>,
 ): Promise<Result> {
   const prefix = run.record().rehearsal ? 'REHEARSAL ' : '';
+  // The quick run's are a contract. In a longer run they would come before anything that the user needs.
+  const showsMarkers = run.record().rule === 'quick' || run.id === PREPARED;
   const status = createStatusLine();
   const fd = openSync(run.path('progress.jsonl'), 'a+');
   let position = fstatSync(fd).size;
@@ -32,7 +35,7 @@ export async function following<Result>(
     // Off a terminal, each turn of trials that run side by side would print its trial's line again.
     if (event?.detail && !process.stderr.isTTY) return;
     if (event?.kind === 'activity') activity = event;
-    else if (event) {
+    else if (event && (event.kind !== 'marker' || showsMarkers)) {
       status.clear();
       if (event.kind === 'marker' && !quiet) print(oneLine(event.text));
       else note(`${prefix}${oneLine(event.text)}`);

@@ -14,6 +14,22 @@ function summaryJson({ details, ...summary }: RunSummary): Record<string, unknow
   return { ...details, ...summary };
 }
 
+export function noteFindings(run: Run): void {
+  const { summary } = run.status();
+  const { rehearsal } = run.record();
+  if (!summary) return;
+  const table = z.array(z.string()).catch([]).parse(summary.details['table']);
+  for (const line of [
+    summary.summary,
+    ...table,
+    ...summary.reasons,
+    ...summary.warnings.map((text) => `Warning: ${text}`),
+  ])
+    note(`${rehearsal ? 'REHEARSAL ' : ''}${oneLine(line)}`);
+  if (summary.weekly_share)
+    note(`This run used ${shareOfWeek(summary.weekly_share)} of your weekly allowance.`);
+}
+
 /** Says how a run ended, and gives the exit code. */
 export function showOutcome(run: Run, asJson: boolean): number {
   const status = run.status();
@@ -22,16 +38,7 @@ export function showOutcome(run: Run, asJson: boolean): number {
   const { rehearsal, metered } = run.record();
   if (summary && state !== 'cancelled') {
     const report = run.path('report.md');
-    const table = z.array(z.string()).catch([]).parse(summary.details['table']);
-    for (const line of [
-      summary.summary,
-      ...table,
-      ...summary.reasons,
-      ...summary.warnings.map((text) => `Warning: ${text}`),
-    ])
-      note(`${rehearsal ? 'REHEARSAL ' : ''}${oneLine(line)}`);
-    if (summary.weekly_share)
-      note(`This run used ${shareOfWeek(summary.weekly_share)} of your weekly allowance.`);
+    noteFindings(run);
     if (metered)
       note(`${METERED_NOTICE} By the client's estimate this run cost ${dollars(summary.cost_estimate_usd)}.`);
     if (asJson) printJson({ ...summaryJson(summary), state, report });

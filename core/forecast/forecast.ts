@@ -195,6 +195,34 @@ export function forecastLines(plan: Plan, forecast: Forecast): string[] {
   ];
 }
 
+/** The price of runs that follow each other, as one. It errs high, since a later run reuses trials of the earlier. */
+export function wholePriceLines(runs: { plan: Plan; forecast: Forecast }[]): string[] {
+  const last = runs.at(-1);
+  if (!last) return [];
+  const total = (figure: (forecast: Forecast) => number | null | undefined) => {
+    const figures = runs.flatMap(({ forecast }) => figure(forecast) ?? []);
+    return figures.length === runs.length ? sum(figures) : null;
+  };
+  const [low, high] = [
+    total((each) => each.published_cost_usd?.low),
+    total((each) => each.published_cost_usd?.high),
+  ];
+  const whole = {
+    ...last.forecast,
+    expected_cost_usd: total((each) => each.expected_cost_usd),
+    expected_minutes: total((each) => each.expected_minutes),
+    expected_weekly_share: total((each) => each.expected_weekly_share),
+    published_cost_usd: low === null || high === null ? null : { low, high },
+  };
+  const capUsd = sum(runs.map(({ plan }) => plan.limits.max_cost_usd));
+  return [
+    `In all it takes about ${plural(total((each) => each.expected_trials) ?? 0, 'trial')}, at most ${total((each) => each.max_trials)}, and stops at ${dollars(capUsd)} of the client's cost estimate.`,
+    costLine(last.plan, whole),
+    ...worthLines(last.plan, last.forecast),
+    ...new Set(runs.flatMap(({ forecast }) => forecast.warnings.map((warning) => `Warning: ${warning}`))),
+  ];
+}
+
 function costLine({ metered }: Plan, forecast: Forecast): string {
   const { expected_cost_usd: cost, expected_minutes: minutes, published_cost_usd: range } = forecast;
   if (cost === null || minutes === null) {

@@ -28,9 +28,14 @@ export function setupLines(plan: Plan): string[] {
     return names.length > 0 ? [`In ${names.join(' and ')}, ${what} outside the sandbox.`] : [];
   };
   const live = [...new Set(arms.flatMap(({ setup }) => setup?.live ?? []))];
+  const others = arms.filter((arm) => arm !== first);
+  const alike = others.filter((arm) => !difference(first, arm)).map(({ name }) => name);
   return [
     `${first.name} has your set-up${lessOf(first)}: the everyday tools, and ${countParts(first.setup.parts).replace(/^nothing$/, 'nothing else')}.`,
-    ...arms.filter((arm) => arm !== first).map((arm) => difference(first, arm)),
+    ...(alike.length > 0
+      ? [`${alike.join(', ')} ${alike.length > 1 ? 'have' : 'has'} the same set-up.`]
+      : []),
+    ...others.flatMap((arm) => difference(first, arm) ?? []),
     ...outside('your hooks, and whatever they start of the model’s code, run', ({ setup }) =>
       runsHooks(setup),
     ),
@@ -56,12 +61,12 @@ export function setupLines(plan: Plan): string[] {
 
 const lessOf = ({ setup }: Arm) => (setup?.left_out.length ? ` without ${nameParts(setup.left_out)}` : '');
 
-function difference(first: Arm, { name, setup }: Arm): string {
+function difference(first: Arm, { name, setup }: Arm): string | undefined {
   if (!setup || !first.setup) return `${name} has none of it.`;
   const notIn = (parts: SetupPart[], others: SetupPart[]) =>
     parts.filter(({ hash }) => !others.some((other) => other.hash === hash));
   const [lacks, adds] = [notIn(first.setup.parts, setup.parts), notIn(setup.parts, first.setup.parts)];
-  if (lacks.length + adds.length === 0) return `${name} has the same set-up.`;
+  if (lacks.length + adds.length === 0) return undefined;
   const saved = first.setup.everyday_tokens - setup.everyday_tokens;
   const changes = [
     lacks.length > 0 && `does without ${nameParts(lacks)}`,

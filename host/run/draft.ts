@@ -13,6 +13,9 @@ import { pastRuns, validRuns } from './list.ts';
 import type { RunOptions } from './open.ts';
 import { Run } from './run.ts';
 
+/** A scripted ladder shows all that it can in so many. */
+const REHEARSED_PAIRS = 4;
+
 /**
  * The plan that a run would freeze now. Commands draft one beforehand too, to refuse a bad experiment
  * and to say what it would cost.
@@ -65,6 +68,10 @@ export function draftPlan(
       ...experiment.limits,
       ...(earlierRun && trialLimits(earlierRun.plan.limits)),
       ...experiment.statedLimits,
+      ...(rehearsal &&
+        experiment.rule === 'compare' && {
+          max_pairs: Math.min(REHEARSED_PAIRS, experiment.limits.max_pairs),
+        }),
     },
   };
   if (draft.rule === 'study' && !rehearsal) requireEnoughTasks(draft, experiment.min_tasks);

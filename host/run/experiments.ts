@@ -10,6 +10,7 @@ import { PROMPTS_FILE } from '../../core/rules/style/terms.ts';
 import type { Snapshot } from '../../core/setup/parts.ts';
 import { listFolder, readUserText } from '../system/files.ts';
 import { FIXTURES_DIR } from '../system/paths.ts';
+import { taskFoldersIn } from '../tasks/definition.ts';
 import { builtInWorkspace, findTasks } from '../tasks/find.ts';
 import type { Task } from '../tasks/task.ts';
 import type { Run } from './run.ts';
@@ -76,7 +77,12 @@ export function foldName(name: string): string {
   return name.trim().normalize('NFC').toLowerCase().replace(/\s+/g, '-');
 }
 
-export async function loadExperiment(projectDir: string, asked: string): Promise<LoadedExperiment> {
+/** With `mayLackTasks`, an experiment on the project's tasks opens before any is made. */
+export async function loadExperiment(
+  projectDir: string,
+  asked: string,
+  { mayLackTasks = false } = {},
+): Promise<LoadedExperiment> {
   const name = foldName(asked);
   const known = listExperiments(projectDir);
   const file = known.get(name);
@@ -90,7 +96,9 @@ export async function loadExperiment(projectDir: string, asked: string): Promise
   const experiment = parseExperiment(text, file);
   const [workspaces, builtInFiles] = experiment.rule === 'style' ? [[WORKSPACE], [PROMPTS_FILE]] : [[], []];
   const tasks = [
-    ...(await findTasks(experiment.tasks, projectDir)),
+    ...(await findTasks(experiment.tasks, projectDir).catch((error: unknown) =>
+      mayLackTasks && taskFoldersIn(join(projectDir, 'tasks')).length === 0 ? [] : Promise.reject(error),
+    )),
     ...(await Promise.all(workspaces.map((workspace) => builtInWorkspace(workspace)))),
   ];
   const files = Object.fromEntries(

@@ -89,6 +89,7 @@ export async function openStubStudy(address: string, whole: Plan) {
     const record: MemberRecord = { run_id, name, threshold, setup: {}, spent_usd: 0, state: 'working' };
     return {
       run_id,
+      record,
       ended,
       join: (more: Partial<Joining> = {}) =>
         handle.signal('join', {

@@ -5,8 +5,8 @@ import { shellQuote } from '../../core/text.ts';
 import { writeFiles } from './folders.ts';
 import { CURRENT_CLIENT, type User } from './user.ts';
 
-/** By effort: the cost of a trial, and whether it mends `invoice`. */
-export type Habits = Record<string, { cost: number; repairs: boolean }>;
+/** By effort: the cost of a trial, whether it mends `invoice`, and the other files that it writes. */
+export type Habits = Record<string, { cost: number; repairs: boolean; writes?: Record<string, string> }>;
 
 export const CHEAPER: Habits = {
   high: { cost: 0.01, repairs: true },

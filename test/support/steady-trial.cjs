@@ -14,10 +14,11 @@ const ANSWERS = {
   get_session_cost: { text: 'Total cost: $0.00' },
 };
 
-function work({ cost, repairs }) {
+function work({ cost, repairs, writes = {} }) {
   const session_id = randomUUID();
   appendFileSync(log, `${effort}\n`);
   emit({ type: 'system', subtype: 'init', session_id, claude_code_version: version });
+  for (const [path, text] of Object.entries(writes)) writeFileSync(path, text);
   if (repairs) {
     const mended = readFileSync('invoice.py', 'utf8')
       .replace('subtotal_cents < -1000', 'subtotal_cents < 0')

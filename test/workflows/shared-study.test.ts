@@ -96,6 +96,19 @@ describe.concurrent('a shared study', () => {
     context.expect(bo.ended.map(({ pair }) => pair)).toEqual([2, 2]);
   });
 
+  test('when rebuilt, waits for the members that were at work before it gives their pairs away', async (context) => {
+    const { id, plan, handle, member, ledger } = await open(context, 1);
+    const [ann, bo] = [await member({ name: 'ann' }), await member({ name: 'bo' })];
+    await bo.join({ known: { id, members: [ann.record, bo.record], trials: [] } });
+    await ledger();
+    await ann.join({
+      uncounted: ['high', 'medium'].map((arm) =>
+        resultOf(specifyTrial(plan, 1, arm, 1), { member: ann.run_id }),
+      ),
+    });
+    context.expect([byPair(await handle.result()), bo.ended]).toEqual([['ann'], []]);
+  });
+
   test('ends when every member has reached its cap', async (context) => {
     const { handle, member } = await open(context, 9);
     await (

@@ -1,4 +1,11 @@
-import { ActivityFailure, continueAsNew, defineQuery, defineSignal, setHandler } from '@temporalio/workflow';
+import {
+  ActivityFailure,
+  condition,
+  continueAsNew,
+  defineQuery,
+  defineSignal,
+  setHandler,
+} from '@temporalio/workflow';
 import { procedureOf } from '../../core/rules/procedures.ts';
 import type { MemberRecord } from '../../core/run/member.ts';
 import {
@@ -48,6 +55,9 @@ export async function sharedStudy(input: SharedTerms, carried?: Carried): Promis
   const members = () =>
     [...records.values()].map((record) => asRecorded(record, scheduler.members.get(record.run_id)));
   const ledger = (from = 0) => ({ id: terms.id, members: members(), trials: scheduler.counted.slice(from) });
+  /** Those that were at work when the server lost the study, and are not back yet. */
+  const expected = new Set<string>();
+  let patienceMs = 0;
   setHandler(ledgerQuery, ({ from }) => ledger(from));
   setHandler(leaveSignal, (runId) => scheduler.leave(runId));
   setHandler(joinSignal, (given) => {
@@ -56,8 +66,12 @@ export async function sharedStudy(input: SharedTerms, carried?: Carried): Promis
     if (joining?.id !== terms.id || !scheduler.countFinishedPairs()) return;
     const { member, known, jobs, wait_ms } = joining;
     const highest = Math.max(...[...records.values()].map(({ threshold }) => threshold));
-    for (const other of known.members)
-      if (!records.has(other.run_id)) records.set(other.run_id, { ...other, state: 'left' });
+    for (const other of known.members.filter(({ run_id }) => !records.has(run_id))) {
+      records.set(other.run_id, { ...other, state: 'left' });
+      if (other.state === 'working') expected.add(other.run_id);
+    }
+    expected.delete(member.run_id);
+    patienceMs ||= wait_ms;
     records.set(member.run_id, member);
     if ([...records.values()].some(({ threshold }) => threshold > highest)) scheduler.recount(planNow());
     const joined = {
@@ -70,6 +84,13 @@ export async function sharedStudy(input: SharedTerms, carried?: Carried): Promis
     scheduler.join(joined, [...known.trials, ...joining.uncounted], joining.ungraded);
   });
 
+  if (!carried) {
+    // They may hold trials that the first one back has not seen, which it would pay for again.
+    await condition(() => patienceMs > 0);
+    await condition(() => expected.size === 0, patienceMs, {
+      summary: 'waiting for the members to come back',
+    });
+  }
   const ending = await scheduler.run(() => {
     const shares = sharesOf(members(), scheduler.counted);
     details.show('Members', shares.map(describeMember).join('; '));

@@ -1,6 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { globSync } from 'tinyglobby';
+import * as z from 'zod';
 import { ExplainedError, type Cause } from '../../../core/errors.ts';
+import { recognisePlanTier } from '../../../core/evidence/subscription.ts';
 import { daysBetween, localDate } from '../../../core/input/date.ts';
 import { readJsonIfPresent, readUserText, writeJson } from '../../../host/system/files.ts';
 import { configPath, dataPath } from '../../../host/system/paths.ts';
@@ -16,7 +19,7 @@ import { STREAM_FLAGS } from '../session/flags.ts';
 import { StreamObserver } from '../session/observer.ts';
 import { Allowance, UNKNOWN_ALLOWANCE, withReport, withUsage } from './allowance.ts';
 import { parseAttestation, type Attestation, type Freshness } from './attestation.ts';
-import { openRoutes, withLogin } from './login.ts';
+import { checkLogin, openRoutes, withLogin } from './login.ts';
 
 export const ATTESTATION_FILE = 'access-attestation.json';
 
@@ -70,6 +73,34 @@ const ASK_EVERY_MS = 15 * 60_000;
 export async function askUsage(client: Client, sinceMs = 0): Promise<void> {
   if (readAllowance().asked_at_ms >= Math.max(sinceMs, Date.now() - ASK_EVERY_MS) || openRoutes().length > 0)
     return;
+  const answer = await getUsage(client);
+  writeJson(allowancePath(), withUsage(readAllowance(), answer, Date.now()));
+}
+
+/** Without `limits` the answer is an old one, repeated. */
+const CreditsOff = z.object({
+  subscription_type: z.string().optional().catch(undefined),
+  rate_limits: z.object({
+    limits: z.array(z.unknown()),
+    extra_usage: z.object({ is_enabled: z.literal(false) }),
+  }),
+});
+
+/** What the client can vouch for: nothing, unless it is signed in with a subscription whose credits are off now. */
+export async function reportedPlan(): Promise<{ plan: string | undefined } | undefined> {
+  const client = await executables.locate();
+  if (openRoutes().length > 0 || (await checkLogin(client)).length > 0) return undefined;
+  const said = CreditsOff.safeParse(await getUsage(client)).data;
+  return (
+    said && {
+      plan: /^(max|pro|ultra)$/i.test(said.subscription_type ?? '')
+        ? recognisePlanTier(said.subscription_type ?? '')
+        : undefined,
+    }
+  );
+}
+
+async function getUsage(client: Client): Promise<unknown> {
   const { path } = await executables.same(client, false);
   // That variable would block the request.
   const { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: _, ...env } = loginEnvironment();
@@ -84,7 +115,7 @@ export async function askUsage(client: Client, sinceMs = 0): Promise<void> {
   );
   const observer = new StreamObserver();
   for (const line of stdout.split('\n')) observer.observe(line);
-  writeJson(allowancePath(), withUsage(readAllowance(), observer.answers['get_usage'], Date.now()));
+  return observer.answers['get_usage'];
 }
 
 /** The user says that credits are off. The client is asked again before anything is spent. */

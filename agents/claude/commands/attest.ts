@@ -29,6 +29,7 @@ import {
   forgetCreditsSeen,
   freshnessNow,
   readAttestation,
+  reportedPlan,
 } from '../account/subscription.ts';
 import { tokenFrom } from '../account/token.ts';
 
@@ -84,8 +85,8 @@ const Options = z.object({
   forgetApiKey: z.boolean().default(false),
 });
 
-async function attest({ projectDir, options }: Invocation): Promise<number> {
-  const { tokenStdin, tokenCommand, apiKeyStdin, forgetApiKey, ...given } = Options.parse(options);
+async function attest({ projectDir, options, isStep }: Invocation): Promise<number> {
+  const { tokenStdin, tokenCommand, apiKeyStdin, forgetApiKey, ...typed } = Options.parse(options);
   if (tokenStdin)
     throw new InputError({
       problem: "Claude Code's terms ask tools not to store your login token, so nothing was read or written.",
@@ -96,7 +97,7 @@ async function attest({ projectDir, options }: Invocation): Promise<number> {
   if (forgetApiKey) return forgetKey();
 
   const path = attestationPath(projectDir);
-
+  const given = await withReported(typed);
   // A plan that is new here has Fable only if the user says so.
   const withoutFable = given.plan !== undefined && !isKnownToIncludeFable(given.plan);
   const complete =
@@ -107,7 +108,12 @@ async function attest({ projectDir, options }: Invocation): Promise<number> {
       remedy: `If Settings > Usage shows all of it, run: calibrate attest --plan ${shellQuote(given.plan ?? 'Max')}${withoutFable ? '' : ' --included'} --credits-off --subscription-login`,
     });
   }
-  saveAttestation(path, complete ? given : await askForAttestation(given));
+  const answers = complete ? given : await askForAttestation(given);
+  saveAttestation(path, answers);
+  if (!answers.included && !isStep)
+    note(
+      'Your plan does not include Fable, which the built-in experiments name. Start with: calibrate run quick --model opus',
+    );
   renewUnfinishedRuns(path);
   return EXIT.ok;
 }
@@ -177,7 +183,7 @@ export async function offerAttestation(projectDir: string): Promise<void> {
   const path = attestationPath(projectDir);
   if (existsSync(path) || !canPrompt()) return;
   if (await confirm('There is no attestation of your plan yet. Write one now?'))
-    saveAttestation(path, await askForAttestation({}));
+    saveAttestation(path, await askForAttestation(await withReported({})));
 }
 
 interface Answers {
@@ -190,6 +196,23 @@ interface Answers {
 }
 
 const output = process.stderr;
+
+/** A user who names no plan is asked only what the client cannot tell. */
+async function withReported(typed: Answers): Promise<Answers> {
+  const reported = typed.plan ? undefined : await reportedPlan().catch(() => undefined);
+  if (!reported) return typed;
+  const { plan } = reported;
+  return {
+    ...(plan && {
+      plan,
+      included: isKnownToIncludeFable(plan),
+      evidence: 'Claude Code reported the plan, and that usage credits are off.',
+    }),
+    creditsOff: true,
+    subscriptionLogin: true,
+    ...typed,
+  };
+}
 
 /** Asks for whatever the flags left out. */
 async function askForAttestation(given: Answers): Promise<Answers> {
@@ -247,8 +270,4 @@ function saveAttestation(path: string, answers: Answers): void {
   writeJson(path, { format: 1, ...attestation.data });
   forgetCreditsSeen();
   note(`Wrote ${path}. It is good for ${freshness.maxAgeDays} days.`);
-  if (!answers.included)
-    note(
-      'Your plan does not include Fable, which the built-in experiments name. Start with: calibrate run quick --model opus',
-    );
 }

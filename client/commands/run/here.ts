@@ -1,24 +1,67 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EXIT, ExplainedError } from '../../../core/errors.ts';
+import type { Plan } from '../../../core/experiment/plan.ts';
 import { runWorkflowId } from '../../../core/names.ts';
 import { isLive } from '../../../core/run/life.ts';
 import type { WorkerFile } from '../../../core/run/machines.ts';
 import { workflowUrl } from '../../../host/machine/server-address.ts';
 import { assignToWorker, liveWorker, wakeWorker } from '../../../host/machine/worker.ts';
+import { keepStudyKey } from '../../../host/run/membership.ts';
 import { reopenRun } from '../../../host/run/mirror.ts';
-import type { Run } from '../../../host/run/run.ts';
+import { openRun, type RunOptions } from '../../../host/run/open.ts';
+import { partsHash } from '../../../host/run/own-setup.ts';
+import { rememberProject } from '../../../host/run/projects.ts';
+import { Run } from '../../../host/run/run.ts';
+import { withoutWaivers } from '../../../host/run/spending.ts';
 import { CodeReplaced, isCodeReplaced } from '../../../host/system/installation.ts';
 import manifest from '../../../package.json' with { type: 'json' };
 import { withTemporal } from '../../../worker/temporal.ts';
 import { note, print, printJson } from '../../terminal/output.ts';
 
+/** What a command line may change in a run, new or resumed. */
+interface Flags {
+  creditsEnabled?: boolean;
+  creditsOff?: boolean;
+  reserve?: number | undefined;
+  jobs?: number | undefined;
+  spare?: boolean | undefined;
+}
+
+/** Takes up an unfinished run, or opens one on the plan that the user was shown, and records what they ask of it now. */
+export async function askFor(what: Run | Plan, runOptions: RunOptions, flags: Flags): Promise<Run> {
+  const { creditsEnabled = false, creditsOff, reserve, jobs, spare } = flags;
+  rememberProject(runOptions.projectDir);
+  // Nothing was asked about a resumed run, so if it has ended meanwhile no new one may take its place.
+  const run = what instanceof Run ? what : await openRun({ ...runOptions, parts_shown: partsHash(what) });
+  if (run.record().shared) keepStudyKey(run);
+  run.send({
+    type: 'ask',
+    asked: {
+      // One that only attaches to a live run leaves it as it is.
+      ...(!isLive(run.status().state) && withoutWaivers(run)),
+      ...((creditsEnabled || creditsOff) && { credits_enabled: creditsEnabled }),
+      ...(reserve && { reserve_percent: reserve }),
+      ...(jobs && { jobs }),
+      ...(spare !== undefined && { spare }),
+      ...(runOptions.shared && { shared: runOptions.shared }),
+    },
+  });
+  return run;
+}
+
+function claim(run: Run, isResumed: boolean): void {
+  note(`${isResumed ? 'Resuming' : 'Starting'} ${run.id}`);
+  // A run that was scheduled becomes the user's own, and no longer counts against the weekly cap.
+  if (run.record().origin !== 'command') run.send({ type: 'ask', asked: { origin: 'command' } });
+}
+
 /** Works on a run in this process, so that ending the process ends the spending. If another has it, this one watches. */
-export async function runHere(run: Run, signal: AbortSignal, onClaim: () => void): Promise<void> {
+export async function runHere(run: Run, signal: AbortSignal, isResumed: boolean): Promise<void> {
   const lock = await run.own();
   if (!lock) return watchOther(run, signal);
   try {
     if (!run.isUnfinished()) return;
-    onClaim();
+    claim(run, isResumed);
     reopenRun(run, 'start', { kind: 'command' });
     // Claude Code would work on while this process stood still, with nobody to keep its cap.
     process.on('SIGTSTP', () =>
@@ -32,13 +75,22 @@ export async function runHere(run: Run, signal: AbortSignal, onClaim: () => void
       ]);
       const link = workflowLink(temporal, workflowIdOf(run.record()));
       const fleeting = temporal.server.embedded && !liveWorker();
-      if (link) note(`Temporal UI: ${link}${fleeting ? ' (later, `calibrate serve` opens it again)' : ''}`);
+      const text = `Temporal UI: ${link}${fleeting ? ' (later, `calibrate serve` opens it again)' : ''}`;
+      // What a newcomer needs comes first, so a longer run says this when its first trial is due.
+      if (link && run.record().rule === 'quick') note(text);
+      else if (link)
+        void untilWorking(run).then((isWorking) => isWorking && run.tell({ kind: 'note', text }));
       await hostRun(temporal, run, lock, signal);
     });
     if (isCodeReplaced() && !signal.aborted && isLive(run.status().state)) throw new CodeReplaced();
   } finally {
     lock.release();
   }
+}
+
+async function untilWorking(run: Run): Promise<boolean> {
+  while (run.status().state === 'preparing') await sleep(200, undefined, { ref: false });
+  return isLive(run.status().state);
 }
 
 async function watchOther(run: Run, signal: AbortSignal): Promise<void> {
@@ -66,11 +118,11 @@ export function requireWorker(): WorkerFile {
 }
 
 /** Leaves a run to this machine's worker. */
-export async function detach(run: Run, onClaim: () => void, asJson: boolean): Promise<number> {
+export async function detach(run: Run, isResumed: boolean, asJson: boolean): Promise<number> {
   const { ui_url } = requireWorker();
   const lock = await run.own();
   if (lock) {
-    onClaim();
+    claim(run, isResumed);
     assignToWorker(run, null);
     lock.release();
     wakeWorker();

@@ -3,37 +3,30 @@ import * as z from 'zod';
 import type { Agents } from '../../../agents/agent.ts';
 import { loadAgents, offerAttestation } from '../../../agents/index.ts';
 import { EXIT, explain } from '../../../core/errors.ts';
-import { armsOf, namesClients, type Plan } from '../../../core/experiment/plan.ts';
+import type { Plan } from '../../../core/experiment/plan.ts';
 import { forecastLines, mostTrials } from '../../../core/forecast/forecast.ts';
 import { METERED_NOTICE } from '../../../core/report/money.ts';
 import { REHEARSAL_NOTICE } from '../../../core/report/run-report.ts';
-import { setupLines } from '../../../core/report/setup.ts';
 import { SPARE_NOTICE } from '../../../core/run/allowance.ts';
-import { isLive } from '../../../core/run/life.ts';
 import { MAX_JOBS } from '../../../core/run/run.ts';
 import { dollars } from '../../../core/text.ts';
 import { machineName } from '../../../host/machine/worker.ts';
 import { clientOf } from '../../../host/run/context.ts';
-import { draftPlan } from '../../../host/run/draft.ts';
 import { DEFAULT_EXPERIMENT, loadExperiment } from '../../../host/run/experiments.ts';
-import { forecastHere } from '../../../host/run/forecast.ts';
-import { keepStudyKey, requireShareable } from '../../../host/run/membership.ts';
-import { openRun, resumableRun, type RunOptions } from '../../../host/run/open.ts';
-import { changedSetup, partsHash, withOwnSetup } from '../../../host/run/own-setup.ts';
-import { rememberProject } from '../../../host/run/projects.ts';
+import { requireShareable } from '../../../host/run/membership.ts';
+import { resumableRun, type RunOptions } from '../../../host/run/open.ts';
 import type { Run } from '../../../host/run/run.ts';
-import { withoutWaivers } from '../../../host/run/spending.ts';
 import { unlockApiKey } from '../../../host/system/api-key.ts';
 import { openSandbox } from '../../../host/system/sandbox/folders.ts';
 import { action, type Invocation } from '../../action.ts';
 import { EXPERIMENT, JSON_FLAG, machineList, milliseconds, percent, wholeNumberUpTo } from '../../flags.ts';
-import { baselineWarning } from '../../terminal/baseline-warning.ts';
 import { following } from '../../terminal/follow.ts';
 import { showOutcome } from '../../terminal/outcome.ts';
 import { note, print, printJson } from '../../terminal/output.ts';
 import { confirm, interruption } from '../../terminal/prompts.ts';
+import { draftHere, forecastDraft, isStillWanted } from './drafts.ts';
 import { withFollowUp, withFollowUpFlags } from './follow-up.ts';
-import { detach, requireWorker, runHere } from './here.ts';
+import { askFor, detach, requireWorker, runHere } from './here.ts';
 import { requireCostCap } from './metered.ts';
 import { onModel, rungStudy, upgradeLadder } from './rung.ts';
 
@@ -166,7 +159,7 @@ async function run({ projectDir, args, options: typed }: Invocation): Promise<nu
   const resumed = options.on ? undefined : resumableRun(runOptions);
   if (!options.on && !options.rehearse && !metered && !resumed?.plan())
     await offerAttestation(projectDir, arms);
-  const plan = resumed?.plan() ?? (await draftHere(runOptions, options));
+  const plan = resumed?.plan() ?? (await draftHere(runOptions, Boolean(options.on)));
   if (!(await (resumed ? isStillWanted(agents, resumed, options) : isAgreed(plan, runOptions, options)))) {
     note('Nothing was started.');
     if (options.json)
@@ -182,33 +175,12 @@ async function run({ projectDir, args, options: typed }: Invocation): Promise<nu
     if (resumed) note(`${METERED_NOTICE} The run's cap is ${dollars(plan.limits.max_cost_usd)}.`);
     unlockApiKey();
   }
-  rememberProject(projectDir);
   if (options.creditsOff) for (const arm of arms) agents.of(arm).forgetCredits();
 
   const signal = interruption();
-  // Nothing was asked about a resumed run, so if it has ended meanwhile no new one may take its place.
-  const opened = resumed ?? (await openRun({ ...runOptions, parts_shown: partsHash(plan) }));
-  if (opened.record().shared) keepStudyKey(opened);
-  const { creditsEnabled, creditsOff, reserve, jobs } = options;
-  opened.send({
-    type: 'ask',
-    asked: {
-      // One that only attaches to a live run leaves it as it is.
-      ...(!isLive(opened.status().state) && withoutWaivers(opened)),
-      ...((creditsEnabled || creditsOff) && { credits_enabled: creditsEnabled }),
-      ...(reserve && { reserve_percent: reserve }),
-      ...(jobs && { jobs }),
-      ...(options.spare !== undefined && { spare: options.spare }),
-      ...(asked.shared && { shared: asked.shared }),
-    },
-  });
-  const onClaim = () => {
-    note(`${resumed ? 'Resuming' : 'Starting'} ${opened.id}`);
-    // A run that was scheduled becomes the user's own, and no longer counts against the weekly cap.
-    if (opened.record().origin !== 'command') opened.send({ type: 'ask', asked: { origin: 'command' } });
-  };
-  if (options.detach) return detach(opened, onClaim, options.json);
-  await following(opened, options.json, () => runHere(opened, signal, onClaim));
+  const opened = await askFor(resumed ?? plan, runOptions, options);
+  if (options.detach) return detach(opened, Boolean(resumed), options.json);
+  await following(opened, options.json, () => runHere(opened, signal, Boolean(resumed)));
   if (options.rehearse) await noteUpgrade(agents, opened, signal);
   return showOutcome(opened, options.json);
 }
@@ -220,50 +192,11 @@ async function chooseExperiment(projectDir: string, named: string, options: Opti
   return study === undefined ? named : rungStudy(projectDir, named, study);
 }
 
-/** The plan with the versions that its arms would come to, so that a missing copy is refused before any question. */
-async function draftHere(asked: RunOptions, { on }: Options): Promise<Plan> {
-  const agent = asked.agents.of(asked.loaded.experiment.baseline);
-  const runOptions = await withOwnSetup(asked, {
-    client: asked.client ? await agent.executables.kept(asked.client) : undefined,
-    tell: note,
-  });
-  const plan = draftPlan(runOptions);
-  for (const line of setupLines(plan)) note(line);
-  if (on && runOptions.loaded.setup) note("That is this machine's set-up. Each machine runs with its own.");
-  // `setup: mine` does not bring the model or the effort, which is easy to assume.
-  if (plan.baseline.setup && !plan.rehearsal && !on)
-    for (const warning of await baselineWarning(agent, asked.projectDir, plan.baseline))
-      note(`Warning: ${warning}`);
-  if (on || !namesClients(plan)) return plan;
-  const present = runOptions.client ?? (await agent.executables.locate(runOptions)).version;
-  const versions = armsOf(plan).flatMap(({ name, client, ...arm }) => {
-    const version = asked.agents.of(arm) === agent ? agent.executables.versionAsked(client, present) : client;
-    return version ? [[name, version] as const] : [];
-  });
-  return draftPlan(runOptions, plan.run_id, present, undefined, new Map(versions));
-}
-
 /** One pair from the allowance, on each machine named, is what the command itself asks for. Anything more is asked about. */
-async function isAgreed(
-  plan: Plan,
-  { agents, projectDir, fresh, client, spare, shared }: RunOptions,
-  { yes, on, jobs }: Options,
-): Promise<boolean> {
+async function isAgreed(plan: Plan, runOptions: RunOptions, { yes, on, jobs }: Options): Promise<boolean> {
   if (plan.rehearsal || !(plan.metered ?? mostTrials(plan) > 2)) return true;
-  // Trials are kept for one client version, on one machine.
-  const client_version =
-    client ??
-    (
-      await agents
-        .of(plan.baseline)
-        .executables.locate()
-        .catch(() => undefined)
-    )?.version ??
-    '';
-  const forecast = await forecastHere(agents, { ...plan, client_version }, projectDir, {
-    jobs,
-    fresh: fresh ?? Boolean(on),
-  });
+  const { fresh, spare, shared } = runOptions;
+  const forecast = await forecastDraft(plan, { ...runOptions, fresh: fresh ?? Boolean(on) }, jobs);
   for (const line of forecastLines(plan, forecast)) note(line);
   if (shared)
     note(
@@ -279,18 +212,6 @@ async function isAgreed(
       `Spend this from your allowance${on ? `, ${shared ? 'shared among' : 'on each of'} ${on.join(', ')}` : ''}?`,
     )
   );
-}
-
-/** A run keeps its snapshot, so the rest of it may be paid for a verdict that `apply` would refuse. */
-async function isStillWanted(agents: Agents, run: Run, { yes, rehearse }: Options): Promise<boolean> {
-  // A client that cannot answer must not strand paid trials. `apply` checks again.
-  const [change] = rehearse ? [] : await changedSetup(agents, run, clientOf(run)).catch(() => []);
-  if (!change) return true;
-  note(
-    `Warning: Since ${run.id} began, ${change}. Its verdict will be stale until you undo that. \`calibrate cancel\` gives the run up.`,
-  );
-  // A no would not stop a run that another process has.
-  return yes || isLive(run.status().state) || confirm('Go on with the old set-up?');
 }
 
 /** Records the client of a rehearsal that finished, and says how it differs from the version before. */

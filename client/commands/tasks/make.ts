@@ -65,7 +65,7 @@ function mutateTasks(invocation: Invocation): Promise<number> {
 const MakeOptions = RunnerChoice.extend({ count: z.number(), json: z.boolean().default(false) });
 
 /** All that `tasks mine` and `tasks mutate` do, given where their candidates come from. */
-async function makeAndReport(source: Source, { projectDir, options }: Invocation): Promise<number> {
+async function makeAndReport(source: Source, { projectDir, options, isStep }: Invocation): Promise<number> {
   const { count, json, ...choice } = MakeOptions.parse(options);
   const project = await openProject(projectDir, choice);
   await protectTypedPrompts(projectDir);
@@ -102,9 +102,9 @@ async function makeAndReport(source: Source, { projectDir, options }: Invocation
     note('Interrupted. The proved tasks are kept, and the same command goes on from them.');
     return EXIT.interrupted;
   }
-  if (kept(tally) < count) note(source.whenExhausted);
+  if (kept(tally) < count && !isStep) note(source.whenExhausted);
   if (kept(tally) === 0) return EXIT.failed;
-  note(nextStep(taskFoldersIn(join(projectDir, 'tasks')).length));
+  if (!isStep) note(nextStep(taskFoldersIn(join(projectDir, 'tasks')).length));
   return EXIT.ok;
 }
 
