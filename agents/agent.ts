@@ -9,6 +9,7 @@ import type { Settings, Wanted } from '../core/experiment/parts/part.ts';
 import { ArmSetup } from '../core/experiment/parts/setup.ts';
 import type { PlanWindow } from '../core/run/allowance.ts';
 import { Cutoff, type Ending } from '../core/run/ending.ts';
+import type { RequestCost } from '../core/run/request-cost.ts';
 import { Usage, type Exchange, type ModelStep, type Repair } from '../core/run/trial.ts';
 import { Snapshot, StoredPart } from '../core/setup/parts.ts';
 import type { SoughtCommit } from '../core/tasks/making/request.ts';
@@ -100,6 +101,12 @@ interface OwnSetup {
   ): Promise<{ parts: StoredPart[]; tokens: number }>;
   /** The names of the parts of kind `setting` that applying this arm changes. */
   settingsChangedBy?(arm: Arm): string[];
+  /** From its transcripts, for the sessions in that folder, or in any. Undefined if a price is unknown. */
+  requestCost?: (
+    projectDir: string | undefined,
+    fromMs: number,
+    toMs: number,
+  ) => Promise<RequestCost | undefined>;
   /** From its transcripts, what the user typed to have each commit made, by the commit's id. */
   findRequests?: (
     commits: SoughtCommit[],
@@ -244,7 +251,8 @@ export interface KnownSetup {
   signal?: AbortSignal | undefined;
 }
 
-export type Scope = 'project' | 'user';
+/** One person's settings for a project, those that its team commits, or the user's for all projects. */
+export type Scope = 'project' | 'team' | 'user';
 
 /** The arms of a verdict, each with the model that the client resolved for it. */
 export interface Switch {

@@ -15,7 +15,7 @@ import {
   type Signature,
 } from '../../core/run/machines.ts';
 import { ExperimentRef, requestOf } from '../../core/run/run.ts';
-import { undoCommands } from '../../features/apply/applications.ts';
+import { appliedIn } from '../../features/apply/applications.ts';
 import { MachineFigures } from '../../features/audit/combine.ts';
 import { Period } from '../../features/audit/summary.ts';
 import { dropOldClients } from '../../features/clean/leftovers.ts';
@@ -170,7 +170,7 @@ export function presenceActivities(machine: Machine) {
     experiments: [],
   };
   const survey = async () =>
-    (latest = await surveyMachine(machine.agents, name, visibleProjects(), undoCommands));
+    (latest = await surveyMachine(machine.agents, name, visibleProjects(), appliedIn));
   return {
     /** Forgets the last survey, as when a run has ended. */
     invalidate: () => void (latest.at = new Date(0).toISOString()),

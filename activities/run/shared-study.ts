@@ -128,15 +128,15 @@ export async function takePart({ context, faults }: Hosting): Promise<Halt | nul
       if (found && (found.isOpen || joinedAt)) throw endedByOthers(run);
       // The server has lost it, or the user asks for it again.
       [joinedAt, ending] = [undefined, undefined];
-      return void (await startStudy(context, terms));
+      return startStudy(context, terms).then(() => undefined);
     }
     if (found.queue !== sharedQueue(manifest.version, terms.experiment)) {
       if (joinedAt) throw endedByOthers(run);
-      return void (await startStudy(context, terms, true));
+      return startStudy(context, terms, true).then(() => undefined);
     }
     ending ??= study.result().catch(() => (ending = undefined));
     // It stays joined to each request of the user's, which may change its jobs or end a wait.
-    if (joinedAt !== run.record().asked_at) return void (await join(known));
+    if (joinedAt !== run.record().asked_at) return join(known).then(() => undefined);
 
     const news = Ledger.parse(
       await study.query('ledger', { from: found.execution === lastExecution ? known.trials.length : 0 }),

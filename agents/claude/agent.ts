@@ -56,6 +56,7 @@ export const claude: Agent = {
   askUsage,
   windows: (model) => windowsOf(readAllowance(), model),
   usageReadAtMs: () => readAllowance().read_at_ms,
+  requestCost: async (...asked) => (await import('./audit/list-price.ts')).requestCost(...asked),
   lastSessionMs,
 
   check: examine,

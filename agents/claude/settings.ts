@@ -13,7 +13,7 @@ import { keysToTurnOff } from './setup/without.ts';
 export function settingsFileOf(scope: Scope, projectDir: string): string {
   return scope === 'user'
     ? join(claudeConfigDir(), 'settings.json')
-    : join(projectDir, '.claude', 'settings.local.json');
+    : join(projectDir, '.claude', scope === 'team' ? 'settings.json' : 'settings.local.json');
 }
 
 export function keysToApply({ baseline, candidate }: Switch, present: Settings, scope: Scope): Wanted[] {

@@ -1,6 +1,6 @@
-import type { Command } from 'commander';
+import { Option, type Command } from 'commander';
 import * as z from 'zod';
-import type { Agents, Scope } from '../../agents/agent.ts';
+import type { Agent, Agents, Scope } from '../../agents/agent.ts';
 import { loadAgents } from '../../agents/index.ts';
 import { EXIT, ExplainedError } from '../../core/errors.ts';
 import { warningsAbout } from '../../core/evidence/judge.ts';
@@ -8,6 +8,7 @@ import { agentTitle } from '../../core/experiment/agents.ts';
 import { sameModel } from '../../core/experiment/model-names.ts';
 import { hookCommands } from '../../core/experiment/parts/settings.ts';
 import { runsHooks } from '../../core/experiment/parts/setup.ts';
+import { DAY_MS } from '../../core/input/date.ts';
 import { untestedParts } from '../../core/report/setup.ts';
 import { uncovered } from '../../core/rules/study/describe.ts';
 import { StudyTerms } from '../../core/rules/study/terms.ts';
@@ -30,6 +31,12 @@ export function declare(command: Command): void {
   command
     .argument('[experiment]', 'default: the one whose study has approved a candidate')
     .option('--user', 'change your settings for all projects instead')
+    .addOption(
+      new Option(
+        '--project',
+        "change the project's shared settings instead, for your team to commit",
+      ).conflicts('user'),
+    )
     .option('--undo', 'reverse the last change that this command made there')
     .option('--include-untested', 'turn a plugin off though the study could not test all that it does')
     .option('-y, --yes', 'write without asking')
@@ -39,6 +46,7 @@ export function declare(command: Command): void {
 
 const Options = z.object({
   user: z.boolean().default(false),
+  project: z.boolean().default(false),
   undo: z.boolean().default(false),
   includeUntested: z.boolean().default(false),
   yes: z.boolean().default(false),
@@ -55,7 +63,7 @@ interface Request extends z.infer<typeof Options> {
 
 async function apply({ projectDir, args, options: typed }: Invocation): Promise<number> {
   const options = Options.parse(typed);
-  const scope = options.user ? 'user' : 'project';
+  const scope = options.user ? 'user' : options.project ? 'team' : 'project';
   return (options.undo ? undoLast : applyVerdict)({
     ...options,
     projectDir,
@@ -113,7 +121,7 @@ async function applyVerdict({
     ...untested,
     ...warningsOf(support, scope),
     ...edits
-      .filter((edit) => scope === 'project' && !isWithin(projectDir, edit.file))
+      .filter((edit) => scope !== 'user' && !isWithin(projectDir, edit.file))
       .map((edit) => `${edit.file} lies outside this project, so the edit holds wherever that file is used.`),
     ...leftInPlace(support, changes).map(
       (what) =>
@@ -131,7 +139,9 @@ async function applyVerdict({
     file,
     changes,
   };
-  const { backup = null, documents = [] } = agreed ? await applications.applyChanges(intent, edits) : {};
+  const { backup = null, documents = [] } = agreed
+    ? await applications.applyChanges({ ...intent, before: await costSoFar(agent, intent) }, edits)
+    : {};
   if (agreed) {
     if (scope === 'project' && changes.length > 0) await applications.keepOutOfGit(file);
     const kept = [{ file, backup }, ...documents].flatMap((old) =>
@@ -169,11 +179,18 @@ async function applyVerdict({
   return agreed || files.length === 0 ? EXIT.ok : EXIT.failed;
 }
 
+/** Over the last 30 days, which is how long the client keeps transcripts unless told otherwise. */
+const costSoFar = (agent: Agent, { scope, project_dir }: applications.Intent) =>
+  agent
+    .requestCost?.(scope === 'user' ? undefined : project_dir, Date.now() - 30 * DAY_MS, Date.now())
+    .catch(() => undefined);
+
 function warningsOf({ baseline, candidate }: Support, scope: Scope): string[] {
   const newHooks = hookCommands(candidate.settings).filter(
     (command) => !hookCommands(baseline.settings).includes(command),
   );
   return [
+    ...(scope === 'team' ? ['Once committed, this changes the setting of all who work here.'] : []),
     ...(scope === 'user' ? ['This changes every project on this machine, however unlike the tasks.'] : []),
     ...newHooks.map((command) => `This hook will run unsandboxed in your own sessions: ${command}`),
   ];
@@ -205,10 +222,7 @@ async function undoLast({ agents, projectDir, experiment, scope, show, json }: R
   if (!last) {
     throw new ExplainedError({
       problem: `Nothing has been applied to ${files.join(' or ')}${experiment ? ` from ${experiment}` : ''}.`,
-      remedy:
-        scope === 'user'
-          ? "Leave out --user to undo a project's setting."
-          : 'Add --user if you applied it to all projects.',
+      remedy: 'Give --user or --project if you applied it with that flag, and neither if you did not.',
     });
   }
   const { file } = last;

@@ -1,16 +1,20 @@
 import type { Command } from 'commander';
 import * as z from 'zod';
+import type { Agents } from '../../agents/agent.ts';
 import { loadAgents } from '../../agents/index.ts';
 import { EXIT, explain } from '../../core/errors.ts';
+import { localDate } from '../../core/input/date.ts';
 import { hanging } from '../../core/printable.ts';
 import type { MachineReport, Standing } from '../../core/run/machines.ts';
+import { describeRequestCosts, type RequestCost } from '../../core/run/request-cost.ts';
 import { duration } from '../../core/text.ts';
-import { undoCommands } from '../../features/apply/applications.ts';
+import { appliedIn } from '../../features/apply/applications.ts';
 import { unreadNotices } from '../../host/machine/notify.ts';
 import { configuredServer } from '../../host/machine/server-address.ts';
 import { isServerRunning } from '../../host/machine/server.ts';
 import { surveyMachine } from '../../host/machine/survey.ts';
 import { liveWorker, machineName } from '../../host/machine/worker.ts';
+import { Run } from '../../host/run/run.ts';
 import type { Watch } from '../../worker/machine/schedules.ts';
 import { withTemporal } from '../../worker/temporal.ts';
 import { action, type Invocation } from '../action.ts';
@@ -32,19 +36,22 @@ interface Network {
 
 async function status({ projectDir, options }: Invocation): Promise<number> {
   const name = machineName();
+  const agents = await loadAgents();
   const [here, network] = await Promise.all([
-    loadAgents().then((agents) => surveyMachine(agents, name, [projectDir], undoCommands)),
+    surveyMachine(agents, name, [projectDir], appliedIn),
     askServer(name),
   ]);
   const machines = [{ ...here, online: true }, ...network.others].map(
     ({ machine, at, instance: _, ...report }) => ({ name: machine, last_contact: at, ...report }),
   );
+  const costs = await observedCosts(agents, projectDir, here.experiments);
   const unread = unreadNotices();
   if (Options.parse(options).json) {
     printJson({
       machine: name,
       worker_running: Boolean(liveWorker()),
       machines,
+      observed_costs: costs,
       watches: network.watches,
       ui_url: network.ui_url,
       notes: network.notes,
@@ -60,7 +67,12 @@ async function status({ projectDir, options }: Invocation): Promise<number> {
         ? `this machine, ${liveWorker() ? 'worker running' : 'no worker'}`
         : `${machine.online ? 'online' : 'away'}, ${ago}`;
     print(`${machine.name}: client ${machine.client_version ?? 'not found'}, ${contact}`);
-    for (const standing of machine.experiments) print(describeStanding(standing, machine.online));
+    for (const standing of machine.experiments) {
+      const cost = machine.name === name ? costs[standing.experiment] : undefined;
+      print(
+        describeStanding(standing, machine.online, cost && describeRequestCosts(cost.before, cost.since)),
+      );
+    }
     if (machine.experiments.length === 0) print('  no runs yet');
     for (const { project, experiment, every_ms } of network.watches.filter(
       (watch) => watch.machine === machine.name,
@@ -76,9 +88,30 @@ async function status({ projectDir, options }: Invocation): Promise<number> {
   return EXIT.ok;
 }
 
+/** By experiment whose verdict is applied: what the user's own requests cost before that, and since. */
+async function observedCosts(agents: Agents, projectDir: string, standings: Standing[]) {
+  const costs: Record<string, Record<'before' | 'since', RequestCost | undefined>> = {};
+  for (const { experiment, verdict } of standings) {
+    const applied = appliedIn(projectDir, experiment).find(
+      ({ applied_at }) => applied_at === verdict?.applied_at,
+    );
+    if (!applied) continue;
+    const { requestCost } = agents.of(new Run(projectDir, applied.study_run_id).plan()?.baseline ?? {});
+    const between = (fromMs: number, toMs: number) =>
+      requestCost?.(applied.scope === 'user' ? undefined : projectDir, fromMs, toMs).catch(() => undefined);
+    const atMs = Date.parse(applied.applied_at);
+    costs[experiment] = {
+      before: applied.before ?? (await between(0, atMs)),
+      since: await between(atMs, Infinity),
+    };
+  }
+  return costs;
+}
+
 function describeStanding(
   { project, experiment, verdict, recent, members, unfinished }: Standing,
   online: boolean,
+  observed: string | undefined,
 ): string {
   const freshness = verdict?.stale.length
     ? `stale: ${verdict.stale.join('; ')}`
@@ -87,6 +120,14 @@ function describeStanding(
       : 'current at last contact';
   return [
     `  ${project}/${experiment}: ${verdict ? `${verdict.decision} of ${verdict.at.slice(0, 10)}, ${freshness}` : 'no verdict'}`,
+    ...(verdict?.can_apply
+      ? [
+          verdict.applied_at
+            ? `    applied on ${localDate(new Date(verdict.applied_at))}`
+            : `    not applied; \`calibrate apply ${experiment}\` does that`,
+        ]
+      : []),
+    ...(observed ? [`    ${observed}`] : []),
     `    last results: ${recent.join(' ')}`,
     ...members.map((member) => `    member ${member}`),
     ...(verdict?.undo ?? []).map(

@@ -60,7 +60,7 @@ async function watch({ projectDir, args, options: typed }: Invocation): Promise<
   const machines = options.on ?? [machineName()];
   const cap = plural(readUserSettings().scheduled_trials_per_week, 'trial');
   note(
-    `After each change of client, and now if it has no current verdict, ${name} is recalibrated without asking, within each machine's weekly cap (here ${cap}). It uses the subscription, and never an API key.`,
+    `After each change of client, at most weekly after edits to your set-up, and now if it has no current verdict, ${name} is recalibrated without asking, within each machine's weekly cap (here ${cap}). It uses the subscription, and never an API key.`,
   );
   for (const arm of [loaded.experiment.baseline, ...loaded.experiment.candidates])
     if (arm.setup === 'mine' && (arm.hooks === true || arm.live_mcp?.length))

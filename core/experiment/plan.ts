@@ -99,3 +99,11 @@ export function describeClients(plan: Clients): string {
     .map(({ name }) => `${clientVersionOf(plan, name)} for ${name}`)
     .join(', ');
 }
+
+/** The baseline and the approved candidate, or all arms while none is approved. */
+export function decidingArms(
+  plan: Pick<Plan, 'baseline' | 'candidates'>,
+  approved: string | null | undefined,
+): Arm[] {
+  return [plan.baseline, ...plan.candidates.filter(({ name }) => name === (approved ?? name))];
+}

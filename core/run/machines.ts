@@ -33,6 +33,9 @@ export const Standing = z.object({
       stale: z.array(z.string()),
       /** The commands that undo an applied setting which this verdict no longer supports. */
       undo: z.array(z.string()).default([]),
+      /** Whether a study's approval stands, and when `apply` wrote it. */
+      can_apply: z.boolean().default(false),
+      applied_at: z.string().nullable().default(null),
     })
     .nullable(),
   /** The last ten results, oldest first. */

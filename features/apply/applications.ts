@@ -5,6 +5,7 @@ import * as z from 'zod';
 import { ExplainedError } from '../../core/errors.ts';
 import type { Settings } from '../../core/experiment/parts/part.ts';
 import { sha256 } from '../../core/hash.ts';
+import { RequestCost } from '../../core/run/request-cost.ts';
 import { readJsonIfPresent, writeAtomic, writeJson } from '../../host/system/files.ts';
 import { git } from '../../host/system/git.ts';
 import { withUserLock } from '../../host/system/lock.ts';
@@ -26,7 +27,7 @@ export const Application = z.object({
   study_run_id: z.string(),
   experiment: z.string(),
   project_dir: z.string(),
-  scope: z.enum(['project', 'user']),
+  scope: z.enum(['project', 'team', 'user']),
   file: z.string(),
   changes: z.array(Change),
   applied_at: z.iso.datetime(),
@@ -34,6 +35,8 @@ export const Application = z.object({
   backup: z.string().nullable(),
   written_sha256: z.string(),
   documents: z.array(Document).default([]),
+  /** What the user's own requests had cost. It is kept here because the client deletes old transcripts. */
+  before: RequestCost.optional(),
 });
 export type Application = z.infer<typeof Application>;
 export type Intent = Omit<Application, 'applied_at' | 'backup' | 'written_sha256' | 'documents'>;
@@ -77,7 +80,7 @@ export function describeApplication({ file, changes, documents }: Application): 
 }
 
 export function undoCommand({ experiment, scope }: Intent): string {
-  return `calibrate apply ${experiment} --undo${scope === 'user' ? ' --user' : ''}`;
+  return `calibrate apply ${experiment} --undo${{ project: '', team: ' --project', user: ' --user' }[scope]}`;
 }
 
 const save = (applications: Application[]) => writeJson(ledgerPath(), { format: 1, applications });
@@ -174,5 +177,8 @@ function refuseIfOverlaid(application: Application): void {
   });
 }
 
-export const undoCommands = (projectDir: string, experiment: string) =>
-  liveApplications(projectDir, experiment).map(undoCommand);
+export const appliedIn = (projectDir: string, experiment: string) =>
+  liveApplications(projectDir, experiment).map((application) => ({
+    ...application,
+    undo: undoCommand(application),
+  }));

@@ -6,7 +6,6 @@ import type { Arm } from '../../core/experiment/arm.ts';
 import { sameModel } from '../../core/experiment/model-names.ts';
 import { callsOfArm } from '../../core/report/setup.ts';
 import { useDecision } from '../../core/run/verdict.ts';
-import { SETUP_CHANGED } from '../../core/setup/changes.ts';
 import { FAILED_HOOK, nameOf, untestedLosses, type SetupPart } from '../../core/setup/parts.ts';
 import {
   approvingStudy,
@@ -14,7 +13,8 @@ import {
   standingRun,
   standingVerdict,
 } from '../../host/machine/standing.ts';
-import { editedInstructions, whyStale } from '../../host/machine/survey.ts';
+import { whyStale } from '../../host/machine/survey.ts';
+import { editsSince } from '../../host/run/edits.ts';
 import { loadExperiment } from '../../host/run/experiments.ts';
 import { listRuns } from '../../host/run/list.ts';
 import type { Run } from '../../host/run/run.ts';
@@ -57,12 +57,9 @@ export async function findSupport(
   if (stale.length > 0) {
     throw new ExplainedError({
       problem: `The verdict is stale: ${stale.join('; ')}.`,
-      remedy:
-        editedInstructions(agents, standing).length > 0
-          ? `Undo the edit, or test the new text with \`calibrate run ${name}\`.`
-          : stale.some((why) => why.startsWith(SETUP_CHANGED))
-            ? `Undo the change, or test the new set-up with \`calibrate run ${name}\`.`
-            : `\`calibrate run ${name} --canary\` checks it again in a few trials, if the arms, tasks and margins are the same.`,
+      remedy: (await editsSince(agents, standing)).some(({ isAboutVerdict }) => isAboutVerdict)
+        ? `The verdict is about what you edited. Undo the edit, or test it with \`calibrate run ${name}\`.`
+        : `\`calibrate run ${name} --canary\` checks it again in a few trials, if the arms, tasks and margins are the same.`,
     });
   }
   return { ...arms, study, agent, scope };

@@ -1,14 +1,17 @@
 import { ExplainedError } from '../../core/errors.ts';
 import { mostTrials } from '../../core/forecast/forecast.ts';
 import { hashValue } from '../../core/hash.ts';
+import { WEEK_MS } from '../../core/run/allowance.ts';
 import { runCommand } from '../../core/run/run.ts';
+import type { Edit } from '../../core/setup/changes.ts';
 import { conditionsNow, conditionsOf, whatDiffers } from '../../host/machine/freshness.ts';
 import { approvingStudy, asCanary, standingRun } from '../../host/machine/standing.ts';
 import { draftPlan } from '../../host/run/draft.ts';
+import { editsSince } from '../../host/run/edits.ts';
 import { changedEvidence } from '../../host/run/hashes.ts';
-import { unfinishedRun } from '../../host/run/list.ts';
+import { listRuns, unfinishedRun } from '../../host/run/list.ts';
 import { openRun, type RunOptions } from '../../host/run/open.ts';
-import { changedSetup, withOwnSetup } from '../../host/run/own-setup.ts';
+import { withOwnSetup } from '../../host/run/own-setup.ts';
 import type { Run } from '../../host/run/run.ts';
 import { raiseCap, weeklyCapWait } from '../../host/run/spending.ts';
 import { openSandbox } from '../../host/system/sandbox/folders.ts';
@@ -36,17 +39,24 @@ export async function probe(runOptions: RunOptions): Promise<Probe> {
   // On every tick, so that this version is on record by the time that it is replaced.
   const upgrade = await agent.describeUpgrade?.(client, baseline.model, await openSandbox(projectDir));
   const standing = standingRun(projectDir, loaded.name);
-  const changes = standing ? whatDiffers(conditionsOf(standing), now) : ['there is no verdict yet'];
+  const upgrades = standing ? whatDiffers(conditionsOf(standing), now) : ['there is no verdict yet'];
+  const edits = standing ? await editsSince(agents, standing, client) : [];
+  const changes = [...upgrades, ...edits.map(({ text }) => text)];
   const byHand = (why: string[]) =>
     nothing(`The verdict is stale (${why.join('; ')}), and only a run by hand renews it.`);
-  // The user agreed to pay after a change of client, and not after each edit of their own.
-  const edited = standing ? await changedSetup(agents, standing, client) : [];
-  if (edited.length > 0) return byHand([...changes, ...edited]);
+  // A new hook or server is not started with nobody watching.
+  const isCarried = (edit: Edit) =>
+    loaded.experiment.rule === 'study' && !edit.isAboutVerdict && !edit.startsPrograms;
+  if (!edits.every(isCarried)) return byHand(changes);
   if (changes.length === 0) return nothing(`Nothing has changed: client ${now.client_version}.`);
 
   const unfinished = unfinishedRun(projectDir, loaded.name, false);
   if (unfinished?.state() === 'running') return nothing(`${unfinished.id} is running.`);
   refuseUsersRun(unfinished);
+  if (upgrades.length === 0 && !unfinished && hadCanaryThisWeek(projectDir, loaded.name))
+    return nothing(
+      `The verdict is stale (${changes.join('; ')}). A canary follows your edits at most once a week.`,
+    );
   const due = hashValue([now, standing?.id]);
   const { attempted, rehearsed } = recall(watched);
   if (attempted === due && !(unfinished && mayGoOn(unfinished)))
@@ -66,6 +76,15 @@ export async function probe(runOptions: RunOptions): Promise<Probe> {
     recalibrate: true,
   };
 }
+
+const hadCanaryThisWeek = (projectDir: string, experiment: string) =>
+  listRuns(projectDir).some(
+    ({ record }) =>
+      record.experiment === experiment &&
+      record.rule === 'canary' &&
+      !record.rehearsal &&
+      Date.now() - Date.parse(record.created_at) < WEEK_MS,
+  );
 
 /** Whether a scheduled run is taken up again without its user: it has spent nothing, or only an outage stopped it. */
 function mayGoOn(run: Run): boolean {

@@ -1,31 +1,32 @@
 import type { Agents } from '../../agents/agent.ts';
 import type { Client } from '../../agents/shared/executables.ts';
-import { describeCause, explain, InputError } from '../../core/errors.ts';
+import { describeCause, explain } from '../../core/errors.ts';
 import { agentOf, type AgentName } from '../../core/experiment/agents.ts';
-import { plainArm } from '../../core/experiment/arm.ts';
-import { armsOf } from '../../core/experiment/plan.ts';
 import type { MachineReport, Standing } from '../../core/run/machines.ts';
 import { describeMember, sharesOf } from '../../core/run/shared.ts';
+import { editsSince } from '../run/edits.ts';
 import { isUnedited, loadExperiment } from '../run/experiments.ts';
 import { listRuns, type ListedRun } from '../run/list.ts';
 import { readMembership } from '../run/membership.ts';
-import { changedSetup } from '../run/own-setup.ts';
 import { projectName } from '../run/projects.ts';
 import type { Run } from '../run/run.ts';
 import { readOrWarn } from '../system/files.ts';
 import { conditionsNow, conditionsOf, whatDiffers } from './freshness.ts';
-import { standingRun, standingVerdict } from './standing.ts';
+import { approvingStudy, standingRun, standingVerdict } from './standing.ts';
 import { instanceId } from './worker.ts';
 
-/** The commands that undo what was applied of an experiment's verdicts. */
-type UndoCommands = (projectDir: string, experiment: string) => string[];
+/** What is still applied of an experiment's verdicts, each with the command that undoes it. */
+type Applied = (
+  projectDir: string,
+  experiment: string,
+) => { study_run_id: string; applied_at: string; undo: string }[];
 
 /** Where each experiment of these projects stands on this machine. No model is called. */
 export async function surveyMachine(
   agents: Agents,
   machine: string,
   projectDirs: string[],
-  undoCommands: UndoCommands,
+  appliedIn: Applied,
 ): Promise<MachineReport> {
   const clients = await presentClients(agents);
   const experiments: Standing[] = [];
@@ -39,7 +40,7 @@ export async function surveyMachine(
           name,
           real.filter(({ record }) => record.experiment === name),
           clients,
-          undoCommands,
+          appliedIn,
         ),
       );
     }
@@ -70,10 +71,12 @@ async function standingOf(
   experiment: string,
   runs: ListedRun[],
   clients: Map<AgentName, Client>,
-  undoCommands: UndoCommands,
+  appliedIn: Applied,
 ): Promise<Standing> {
   const standing = standingRun(projectDir, experiment);
   const summary = standing && standingVerdict(standing);
+  const applied = appliedIn(projectDir, experiment);
+  const study = approvingStudy(projectDir, experiment);
   const unfinished = runs.findLast(({ run }) => run.isUnfinished())?.run;
   return {
     project: projectName(projectDir),
@@ -86,7 +89,9 @@ async function standingOf(
             client_version: summary.client_version,
             at: standing.status().at,
             stale: await whyStale(agents, standing, clients.get(agentOf(standing.plan()?.baseline ?? {}))),
-            undo: summary.approved ? [] : undoCommands(projectDir, experiment),
+            undo: summary.approved ? [] : applied.map(({ undo }) => undo),
+            applied_at: applied.find(({ study_run_id }) => study_run_id === study?.id)?.applied_at ?? null,
+            can_apply: study !== undefined,
           }
         : null,
     recent: runs.slice(-10).map(({ run }) => {
@@ -122,39 +127,11 @@ export async function whyStale(agents: Agents, run: Run, client: Client | undefi
   try {
     const loaded = await loadExperiment(run.projectDir, run.record().experiment);
     if (!isUnedited(loaded, run)) return [...upgraded, 'the experiment has been edited'];
-    const edited = [...editedInstructions(agents, run), ...(await changedSetup(agents, run, client))];
+    const edited = (await editsSince(agents, run, client)).map(({ text }) => text);
     return upgraded.length + edited.length > 0
       ? [...upgraded, ...edited]
       : whatDiffers(then, await conditionsNow(agents, client, run.projectDir, loaded));
   } catch (error) {
     return [...upgraded, ...explain(error).causes.map(({ problem }) => problem.replace(/\.$/, ''))];
   }
-}
-
-/** The CLAUDE.md files that are no longer what was tested. Making the approved edit leaves a verdict current. */
-export function editedInstructions(agents: Agents, run: Run): string[] {
-  const plan = run.plan();
-  if (!plan) return [];
-  const words = (text = '') => text.replace(/\s+/g, ' ').trim();
-  const wordsNow = (source: string, drop: string[]) => {
-    try {
-      const spec = {
-        name: '',
-        agent: plan.baseline.agent,
-        ...plainArm(plan.baseline.model),
-        claude_md: { source, drop },
-      };
-      return words(agents.of(spec).readArm(spec, run.projectDir).claude_md?.text);
-    } catch (error) {
-      if (error instanceof InputError) return '';
-      throw error;
-    }
-  };
-  const approved = plan.candidates.find(({ name }) => name === run.status().summary?.approved);
-  const live = plan.baseline.claude_md ?? approved?.claude_md;
-  if (approved && live && wordsNow(live.source, []) === words(approved.claude_md?.text)) return [];
-  const edited = (approved ? [plan.baseline, approved] : armsOf(plan))
-    .flatMap(({ claude_md }) => claude_md ?? [])
-    .filter(({ source, drop, text }) => wordsNow(source, drop) !== words(text));
-  return [...new Set(edited.map(({ source }) => `${source} has been edited`))];
 }

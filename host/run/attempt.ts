@@ -10,7 +10,7 @@ import { plural } from '../../core/text.ts';
 import { makeScratchFolder, removeUntrusted } from '../system/sandbox/folders.ts';
 import type { FrozenTask } from '../tasks/task.ts';
 import { RunContext } from './context.ts';
-import { snapshotOf } from './own-setup.ts';
+import { snapshotOf } from './edits.ts';
 import { recordRun } from './store.ts';
 import {
   archiveRawFiles,

@@ -9,6 +9,7 @@ import { ruleNamed } from '../../core/rules/index.ts';
 import { requireEnoughTasks } from '../../core/rules/suite.ts';
 import { notesOf } from '../../core/setup/parts.ts';
 import { readOrWarn } from '../system/files.ts';
+import { earlierArm } from './edits.ts';
 import { pastRuns, validRuns } from './list.ts';
 import type { RunOptions } from './open.ts';
 import { Run } from './run.ts';
@@ -35,7 +36,7 @@ export function draftPlan(
     return { ...spec, ...(client && { client }) };
   };
   const readArm = (spec: ArmSpec): Arm => {
-    const earlier = earlierRun ? armsOf(earlierRun.plan).find(({ name }) => name === spec.name) : undefined;
+    const earlier = earlierArm(earlierRun, spec.name, rule);
     const own = setup?.setups.get(spec.name);
     if (spec.setup === 'mine' && !own) throw new Error('The set-up has not been read.');
     return { ...agents.of(spec).readArm(withVersion(spec), projectDir, earlier), ...(own && { setup: own }) };

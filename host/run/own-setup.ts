@@ -1,58 +1,20 @@
 // The user's own set-up in a run: read before the plan is drafted, and frozen with it.
-import type { Agents, KnownSetup } from '../../agents/agent.ts';
-import type { Client } from '../../agents/shared/executables.ts';
+import type { KnownSetup } from '../../agents/agent.ts';
 import { InputError } from '../../core/errors.ts';
-import {
-  agentOf,
-  byAgent,
-  DEFAULT_AGENT,
-  type AgentName,
-  type NamesAgent,
-} from '../../core/experiment/agents.ts';
+import { agentOf, byAgent, type AgentName } from '../../core/experiment/agents.ts';
 import { Arm } from '../../core/experiment/arm.ts';
 import { ArmSetup } from '../../core/experiment/parts/setup.ts';
 import { armsOf, type Plan } from '../../core/experiment/plan.ts';
 import { hashValue } from '../../core/hash.ts';
-import { CanaryTerms } from '../../core/rules/canary/procedure.ts';
-import { setupChanges } from '../../core/setup/changes.ts';
+import { withChanges } from '../../core/setup/changes.ts';
 import { nameOf, Snapshot, textsOf } from '../../core/setup/parts.ts';
 import { quoteFinder } from '../../core/tasks/making/fairness.ts';
-import { readJsonIfPresent } from '../system/files.ts';
 import { maskKeys } from '../system/keys.ts';
 import { openSandbox } from '../system/sandbox/folders.ts';
 import { linesOfFix } from '../tasks/materials.ts';
+import { earlierArm, editedSetup, partChanges, snapshotOf } from './edits.ts';
 import type { RunOptions } from './open.ts';
 import { Run } from './run.ts';
-
-export const setupFile = (arm: NamesAgent) =>
-  `pre-artifacts/setup${agentOf(arm) === DEFAULT_AGENT ? '' : `-${agentOf(arm)}`}.json`;
-
-/** The snapshot of the user's set-up of this arm's agent. */
-export const snapshotOf = (run: Run, arm: NamesAgent) =>
-  readJsonIfPresent(run.path(setupFile(arm)), Snapshot);
-
-/** How the user's set-up differs from the one that a run tested. `client` is for the baseline's agent. No server is started. */
-export async function changedSetup(agents: Agents, run: Run, client?: Client): Promise<string[]> {
-  const plan = run.plan();
-  if (!plan) return [];
-  // A canary that has yet to end checks a candidate that may have been applied.
-  const winner = run.status().summary?.approved ?? CanaryTerms.safeParse(plan.terms).data?.candidate;
-  const changes = byAgent(armsOf(plan)).map(async (arms) => {
-    const [first] = arms;
-    const snapshot = snapshotOf(run, first);
-    if (!snapshot) return [];
-    const agent = agents.of(first);
-    const where = {
-      client: first === plan.baseline ? client : undefined,
-      projectDir: run.projectDir,
-      model: first.model,
-    };
-    const { parts } = await agent.presentParts(where, snapshot.has_hooks);
-    const approved = arms.find((arm) => arm !== plan.baseline && arm.name === winner);
-    return setupChanges(snapshot, parts, arms, approved, approved && agent.settingsChangedBy?.(approved));
-  });
-  return (await Promise.all(changes)).flat();
-}
 
 /** Stands for which parts each arm has. Undefined if none has a set-up. */
 export function partsHash(plan: Plan): string | undefined {
@@ -70,19 +32,19 @@ const SHORTEST_LINE = { inNotes: 12, elsewhere: 24 };
 
 /** Adds the set-up to an experiment that asks for it, and takes out each task whose fix the set-up gives away. */
 export async function withOwnSetup<
-  Options extends Pick<RunOptions, 'agents' | 'projectDir' | 'loaded' | 'buildsOn'>,
+  Options extends Pick<RunOptions, 'agents' | 'projectDir' | 'loaded' | 'buildsOn' | 'rule'>,
 >(options: Options, known: Omit<KnownSetup, 'earlier'> = {}): Promise<Options> {
-  const { agents, projectDir, loaded, buildsOn } = options;
+  const { agents, projectDir, loaded, buildsOn, rule } = options;
   const { baseline, candidates } = loaded.experiment;
-  // A run that builds on another takes that run's text.
-  if (!buildsOn)
-    for (const arm of [baseline, ...candidates]) await refuseKeys(agents.of(arm).readArm(arm, projectDir));
-  if (![baseline, ...candidates].some(({ setup }) => setup === 'mine')) return options;
   const earlierRun = buildsOn ? new Run(projectDir, buildsOn) : undefined;
-  const [change] = earlierRun ? await changedSetup(agents, earlierRun, known.client) : [];
-  if (change) {
+  for (const arm of [baseline, ...candidates])
+    if (!earlierArm(earlierRun?.results(), arm.name, rule))
+      await refuseKeys(agents.of(arm).readArm(arm, projectDir));
+  if (![baseline, ...candidates].some(({ setup }) => setup === 'mine')) return options;
+  const [edit] = earlierRun ? await editedSetup(agents, earlierRun, known.client) : [];
+  if (edit && (rule !== 'canary' || edit.isAboutVerdict)) {
     throw new InputError({
-      problem: `Since ${buildsOn}, ${change}, so more trials on the old one would say nothing of your work now.`,
+      problem: `Since ${buildsOn}, ${edit.text}, so more trials on the old one would say nothing of your work now.`,
       remedy: `Undo the change, or test the new set-up with \`calibrate run ${loaded.name}\`.`,
     });
   }
@@ -93,8 +55,14 @@ export async function withOwnSetup<
     const [first] = arms;
     if (!arms.some(({ setup }) => setup === 'mine')) continue;
     const [plan, snapshot] = [earlierRun?.plan(), earlierRun && snapshotOf(earlierRun, first)];
-    const earlier = plan && snapshot && { snapshot, arms: armsOf(plan), version: plan.client_version };
+    let earlier = plan && snapshot && { snapshot, arms: armsOf(plan), version: plan.client_version };
     const client = first === baseline ? known.client : known.armClients?.get(first.name);
+    if (edit && earlier && earlierRun) {
+      const whole = { ...first, without: undefined, hooks: earlier.snapshot.has_hooks };
+      const now = (await agents.of(first).readSetup(sandbox, [whole], { ...known, client })).snapshot;
+      const changes = partChanges(agents, earlierRun, first, now.parts);
+      earlier = { ...earlier, snapshot: withChanges(earlier.snapshot, now, changes), arms: [] };
+    }
     const read = await agents.of(first).readSetup(sandbox, arms, { ...known, client, earlier });
     snapshots.set(agentOf(first), read.snapshot);
     for (const [name, share] of read.setups) setups.set(name, share);

@@ -2,12 +2,15 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { DAY_MS, localDate } from '../../core/input/date.ts';
+import { EVERYDAY_MODEL } from '../releases/sample.ts';
 import { writeFiles } from '../support/folders.ts';
 import { LIGHT_CLIENT, PREVIOUS_LIGHT_CLIENT, REAL_IN_TRIALS } from '../support/light-client.ts';
 import { createMachine, until } from '../support/machine.ts';
 import { repairs } from '../support/scripts.ts';
+import { CHEAPER, installSteadyClient } from '../support/steady-client.ts';
 import { temporalClient } from '../support/temporal.ts';
 import { attestation, SETTINGS_FILE, type User } from '../support/user.ts';
+import { jsonl, reply, user } from '../support/transcripts.ts';
 import { startWorker, uniqueName } from '../support/workers.ts';
 
 test('an upgrade is rehearsed and recalibrated exactly once, within the weekly cap', async () => {
@@ -116,3 +119,60 @@ test('a scheduled run that three voids stopped is resumed by the next tick', asy
   expect(real().map((run) => run.results()?.decision)).toEqual(['USE_MEDIUM']);
   expect(machine.sessions()).toEqual(['high', 'high', 'high', 'high', 'medium']);
 });
+
+test('a canary carries an applied verdict over edits, at most weekly under a watch, unless it is about what was edited', async () => {
+  const skill = (text: string) => ({
+    '.claude/skills/deploy/SKILL.md': `---\nname: deploy\ndescription: ${text}\n---\nSteps.\n`,
+  });
+  const study = `rule: study
+baseline: { name: high, effort: high, setup: mine }
+candidates: [{ name: medium, effort: medium, without: { skills: [deploy] } }]
+tasks: [invoice]
+min_tasks: 1`;
+  const machine = await createMachine({
+    files: { 'experiments/mine.yaml': study, 'CLAUDE.md': 'Be brief.\n', ...skill('Deploys.') },
+  });
+  const { projectDir, calibrate } = machine;
+  const session = (id: string, output: number) => {
+    const [at, where] = [new Date().toISOString(), { cwd: projectDir, sessionId: id }];
+    const rows = jsonl(user(at, 'Mend it', where), reply(at, id, { output, ...where }));
+    writeFiles(machine.home, { [`.claude/projects/project/${id}.jsonl`]: rows });
+  };
+  const status = async () => (await calibrate('status')).stdout;
+  writeFiles(machine.home, EVERYDAY_MODEL);
+  installSteadyClient(machine, CHEAPER);
+  expect((await calibrate('run', 'mine', '--yes', '--jobs', '2')).stdout).toContain('USE_MEDIUM');
+  expect(await status()).toContain('not applied; `calibrate apply mine`');
+
+  writeFiles(projectDir, skill('Deploys with care.'));
+  expect((await calibrate('run', 'mine', '--canary', '--yes')).stderr).toContain('test the new set-up');
+  writeFiles(projectDir, skill('Deploys.'));
+  session('before', 4000);
+  expect((await calibrate('apply', '--project', '--yes')).exitCode).toBe(0);
+  expect(JSON.parse(machine.read('.claude/settings.json'))).toMatchObject({ effortLevel: 'medium' });
+  session('since', 2000);
+  expect(await status()).toMatch(
+    /current\n +applied on .*\n.*cost \$0.2\d* before \(1 request\) and \$0.1\d* since .* observation/,
+  );
+
+  writeFiles(projectDir, { 'CLAUDE.md': 'Be brief.\nUse tabs.\n' });
+  const name = uniqueName('imac');
+  await startWorker(machine, name);
+  await calibrate('watch', 'mine', '--yes', '--every', '3s');
+  const canaries = () =>
+    machine.runs().filter((run) => run.record().rule === 'canary' && !run.record().rehearsal);
+  const canary = await until(() => canaries().find((run) => run.state() === 'finished'));
+  expect(readFileSync(canary.path('pre-artifacts/setup.json'), 'utf8')).toMatch(/deploy[^]*Use tabs/);
+  expect(await status()).toMatch(/USE_MEDIUM of .*, current\n +applied on/);
+
+  writeFiles(projectDir, { 'CLAUDE.md': 'Use spaces.\n' });
+  const schedule = (await temporalClient()).schedule.getHandle(`watch:${name}:project:mine`);
+  const taken = async () => (await schedule.describe()).info.numActionsTaken;
+  const ticks = await taken();
+  await until(async () => (await taken()) >= ticks + 2);
+  await calibrate('watch', 'mine', '--stop');
+  expect([canaries().length, await status()]).toEqual([
+    1,
+    expect.stringContaining('stale: your set-up has changed'),
+  ]);
+}, 600_000);

@@ -1,6 +1,9 @@
-import { cachedLocalDay, includesDay, type Period } from '../../../features/audit/days.ts';
-import type { Prices } from '../prices.ts';
-import type { Source } from '../transcripts/ledger.ts';
+import type { RequestCost } from '../../../core/run/request-cost.ts';
+import { isWithin } from '../../../host/system/paths.ts';
+import { executables } from '../executables.ts';
+import { listPrices, type Prices } from '../prices.ts';
+import { removeCopies, type Source } from '../transcripts/ledger.ts';
+import { scanTranscripts } from '../transcripts/scan.ts';
 
 /** What the period's tokens would cost at the client's list prices. A subscription is not billed for it. */
 export interface ListPrice {
@@ -13,15 +16,14 @@ export interface ListPrice {
 /** Copies must have been removed. */
 export function listPriceOf(
   sources: Source[],
-  period: Period,
+  isCounted: (at: number) => boolean,
   prices: Map<string, Prices | null>,
 ): ListPrice {
-  const dayOf = cachedLocalDay();
   const sums = new Map<string, number | null>();
   for (const { digest } of sources) {
     for (const [, at, setting, , input, written, read, output, writtenForLong] of digest.turns) {
       const model = digest.settings[setting]?.model;
-      if (!model || !includesDay(period, dayOf(at))) continue;
+      if (!model || !isCounted(at)) continue;
       const price = prices.get(model);
       const usd =
         price &&
@@ -40,4 +42,25 @@ export function listPriceOf(
       .map(([model, usd]) => ({ model, usd: usd === null ? null : rounded(usd) }))
       .sort((a, b) => (b.usd ?? -1) - (a.usd ?? -1)),
   };
+}
+
+export async function requestCost(
+  projectDir: string | undefined,
+  fromMs: number,
+  toMs: number,
+): Promise<RequestCost | undefined> {
+  const all = await scanTranscripts([]);
+  removeCopies(all);
+  const sources = all.filter(
+    ({ digest: { cwd } }) => !projectDir || (cwd && (cwd === projectDir || isWithin(projectDir, cwd))),
+  );
+  const isCounted = (at: number) => at >= fromMs && at < toMs;
+  const requests = sources.flatMap(({ digest }) => digest.messages.filter(([, at]) => isCounted(at))).length;
+  if (requests === 0) return { requests, usd: 0 };
+  const models = new Set(
+    sources.flatMap(({ digest }) => digest.settings.flatMap(({ model }) => model ?? [])),
+  );
+  const prices = await listPrices(await executables.locate({ rehearsal: true }), [...models]);
+  const { usd, by_model } = listPriceOf(sources, isCounted, prices);
+  return by_model.some((model) => model.usd === null) ? undefined : { requests, usd };
 }

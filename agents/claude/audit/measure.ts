@@ -71,6 +71,7 @@ export async function auditWithAdvice(projectDir: string, period: Period): Promi
   const { audit, asked, sources } = await measure(projectDir, period);
   const studies = standingStudies(projectDir, audit.problems);
   const unused = leastUsed(audit);
+  const dayOf = cachedLocalDay();
   const models = audit.by_model.map(({ model }) => model);
   const orNote = <Result>(work: Promise<Result>, lost: string) =>
     work.catch((error: unknown) => void audit.problems.push(`${lost} ${explain(error).message}`));
@@ -101,7 +102,7 @@ export async function auditWithAdvice(projectDir: string, period: Period): Promi
     machine: machineName(),
     verified: true,
     ...audit,
-    list_price: prices ? listPriceOf(sources, period, prices) : null,
+    list_price: prices ? listPriceOf(sources, (at) => includesDay(period, dayOf(at)), prices) : null,
     advice: advise(audit, means),
     projections: studies.flatMap((study) => projectSaving(study, audit) ?? []),
   };

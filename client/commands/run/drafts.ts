@@ -6,9 +6,10 @@ import { setupLines } from '../../../core/report/setup.ts';
 import { isLive } from '../../../core/run/life.ts';
 import { clientOf } from '../../../host/run/context.ts';
 import { draftPlan } from '../../../host/run/draft.ts';
+import { editedSetup } from '../../../host/run/edits.ts';
 import { forecastHere } from '../../../host/run/forecast.ts';
 import type { RunOptions } from '../../../host/run/open.ts';
-import { changedSetup, withOwnSetup } from '../../../host/run/own-setup.ts';
+import { withOwnSetup } from '../../../host/run/own-setup.ts';
 import type { Run } from '../../../host/run/run.ts';
 import { baselineWarning } from '../../terminal/baseline-warning.ts';
 import { note } from '../../terminal/output.ts';
@@ -51,15 +52,19 @@ export async function forecastDraft(
   return forecastHere(agents, { ...plan, client_version }, projectDir, { jobs, fresh });
 }
 
-/** A run keeps its snapshot, so the rest of it may be paid for a verdict that needs a canary or cannot be applied. */
+/** A run keeps its snapshot, so the rest of it may be paid for a verdict that cannot be applied. */
 export async function isStillWanted(agents: Agents, run: Run, { yes }: { yes: boolean }): Promise<boolean> {
   // A client that cannot answer must not strand paid trials. `apply` checks again.
-  const [change] = run.record().rehearsal
-    ? []
-    : await changedSetup(agents, run, clientOf(run)).catch(() => []);
-  if (!change) return true;
+  const [edit] = run.record().rehearsal ? [] : await editedSetup(agents, run, clientOf(run)).catch(() => []);
+  if (!edit) return true;
+  if (!edit.isAboutVerdict) {
+    note(
+      `Since ${run.id} began, ${edit.text}. It goes on with the old one, and a canary can carry a verdict over.`,
+    );
+    return true;
+  }
   note(
-    `Warning: Since ${run.id} began, ${change}. Its verdict will be stale until you undo that. \`calibrate cancel\` gives the run up.`,
+    `Warning: Since ${run.id} began, ${edit.text}. Its verdict will be stale until you undo that. \`calibrate cancel\` gives the run up.`,
   );
   // A no would not stop a run that another process has.
   return yes || isLive(run.status().state) || confirm('Go on with the old set-up?');

@@ -17,4 +17,4 @@ export const withFollowUpFlags = (command: Command) =>
     .addOption(
       new Option('--extend', 'add pairs to the last study, which ended undecided').conflicts('canary'),
     )
-    .option('--canary', "check a study's verdict on the present client, in 4 to 8 trials");
+    .option('--canary', "check a study's verdict on the present client and set-up, in 4 to 8 trials");

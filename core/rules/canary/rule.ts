@@ -18,7 +18,7 @@ import { ALARM_AT, CanaryTerms, checksOf, isOver } from './procedure.ts';
 
 type CanaryPlan = Plan<CanaryTerms>;
 
-/** A few trials after a client upgrade, in place of a new study. docs/method.md has the statistics. */
+/** A few trials after a client upgrade or an edit to the set-up, in place of a new study. docs/method.md has the statistics. */
 export const canary: Rule<unknown, CanaryTerms> = {
   options: z.object({}),
   terms: CanaryTerms,
@@ -111,7 +111,7 @@ function describe({ terms, baseline }: CanaryPlan): Block[] {
       paragraph: `This run checks that the verdict of study ${terms.study_run_id} still holds. ${terms.candidate} gets ${terms.tasks_per_check} tasks drawn at random, and ${baseline.name} only those that it fails. A loss is a task that only ${baseline.name} passes.`,
     },
     {
-      paragraph: `The alarm statistic weighs a loss rate of ${percent(terms.alarming_loss_rate)} against the usual ${percent(terms.usual_loss_rate)}. It starts at ${formatEvidence(terms.carried)}, carried over from earlier upgrades, and at ${terms.alarm_at} the verdict is revoked. A canary watches pass rates only, and does not renew the study's guarantee.`,
+      paragraph: `The alarm statistic weighs a loss rate of ${percent(terms.alarming_loss_rate)} against the usual ${percent(terms.usual_loss_rate)}. It starts at ${formatEvidence(terms.carried)}, carried over from earlier checks, and at ${terms.alarm_at} the verdict is revoked. A canary watches pass rates only, and does not renew the study's guarantee.`,
     },
   ];
 }

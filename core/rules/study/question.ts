@@ -2,8 +2,9 @@ import type { Results } from '../../evidence/results.ts';
 import { substanceOf, type Arm } from '../../experiment/arm.ts';
 import { trialLimits } from '../../experiment/limits.ts';
 import { asChosen } from '../../experiment/parts/setup.ts';
-import { armsOf, type Plan } from '../../experiment/plan.ts';
+import { armsOf, decidingArms, type Plan } from '../../experiment/plan.ts';
 import { hashValue } from '../../hash.ts';
+import { withoutWhatIsCommon } from '../../setup/changes.ts';
 import type { PastRun, Registration } from '../rule.ts';
 import { StudyOptions, StudyTerms, type StudyPlan } from './terms.ts';
 
@@ -67,8 +68,11 @@ export function uncountedAttempt(plan: StudyPlan, pastRuns: PastRun[]): string |
 
 /** In words, what would keep new trials from being comparable with those of `study`. */
 export function differences(study: Results, { draft, applied, options }: Registration<unknown>): string[] {
+  // A canary carries a verdict over an edit to what both of its arms have.
+  const compared = (plan: Draft) =>
+    draft.rule === 'canary' ? withoutWhatIsCommon(decidingArms(plan, study.verdict.approved)) : armsOf(plan);
   const facets: Record<string, (plan: Draft) => unknown> = {
-    'the arms': (plan) => armsOf(plan).map((arm) => [arm.name, substanceOf(arm)]),
+    'the arms': (plan) => compared(plan).map((arm) => [arm.name, substanceOf(arm)]),
     'the tasks': ({ tasks }) => tasks.map(({ name, hash }) => [name, hash]),
     'the limits of a trial': ({ limits }) => trialLimits(limits),
   };

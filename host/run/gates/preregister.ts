@@ -11,10 +11,11 @@ import { readUserText } from '../../system/files.ts';
 import { freezeTask } from '../../tasks/frozen.ts';
 import { armClientsOf, clientOf, RunContext } from '../context.ts';
 import { draftPlan } from '../draft.ts';
+import { setupFile } from '../edits.ts';
 import type { LoadedExperiment } from '../experiments.ts';
 import { readRegistry, writeRegistry, type Registry } from '../hashes.ts';
 import { freezeKeptTrials } from '../kept.ts';
-import { partsHash, setupFile, withOwnSetup } from '../own-setup.ts';
+import { partsHash, withOwnSetup } from '../own-setup.ts';
 import { requireIntact } from '../verify.ts';
 
 export const PREREGISTRATION_FILE = 'preregistered_failures.md';

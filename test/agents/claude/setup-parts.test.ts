@@ -10,7 +10,7 @@ import { hookCommands } from '../../../core/experiment/parts/settings.ts';
 import type { Without } from '../../../core/experiment/parts/setup.ts';
 import { untestedParts } from '../../../core/report/setup.ts';
 import { study } from '../../../core/rules/study/rule.ts';
-import { setupChanges } from '../../../core/setup/changes.ts';
+import { describeChanges, setupChanges } from '../../../core/setup/changes.ts';
 import { hooksInside, type Snapshot, type StoredPart } from '../../../core/setup/parts.ts';
 import { always, armAt, asPast, finish, registerStudy, type World } from '../../support/studies.ts';
 
@@ -180,7 +180,11 @@ test('arms are the same only if their parts are', () => {
 describe('a set-up since its study', () => {
   const [mine, lean] = [armWith('mine'), armWith('lean', { without: { skills: ['deploy'] } })];
   const changes = (now: StoredPart[], approved?: Arm) =>
-    setupChanges(SNAPSHOT, now, [mine, lean], approved, approved && claude.settingsChangedBy?.(approved));
+    describeChanges(
+      SNAPSHOT,
+      setupChanges(SNAPSHOT, now, [mine, lean], approved, approved && claude.settingsChangedBy?.(approved)),
+      [mine, lean],
+    ).map(({ text }) => text);
   const applied = [
     ...PARTS.filter(({ name }) => name !== 'deploy'),
     part('setting', 'skillOverrides.deploy'),
@@ -204,7 +208,14 @@ describe('a set-up since its study', () => {
       ...mine,
       setup: { ...mine.setup!, ...chooseParts(SNAPSHOT, { name: '' }, ['/shop/CLAUDE.md']) },
     };
-    expect(setupChanges(SNAPSHOT, editing('CLAUDE.md'), [mine, lean, other], lean)).toHaveLength(1);
+    expect(setupChanges(SNAPSHOT, editing('CLAUDE.md'), [mine, lean, other], lean).came).toHaveLength(1);
+  });
+
+  test('is about the verdict only where the arms differ', () => {
+    const isAbout = (name: string) =>
+      describeChanges(SNAPSHOT, setupChanges(SNAPSHOT, editing(name), [mine, lean], lean), [mine, lean])[0]
+        ?.isAboutVerdict;
+    expect([isAbout('CLAUDE.md'), isAbout('deploy')]).toEqual([false, true]);
   });
 
   test('has changed once a part is edited or added', () => {

@@ -3,7 +3,7 @@ import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { canary } from '../../../core/rules/canary/rule.ts';
 import { study } from '../../../core/rules/study/rule.ts';
 import { approvingStudy, standingRun, standingVerdict } from '../../../host/machine/standing.ts';
-import { editedInstructions } from '../../../host/machine/survey.ts';
+import { editsSince } from '../../../host/run/edits.ts';
 import { pastRuns } from '../../../host/run/list.ts';
 import { dataPath } from '../../../host/system/paths.ts';
 import { agents } from '../../support/agents.ts';
@@ -72,16 +72,20 @@ test.each(['results.json', 'run.json', 'pre-artifacts/plan.json'])(
   },
 );
 
-test('editing the CLAUDE.md that a study tested makes it stale, unless the edit is the approved one', () => {
+test('editing the CLAUDE.md that a study tested makes it stale, unless the edit is the approved one', async () => {
   const [short, full] = ['# Notes\n\nUse tabs.\n', '# Notes\n\nUse tabs.\n\n## Style\n\nBe brief.\n'];
   const plan = registerStudy({
     baseline: armAt('high', { claude_md: { source: 'CLAUDE.md', drop: [], text: full } }),
     candidates: [armAt('medium', { claude_md: { source: 'CLAUDE.md', drop: ['## Style'], text: short } })],
   });
   const run = storeRun(dir, finish(study, plan));
-  const after = (text: string) => writeFiles(dir, { 'CLAUDE.md': text }) && editedInstructions(agents, run);
-  expect(after(full.replaceAll('\n', '\r\n'))).toEqual([]);
-  expect(after(short)).toEqual([]);
-  expect(after(full.replace('tabs', 'spaces'))).toEqual(['CLAUDE.md has been edited']);
-  expect(after(short.replace('tabs', 'spaces'))).toEqual(['CLAUDE.md has been edited']);
+  const after = (text: string) => writeFiles(dir, { 'CLAUDE.md': text }) && editsSince(agents, run);
+  expect(await after(full.replaceAll('\n', '\r\n'))).toEqual([]);
+  expect(await after(short)).toEqual([]);
+  expect(await after(full.replace('tabs', 'spaces'))).toEqual([
+    { text: 'CLAUDE.md has been edited', isAboutVerdict: true },
+  ]);
+  expect(await after(short.replace('tabs', 'spaces'))).toEqual([
+    { text: 'CLAUDE.md has been edited', isAboutVerdict: true },
+  ]);
 });

@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
 import { draftPlan } from '../../../host/run/draft.ts';
+import { editedSetup, setupFile } from '../../../host/run/edits.ts';
 import { loadExperiment } from '../../../host/run/experiments.ts';
 import { createRun, prepareResultsFolder } from '../../../host/run/open.ts';
-import { changedSetup, setupFile, withOwnSetup } from '../../../host/run/own-setup.ts';
+import { withOwnSetup } from '../../../host/run/own-setup.ts';
 import { agents } from '../../support/agents.ts';
 import { makeHomeWithClient } from '../../support/audits.ts';
 import { writeFiles } from '../../support/folders.ts';
@@ -75,10 +76,12 @@ min_tasks: 1`,
   writeFiles(projectDir, { '.claude/settings.local.json': '{ "skillOverrides": { "deploy": "off" } }' });
 
   run.writeJson('pre-artifacts/plan.json', plan);
-  expect(await changedSetup(agents, run)).toEqual([expect.stringContaining('the skill deploy gone')]);
+  expect(await editedSetup(agents, run)).toMatchObject([
+    { text: expect.stringContaining('the skill deploy gone') },
+  ]);
 
   const rates = { usual_loss_rate: 0.05, alarming_loss_rate: 0.2, alarm_at: 50, carried: 1 };
   const terms = { study_run_id: 'earlier', candidate: 'lean', tasks_per_check: 4, ...rates };
   run.writeJson('pre-artifacts/plan.json', { ...plan, rule: 'canary', terms });
-  expect(await changedSetup(agents, run)).toEqual([]);
+  expect(await editedSetup(agents, run)).toEqual([]);
 });
