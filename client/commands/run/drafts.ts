@@ -13,6 +13,7 @@ import { withOwnSetup } from '../../../host/run/own-setup.ts';
 import type { Run } from '../../../host/run/run.ts';
 import { baselineWarning } from '../../terminal/baseline-warning.ts';
 import { note } from '../../terminal/output.ts';
+import { confirm } from '../../terminal/prompts.ts';
 
 /**
  * The plan with the versions that its arms would come to, so that a missing copy is refused before any question.
