@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { globSync } from 'tinyglobby';
 import * as z from 'zod';
 import { ExplainedError, type Cause } from '../../../core/errors.ts';
 import { recognisePlanTier } from '../../../core/evidence/subscription.ts';
