@@ -74,7 +74,7 @@ export const claude: Agent = {
     [settingsWithout(setup?.left_out ?? []), settings ?? {}].flatMap(carriedSettings).map(({ name }) => name),
   findRequests,
 
-  scopes: ['project', 'user'],
+  scopes: ['project', 'team', 'user'],
   settingsFile: settingsFileOf,
   keysToApply,
   instructionEdits: proposeEdits,

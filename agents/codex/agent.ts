@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { explain, ExplainedError } from '../../core/errors.ts';
 import type { Agent } from '../agent.ts';
 import { creditsCauses, forgetCredits, lastSessionMs, readAllowance, windowsIn } from './allowance.ts';
@@ -50,12 +51,14 @@ export const codex: Agent = {
   readSetup,
   presentParts,
 
-  // A project's own file is shared with its team, and counts only once the project is trusted.
-  scopes: ['user'],
-  settingsFile: configFile,
+  // It has no file for one person's settings in a project.
+  scopes: ['user', 'team'],
+  settingsFile: (scope, projectDir) =>
+    scope === 'team' ? join(projectDir, '.codex', 'config.toml') : configFile(),
   keysToApply: ({ baseline, candidate }) => [
     ...(baseline.model === candidate.model ? [] : [{ path: ['model'], after: candidate.model }]),
     { path: ['model_reasoning_effort'], after: candidate.effort ?? undefined },
   ],
-  outrankedBy: "a project's .codex/config.toml, or managed settings",
+  outrankedBy:
+    "a project's .codex/config.toml, which counts once Codex trusts the project, or managed settings",
 };

@@ -1,16 +1,16 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Command } from 'commander';
+import { Option, type Command } from 'commander';
 import * as z from 'zod';
 import { loadAgents } from '../../agents/index.ts';
 import { EXIT, ExplainedError, InputError } from '../../core/errors.ts';
-import { parseExperiment } from '../../core/experiment/experiment.ts';
+import { AGENT_NAMES, agentOf, AGENTS, DEFAULT_AGENT, type AgentName } from '../../core/experiment/agents.ts';
+import { parseExperiment, readWritten } from '../../core/experiment/experiment.ts';
 import { ladderOfStudy } from '../../core/experiment/ladder.ts';
 import { Effort, EFFORTS } from '../../core/experiment/parts/effort.ts';
-import { DEFAULT_MODEL } from '../../core/experiment/parts/model.ts';
 import { TASKS_FOR_A_STUDY } from '../../core/rules/suite.ts';
 import { renderSetupFile } from '../../core/tasks/making/setup-file.ts';
-import { nextEffortDown, renderStudy, type Baseline } from '../../core/tasks/making/study-file.ts';
+import { firstCandidate, renderStudy, type Baseline } from '../../core/tasks/making/study-file.ts';
 import { isExperimentFile, wasWrittenByInit } from '../../core/tasks/own-files.ts';
 import { plural } from '../../core/text.ts';
 import { readUserText, writeAtomic } from '../../host/system/files.ts';
@@ -22,13 +22,21 @@ import { withRunnerChoice } from './tasks/make.ts';
 
 export function declare(command: Command): void {
   withRunnerChoice(command)
-    .option('--model <name>', 'the baseline model (default: the one that `claude` uses here)')
-    .option('--effort <level>', 'the baseline effort (default: the one that `claude` uses here)')
+    .addOption(agentOption())
+    .option('--model <name>', 'the baseline model (default: the one that the agent uses here)')
+    .option('--effort <level>', 'the baseline effort (default: the one that the agent uses here)')
     .option('--force', 'write again the files that an earlier init wrote')
     .action(action(init));
 }
 
+export const agentOption = () =>
+  new Option(
+    '--agent <name>',
+    'the agent to calibrate (default: that of an earlier init, else claude)',
+  ).choices(AGENT_NAMES);
+
 const Options = RunnerChoice.extend({
+  agent: z.enum(AGENT_NAMES).optional(),
   model: z.string().optional(),
   effort: z.string().optional(),
   force: z.boolean().default(false),
@@ -40,7 +48,10 @@ async function init({ projectDir, options, isStep }: Invocation): Promise<number
   const { setup, setupFile, layout, testPatterns } = await openProject(projectDir, chosen, {
     afresh: chosen.force,
   });
-  const [study, ladder] = [experimentName(projectDir, 'mine'), experimentName(projectDir, 'ladder')];
+  const [study, ladder] = [
+    experimentName(projectDir, 'mine', chosen.agent),
+    experimentName(projectDir, 'ladder', chosen.agent),
+  ];
   const [studyFile, ladderFile] = [fileOf(study), fileOf(ladder)];
   await protectTypedPrompts(projectDir);
 
@@ -58,13 +69,16 @@ async function init({ projectDir, options, isStep }: Invocation): Promise<number
 
   // The study comes first, so that nothing is written if there is no baseline to be had.
   if (isWanted(studyFile)) {
-    const baseline = await findBaseline(projectDir, chosen);
+    const baseline = await findBaseline(projectDir, {
+      ...chosen,
+      agent: chosen.agent ?? agentIn(textOf(join(projectDir, studyFile))),
+    });
     const text = renderStudy(baseline, study);
     parseExperiment(text, studyFile);
     writeAtomic(join(projectDir, studyFile), text);
     const { model, effort } = baseline;
     print(
-      `Wrote ${studyFile}: ${model} at ${effort} against ${nextEffortDown(baseline)}, both with your own set-up.`,
+      `Wrote ${studyFile}: ${model} at ${effort} against ${firstCandidate(baseline).name}, both with your own set-up.`,
     );
   }
   if (isWanted(ladderFile)) writeLadder(projectDir, studyFile, ladderFile);
@@ -85,13 +99,25 @@ async function init({ projectDir, options, isStep }: Invocation): Promise<number
 const fileOf = (experiment: string) => `experiments/${experiment}.yaml`;
 const textOf = (path: string) => (existsSync(path) ? readFileSync(path, 'utf8') : undefined);
 
-/** `usual`, unless the project has a file of that name for some other purpose. */
-export function experimentName(projectDir: string, usual: string): string {
+/** The agent of an experiment's baseline. A file with a fault is reported when it is run. */
+function agentIn(text = ''): AgentName {
+  try {
+    return agentOf(readWritten(text, '').baseline);
+  } catch {
+    return DEFAULT_AGENT;
+  }
+}
+
+/** `usual`, unless the project has a file of that name for some other purpose, or for another agent. */
+export function experimentName(projectDir: string, usual: string, agent?: AgentName): string {
   const texts = ['yaml', 'yml'].flatMap(
     (end) => textOf(join(projectDir, 'experiments', `${usual}.${end}`)) ?? [],
   );
   const isFree = texts.every((text) => wasWrittenByInit(text) || isExperimentFile(text));
-  return isFree ? usual : experimentName(projectDir, `calibrate-${usual}`);
+  if (!isFree) return experimentName(projectDir, `calibrate-${usual}`, agent);
+  return agent && texts.some((text) => agentIn(text) !== agent)
+    ? experimentName(projectDir, `${agent}-${usual}`)
+    : usual;
 }
 
 /** The study may be one that the user has edited, and need not allow a ladder. */
@@ -107,23 +133,27 @@ function writeLadder(projectDir: string, studyFile: string, ladderFile: string):
   }
 }
 
-async function findBaseline(projectDir: string, { model, effort }: Options): Promise<Baseline> {
+async function findBaseline(projectDir: string, { agent, model, effort }: Options): Promise<Baseline> {
   const level = effort === undefined ? undefined : Effort.safeParse(effort.toLowerCase()).data;
   if (effort !== undefined && !level)
     throw new InputError({
       problem: `"${effort}" is no effort level.`,
       remedy: `Give one of ${EFFORTS.join(', ')}.`,
     });
-  if (model && level) return { model, effort: level };
-  const current = await (
-    await loadAgents()
-  )
-    .of({})
+  if (model && level) return { agent, model, effort: level };
+  const agents = await loadAgents();
+  const current = await agents
+    .of({ agent })
     .currentSetting(projectDir)
     .catch((error: unknown) => {
       if (!(error instanceof ExplainedError)) throw error;
       note(`Your everyday setting is not known, so check the study's baseline. ${error.message}`);
-      return { model: DEFAULT_MODEL, effort: 'high' as const };
+      return { model: AGENTS[agentOf({ agent })].defaultModel, effort: 'high' as const };
     });
-  return { model: model ?? current.model, effort: level ?? Effort.safeParse(current.effort).data ?? null };
+  const usual = Effort.nullable().safeParse(level ?? current.effort);
+  if (usual.success) return { agent, model: model ?? current.model, effort: usual.data };
+  throw new InputError({
+    problem: `You work at ${current.effort} effort, which no trial can have.`,
+    remedy: `Name a baseline with \`calibrate init --agent ${agentOf({ agent })} --effort LEVEL\`, as one of ${EFFORTS.join(', ')}.`,
+  });
 }

@@ -5,7 +5,7 @@ import * as z from 'zod';
 import type { Agents } from '../../agents/agent.ts';
 import { AGENT_COMMANDS, loadAgents } from '../../agents/index.ts';
 import { EXIT } from '../../core/errors.ts';
-import type { NamesAgent } from '../../core/experiment/agents.ts';
+import { AGENT_NAMES, type NamesAgent } from '../../core/experiment/agents.ts';
 import { parseExperiment } from '../../core/experiment/experiment.ts';
 import { studyOfRung } from '../../core/experiment/ladder.ts';
 import type { Plan } from '../../core/experiment/plan.ts';
@@ -32,7 +32,7 @@ import { note, print } from '../terminal/output.ts';
 import { canPrompt, confirm, interruption } from '../terminal/prompts.ts';
 import { declare as apply } from './apply.ts';
 import { declare as doctor } from './doctor.ts';
-import { declare as init, experimentName } from './init.ts';
+import { agentOption, declare as init, experimentName } from './init.ts';
 import { draftHere, forecastDraft, isStillWanted } from './run/drafts.ts';
 import { askFor, runHere } from './run/here.ts';
 import { declare as run } from './run/run.ts';
@@ -41,6 +41,7 @@ import { declare as tasks } from './tasks/tasks.ts';
 
 export function declare(command: Command): void {
   command
+    .addOption(agentOption())
     .option('--rehearse', 'use a scripted model: free, and needs no account')
     .option('-y, --yes', 'agree to the price; this never applies a verdict')
     .option('--spare', 'spend only allowance that would expire at the weekly reset')
@@ -49,6 +50,7 @@ export function declare(command: Command): void {
 }
 
 const Options = z.object({
+  agent: z.enum(AGENT_NAMES).optional(),
   rehearse: z.boolean().default(false),
   yes: z.boolean().default(false),
   spare: z.literal(true).optional(),
@@ -64,8 +66,8 @@ interface Request extends z.infer<typeof Options> {
 
 async function start({ projectDir, options }: Invocation): Promise<number> {
   const typed = Options.parse(options);
-  const ladder = experimentName(projectDir, 'ladder');
-  const runs = runsSoFar(projectDir, ladder, typed.rehearse);
+  const ladder = experimentName(projectDir, 'ladder', typed.agent);
+  const runs = runsSoFar(projectDir, ladder, typed);
   const last = runs.at(-1);
   const spare = typed.spare ?? (last?.record().spare ? true : undefined);
   const request = { ...typed, spare, projectDir, ladder, agents: await loadAgents(), signal: interruption() };
@@ -76,7 +78,7 @@ async function start({ projectDir, options }: Invocation): Promise<number> {
     const study = await optionsFor(request, last.record().experiment);
     await attest(request, study.loaded.experiment.baseline);
     if (resumableRun(study)) {
-      if (!(await isStillWanted(request.agents, last, request))) return declined();
+      if (!(await isStillWanted(request.agents, last, request))) return declined(request);
       return finish(request, await carryOut(request, study, last), { isNew: true });
     }
   }
@@ -86,8 +88,8 @@ async function start({ projectDir, options }: Invocation): Promise<number> {
 }
 
 /** The ladders and studies of the kind that this command runs, which have a verdict or may yet have one. */
-function runsSoFar(projectDir: string, ladder: string, rehearse: boolean): Run[] {
-  const mine = experimentName(projectDir, 'mine');
+function runsSoFar(projectDir: string, ladder: string, { agent, rehearse }: z.infer<typeof Options>): Run[] {
+  const mine = experimentName(projectDir, 'mine', agent);
   const isOurs = ({ experiment, rule }: RunRecord) =>
     rule === 'study' ? experiment === mine || experiment.startsWith(`${ladder}-`) : experiment === ladder;
   return listRuns(projectDir)
@@ -100,7 +102,7 @@ const hasVerdict = (each: Run) => each.status().state === 'finished' && each.sta
 /** All that is free. A ladder that has begun keeps the tasks that it has. */
 async function getReady(request: Request, hasBegun: boolean): Promise<number> {
   const { projectDir, ladder, signal } = request;
-  if (!listExperiments(projectDir).has(ladder)) await runStep(init, projectDir);
+  if (!listExperiments(projectDir).has(ladder)) await runStep(init, projectDir, ...agentFlag(request));
   if (!request.rehearse) {
     note('Checking this machine, with no model call.');
     await attest(
@@ -150,7 +152,7 @@ async function ladderThenStudy(request: Request, last: Run | undefined): Promise
   const ladderPlan = done ? undefined : (resumed?.plan() ?? (await draftHere(asked)));
   const quoted = await draftStudy(asked, done && bestOf(done));
   request.signal.throwIfAborted();
-  if (!rehearse && !(await isAgreed(request, asked, ladderPlan, quoted))) return declined();
+  if (!rehearse && !(await isAgreed(request, asked, ladderPlan, quoted))) return declined(request);
 
   const compared = done ?? (await carryOut(request, asked, resumed ?? ladderPlan ?? quoted));
   if (!hasVerdict(compared)) return showOutcome(compared, false);
@@ -168,7 +170,7 @@ async function ladderThenStudy(request: Request, last: Run | undefined): Promise
   if (!rehearse && (!done || isDearer))
     for (const line of forecastLines(plan, await forecastDraft(plan, study, jobs))) note(line);
   if (!rehearse && isDearer && !yes && !(await confirm('Those caps are higher than you agreed to. Go on?')))
-    return declined();
+    return declined(request);
   return finish(request, await carryOut(request, study, resumableRun(study) ?? plan), { isNew: true });
 }
 
@@ -233,8 +235,11 @@ async function carryOut({ signal, jobs, spare }: Request, asked: RunOptions, wha
   return opened;
 }
 
-function declined(): number {
-  note('Nothing was started. `calibrate start` goes on from here.');
+const agentFlag = ({ agent }: Request) => (agent ? ['--agent', agent] : []);
+const commandOf = (request: Request) => ['calibrate start', ...agentFlag(request)].join(' ');
+
+function declined(request: Request): number {
+  note(`Nothing was started. \`${commandOf(request)}\` goes on from here.`);
   return EXIT.failed;
 }
 
@@ -250,7 +255,7 @@ async function finish(request: Request, study: Run, { isNew = false } = {}): Pro
   const code = showOutcome(study, false);
   const { experiment } = study.record();
   if (rehearse && hasVerdict(study))
-    note('`calibrate start` does the same with the real model, and asks first.');
+    note(`\`${commandOf(request)}\` does the same with the real model, and asks first.`);
   if (rehearse || approvingStudy(projectDir, experiment)?.id !== study.id) return code;
   if (yes || !canPrompt()) {
     note(`\`calibrate apply ${experiment}\` makes the switch.`);

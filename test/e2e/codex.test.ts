@@ -3,9 +3,11 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { inOrder, type Script } from '../../agents/codex/scripted-api.ts';
 import { Results } from '../../core/evidence/results.ts';
+import { parseExperiment } from '../../core/experiment/experiment.ts';
 import { httpError, installCodex, limitHeaders, MEND } from '../support/codex.ts';
 import { writeFiles } from '../support/folders.ts';
 import { createMachine, until } from '../support/machine.ts';
+import { commit, git } from '../support/repositories.ts';
 import { SETTINGS_FILE } from '../support/user.ts';
 
 /** Repairs the invoice in two requests, for fewer tokens at a lower effort. */
@@ -117,6 +119,13 @@ test("a study in the user's set-up is applied to config.toml, checked by a canar
   writeFiles(machine.projectDir, { 'AGENTS.md': 'ANOTHER NOTE' });
   expect((await calibrate('status')).stdout).toContain('AGENTS.md edited');
   expect([(await calibrate('apply', '--undo')).exitCode, present()]).toEqual([0, config]);
+
+  writeFiles(machine.projectDir, { 'AGENTS.md': 'PROJECT NOTE' });
+  expect((await calibrate('apply', '--project', '--yes')).stderr).toContain('once Codex trusts the project');
+  expect([machine.read('.codex/config.toml'), present()]).toEqual([
+    'model_reasoning_effort = "medium"\n',
+    config,
+  ]);
 });
 
 test('a ladder mixes agents at list prices, once every price is known', async () => {
@@ -175,4 +184,29 @@ test("--spare heeds Codex's week and the user's own Codex sessions", async () =>
   utimesSync(join(machine.home, session), 0, 0);
   expect(await calibrate('run', 'short')).toMatchObject({ exitCode: 0 });
   expect(codex.sessions()).toHaveLength(2);
+});
+
+test("start --agent codex sets up beside Claude Code's files, from Codex's own default, and checks Codex", async () => {
+  const { calibrate, codex, ...machine } = await machineWithCodex();
+  rmSync(join(machine.projectDir, 'access-attestation.json'));
+  git(machine.projectDir, 'init', '--quiet');
+  commit(machine.projectDir, { 'fees.py': 'FEE = 1\n', 'test_fees.py': 'import unittest\n' });
+  await calibrate('init', '--model', 'opus', '--effort', 'high');
+  const claudes = machine.read('experiments/mine.yaml');
+
+  expect((await calibrate('init', '--agent', 'codex')).stdout).toContain(
+    'codex-mine.yaml: gpt-6.3-astra at low against sol',
+  );
+  expect(parseExperiment(machine.read('experiments/codex-mine.yaml'), '').candidates).toMatchObject([
+    { agent: 'codex', model: 'gpt-6.2-sol', effort: 'low', setup: 'mine' },
+  ]);
+  expect(machine.read('experiments/mine.yaml')).toBe(claudes);
+
+  rmSync(join(machine.projectDir, 'experiments/codex-ladder.yaml'));
+  codex.plan.credits = true;
+  const started = await calibrate('start', '--agent', 'codex');
+  expect(`${started.stdout}${started.stderr}`).toMatch(
+    /Wrote experiments\/codex-ladder.yaml[^]*purchased credits/,
+  );
+  expect([codex.api.requests, machine.runs()]).toEqual([[], []]);
 });

@@ -1,17 +1,19 @@
 import { stringify } from 'yaml';
 import { InputError } from '../../errors.ts';
 import { agentOf, AGENTS, DEFAULT_AGENT, type NamesAgent } from '../../experiment/agents.ts';
-import { STUDY_CAP_USD } from '../../experiment/ladder.ts';
-import { EFFORTS, type Effort } from '../../experiment/parts/effort.ts';
+import { rungsBelow, STUDY_CAP_USD } from '../../experiment/ladder.ts';
+import type { Effort } from '../../experiment/parts/effort.ts';
 
 export interface Baseline extends NamesAgent {
   model: string;
   effort: Effort | null;
 }
 
-export function nextEffortDown({ model, effort }: Pick<Baseline, 'model' | 'effort'>): Effort {
-  const lower = effort && EFFORTS[EFFORTS.indexOf(effort) - 1];
-  if (lower) return lower;
+/** The next effort down, or at the lowest the next cheaper model. */
+export function firstCandidate(baseline: Baseline): { name: string; effort: string; model?: string } {
+  const { model, effort } = baseline;
+  const [first] = effort ? rungsBelow(baseline) : [];
+  if (first) return first;
   throw new InputError({
     problem: `There is no effort level below ${effort ? `${effort}, which you use` : `that of ${model}, which has none`}.`,
     remedy:
@@ -33,10 +35,10 @@ export function renderStudy(baseline: Baseline, name = 'mine'): string {
   const { model, effort } = baseline;
   const agent = agentOf(baseline);
   const isDefault = agent === DEFAULT_AGENT;
-  const lower = nextEffortDown(baseline);
+  const candidate = firstCandidate(baseline);
   const scalar = (text: string) => stringify(text, { lineWidth: 0 }).trim();
   const limits = REAL_WORK_LIMITS;
-  return `# Does ${lower} effort do the work of this repository as well as ${effort}?
+  return `# Does ${candidate.model ?? `${candidate.name} effort`} do the work of this repository as well as ${candidate.model ? model : effort}?
 # \`calibrate prepare ${name}\` says what finding out is likely to cost; \`calibrate run ${name}\` finds out.
 format: 2
 rule: study # runs pairs of trials until the evidence settles the question
@@ -50,8 +52,8 @@ baseline:
 
 # What you might switch to. A candidate inherits from the baseline whatever it leaves out.
 candidates:
-  - name: ${lower}
-    effort: ${lower}${AGENTS[agent].lacks.includes('without') ? '' : '\n    # without: { skills: [NAME], mcp: [NAME] } # also agents, rules, plugins and memory'}
+  - name: ${candidate.name}${candidate.model ? `\n    model: ${candidate.model}` : ''}
+    effort: ${candidate.effort}${AGENTS[agent].lacks.includes('without') ? '' : '\n    # without: { skills: [NAME], mcp: [NAME] } # also agents, rules, plugins and memory'}
 
 # Made by \`calibrate tasks mine\` and \`calibrate tasks mutate\`. The verdict speaks for these tasks only.
 tasks: ['tasks/*']

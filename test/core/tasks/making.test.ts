@@ -14,7 +14,7 @@ import {
   seemsToHoldSecret,
 } from '../../../core/tasks/making/request.ts';
 import { parseSetupFile, renderSetupFile } from '../../../core/tasks/making/setup-file.ts';
-import { nextEffortDown } from '../../../core/tasks/making/study-file.ts';
+import { firstCandidate } from '../../../core/tasks/making/study-file.ts';
 import { layoutOf, sourceMatcher } from '../../../core/tasks/paths.ts';
 import { testsLikelyToNotice } from '../../../core/tasks/related-tests.ts';
 
@@ -61,9 +61,9 @@ it('reads back the setup file that it writes', () => {
 });
 
 it('says what to do when there is no lower effort', () => {
-  expect(nextEffortDown({ model: 'm', effort: 'max' })).toBe('xhigh');
+  expect(firstCandidate({ model: 'm', effort: 'max' }).effort).toBe('xhigh');
   for (const effort of ['low', null] as const)
-    expect(() => nextEffortDown({ model: 'm', effort })).toThrow(/--effort/);
+    expect(() => firstCandidate({ model: 'm', effort })).toThrow(/--effort/);
 });
 
 it.each([
