@@ -23,7 +23,7 @@ export class InputError extends ExplainedError {
 }
 
 export function describeCause({ problem, remedy }: Cause): string {
-  return `${problem} ${remedy}`;
+  return `${problem}${problem.endsWith('\n') ? '' : ' '}${remedy}`;
 }
 
 export function messageOf(error: unknown): string {

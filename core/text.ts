@@ -25,6 +25,13 @@ export function shellQuote(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
 }
 
+/** Lines that set these variables in a POSIX shell. */
+export function exportsOf(variables: Record<string, string>): string {
+  return Object.entries(variables)
+    .map(([name, value]) => `export ${name}=${shellQuote(value)}\n`)
+    .join('');
+}
+
 /** A share of the weekly allowance, from 0 to 1, no more exactly than it is known. */
 export const shareOfWeek = (share: number) =>
   share < 0.01 ? 'under 1%' : `about ${Math.round(share * 100)}%`;

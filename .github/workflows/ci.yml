@@ -28,6 +28,8 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: '3.13'
+      # The tests install PostgreSQL, Django, uv, Bun and pnpm with it.
+      - uses: mamba-org/setup-micromamba@v2
       - name: Install the sandbox's programs, and let bwrap create user namespaces
         if: runner.os == 'Linux'
         run: |

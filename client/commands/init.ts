@@ -8,16 +8,20 @@ import { AGENT_NAMES, agentOf, AGENTS, DEFAULT_AGENT, type AgentName } from '../
 import { parseExperiment, readWritten } from '../../core/experiment/experiment.ts';
 import { ladderOfStudy } from '../../core/experiment/ladder.ts';
 import { Effort, EFFORTS } from '../../core/experiment/parts/effort.ts';
+import { oneLine } from '../../core/printable.ts';
 import { TASKS_FOR_A_STUDY } from '../../core/rules/suite.ts';
-import { renderSetupFile } from '../../core/tasks/making/setup-file.ts';
+import { renderSetupFile, type SetupFile } from '../../core/tasks/making/setup-file.ts';
 import { firstCandidate, renderStudy, type Baseline } from '../../core/tasks/making/study-file.ts';
 import { isExperimentFile, wasWrittenByInit } from '../../core/tasks/own-files.ts';
 import { plural } from '../../core/text.ts';
 import { readUserText, writeAtomic } from '../../host/system/files.ts';
+import { openSandbox } from '../../host/system/sandbox/folders.ts';
 import { protectTypedPrompts } from '../../host/tasks/find.ts';
-import { openProject, RunnerChoice } from '../../host/tasks/making/project.ts';
+import { checkHealth } from '../../host/tasks/making/health.ts';
+import { openProject, RunnerChoice, type Project } from '../../host/tasks/making/project.ts';
 import { action, type Invocation } from '../action.ts';
 import { note, print } from '../terminal/output.ts';
+import { createStatusLine, interruption } from '../terminal/prompts.ts';
 import { withRunnerChoice } from './tasks/make.ts';
 
 export function declare(command: Command): void {
@@ -45,9 +49,8 @@ type Options = z.infer<typeof Options>;
 
 async function init({ projectDir, options, isStep }: Invocation): Promise<number> {
   const chosen = Options.parse(options);
-  const { setup, setupFile, layout, testPatterns } = await openProject(projectDir, chosen, {
-    afresh: chosen.force,
-  });
+  const project = await openProject(projectDir, chosen, { afresh: chosen.force });
+  const { setupFile, layout, testPatterns } = project;
   const [study, ladder] = [
     experimentName(projectDir, 'mine', chosen.agent),
     experimentName(projectDir, 'ladder', chosen.agent),
@@ -83,10 +86,19 @@ async function init({ projectDir, options, isStep }: Invocation): Promise<number
   }
   if (isWanted(ladderFile)) writeLadder(projectDir, studyFile, ladderFile);
   if (isWanted(setupFile)) {
+    const { setup, fault } = await tryOut(project, projectDir);
     writeAtomic(join(projectDir, setupFile), renderSetupFile(setup, testPatterns));
+    const where = setup.directory ? ` in ${setup.directory}` : '';
     print(
-      `Wrote ${setupFile}: the ${setup.runner} runner, with ${plural(layout.tests.length, 'test file')}.`,
+      `Wrote ${setupFile}: the ${setup.runner} runner, with ${plural(layout.tests.length, 'test file')}${where}.`,
     );
+    for (const key of ['build', 'before_tests'] as const)
+      if (setup[key]) print(`    ${key}: ${oneLine(setup[key])}`);
+    if (fault) {
+      // `start` goes on to `tasks mine`, which says the same.
+      if (!isStep) note(`No task can be made yet. ${fault}`);
+      return EXIT.ok;
+    }
   }
 
   if (!isStep)
@@ -94,6 +106,21 @@ async function init({ projectDir, options, isStep }: Invocation): Promise<number
       `Next: \`calibrate tasks mine\`, then \`calibrate run ${ladder}\` to compare your options. With ${TASKS_FOR_A_STUDY} tasks or more, \`calibrate run ${study}\` gives a verdict.`,
     );
   return EXIT.ok;
+}
+
+/** The set-up with whatever the tests turn out to need. One that does not work is written too, for the user to mend. */
+async function tryOut(project: Project, projectDir: string): Promise<{ setup: SetupFile; fault?: string }> {
+  const status = createStatusLine();
+  try {
+    return await checkHealth(project, await openSandbox(projectDir), interruption(), (line) =>
+      status.show(line),
+    );
+  } catch (error) {
+    if (!(error instanceof ExplainedError)) throw error;
+    return { setup: project.setup, fault: error.message };
+  } finally {
+    status.clear();
+  }
 }
 
 const fileOf = (experiment: string) => `experiments/${experiment}.yaml`;

@@ -3,7 +3,7 @@ import { Arm } from './arm.ts';
 import { Limits } from './limits.ts';
 
 /** Where a task's prompt came from. `written` is by the task's author. */
-export const PromptKind = z.enum(['session', 'commit-message', 'failing-tests', 'written']);
+export const PromptKind = z.enum(['session', 'commit-message', 'model-written', 'failing-tests', 'written']);
 export type PromptKind = z.infer<typeof PromptKind>;
 
 /** How much of the rest of the suite a trial must pass, beside its task's own tests. */

@@ -71,7 +71,7 @@ export function named(tasks: PlannedTask[], most = 3): string {
 
 /** A change that was asked for in words, as opposed to a repair of failing tests. */
 export function isRealWork({ prompt_kind }: PlannedTask): boolean {
-  return prompt_kind === 'session' || prompt_kind === 'commit-message';
+  return prompt_kind === 'session' || prompt_kind === 'commit-message' || prompt_kind === 'model-written';
 }
 
 export function describeSuite(tasks: PlannedTask[]): string {

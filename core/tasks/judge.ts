@@ -38,7 +38,8 @@ export function standardOf(control: SuiteRun, ignore: string[], fails: string[] 
 /** Why a run falls short of the standard, or null if it does not. */
 export function whyItFails(run: SuiteRun, standard: Standard, hiddenTests: string[]): string | null {
   if (run.limitReached) return `The tests reached the grader's ${run.limitReached} limit.`;
-  if (run.buildFailed) return 'The build failed.';
+  if (run.failedStep)
+    return `The ${run.failedStep === 'build' ? 'build' : 'command before the tests'} failed.`;
   if (run.outcomes.size === 0) return 'The tests did not report.';
   if (run.planted.includes('passed')) return 'The planted test passed, so the assertions were disarmed.';
   const unmet = notPassed(run, standard.passing);
@@ -124,8 +125,8 @@ export function controlFault(control: SuiteRun, ignore: string[], fails: string[
   const found =
     failed.length > 0
       ? `fails ${someOf(failed)}`
-      : control.buildFailed
-        ? 'does not build'
+      : control.failedStep
+        ? `fails in "${control.failedStep}"`
         : 'reported no passing test';
   return {
     problem: `the clean control ${found}.${lastWords(control)}`,

@@ -23,8 +23,11 @@ const FAILED = /^(fail|error|panic|abort|crash|time)/i;
 const NOT_RUN = ['skipped', 'skip', 'disabled', 'ignored', 'pending', 'todo', 'incomplete', 'notrun'];
 const NO = /^(false|no|0)$/i;
 
-/** The test cases of a report, however its suites are nested. Several reports may be joined end to end. */
-export function parseJunit(xml: string): TestCase[] {
+/**
+ * The test cases of a report, however its suites are nested. Several reports may be joined end to end.
+ * `bySuites` is for a runner whose outermost suites are the files, and whose inner ones are the tests' own.
+ */
+export function parseJunit(xml: string, { bySuites = false } = {}): TestCase[] {
   const parser = new XMLParser({
     ignoreAttributes: false,
     attributeNamePrefix: '@',
@@ -32,10 +35,12 @@ export function parseJunit(xml: string): TestCase[] {
     parseTagValue: false,
     isArray: (name) => name === 'testcase',
   });
-  return casesIn(parser.parse(xml), []);
+  return casesIn(parser.parse(xml), []).map(([element, suites]) =>
+    toCase(element, bySuites ? [...suites.slice(1), element['@name']].join('::') : idOf(element, suites)),
+  );
 }
 
-function casesIn(node: unknown, suites: string[]): TestCase[] {
+function casesIn(node: unknown, suites: string[]): [Element, string[]][] {
   if (Array.isArray(node)) return node.flatMap((item) => casesIn(item, suites));
   if (!isMapping(node)) return [];
   const within = typeof node['@name'] === 'string' ? [...suites, node['@name']] : suites;
@@ -44,14 +49,17 @@ function casesIn(node: unknown, suites: string[]): TestCase[] {
       ? z
           .array(Element)
           .parse(child)
-          .map((element) => toCase(element, within))
+          .map((element): [Element, string[]] => [element, within])
       : casesIn(child, within),
   );
 }
 
-function toCase(element: Element, suites: string[]): TestCase {
+function idOf(element: Element, suites: string[]): string {
   const parts = [element['@file'], element['@classname'] || suites.at(-1), element['@name']];
-  const id = [...new Set(parts.filter(Boolean))].join('::');
+  return [...new Set(parts.filter(Boolean))].join('::');
+}
+
+function toCase(element: Element, id: string): TestCase {
   const words = [element['@status'] ?? '', element['@result'] ?? ''];
   const problem = element['failure'] ?? element['error'] ?? words.find((word) => FAILED.test(word));
   if (problem !== undefined) return { id, outcome: 'failed', detail: textOf(problem) };

@@ -23,7 +23,8 @@ export interface SuiteRun {
   planted: Outcome[];
   /** Why each test failed, where the runner says. */
   details?: Map<string, string>;
-  buildFailed?: true;
+  /** The command of the task's that kept the tests from running. */
+  failedStep?: 'build' | 'before_tests' | undefined;
   exitCode: number | null;
   limitReached: 'time' | 'output' | null;
   output: string;

@@ -4,7 +4,7 @@ import type { TaskSpec } from './task-file.ts';
 
 /** Whether a file or folder of this name is one that interpreters, git, the client and file managers leave about. */
 export function isToolLitter(name: string): boolean {
-  return /^(\.DS_Store|\._.*|__pycache__|.*\.py[co]|\.(pytest|mypy|ruff)_cache|\.git|\.claude|node_modules)$/.test(
+  return /^(\.DS_Store|\._.*|__pycache__|.*\.py[co]|\.(pytest|mypy|ruff)_cache|\.git|\.claude|node_modules|\.venv)$/.test(
     name,
   );
 }

@@ -12,6 +12,22 @@ function moduleName(path: string): string {
   return ext === '.go' || /^(index|__init__|mod)$/.test(name) ? posix.basename(dir) : name;
 }
 
+const namesOf = (path: string) => posix.parse(path).name.split(/^test_|[._-](?:test|spec)$/);
+
+/** Those of `sources` that one of these tests is named after, imports, or names as a mock does: "shop.prices.rate". */
+export function sourcesNamedBy(tests: Map<string, string>, sources: string[]): string[] {
+  const importedBy = (line: string) =>
+    line.match(/['"]/.test(line) ? /[\w-]+(?=(\.\w+)?['"])/g : /\w+/g) ?? [];
+  const names = new Set(
+    [...tests].flatMap(([path, text]) => [
+      ...namesOf(path),
+      ...(text.match(IMPORT) ?? []).flatMap(importedBy),
+      ...(text.match(/(?<=['"])\w+(\.\w+)+(?=['"])/g) ?? []).flatMap((dotted) => dotted.split('.')),
+    ]),
+  );
+  return sources.filter((source) => names.has(moduleName(source)));
+}
+
 /** The test files that import a changed file, at any remove, or are named after one. The nearest are kept. */
 export function reachingTests(changed: string[], tests: string[], code: Map<string, string>): string[] {
   const imported = new Map(
@@ -26,7 +42,6 @@ export function reachingTests(changed: string[], tests: string[], code: Map<stri
     ]),
   );
   const reached = new Set(changed);
-  const namesOf = (path: string) => posix.parse(path).name.split(/^test_|[._-](?:test|spec)$/);
   for (let last = changed; last.length > 0;) {
     const names = last.map(moduleName).filter(Boolean);
     const packages = last.filter((path) => path.endsWith('.go')).map((path) => posix.dirname(path));
@@ -53,7 +68,7 @@ export function reachingTests(changed: string[], tests: string[], code: Map<stri
 }
 
 /** Running more files than this for every mutant would make a large suite too slow to use. */
-const MAX_FILES_FOR_FAULT = 10;
+const MAX_FILES_FOR_FAULT = 4;
 
 /** The test files likeliest to notice a fault in `source`, inside the functions and classes of these `names`. */
 export function testsLikelyToNotice(tests: Map<string, string>, source: string, names: string[]): string[] {
@@ -69,7 +84,9 @@ export function testsLikelyToNotice(tests: Map<string, string>, source: string, 
     for (const group of [mentioning, named])
       for (const path of group) scores.set(path, (scores.get(path) ?? 0) + 1 / group.length);
   }
+  const best = Math.max(...scores.values());
   return [...scores]
+    .filter(([, score]) => score >= best / 4)
     .sort(([, a], [, b]) => b - a)
     .slice(0, MAX_FILES_FOR_FAULT)
     .map(([path]) => path)

@@ -10,7 +10,7 @@ const Path = z
   .min(1)
   .transform((path) => posix.normalize(path.normalize('NFC')).replace(/(.)\/$/, '$1'));
 
-const InnerPath = Path.refine(
+export const InnerPath = Path.refine(
   (path) => !/^(\/|\.\.(\/|$))/.test(path),
   'Give a relative path that stays inside the task',
 );
@@ -45,6 +45,8 @@ export const RunnerKeys = {
   dependencies: z.array(Path).default([]),
   /** A shell command that is run in the sandbox on every tree, before its tests. */
   build: z.string().trim().min(1).optional(),
+  /** A shell command that starts what the tests need, such as a database. That ends with them. */
+  before_tests: z.string().trim().min(1).optional(),
   /** Folders that git ignores and the tests expect to find. */
   empty_folders: z.array(InnerPath).optional(),
   allow_local_ports: z.boolean().optional(),
@@ -68,7 +70,17 @@ export function checkCommandKey(
 
 /** What a new task copies from tasks/setup.yaml. */
 export function runnerKeysOf(setup: z.output<z.ZodObject<typeof RunnerKeys>>) {
-  const { runner, command, options, env, dependencies, build, empty_folders, allow_local_ports } = setup;
+  const {
+    runner,
+    command,
+    options,
+    env,
+    dependencies,
+    build,
+    before_tests,
+    empty_folders,
+    allow_local_ports,
+  } = setup;
   return {
     runner,
     ...(command && { command }),
@@ -76,6 +88,7 @@ export function runnerKeysOf(setup: z.output<z.ZodObject<typeof RunnerKeys>>) {
     ...(env && { env }),
     ...(dependencies.length > 0 && { dependencies }),
     ...(build && { build }),
+    ...(before_tests && { before_tests }),
     ...(empty_folders?.length && { empty_folders }),
     ...(allow_local_ports && { allow_local_ports }),
   };

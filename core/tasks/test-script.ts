@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { parse } from 'shell-quote';
 
-type ScriptRunner = 'jest' | 'mocha' | 'vitest' | 'node-test';
+type ScriptRunner = 'jest' | 'mocha' | 'vitest' | 'bun' | 'node-test';
 
 export interface TestScript {
   runner: ScriptRunner;
@@ -27,20 +27,21 @@ const DROPPED =
   /^(-b|-u|--(no-)?(bail|colors?|coverage.*|collectCoverage|experimental-test-coverage|watch.*|json|verbose|silent|ci|run|test|parallel|update(Snapshot)?|onlyChanged))$/;
 /** Flags whose value may look like a test file or folder. */
 const TAKES_PATH =
-  /^(-[rc]|--(require|import|loader|experimental-loader|file|config|opts|package|ignore|exclude|root|rootDir|roots|dir|project|projects|setupFiles\w*|env-file|testPathIgnorePatterns))$/;
+  /^(-[rc]|--(require|preload|import|loader|experimental-loader|file|config|opts|package|ignore|exclude|root|rootDir|roots|dir|project|projects|setupFiles\w*|env-file|testPathIgnorePatterns))$/;
 /** Jest gives these every word up to the next flag. */
 const TAKES_LIST =
   /^--((select|ignore)Projects|projects|roots|setupFiles\w*|test(Match|Regex)|\w+IgnorePatterns|module(Directories|FileExtensions|Paths))$/;
 
 /**
- * The command that runs the tests, following `npm run` from the script "test". Of several, the last that names
+ * The command that runs the tests, following `npm run` from the script `name`. Of several, the last that names
  * no file is taken for the whole suite. `exists` says whether a word is a file or a folder of the project.
  */
 export function readTestScript(
   scripts: Record<string, string>,
   exists: (path: string) => boolean,
+  name = 'test',
 ): TestScript | undefined {
-  const found = commandsOf(scripts, 'test', []).flatMap((command) => readCommand(command, exists) ?? []);
+  const found = commandsOf(scripts, name, []).flatMap((command) => readCommand(command, exists) ?? []);
   const ofRunner = found.filter(({ runner }) => runner === found[0]?.runner);
   const whole = ofRunner.findLast(({ targets }) => targets.length === 0);
   return whole ?? (ofRunner[0] && { ...ofRunner[0], targets: ofRunner.flatMap(({ targets }) => targets) });
@@ -54,7 +55,12 @@ function commandsOf(scripts: Record<string, string>, name: string, callers: stri
     else commands.at(-1)?.push(word);
   }
   return commands.flatMap((command) => {
-    const at = command.findIndex((word) => /^(npm|pnpm|yarn|run-[sp]|npm-run-all)$/.test(word));
+    // `bun test` is Bun's own runner, whatever the scripts are.
+    const at = command.findIndex(
+      (word, index) =>
+        /^(npm|pnpm|yarn|run-[sp]|npm-run-all)$/.test(word) ||
+        (word === 'bun' && command[index + 1] !== 'test'),
+    );
     const called = at === -1 ? [] : command.slice(at + 1).filter((word) => Object.hasOwn(scripts, word));
     if (called.length === 0 || callers.length === MAX_DEPTH) return [command];
     const added = command.includes('--') ? command.slice(command.indexOf('--') + 1) : [];
@@ -66,17 +72,20 @@ function commandsOf(scripts: Record<string, string>, name: string, callers: stri
 
 function readCommand(command: string[], exists: (path: string) => boolean): TestScript | undefined {
   const programOf = (word: string) => posix.basename(word).replace(/\.[cm]?js$/, '');
-  const named = command.findIndex((word) => Object.hasOwn(PROGRAMS, programOf(word)));
+  const named = command.findIndex(
+    (word, index) =>
+      Object.hasOwn(PROGRAMS, programOf(word)) || (word === 'test' && command[index - 1] === 'bun'),
+  );
   const node = command.findIndex((word) => word === 'node' || word === 'tsx');
   const at = named === -1 && command.includes('--test') ? node : named;
   if (at === -1) return undefined;
-  const runner = PROGRAMS[programOf(command[at] ?? '')] ?? 'node-test';
+  const runner = PROGRAMS[programOf(command[at] ?? '')] ?? (at === named ? 'bun' : 'node-test');
   const options = command[at] === 'tsx' ? ['--import', 'tsx'] : [];
   const script: TestScript = { runner, options, env: {}, targets: [] };
 
   for (const word of command.slice(0, at)) {
     const [, name, value = ''] = /^([A-Za-z_]\w*)=(.*)$/s.exec(word) ?? [];
-    if (name) script.env[name] = value.replace(/\$\w+/g, '').trim();
+    if (name) script.env[name] = value.replace(/\$\{?\w+(:-\}?)?/g, '').trim();
   }
   // As in `node --experimental-vm-modules node_modules/.bin/jest`.
   const nodeFlags = node !== -1 && node < at ? command.slice(node + 1, at) : [];
@@ -105,10 +114,10 @@ const BUILDS = /build|compile|generate|codegen|bundle/;
 const ONLY_CHECKS = /lint|prettier|format|types|check|noEmit|audit|install|\b(xo|standard|biome|tsd|echo)\b/;
 
 /** What `npm test` does before the tests that they may depend on: `pretest` less its checks, and any build script. */
-export function readBuild(scripts: Record<string, string>): string | undefined {
+export function readBuild(scripts: Record<string, string>, run = 'npm run'): string | undefined {
   const stepsOf = (name: string) => scripts[name]?.split('&&').map((step) => step.trim()) ?? [];
   const scriptOf = (step: string) => {
-    const name = /^(?:npm|pnpm|yarn) (?:run(?:-script)? )?(?:-s |--silent )?([\w:.-]+)$/.exec(step)?.[1];
+    const name = /^(?:npm|pnpm|yarn|bun) (?:run(?:-script)? )?(?:-s |--silent )?([\w:.-]+)$/.exec(step)?.[1];
     return name && Object.hasOwn(scripts, name) ? name : undefined;
   };
   const buildsOf = (name: string, depth: number): string[] => [
@@ -119,7 +128,6 @@ export function readBuild(scripts: Record<string, string>): string | undefined {
       return BUILDS.test(called) && !called.startsWith('test') ? [step] : buildsOf(called, depth + 1);
     }),
   ];
-  // npm comes with Node.js, and runs a script whatever installed the packages.
-  const steps = buildsOf('test', 0).map((step) => (scriptOf(step) ? `npm run ${scriptOf(step)}` : step));
+  const steps = buildsOf('test', 0).map((step) => (scriptOf(step) ? `${run} ${scriptOf(step)}` : step));
   return [...new Set(steps)].join(' && ') || undefined;
 }

@@ -72,13 +72,13 @@ export function jobsOf(run: Run): number {
 const SLOT_PATIENCE_MS = 10_000;
 
 /** One of the user's `jobs` slots for a paid trial, which all of their runs share. Undefined if none comes free soon. */
-export async function acquireJobSlot(run: Run, signal?: AbortSignal): Promise<Lock | undefined> {
+export async function acquireJobSlot(jobs: number, signal?: AbortSignal): Promise<Lock | undefined> {
   for (
     const deadline = Date.now() + SLOT_PATIENCE_MS;
     Date.now() < deadline;
     await sleep(50, undefined, { signal })
   ) {
-    for (let slot = jobsOf(run); slot > 0; slot--) {
+    for (let slot = jobs; slot > 0; slot--) {
       const lock = tryLock(dataPath('locks', `paid-trial-${slot}.lock`));
       if (lock) return lock;
     }

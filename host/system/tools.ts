@@ -20,6 +20,8 @@ const TOOLS = {
   rg: { conda: 'ripgrep', install: 'Run: sudo apt install ripgrep' },
   /** For this project's own tests. A user's tasks run with the user's own pytest. */
   pytest: { conda: 'pytest-xdist', install: 'Run: python3 -m pip install pytest-xdist' },
+  /** For the same: what applications need, in one environment. */
+  initdb: { conda: 'postgresql python django psycopg2 uv bun pnpm', install: 'Install micromamba.' },
 };
 export type Tool = keyof typeof TOOLS;
 
@@ -102,7 +104,7 @@ async function install(tool: Tool, download?: (destination: string) => Promise<v
         'conda-forge',
         '-p',
         home,
-        TOOLS[tool].conda,
+        ...TOOLS[tool].conda.split(' '),
       ];
       await execa(micromamba, args, {
         env: { MAMBA_ROOT_PREFIX: cachePath('tools', 'mamba') },

@@ -1,5 +1,5 @@
 // Makes a tree on disk what the user's checkout is when its tests start. Trials and the grader both go through here.
-import { lstatSync, mkdirSync, mkdtempSync } from 'node:fs';
+import { lstatSync, mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ancestry } from '../../core/tasks/paths.ts';
 import type { BoundedResult } from '../system/process.ts';
@@ -10,6 +10,8 @@ import type { Setup } from './dependencies/dependency.ts';
 import type { Tree } from './tree.ts';
 
 const BUILD_SECONDS = 600;
+/** Tests that make commits rely on the name that every developer has set. */
+const GIT_SETTINGS = '[user]\nname = Developer\nemail = developer@example.invalid\n';
 const LOCALE = process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8';
 
 /**
@@ -24,7 +26,9 @@ export async function prepareTree(
 ) {
   const attached = await attachWithCache(setup, tree, sandbox, { dir, home, signal });
   for (const folder of setup.empty_folders ?? []) makeFolderInside(dir, folder);
-  const access = { ...attached, localPorts: setup.allow_local_ports ?? false };
+  writeFileSync(join(home, '.gitconfig'), GIT_SETTINGS);
+  const env = { ...attached.env, ...(await variablesOf(setup)), PATH: attached.env['PATH'] ?? '' };
+  const access = { ...attached, env, localPorts: setup.allow_local_ports ?? false };
   let failedBuild: BoundedResult | undefined;
   if (setup.build) {
     const result = await runSandboxed(setup.build, sandbox, {
@@ -38,6 +42,21 @@ export async function prepareTree(
     if (result.exitCode !== 0) failedBuild = result;
   }
   return { access, failedBuild };
+}
+
+const PORT = /\$\{(TEST_PORT\w*)\}|\$(TEST_PORT\w*)/g;
+
+/** A Mac's sandboxes share the loopback with each other and with the user's own services, so each gets ports of its own. */
+async function variablesOf({ env = {}, before_tests }: Setup): Promise<Record<string, string>> {
+  const ports: Record<string, string> = {};
+  const nameOf = (mention: string) => mention.replace(/\W/g, '');
+  for (const mention of [before_tests, ...Object.values(env)].join(' ').match(PORT) ?? [])
+    ports[nameOf(mention)] ??= String(await (await import('get-port')).default());
+  const withPorts = (value: string) => value.replace(PORT, (mention) => ports[nameOf(mention)] ?? '');
+  return {
+    ...ports,
+    ...Object.fromEntries(Object.entries(env).map(([name, value]) => [name, withPorts(value)])),
+  };
 }
 
 export function sandboxEnvironment(env: Record<string, string>, home: string, temporary: string) {

@@ -29,6 +29,8 @@ export interface Checker extends Materials, Pick<Task, 'name' | 'hash'> {
   proofsDir: string;
 }
 
+export const proofsDirOf = ({ projectDir }: Sandbox) => cachePath('proofs', hashValue(projectDir));
+
 /** Null for an ungraded task. */
 export async function openChecker(dir: string, sandbox: Sandbox): Promise<Checker | null> {
   const definition = await readDefinition(dir);
@@ -67,7 +69,7 @@ export function createChecker(
     hiddenTests: hiddenTests.map((path) => relative(spec.directory, path)),
     runAll: (...args) => runFiles(ownTests, ...args),
     runFiles,
-    proofsDir: cachePath('proofs', hashValue(sandbox.projectDir)),
+    proofsDir: proofsDirOf(sandbox),
     sharedAnswer: () => sharedAnswer(spec, materials, sandbox.projectDir),
     dependenciesKey: () => dependenciesKey(spec, [...materials.clean.files.keys()], sandbox),
   };

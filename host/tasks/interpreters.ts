@@ -25,6 +25,7 @@ export async function checkInterpreters(
           spec.runner,
           spec.command,
           spec.build,
+          spec.before_tests,
           spec.directory,
           spec.dependencies,
           !spec.commit,

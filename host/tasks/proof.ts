@@ -13,6 +13,7 @@ import {
   standardOf,
   whyItFails,
 } from '../../core/tasks/judge.ts';
+import { REASONS } from '../../core/tasks/making/drops.ts';
 import {
   fileOf,
   isNamedBy,
@@ -29,8 +30,6 @@ import { loadTask } from './find.ts';
 import { withFix, withTestsPutBack } from './materials.ts';
 import { SuiteControl, suiteControl } from './rest-of-suite.ts';
 import { hashTree, refuseTwinNames } from './tree.ts';
-
-export const BUILD_INSTEAD = 'Take it out of "dependencies", and give the command that makes it as "build".';
 
 export const Findings = z.object({
   standard: Standard,
@@ -51,7 +50,14 @@ export async function checkTask(
 ): Promise<Findings | null> {
   await loadTask(dir);
   const checker = await openChecker(dir, sandbox);
-  return checker && proveFully(checker, signal);
+  if (!checker) return null;
+  await refuseUnusable(checker);
+  const [control, again] = await both(
+    checker.runAll(checker.clean, signal),
+    checker.runAll(checker.clean, signal),
+  );
+  const broken = await checker.runAll(checker.start, signal);
+  return finish(checker, await proveFully(checker, { control, again, broken }, signal), signal, true);
 }
 
 /**
@@ -60,7 +66,8 @@ export async function checkTask(
  */
 export async function proveBreak(checker: Checker, signal?: AbortSignal): Promise<Findings> {
   const remembered = readCached(await recordOf(checker), Findings);
-  if (remembered) return remembered;
+  // A task is made without the control of the rest of the suite, which is most of the work and which it may never need.
+  if (remembered) return remembered.suite ? remembered : finish(checker, remembered, signal);
   await refuseUnusable(checker);
   const [control, broken] = await both(
     checker.runAll(checker.clean, signal),
@@ -69,27 +76,18 @@ export async function proveBreak(checker: Checker, signal?: AbortSignal): Promis
   return finish(checker, judgeBreak(checker, control, broken), signal);
 }
 
-/**
- * Besides that, the control passes twice alike and the reference fix passes as a trial's edits would.
- * Tasks that share a clean tree and tests can share their two `controls`. Without them nothing remembered is used.
- */
+/** Besides that, the control passes twice alike and the reference fix passes as a trial's edits would. */
 export async function proveFully(
   checker: Checker,
+  { control, again, broken }: Record<'control' | 'again' | 'broken', SuiteRun>,
   signal?: AbortSignal,
-  controls?: [SuiteRun, SuiteRun],
 ): Promise<Findings> {
-  await refuseUnusable(checker);
-  const [control, again] =
-    controls ?? (await both(checker.runAll(checker.clean, signal), checker.runAll(checker.clean, signal)));
   refuseFlaky(checker, control, again);
   const fixedTree = withFix(checker.start, checker);
   // The fix and the tests that are put back nearly always make up the clean tree itself.
   const isClean =
     (await hashTree(await withTestsPutBack(fixedTree, checker))) === (await hashTree(checker.clean));
-  const [broken, repaired] = await both(
-    checker.runAll(checker.start, signal),
-    isClean ? Promise.resolve(again) : checker.runAll(fixedTree, signal),
-  );
+  const repaired = isClean ? again : await checker.runAll(fixedTree, signal);
   const findings = judgeBreak(checker, control, broken);
   const reason = whyItFails(repaired, findings.standard, checker.hiddenTests);
   if (reason) {
@@ -98,7 +96,7 @@ export async function proveFully(
       remedy: 'List under "editable" each file of the fix that is named like a helper or configuration.',
     });
   }
-  return finish(checker, findings, signal, !controls);
+  return findings;
 }
 
 /** Adds the control of the rest of the suite, and remembers the proof for this user. */
@@ -110,13 +108,17 @@ async function finish(
 ): Promise<Findings> {
   const suite = await suiteControl(checker, [], signal, { afresh });
   const whole = { ...findings, ...(suite && { suite }) };
-  writeJson(await recordOf(checker), whole);
+  await rememberProof(checker, whole);
   return whole;
+}
+
+export async function rememberProof(checker: Checker, findings: Findings): Promise<void> {
+  writeJson(await recordOf(checker), findings);
 }
 
 /** A test that has stopped passing is in the suites of the project's other tasks too, so all are proved afresh. */
 export function forgetProofs({ proofsDir }: Checker): void {
-  for (const folder of ['tasks', 'suites'].map((name) => join(proofsDir, name)))
+  for (const folder of ['tasks', 'suites', 'surveys', 'dropped'].map((name) => join(proofsDir, name)))
     for (const name of listFolder(folder))
       if (name.endsWith('.json')) rmSync(join(folder, name), { force: true });
 }
@@ -130,13 +132,13 @@ async function recordOf(checker: Checker): Promise<string> {
 }
 
 /** Asked at the proof and not on reading, so that a stored run of such a task can still be verified. */
-async function refuseUnusable(checker: Checker): Promise<void> {
+export async function refuseUnusable(checker: Checker): Promise<void> {
   const { name, clean, start, hidden } = checker;
   const shared = await checker.sharedAnswer();
   if (shared)
     refuse(checker, {
       problem: `${shared} is among its dependencies, and holds the fix.`,
-      remedy: BUILD_INSTEAD,
+      remedy: REASONS['the fix can be read in a dependency'],
     });
   for (const tree of [clean, start])
     refuseTwinNames([...tree.files.keys(), ...hidden.files.keys()], `The task ${name}`);

@@ -52,7 +52,8 @@ export async function suiteControl(
   const first = await run();
   const standard = standardOf(first, []);
   const failures = idsWith(first, 'failed').length;
-  if (first.limitReached || first.planted.includes('passed') || standard.passing.length <= failures) {
+  // Much of an old commit's suite may fail with today's dependencies. A trial is held to the rest.
+  if (first.limitReached || first.planted.includes('passed') || standard.passing.length === 0) {
     const found = first.limitReached ? `reaches the ${first.limitReached} limit` : 'does not pass';
     throw new InputError({
       problem: `The task ${name} is not sound: the rest of the suite ${found} on the clean tree.${lastWords(first)}`,

@@ -14,6 +14,7 @@ import { RUNNERS } from './runners/index.ts';
 import type { Job, Prepared, Selection } from './runners/runner.ts';
 import { writeTree, type Tree } from './tree.ts';
 
+const NOT_STARTED = 'before_tests failed';
 const MAX_REPORT_BYTES = 32 * MEGABYTE;
 
 /** Each file that is kept from change costs the sandbox a mount. */
@@ -35,12 +36,11 @@ export function checkCommand(
   setup: Omit<Suite, 'timeout_seconds'> & { suite?: string[] | undefined },
 ): string {
   const runner = RUNNERS[setup.runner];
-  const check = [...assignments(setup), runner.check(selectionOf(setup), setup.suite ?? runner.usualTests)];
-  const { build, directory } = setup;
+  const { build, before_tests, directory } = setup;
   const steps = [
     ...(directory === '.' ? [] : [`cd ${shellQuote(directory)}`]),
-    ...(build ? [/^[\w .:/-]+$/.test(build) ? build : `sh -c ${shellQuote(build)}`] : []),
-    check.join(' '),
+    ...[build, before_tests].flatMap((step) => (step ? asStep(step) : [])),
+    runner.check(selectionOf(setup), setup.suite ?? runner.usualTests),
   ].join(' && ');
   // In a subshell, because the model's shell keeps its working directory between commands.
   return directory === '.' ? steps : `(${steps})`;
@@ -50,9 +50,10 @@ function selectionOf({ command, options = [], directory, tests }: Omit<Suite, 't
   return { command, options, tests: tests.map((test) => relative(directory, test)) };
 }
 
-/** Made inside the sandbox's shell, since a variable can change what a program outside it does. */
-function assignments({ env = {} }: Setup): string[] {
-  return Object.entries(env).map(([name, value]) => `${name}=${shellQuote(value)}`);
+/** A command of the user's, such that it can stand between two && and leaves the shell as it was. */
+function asStep(command: string): string {
+  const isPlain = /^([\w .:/$=@-]|&&)+$/.test(command) && !/\b(cd|exit|exec|export)\b/.test(command);
+  return isPlain ? command : `sh -c ${shellQuote(command)}`;
 }
 
 /** Runs the tests on a fresh copy of `tree`, in the sandbox. */
@@ -85,7 +86,7 @@ export function runSuite(
       return {
         outcomes: new Map(),
         planted: [],
-        buildFailed: true,
+        failedStep: 'build',
         exitCode,
         limitReached,
         output,
@@ -102,7 +103,10 @@ export function runSuite(
       key: randomBytes(32).toString('hex'),
     };
     const prepared = RUNNERS[suite.runner].prepare(job);
-    const command = [...assignments(suite).map((each) => `export ${each}`), prepared.command].join('\n');
+    // Its standard input is closed, since that holds the key. Its output is shown only if it fails.
+    const log = shellQuote(join(temporary, 'before-tests.log'));
+    const before = `sh -c ${shellQuote(suite.before_tests ?? '')} </dev/null >${log} 2>&1 || { cat ${log}; echo ${NOT_STARTED}; exit 1; }`;
+    const command = suite.before_tests ? `${before}\n${prepared.command}` : prepared.command;
     // As a file, because the names of a whole suite may not fit in one argument. It is read and then removed.
     const script = join(temporary, 'run.sh');
     writeFileSync(script, `rm ${shellQuote(script)}\n${command}\n`);
@@ -125,7 +129,15 @@ export function runSuite(
     const cases = exitCode === null || exitCode > 128 ? [] : await readReport(prepared, job);
     const details = cases.flatMap(({ id, detail }) => (detail && !id.includes(job.plant) ? [detail] : []));
     const output = outputOf(stdout, stderr, ...details);
-    return { ...sortCases(cases, job.plant, job.cwd), exitCode, limitReached, output, seconds: seconds() };
+    const failedStep = cases.length === 0 && stdout.includes(NOT_STARTED) ? 'before_tests' : undefined;
+    return {
+      ...sortCases(cases, job.plant, job.cwd),
+      failedStep,
+      exitCode,
+      limitReached,
+      output,
+      seconds: seconds(),
+    };
   });
 }
 

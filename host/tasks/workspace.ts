@@ -2,16 +2,16 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { ExplainedError } from '../../core/errors.ts';
-import type { TaskSpec } from '../../core/tasks/task-file.ts';
 import type { Sandbox, Workspace } from '../system/sandbox/folders.ts';
 import { prepareTree } from './build.ts';
+import type { Setup } from './dependencies/dependency.ts';
 import { attachDependencies } from './dependencies/index.ts';
 import { exactTree } from './folder-tree.ts';
 import { hashTree, writeTree, type Tree } from './tree.ts';
 
 /** Fills an empty scratch folder with a task's start, as a repository with its dependencies and a home folder. */
 export async function createWorkspace(
-  spec: TaskSpec | null,
+  spec: Setup | null,
   start: Tree,
   sandbox: Sandbox,
   scratch: string,
@@ -29,7 +29,7 @@ export async function createWorkspace(
 }
 
 /** What a workspace gets beside the start's own files, and is no part of the work. */
-export function addedToTree(spec: TaskSpec | null): string[] {
+export function addedToTree(spec: Setup | null): string[] {
   return [...(spec?.dependencies ?? []), ...(spec?.empty_folders ?? [])];
 }
 
@@ -69,5 +69,5 @@ git -c core.looseCompression=1 add --all --force && git commit --quiet --allow-e
   }
   const anchored = [...PLACEHOLDERS.split(' '), ...untracked].map((path) => `/${path}`);
   mkdirSync(join(dir, '.git/info'), { recursive: true });
-  writeFileSync(join(dir, '.git/info/exclude'), ['node_modules', ...anchored, ''].join('\n'));
+  writeFileSync(join(dir, '.git/info/exclude'), ['node_modules', '.venv', ...anchored, ''].join('\n'));
 }

@@ -328,7 +328,7 @@ describe('tasks mutate', () => {
     });
     const { calibrate, read, tasks } = await inRepository(shop);
     const { stdout, stderr } = await calibrate('tasks', 'mutate', '--count', '1');
-    expect(stderr).toMatch(/1 of 12 tests fail.*test_broken.*left out/);
+    expect(stderr).toMatch(/1 of 12 tests fail.*test_broken.*left out/s);
     expect(stdout).toMatch(/Left out 1 flaky test:\n +tests\/test_flaky.py/);
     expect(read(`tasks/${tasks()[0]}/task.yaml`)).toMatch(/ignore:\n.*test_flaky.py\n.*test_broken/);
     expect((await calibrate('tasks', 'check', 'tasks/*')).exitCode).toBe(0);
@@ -360,16 +360,11 @@ describe('a repository that yields no tasks gets its next step', () => {
       'a failing suite',
       () => withTests(shopTests({ wrong: 'False' })),
       1,
-      /does not pass.*test_wrong.*make the suite pass/s,
+      /1 of 1 test fail.*test_wrong.*mend them.*tasks shell/s,
     ],
-    [
-      'a missing dependency',
-      () => withTests('import unittest, absent'),
-      1,
-      /'absent'.*Install the dependencies/s,
-    ],
+    ['a missing dependency', () => withTests('import unittest, absent'), 1, /'absent'.*Run `pip install/s],
     ['no usable commit', () => makeRepository(...unusable), 1, /no more usable commits.*tasks mutate/],
-    ['a suite that needs the network', () => withTests(offline), 1, /need the network.*skip themselves/s],
+    ['a suite that needs the network', () => withTests(offline), 1, /name resolution.*no network.*"tests"/s],
   ])('%s', async (_, make, exitCode, message) => {
     const dir = make();
     const { calibrate } = await inRepository(dir);

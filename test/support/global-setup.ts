@@ -22,6 +22,8 @@ declare module 'vitest' {
     ownPython: string;
     /** An interpreter that has pytest and the lines of a .pth file that lends it to another environment. */
     pytest: { python: string; libraries: string };
+    /** An environment with PostgreSQL, Django, uv, Bun and pnpm. */
+    programs: string;
     /** The one server that the end-to-end tests share. */
     temporalAddress: string;
     /** The command without its libraries, for `warm.ts`. */
@@ -34,6 +36,7 @@ export default async function setup(project: TestProject): Promise<() => Promise
   const root = realpathSync(mkdtempSync('/tmp/cal-'));
   const python = findPython();
   project.provide('pytest', await findPytest(python));
+  project.provide('programs', join(await ensureCached('initdb'), '../..'));
   project.provide('root', root);
   project.provide('machineEnv', await findMachineEnv(makeBarePython(python, join(root, 'python'))));
   project.provide('ownPython', python);

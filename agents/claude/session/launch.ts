@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { FAMILIES_ON_EVERY_PLAN } from '../../../core/evidence/subscription.ts';
 import type { ArmSetting } from '../../../core/experiment/arm.ts';
-import { shellQuote } from '../../../core/text.ts';
+import { exportsOf, shellQuote } from '../../../core/text.ts';
 import { clientTmpOf, type Sandbox, type Workspace } from '../../../host/system/sandbox/folders.ts';
 import { keyHelper } from '../account/api-key.ts';
 import { onDemandCallbacks } from '../setup/on-demand.ts';
@@ -66,7 +66,10 @@ export function stageClient({
   // A Mac refuses to read the hidden home, and git and others take that for a fault. The client needs it for its login.
   const home = workspace.home ?? folder('user');
   const shellStart = join(scratch, 'shell-start.sh');
-  writeFileSync(shellStart, `export HOME=${shellQuote(home)}\n`);
+  // The client runs outside the sandbox, so a task's variables, and folders that the model can write to, are for its commands alone.
+  const { PATH = sandbox.path, ...variables } = workspace.env;
+  const exports = exportsOf({ ...variables, HOME: home });
+  writeFileSync(shellStart, `${exports}export PATH=${shellQuote(PATH)}:"$PATH"\n`);
   // Otherwise every trial would share one folder for a plugin's data, among the user's own.
   const pluginData = carried?.pluginDirs.length ? [folder('plugins/data')] : [];
 
@@ -79,7 +82,6 @@ export function stageClient({
   const env: Record<string, string> = {
     ...(scriptedUrl ? scriptedEnvironment(scriptedUrl, folder('home')) : payer()),
     PATH: sandbox.path,
-    ...workspace.env,
     CLAUDE_CODE_TMPDIR: tmpDir,
     CLAUDE_ENV_FILE: shellStart,
     ...(notesDir && { CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD: '1' }),

@@ -2,12 +2,14 @@ import { join } from 'node:path';
 import { Option, type Command } from 'commander';
 import * as z from 'zod';
 
-import { loadAgents } from '../../../agents/index.ts';
+import { loadAgents, offerAttestation } from '../../../agents/index.ts';
 import { describeCause, EXIT } from '../../../core/errors.ts';
+import { AGENT_NAMES } from '../../../core/experiment/agents.ts';
 import { hanging, oneLine } from '../../../core/printable.ts';
 import { TASKS_FOR_A_STUDY } from '../../../core/rules/suite.ts';
+import { REASONS, type Reason } from '../../../core/tasks/making/drops.ts';
 import { RUNNER_NAMES } from '../../../core/tasks/runner-names.ts';
-import { duration, plural } from '../../../core/text.ts';
+import { dollars, duration, plural } from '../../../core/text.ts';
 import { taskFoldersIn } from '../../../host/tasks/definition.ts';
 import { protectTypedPrompts } from '../../../host/tasks/find.ts';
 import { makeTasks, type Source, type Tally } from '../../../host/tasks/making/make.ts';
@@ -17,10 +19,17 @@ import { openProject, RunnerChoice } from '../../../host/tasks/making/project.ts
 import { action, type Invocation } from '../../action.ts';
 import { JSON_FLAG, wholeNumberUpTo } from '../../flags.ts';
 import { note, print, printJson } from '../../terminal/output.ts';
-import { createStatusLine, interruption } from '../../terminal/prompts.ts';
+import { confirm, createStatusLine, interruption } from '../../terminal/prompts.ts';
 import { notePrivate } from './share.ts';
 
-const MineOptions = z.object({ prompt: z.enum(['request', 'failing-tests']), sessions: z.boolean() });
+const MineOptions = z.object({
+  prompt: z.enum(['request', 'failing-tests']),
+  sessions: z.boolean(),
+  writeRequests: z.boolean().default(false),
+  agent: z.enum(AGENT_NAMES).optional(),
+  yes: z.boolean().default(false),
+  count: z.number(),
+});
 
 export function declareMine(tasks: Command): void {
   withMakingFlags(tasks.command('mine'), 50)
@@ -34,17 +43,33 @@ export function declareMine(tasks: Command): void {
         .default('request'),
     )
     .option('--no-sessions', 'leave your Claude Code transcripts unread')
+    .option(
+      '--write-requests',
+      'have your agent write the request where a message says too little, on your allowance',
+    )
+    .addOption(new Option('--agent <name>', 'the agent that writes them').choices(AGENT_NAMES))
+    .option('--yes', 'agree to that without being asked')
     .action(action(mineTasks));
 }
 
 async function mineTasks(invocation: Invocation): Promise<number> {
-  const { prompt, sessions } = MineOptions.parse(invocation.options);
-  const findRequests = sessions && (await loadAgents()).all.find((agent) => agent.findRequests)?.findRequests;
-  const source = minedCommits({
-    onlyFailingTests: prompt === 'failing-tests',
-    ...(findRequests && { findRequests }),
-  });
-  return makeAndReport(source, invocation);
+  const { prompt, sessions, writeRequests, agent, yes, count } = MineOptions.parse(invocation.options);
+  const agents = await loadAgents();
+  const findRequests = sessions && agents.all.find((each) => each.findRequests)?.findRequests;
+  const options = { onlyFailingTests: prompt === 'failing-tests', ...(findRequests && { findRequests }) };
+  if (!writeRequests || options.onlyFailingTests) return makeAndReport(minedCommits(options), invocation);
+
+  const { openRequestWriter, REQUEST_LIMITS } = await import('../../../host/run/written-requests.ts');
+  await offerAttestation(invocation.projectDir, [{ agent }]);
+  const { model, write, spent } = await openRequestWriter(agents.of({ agent }), invocation.projectDir, count);
+  const cap = dollars(REQUEST_LIMITS.max_trial_cost_usd);
+  const question = `Send up to ${plural(count, 'commit')} to ${model} on your allowance, each stopped at ${cap} of list price?`;
+  if (!yes && !(await confirm(question))) return EXIT.failed;
+  try {
+    return await makeAndReport(minedCommits({ ...options, writeRequest: write }), invocation);
+  } finally {
+    note(`${model} wrote ${plural(spent.calls, 'request')}, worth ${dollars(spent.usd)} at list price.`);
+  }
 }
 
 export function declareMutate(tasks: Command): void {
@@ -73,13 +98,12 @@ async function makeAndReport(source: Source, { projectDir, options, isStep }: In
 
   const began = performance.now();
   const status = createStatusLine();
-  const files = plural(project.layout.tests.length, `${project.setup.runner} test file`);
-  status.show(`Running ${files} of commit ${project.head.slice(0, 8)} in the sandbox`);
   const tally = await makeTasks(
     source,
     project,
     { projectDir, count, signal: interruption() },
     {
+      tell: (line) => status.show(line),
       warn(cause) {
         status.clear();
         note(hanging(describeCause(cause)));
@@ -102,7 +126,11 @@ async function makeAndReport(source: Source, { projectDir, options, isStep }: In
     note('Interrupted. The proved tasks are kept, and the same command goes on from them.');
     return EXIT.interrupted;
   }
-  if (kept(tally) < count && !isStep) note(source.whenExhausted);
+  if (tally.stopped_by)
+    note(
+      `The search stopped early, since again and again ${tally.stopped_by}. The same command goes on past those candidates.`,
+    );
+  else if (kept(tally) < count && !isStep) note(source.whenExhausted);
   if (kept(tally) === 0) return EXIT.failed;
   if (!isStep) note(nextStep(taskFoldersIn(join(projectDir, 'tasks')).length));
   return EXIT.ok;
@@ -115,13 +143,17 @@ function nextStep(tasks: number): string {
 }
 
 function summary(tally: Tally, seconds: number): string[] {
-  const { made, existing, dropped, flaky } = tally;
+  const { made, existing, dropped, errors, logs, flaky } = tally;
   const earlier = existing.length > 0 ? `, beside ${existing.length} made earlier` : '';
-  const reasons = Object.entries(dropped).sort(([, a], [, b]) => b - a);
+  const reasons = (Object.entries(dropped) as [Reason, number][]).sort(([, a], [, b]) => b - a);
   return [
     `Proved ${plural(made.length, 'task')} in ${duration(seconds)}${earlier}.`,
     ...(reasons.length > 0 ? [`Dropped ${plural(droppedCount(tally), 'candidate')}:`] : []),
-    ...reasons.map(([reason, count]) => `${String(count).padStart(5)}  ${reason}`),
+    ...reasons.flatMap(([reason, count]) => [
+      `${String(count).padStart(5)}  ${reason}${REASONS[reason] && `. ${REASONS[reason]}`}`,
+      ...(errors[reason] ? [`         ${oneLine(errors[reason].split('\n', 1).join(''))}`] : []),
+    ]),
+    ...(reasons.length > 0 ? [`Each is logged in ${logs}`] : []),
     ...(flaky.length > 0 ? [`Left out ${plural(flaky.length, 'flaky test')}:`] : []),
     ...flaky.map((id) => `       ${id}`),
   ];

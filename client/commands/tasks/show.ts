@@ -25,6 +25,7 @@ const Options = z.object({ json: z.boolean().default(false) });
 const PROMPT_SOURCES = {
   session: 'what you typed to Claude Code',
   'commit-message': "the commit's message",
+  'model-written': 'a model wrote it from the commit',
   'failing-tests': 'a list of failing tests',
   written: "written by the task's author",
 };

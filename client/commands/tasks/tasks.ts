@@ -3,6 +3,7 @@ import { declareCheck } from './check.ts';
 import { declareList } from './list.ts';
 import { declareMine, declareMutate } from './make.ts';
 import { declareShare } from './share.ts';
+import { declareShell } from './shell.ts';
 import { declareShow } from './show.ts';
 
 export function declare(tasks: Command): void {
@@ -10,6 +11,7 @@ export function declare(tasks: Command): void {
   declareShow(tasks);
   declareShare(tasks);
   declareCheck(tasks);
+  declareShell(tasks);
   declareMine(tasks);
   declareMutate(tasks);
 }

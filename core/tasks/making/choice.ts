@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 
 export const MAX_FILES = 15;
 export const MAX_LINES = 600;
-export const TOO_LARGE = `the source change is over ${MAX_FILES} files or ${MAX_LINES} lines`;
+export const TOO_LARGE = `the source change is over ${MAX_FILES} files or ${MAX_LINES} lines` as const;
 export const DEPENDENCY_BUMP = 'the commit changes dependencies';
 
 const BUMP = /^(\w+\((dev-)?deps[^)]*\)|deps|bump\b|upgrade\b|update (dependenc|deps\b|to \S+@))/i;
@@ -10,7 +10,7 @@ const HOUSEKEEPING =
   /^((chore|style|docs?|tests?|ci|build|refactor|cleanup|lint|release)(\([^)]*\))?!?:|(revert|refactor|reformat|clean ?up|release v?\d)\b)|\b(linting|lint (errors|warnings)|typos?|gofu?mpt?|gofmt|rustfmt|clippy|prettier|format(ting)? (the )?code|fix formatting$)/i;
 
 /** Why a commit with this subject is no piece of work to ask for, if it is not. */
-export function faultOfSubject(subject: string): string | undefined {
+export function faultOfSubject(subject: string) {
   if (BUMP.test(subject)) return DEPENDENCY_BUMP;
   return HOUSEKEEPING.test(subject) ? 'the commit is formatting, a revert or other housekeeping' : undefined;
 }

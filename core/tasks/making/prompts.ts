@@ -1,7 +1,17 @@
+import { abridged } from '../../text.ts';
 import { fileOf, someOf } from '../outcomes.ts';
+import { unifiedDiff } from '../unified-diff.ts';
+import type { ChangedFile } from './outline.ts';
 
 const MAX_SHOWN = 12;
 const SURROUNDINGS = 'The dependencies are installed. There is no network, and nobody to answer a question.';
+
+/** On Linux each of the model's commands has a sandbox of its own, and what it starts ends with it. */
+function surroundingsWith(service: string | undefined): string {
+  return service
+    ? `Any other command that needs the tests' services must start them too, with \`${service}\`.\n${SURROUNDINGS}`
+    : SURROUNDINGS;
+}
 
 /** Names for failing tests: their ids, or one file's path when many tests fail there and none is spared. */
 export function nameFailures(failing: string[], passing: string[]): string[] {
@@ -14,7 +24,12 @@ export function nameFailures(failing: string[], passing: string[]): string[] {
 }
 
 /** Made from the tests alone, so that it can give away nothing of the fix. */
-export function failingTestsPrompt(failing: string[], check: string, ignore: string[]): string {
+export function failingTestsPrompt(
+  failing: string[],
+  check: string,
+  ignore: string[],
+  service?: string,
+): string {
   const rest = failing.length - MAX_SHOWN;
   return [
     'These tests fail:',
@@ -31,13 +46,17 @@ export function failingTestsPrompt(failing: string[], check: string, ignore: str
       ? [`These may fail whatever you do, and do not count: ${someOf(ignore, MAX_SHOWN)}`]
       : []),
     'The tests are right: changes to them or to their configuration do not count.',
-    SURROUNDINGS,
+    surroundingsWith(service),
     '',
   ].join('\n');
 }
 
 /** The request as it was made, then what its maker knew and a stranger would not. */
-export function requestPrompt({ text, given }: { text: string; given: string[] }, check: string): string {
+export function requestPrompt(
+  { text, given }: { text: string; given: string[] },
+  check: string,
+  service?: string,
+): string {
   return [
     text,
     '',
@@ -52,7 +71,35 @@ export function requestPrompt({ text, given }: { text: string; given: string[] }
         ]
       : []),
     `Run the tests with \`${check}\`.`,
-    SURROUNDINGS,
+    surroundingsWith(service),
     '',
   ].join('\n');
+}
+
+const MAX_DIFF_CHARACTERS = 40_000;
+
+/** Asks a model for the request that would have led to a commit. */
+export function promptForRequest(
+  message: string,
+  { sources, tests }: Record<'sources' | 'tests', ChangedFile[]>,
+): string {
+  const diffOf = (files: ChangedFile[]) =>
+    abridged(
+      files.map(({ path, oldText, text }) => unifiedDiff(path, oldText, text)).join(''),
+      MAX_DIFF_CHARACTERS,
+    );
+  return `Below is a commit. Write the request that a colleague would have needed to make this change, seeing only the code as it was before.
+
+Say what is wrong or missing, and how the program should behave, fully enough that a right solution passes the commit's tests.
+Do not say how to do it, quote no line of the change, and do not mention the tests. Use at most 200 words.
+Reply with the request alone, and use no tool.
+
+<message>
+${message.trim()}
+</message>
+<source>
+${diffOf(sources)}</source>
+<tests>
+${diffOf(tests)}</tests>
+`;
 }

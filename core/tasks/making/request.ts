@@ -1,6 +1,6 @@
 /** What was asked for, in the words of whoever asked. */
 export interface Request {
-  kind: 'session' | 'commit-message';
+  kind: 'session' | 'commit-message' | 'model-written';
   text: string;
 }
 

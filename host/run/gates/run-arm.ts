@@ -11,7 +11,7 @@ import { reuseKeptTrial } from '../kept.ts';
 import { rivalStudy } from '../list.ts';
 import { weeklyShareOfTrial } from '../outlook.ts';
 import type { Run } from '../run.ts';
-import { acquireJobSlot, allowanceWait, trialsUnderWay, weeklyCapWait } from '../spending.ts';
+import { acquireJobSlot, allowanceWait, jobsOf, trialsUnderWay, weeklyCapWait } from '../spending.ts';
 import { recordScheduledAttempt } from '../store.ts';
 import { counts, readAttempts, readTrialResult, type Attempt } from '../trial-files.ts';
 
@@ -48,7 +48,7 @@ export async function runArm(
     return { outcome: 'halted', halt: 'cost_cap' };
 
   await context.prove(trial.task);
-  const slot = plan.rehearsal ? undefined : await acquireJobSlot(run, signal);
+  const slot = plan.rehearsal ? undefined : await acquireJobSlot(jobsOf(run), signal);
   try {
     const wait = plan.rehearsal
       ? undefined

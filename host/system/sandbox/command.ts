@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import which from 'which';
 import { ExplainedError, messageOf } from '../../../core/errors.ts';
-import { shellQuote } from '../../../core/text.ts';
-import { runBounded, type BoundedOptions, type BoundedResult } from '../process.ts';
+import { exportsOf } from '../../../core/text.ts';
+import { runBounded, startGuarded, type BoundedOptions, type BoundedResult } from '../process.ts';
 import { confine, type Access } from './confine.ts';
 import type { Sandbox } from './folders.ts';
 
@@ -13,7 +14,39 @@ export type SandboxOptions = Omit<BoundedOptions, 'sweep'> & Partial<Access>;
  * Runs a shell command with no network, the sandbox's secrets hidden and only `writable` open to change.
  * Throws if the sandbox did not start, since its exit code would read like that of a failed test.
  */
-export async function runSandboxed(
+export function runSandboxed(
+  command: string,
+  sandbox: Sandbox,
+  options: SandboxOptions,
+): Promise<BoundedResult> {
+  // Once printed it cannot be taken back, so the command cannot pass itself off as a broken sandbox.
+  const started = randomUUID();
+  return withConfined(`printf ${started}\n${command}`, sandbox, options, async (confined, outside) => {
+    const result = await runBounded(confined, { ...options, ...outside });
+    if (!result.stdout.startsWith(started)) throw brokenSandbox(result.stderr.trim().slice(0, 400));
+    return { ...result, stdout: result.stdout.slice(started.length) };
+  });
+}
+
+/** The same with this process's input and output, and no limit. Gives null if it was interrupted. */
+export function runAtTerminal(
+  command: string,
+  sandbox: Sandbox,
+  options: Omit<SandboxOptions, 'timeoutMs'> & { signal: AbortSignal },
+): Promise<number | null> {
+  return withConfined(command, sandbox, options, async (confined, outside) => {
+    const child = startGuarded(confined, { cwd: options.cwd, ...outside });
+    process.stdin.pipe(child.stdin);
+    child.stdout.pipe(process.stdout);
+    child.stderr.pipe(process.stderr);
+    const status = await Promise.race([child.exited, once(options.signal, 'abort').then(() => null)]);
+    process.stdin.destroy();
+    await child.end();
+    return status;
+  });
+}
+
+async function withConfined<Result>(
   command: string,
   sandbox: Sandbox,
   {
@@ -22,15 +55,12 @@ export async function runSandboxed(
     readable = [],
     hidden = [],
     localPorts = false,
-    ...options
-  }: SandboxOptions,
-): Promise<BoundedResult> {
-  // Once printed it cannot be taken back, so the command cannot pass itself off as a broken sandbox.
-  const started = randomUUID();
-  // On macOS the wrapper points TMPDIR at a shared folder, which cannot be written here.
-  const temporary = options.env['TMPDIR'];
-  const restore = temporary ? `export TMPDIR=${shellQuote(temporary)}\n` : '';
-  const confined = await confinePatiently(`printf ${started}\n${restore}${command}`, {
+    env,
+  }: Partial<Access> & Pick<SandboxOptions, 'env'>,
+  run: (confined: string[], outside: Pick<BoundedOptions, 'env' | 'sweep'>) => Promise<Result>,
+): Promise<Result> {
+  // A task's variables could change what a program outside the sandbox does. And on macOS the wrapper points TMPDIR elsewhere.
+  const confined = await confinePatiently(exportsOf(env) + command, {
     localPorts,
     writable,
     readOnly,
@@ -41,10 +71,8 @@ export async function runSandboxed(
   });
   try {
     // On Linux the sandbox's process namespace ends every stray.
-    const sweep = process.platform !== 'linux';
-    const result = await runBounded(['/bin/sh', '-c', `exec ${confined.command}`], { ...options, sweep });
-    if (!result.stdout.startsWith(started)) throw brokenSandbox(result.stderr.trim().slice(0, 400));
-    return { ...result, stdout: result.stdout.slice(started.length) };
+    const outside = { env: { PATH: sandbox.path }, sweep: process.platform !== 'linux' };
+    return await run(['/bin/sh', '-c', `exec ${confined.command}`], outside);
   } finally {
     confined.release();
   }

@@ -194,7 +194,7 @@ export interface Workspace {
   home?: string;
   /** Measured on the copy. */
   hash: string;
-  /** What the model's commands need, such as BENCHMARK_PYTHON, and PATH. */
+  /** What the model's commands need, such as BENCHMARK_PYTHON. They must be set inside the sandbox alone. */
   env: Record<string, string>;
   /** Interpreters and dependencies, which the sandbox must show though they may lie in a hidden folder. */
   readable: string[];

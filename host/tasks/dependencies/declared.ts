@@ -1,29 +1,22 @@
 import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname, isAbsolute, join, relative } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import which from 'which';
 import { InputError } from '../../../core/errors.ts';
 import { isWithin, resolveUserPath } from '../../system/paths.ts';
 import { listRunIds, resultsDir, runFolder } from '../../system/results.ts';
 import { taskFoldersIn } from '../definition.ts';
 import { linkUnlessPresent } from '../tree.ts';
-import { holdsSecrets, installation, stampOf, type Dependency, type Search } from './dependency.ts';
+import { holdsSecrets, stampOf, wordsOf, type Dependency, type Search } from './dependency.ts';
 
-/** What the task itself asks for: its "dependencies", and the programs that its "command" and "build" name. */
+/** What the task itself asks for: its "dependencies", and the programs that its commands name. */
 export function declaredDependencies(search: Search): Dependency[] {
   const { setup, sandbox } = search;
-  const programs = (
-    `${setup.command ?? ''} ${setup.build ?? ''}`.match(/(?<=^|[\s;&|(])\w[\w.+-]*(?=$|[\s;&|)])/g) ?? []
-  )
-    .flatMap((word) => which.sync(word, { path: sandbox.path, nothrow: true }) ?? [])
-    .filter((program) => isAbsolute(program));
-  return [
-    ...setup.dependencies.map((entry) => declared(entry, search)),
-    {
-      readable: programs.flatMap((program) => installation(program, [], [], sandbox)),
-      version: () => programs.map((program) => stampOf(program, 0)),
-    },
-  ];
+  const version = () =>
+    wordsOf(setup)
+      .flatMap((word) => which.sync(word, { path: sandbox.path, nothrow: true }) ?? [])
+      .map((program) => stampOf(program, 0));
+  return [...setup.dependencies.map((entry) => declared(entry, search)), { version }];
 }
 
 function declared(entry: string, { checkout, sandbox, paths }: Search): Dependency {

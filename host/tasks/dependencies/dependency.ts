@@ -11,6 +11,11 @@ import type { Sandbox } from '../../system/sandbox/folders.ts';
 /** The part of a task that says how its tests are run. */
 export type Setup = Pick<TaskSpec, keyof typeof RunnerKeys | 'commit' | 'directory'>;
 
+/** The words of a task's commands that may be the names of programs. */
+export function wordsOf({ command, build, before_tests }: Setup): string[] {
+  return [command, build, before_tests].join(' ').match(/(?<=^|[\s;&|(])\w[\w.+-]*(?=$|[\s;&|)])/g) ?? [];
+}
+
 /** What is known when looking for the things that tests need. */
 export interface Search {
   setup: Setup;
@@ -45,6 +50,9 @@ export interface Dependency {
    */
   attach?(dir: string, home: string): { env?: Record<string, string>; path?: string[] };
 }
+
+/** For asking one of the user's programs a question. */
+export const ASKING = { stdin: 'ignore', timeout: 30_000, reject: false } as const;
 
 /** The name, size and time of all that lies in a folder, down to `depth`: what installing or upgrading changes. */
 export function stampOf(path: string, depth: number): unknown {

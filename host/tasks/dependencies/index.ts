@@ -8,8 +8,9 @@ import { refusePatterns, type Sandbox } from '../../system/sandbox/folders.ts';
 import { RUNNERS } from '../runners/index.ts';
 import { goDependencies, rustDependencies } from './compilers.ts';
 import { declaredDependencies } from './declared.ts';
-import type { Dependency, Search, Setup } from './dependency.ts';
+import { wordsOf, type Dependency, type Search, type Setup } from './dependency.ts';
 import { nodeDependencies } from './node.ts';
+import { programsOf } from './programs.ts';
 import { pythonDependencies } from './python.ts';
 
 const LANGUAGES = {
@@ -39,9 +40,15 @@ export async function findDependencies(
     checkouts: checkout ? [checkout, ...places] : [],
     paths,
   };
-  const dependencies: Dependency[] = [{ hidden: places, probe: GIT_PROBE }];
-  const ofBuild = /\b(node|npm|npx|pnpm|yarn|tsc)\b/.test(setup.build ?? '') ? (['node'] as const) : [];
-  for (const language of new Set([...runner.languages(setup.command), ...ofBuild]))
+  const dependencies: Dependency[] = [{ hidden: places, probe: GIT_PROBE }, await programsOf(search)];
+  const ofCommands = wordsOf(setup).flatMap((word) =>
+    /^(node|npm|npx|pnpm|yarn|bunx?|tsc)$/.test(word)
+      ? (['node'] as const)
+      : /^(python3?|uv|poetry)$/.test(word)
+        ? (['python'] as const)
+        : [],
+  );
+  for (const language of new Set([...runner.languages(setup.command), ...ofCommands]))
     dependencies.push(...(await LANGUAGES[language](search)));
   return [...dependencies, ...declaredDependencies(search)];
 }

@@ -4,16 +4,26 @@ import { execa } from 'execa';
 import which from 'which';
 import * as z from 'zod';
 import { ExplainedError } from '../../../core/errors.ts';
+import { managerOf } from '../../../core/tasks/package-managers.ts';
 import { ancestry, belongsToTests } from '../../../core/tasks/paths.ts';
 import { listFolder } from '../../system/files.ts';
 import { FIXTURES_DIR } from '../../system/paths.ts';
 import type { Sandbox } from '../../system/sandbox/folders.ts';
-import { deepStampOf, installation, placeInTree, type Dependency, type Search } from './dependency.ts';
+import { linkUnlessPresent } from '../tree.ts';
+import {
+  ASKING,
+  deepStampOf,
+  installation,
+  placeInTree,
+  type Dependency,
+  type Search,
+} from './dependency.ts';
 
 const ENVIRONMENT_FOLDERS = ['.venv', 'venv', 'env', '.env'];
 
 export async function pythonDependencies(search: Search): Promise<Dependency[]> {
-  const python = await findPython(search.sandbox, virtualEnvironment(search));
+  const environment = await virtualEnvironment(search);
+  const python = await findPython(search.sandbox, environment && join(environment, 'bin', 'python'));
   const { executable, readable, version } = python;
   const interpreter: Dependency = {
     readable,
@@ -31,23 +41,34 @@ export async function pythonDependencies(search: Search): Promise<Dependency[]> 
       path: [dirname(executable)],
     }),
   };
-  return search.checkout === null ? [interpreter] : [interpreter, packages(python, search)];
+  return search.checkout === null ? [interpreter] : [interpreter, packages(python, environment, search)];
 }
 
-/** The interpreter of the project's own environment, else of the activated one. */
-function virtualEnvironment({ checkout, setup }: Pick<Search, 'checkout' | 'setup'>): string | undefined {
+/** These keep a project's environment elsewhere, and say where. */
+const ASK_FOR_ENVIRONMENT = { poetry: ['env', 'info', '--path'], pipenv: ['--venv'] };
+const answers = new Map<string, Promise<string>>();
+
+/** The project's own environment, else the activated one. */
+async function virtualEnvironment({ checkout, checkouts, setup }: Search): Promise<string | undefined> {
   if (checkout === null) return undefined;
-  const own = ancestry(setup.directory).flatMap((folder) =>
-    ENVIRONMENT_FOLDERS.map((name) => join(checkout, folder, name)),
-  );
-  const found = [...own, process.env['VIRTUAL_ENV']].find(
-    (dir) => dir && existsSync(join(dir, 'pyvenv.cfg')),
-  );
-  return found && join(found, 'bin', 'python');
+  const folders = checkouts.flatMap((root) => ancestry(setup.directory).map((folder) => join(root, folder)));
+  const isEnvironment = (dir?: string) => dir && existsSync(join(dir, 'pyvenv.cfg'));
+  const own = folders.flatMap((folder) => ENVIRONMENT_FOLDERS.map((name) => join(folder, name)));
+  const found = [...own, process.env['VIRTUAL_ENV']].find(isEnvironment);
+  for (const cwd of found ? [] : folders) {
+    const manager = managerOf(['poetry', 'pipenv'], (file) => existsSync(join(cwd, file)));
+    if (!manager) continue;
+    const ask = () =>
+      execa(manager, ASK_FOR_ENVIRONMENT[manager], { ...ASKING, cwd }).then(({ stdout }) => stdout ?? '');
+    const answer = answers.get(cwd) ?? ask();
+    answers.set(cwd, answer);
+    return [await answer].find(isEnvironment);
+  }
+  return found;
 }
 
 /** The tree's own packages go first on the path, so that no installed copy or editable install stands in. */
-function packages(python: Python, search: Search): Dependency {
+function packages(python: Python, environment: string | undefined, search: Search): Dependency {
   const { setup, paths } = search;
   const source = join(setup.directory, 'src');
   const hasSourceLayout =
@@ -67,12 +88,19 @@ function packages(python: Python, search: Search): Dependency {
     hidden: installedCopies,
     version: () =>
       libraries.filter((path) => path.endsWith('-packages')).map((path) => deepStampOf(path, search.sandbox)),
-    attach: (dir) => ({
-      env: {
-        PYTHONPATH: roots.map((root) => join(dir, root)).join(delimiter),
-        ...(python.user && { PYTHONUSERBASE: python.user.base }),
-      },
-    }),
+    attach(dir) {
+      const place = environment && placeInTree(environment, search);
+      if (place && basename(place) === '.venv' && existsSync(join(dir, dirname(place))))
+        linkUnlessPresent(environment, join(dir, place));
+      return {
+        env: {
+          PYTHONPATH: roots.map((root) => join(dir, root)).join(delimiter),
+          ...(python.user && { PYTHONUSERBASE: python.user.base }),
+          // `poetry run` and `uv run` would each make an empty one.
+          ...(environment && { VIRTUAL_ENV: environment, UV_PROJECT_ENVIRONMENT: environment }),
+        },
+      };
+    },
   };
 }
 
@@ -92,7 +120,7 @@ type Python = z.infer<typeof Description> & { readable: string[] };
 const described = new Map<string, z.infer<typeof Description>>();
 
 /** The real interpreter behind `program`, which may be a shim that cannot work in the sandbox. */
-async function findPython(sandbox: Sandbox, program = 'python3'): Promise<Python> {
+export async function findPython(sandbox: Sandbox, program = 'python3'): Promise<Python> {
   const found = which.sync(program, { path: sandbox.path, nothrow: true });
   if (!found) throw unusable(`${program} was not found`);
   const key = `${found}\0${sandbox.projectDir}`;
@@ -113,12 +141,7 @@ async function describe(program: string, sandbox: Sandbox): Promise<z.infer<type
   const { stdout, failed } = await execa(
     program,
     ['-I', join(FIXTURES_DIR, 'drivers', 'describe_python.py')],
-    {
-      cwd: sandbox.projectDir,
-      stdin: 'ignore',
-      timeout: 30_000,
-      reject: false,
-    },
+    { ...ASKING, cwd: sandbox.projectDir },
   );
   const answer = /^\{.*\}$/m.exec(stdout)?.[0];
   if (failed || !answer) throw unusable(`${program} does not run`);

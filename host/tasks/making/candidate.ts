@@ -9,7 +9,7 @@ import { writeAtomic } from '../../system/files.ts';
 import { TASK_FILE } from '../definition.ts';
 import type { Project } from './project.ts';
 
-const PATCH_FILE = 'held-back.patch';
+const PATCH_FILE = 'start.patch';
 /** For a grader, whose machine may be much slower or busier than the one that made the task. */
 const TIMEOUT_SECONDS = 300;
 
@@ -26,19 +26,18 @@ export interface Candidate {
   revert: string[];
   hidden: string[];
   breaks: { file: string; from: string; to: string }[];
+  /** A diff from the clean tree to the start, for a commit that is undone on a later tree than its own. */
+  patch?: string;
   /** With the names and literals that the hidden tests need. Without a request, the prompt lists failing tests. */
   request?: Request & { given: string[] };
-  /** Why what the user typed for it is not its prompt. */
-  whyNotTyped?: string;
+  /** Why what the user typed for it, or a model wrote, is not its prompt. */
+  whyNotAsked?: string;
+  /** Gives the same with a request that a model wrote, unless that is unfit. Absent if no request could be fair. */
+  withRequest?: (text: string) => Candidate | undefined;
   /** Chooses the failing tests to leave out of such a list. Absent for a language whose tests cannot be told apart. */
   holdBack?: ((failing: string[]) => HeldBack[] | Promise<HeldBack[]>) | undefined;
   /** What a commit changed, by which its tests are matched with its request. */
   changes?: { sources: ChangedFile[]; tests: ChangedFile[] };
-}
-
-/** Why a candidate became no task, worded to follow a count. */
-export interface Dropped {
-  dropped: string;
 }
 
 /** What running the tests showed. */
@@ -60,7 +59,8 @@ export function writeCandidate(
   const { prompt, fails, ignore, heldBack, isSuiteSlow } = measured;
   const { directory } = project.repository;
   const hidden = [...candidate.hidden, ...heldBack.map(({ file }) => file.path)];
-  const patch = heldBack.map(({ file, shownText }) => unifiedDiff(file.path, file.text, shownText)).join('');
+  const taken = heldBack.map(({ file, shownText }) => unifiedDiff(file.path, file.text, shownText));
+  const patch = [candidate.patch, ...taken].join('');
   const breaks = [...candidate.breaks, ...(patch ? [{ patch: PATCH_FILE }] : [])];
   const spec: TaskSpecInput = {
     format: 2,

@@ -1,4 +1,6 @@
+import { applyPatch, structuredPatch } from 'diff';
 import { answerFinder } from '../../../core/tasks/answers.ts';
+import type { Texts } from '../../../core/tasks/breaks.ts';
 import {
   asksForPackage,
   DEPENDENCY_BUMP,
@@ -7,6 +9,7 @@ import {
   MAX_LINES,
   TOO_LARGE,
 } from '../../../core/tasks/making/choice.ts';
+import type { Dropped } from '../../../core/tasks/making/drops.ts';
 import {
   fixQuoteFinder,
   holds,
@@ -16,9 +19,10 @@ import {
 } from '../../../core/tasks/making/fairness.ts';
 import { holdBack, type HeldBack } from '../../../core/tasks/making/held-back.ts';
 import { changedLines, partOf, type ChangedFile } from '../../../core/tasks/making/outline.ts';
-import { entryOf, faultOfTyped, requestOfMessage } from '../../../core/tasks/making/request.ts';
+import { entryOf, faultOfTyped, requestOfMessage, type Request } from '../../../core/tasks/making/request.ts';
 import { isManifest } from '../../../core/tasks/manifests.ts';
 import {
+  belongsToTests,
   isBuilt,
   isCode,
   isSource,
@@ -27,9 +31,10 @@ import {
   testSupportMatcher,
 } from '../../../core/tasks/paths.ts';
 import { withRustTestsOf } from '../../../core/tasks/rust-tests.ts';
+import { unifiedDiff } from '../../../core/tasks/unified-diff.ts';
 import { projectTree } from '../commit-tree.ts';
-import { readTexts, type Tree } from '../tree.ts';
-import type { Candidate, Dropped } from './candidate.ts';
+import { readTexts, withContents, type Tree } from '../tree.ts';
+import type { Candidate } from './candidate.ts';
 import type { Commit } from './history.ts';
 import { regularFiles, type Project } from './project.ts';
 import { outlineOf } from './syntax.ts';
@@ -52,19 +57,30 @@ export const isChangelog = (path: string) =>
 
 export const taskNameOf = ({ id }: Commit) => `commit-${id.slice(0, 10)}`;
 
+interface Reading {
+  onlyFailingTests: boolean;
+  typed?: string[] | undefined;
+  /** Undoes it on the newest tree, and not on its own. */
+  isToday?: boolean;
+}
+
 /** What a commit would be as a task, by reading its files. No test is run. */
 export async function candidateOfCommit(
   commit: Commit,
   project: Project,
-  { onlyFailingTests, typed }: { onlyFailingTests: boolean; typed?: string[] | undefined },
+  { onlyFailingTests, typed, isToday = false }: Reading,
 ): Promise<Candidate | Dropped> {
   const { repository, testPatterns } = project;
   const { directory } = repository;
-  const [after, before] = await Promise.all([
+  const [made, parent] = await Promise.all([
     projectTree(repository, commit.id),
     projectTree(repository, commit.parent),
   ]);
-  const paths = commit.paths.filter((path) => after.files.has(path) || before.files.has(path));
+  const changed = commit.paths.filter((path) => made.files.has(path) || parent.files.has(path));
+  const undone = isToday ? await undoToday(changed, made, parent, project) : undefined;
+  if (isToday && !undone) return { dropped: 'later commits rewrote what it changed' };
+  const [after, before] = undone ? [project.tree, withContents(project.tree, undone)] : [made, parent];
+  const paths = undone ? [...undone.keys()] : changed;
   const supportsTests = testSupportMatcher(
     [...after.files.keys(), ...before.files.keys()],
     suiteMatcher(testPatterns, directory),
@@ -104,16 +120,21 @@ export async function candidateOfCommit(
   const quoting = [...data.keys()].filter((path) => holdsAnswer(path, data.get(path) ?? ''));
   const isReadable = [...sources, ...testFiles].every(({ outline }) => outline);
 
+  // Other data and configuration stay as the commit left them, since no check could tell what the tests need of them.
+  const fix = [...layout.sources, ...others.filter((path) => isUndone(path) || quoting.includes(path))];
+  const today = await readTexts(after, undone ? paths : []);
+  const patchOf = (some: string[]) =>
+    some.map((path) => unifiedDiff(path, today.get(path) ?? null, undone?.get(path) ?? null)).join('');
+
   const candidate: Candidate = {
     name: taskNameOf(commit),
-    origin: 'Made by `calibrate tasks mine`: the commit below, with its change undone.',
+    origin: `Made by \`calibrate tasks mine\`: the commit below, with ${undone ? `the change of ${commit.id}` : 'its change'} undone.`,
     subject: commit.subject.trim() || taskNameOf(commit),
     size,
-    commit: commit.id,
-    parent: commit.parent,
+    ...(undone
+      ? { commit: project.head, revert: [], patch: patchOf(fix) }
+      : { commit: commit.id, parent: commit.parent, revert: fix }),
     tests,
-    // Other data and configuration stay as the commit left them, since no check could tell what the tests need of them.
-    revert: [...layout.sources, ...others.filter((path) => isUndone(path) || quoting.includes(path))],
     hidden: [],
     breaks: [],
     holdBack: testFiles.every(({ outline }) => outline)
@@ -133,15 +154,60 @@ export async function candidateOfCommit(
   const text = typed?.join('\n\n');
   const fault =
     text && (canBeFair ? faultOfTyped(text, quotesFix) : 'could not say all that the tests expect');
-  const entry = (await read(others.filter(isChangelog))).flatMap((file) => entryOf(addedText(file)));
+  const entry = (await readChanges(parent, made, changed.filter(isChangelog))).flatMap((file) =>
+    entryOf(addedText(file)),
+  );
   const request =
     text && !fault
       ? { kind: 'session' as const, text }
       : requestOfMessage(commit.message, entry.length <= MAX_CHANGELOG_LINES ? entry : [], quotesFix);
-  if (fault) candidate.whyNotTyped = fault;
-  if (!request || !canBeFair) return candidate;
-  const hidden = [...testPaths, ...inlineTests.map(({ path }) => path)];
-  return { ...candidate, hidden, request: { ...request, given: needs.map((need) => need.text) } };
+  if (fault) candidate.whyNotAsked = `What you typed for ${candidate.name} ${fault}`;
+  if (!canBeFair) return candidate;
+  const asking = (asked: Request): Candidate => ({
+    ...candidate,
+    hidden: [...testPaths, ...inlineTests.map(({ path }) => path)],
+    ...(undone && { patch: patchOf([...fix, ...testPaths]) }),
+    request: { ...asked, given: needs.map((need) => need.text) },
+  });
+  if (request) return asking(request);
+  const withRequest = (written: string) => {
+    const fit = requestOfMessage(written, [], quotesFix);
+    return fit && asking({ ...fit, kind: 'model-written' });
+  };
+  return { ...candidate, withRequest };
+}
+
+/** The files of the newest tree as they would be without a commit. Undefined if later work stands in the way. */
+async function undoToday(
+  paths: string[],
+  made: Tree,
+  parent: Tree,
+  { tree, layout }: Project,
+): Promise<Texts | undefined> {
+  // A Rust file holds its tests, which only a commit's own tree can tell from its source.
+  if (paths.some((path) => path.endsWith('.rs'))) return undefined;
+  const [olds, news, todays] = [
+    await readTexts(parent, paths),
+    await readTexts(made, paths),
+    await readTexts(tree, paths),
+  ];
+  const undone: Texts = new Map();
+  for (const [path, today] of todays) {
+    const [old = null, text = null] = [olds.get(path), news.get(path)];
+    if ([old, today].some((each) => each?.includes('\0')) || (old ?? '') === (today ?? '')) continue;
+    const without = today === text ? old : today && old && text ? withoutChange(today, old, text) : undefined;
+    if (without !== undefined) undone.set(path, without);
+    // Tests that were rewritten since are hidden whole.
+    else if (layout.tests.includes(path)) undone.set(path, null);
+    else if (isSource(path) && !belongsToTests(path)) return undefined;
+  }
+  return undone;
+}
+
+function withoutChange(today: string, old: string, text: string): string | undefined {
+  const undoWith = (context: number) =>
+    applyPatch(today, structuredPatch('', '', text, old, '', '', { context }));
+  return undoWith(3) || undoWith(1) || undefined;
 }
 
 const linesIn = ({ added, removed }: ChangedFile) => added.size + removed.size;

@@ -1,14 +1,28 @@
+import { appendFileSync, mkdirSync, rmSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
 import type { Cause } from '../../../core/errors.ts';
+import { isOfSurroundings, REASONS, type Dropped, type Reason } from '../../../core/tasks/making/drops.ts';
 import { openSandbox } from '../../system/sandbox/folders.ts';
+import { proofsDirOf } from '../checker.ts';
+import { checkHealth, surveySuite } from './health.ts';
 import type { Project } from './project.ts';
-import { Prover, type Screened } from './prover.ts';
-import { surveySuite } from './survey.ts';
+import { Prover, type Outcome } from './prover.ts';
+
+/** A candidate that is being tried. */
+interface Attempt {
+  /** What the logs call it. */
+  title: string;
+  outcome: Promise<Outcome> | Outcome;
+}
 
 /** A way of coming by candidates. */
 export interface Source {
+  name: string;
   /** Throws if it cannot work on this project. */
   check(project: Project): void;
-  screen(prover: Prover): AsyncIterable<Screened>;
+  /** Each is begun when it is asked for, which may be before the earlier ones have ended. */
+  attempts(prover: Prover): AsyncIterable<Attempt>;
   /** What to tell a user who wanted more. */
   whenExhausted: string;
 }
@@ -20,86 +34,124 @@ export interface Tally {
   /** Those of `made` whose prompts were typed in a session. */
   from_sessions: string[];
   /** How many candidates were dropped, by reason. */
-  dropped: Record<string, number>;
+  dropped: Partial<Record<Reason, number>>;
+  /** The first real error that was seen for a reason. */
+  errors: Partial<Record<Reason, string>>;
+  /** The folder that has a log for each reason. */
+  logs: string;
+  /** The reason that ended the search early. */
+  stopped_by: Reason | null;
   flaky: string[];
   interrupted: boolean;
 }
 
 export interface Watcher {
+  tell(line: string): void;
   warn(cause: Cause): void;
   made(name: string, subject: string): void;
   progress(tally: Tally): void;
 }
 
-/** Makes tasks until the project has `count` from this source. Each is written as soon as it is proved. */
+/** So many candidates in a row that fail for one fault of their surroundings end the search: before the first task, and after. */
+const PATIENCE = { before: 8, after: 20 };
+
+/** Most runners use more than one core. On a Mac, tests that listen may all want the same port. */
+function widthFor({ setup }: Project): number {
+  const mayCollide = process.platform === 'darwin' && setup.allow_local_ports && !setup.before_tests;
+  return mayCollide ? 1 : Math.min(8, Math.max(2, Math.floor(availableParallelism() / 2)));
+}
+
+/** Makes tasks until the project has `count` from this source. Several are proved at once, and kept in their source's order. */
 export async function makeTasks(
   source: Source,
-  project: Project,
+  asked: Project,
   { projectDir, count, signal }: { projectDir: string; count: number; signal: AbortSignal },
   watcher: Watcher,
 ): Promise<Tally> {
+  const sandbox = await openSandbox(projectDir);
+  const logs = join(proofsDirOf(sandbox), 'logs', source.name);
   const tally: Tally = {
     made: [],
     existing: [],
     from_sessions: [],
     dropped: {},
+    errors: {},
+    logs,
+    stopped_by: null,
     flaky: [],
     interrupted: false,
   };
-  const sandbox = await openSandbox(projectDir);
+  const stopper = new AbortController();
+  const stop = AbortSignal.any([signal, stopper.signal]);
+  const running = new Set<Promise<unknown>>();
+  let [handled, surveyed]: Promise<unknown>[] = [];
+  /** The first failure ends all the other work, and is thrown when that has stopped. */
+  const settled = (work: Promise<unknown>) => work.catch((error: unknown) => stopper.abort(error));
   try {
-    const { run, warning } = await surveySuite(project, sandbox, signal);
-    if (warning) watcher.warn(warning);
+    const project = await checkHealth(asked, sandbox, signal, (line) => watcher.tell(line));
+    rmSync(logs, { recursive: true, force: true });
+    mkdirSync(logs, { recursive: true, mode: 0o700 });
     watcher.progress(tally);
-    const prover = new Prover(project, sandbox, run, signal);
-    for await (const screened of source.screen(prover)) {
-      signal.throwIfAborted();
-      const result = 'candidate' in screened ? await prover.finish(screened) : screened;
-      if ('dropped' in result) tally.dropped[result.dropped] = (tally.dropped[result.dropped] ?? 0) + 1;
-      else if ('existing' in result) tally.existing.push(result.existing);
+    const survey = surveySuite(project, sandbox, stop);
+    surveyed = settled(survey.then(({ warning }) => warning && watcher.warn(warning)));
+    const prover = new Prover(project, sandbox, survey, stop);
+
+    const record = async (title: string, outcome: Outcome) => {
+      if ('dropped' in outcome) noteDrop(tally, title, outcome);
+      else if ('existing' in outcome) tally.existing.push(outcome.existing);
       else {
-        const { name, subject, request, whyNotTyped } = result;
+        await prover.keep(outcome);
+        const { name, subject, request, whyNotAsked } = outcome.candidate;
         tally.made.push(name);
         if (request?.kind === 'session') tally.from_sessions.push(name);
         watcher.made(name, subject);
-        if (whyNotTyped)
+        if (whyNotAsked)
           watcher.warn({
-            problem: `What you typed for ${name} ${whyNotTyped}, so it is not the prompt.`,
+            problem: `${whyNotAsked}, so it is not the prompt.`,
             remedy: `\`calibrate tasks show ${name}\` shows what is.`,
           });
       }
       tally.flaky = [...prover.flaky];
       watcher.progress(tally);
-      if (tally.made.length + tally.existing.length >= count) break;
+    };
+
+    let found = 0;
+    let inARow: Reason[] = [];
+    const weigh = (outcome: Outcome) => {
+      if (!('dropped' in outcome)) [found, inARow] = [found + 1, []];
+      else if (isOfSurroundings(outcome.dropped) && !outcome.isRemembered) {
+        inARow.push(outcome.dropped);
+        const alike = inARow.filter((reason) => reason === outcome.dropped).length;
+        if (alike >= (found === 0 ? PATIENCE.before : PATIENCE.after)) tally.stopped_by = outcome.dropped;
+      }
+    };
+    for await (const { title, outcome } of source.attempts(prover)) {
+      const work = settled(Promise.resolve(outcome).then(weigh)).finally(() => running.delete(work));
+      running.add(work);
+      handled = settled(Promise.all([outcome, handled]).then(([ended]) => record(title, ended)));
+      // No more are begun than could still be wanted, so the same tasks are made on any machine.
+      while (running.size > 0 && running.size >= Math.min(widthFor(project), count - found))
+        await Promise.race(running);
+      if (found >= count || tally.stopped_by || stop.aborted) break;
     }
   } catch (error) {
-    // Ctrl-C also ends a git process, whose failure may arrive first.
-    if (!signal.aborted) throw error;
-    tally.interrupted = true;
+    stopper.abort(error);
   }
+  await Promise.all([...running, handled]);
+  const failure: unknown = stopper.signal.reason;
+  // With no task to keep, nothing waits for the whole suite.
+  stopper.abort();
+  await surveyed;
+  // Ctrl-C also ends a git process, whose failure may arrive first.
+  if (signal.aborted) tally.interrupted = true;
+  else if (failure) throw failure;
   return tally;
 }
 
-/** Fixed, since what is tried next depends on earlier results and must not depend on the machine. */
-const WIDTH = 2;
-
-/** Works on the next items while the caller handles a result. Results keep the order of their items. */
-export async function* lookAhead<Item, Result>(
-  items: AsyncIterable<Item> | Iterable<Item>,
-  work: (item: Item) => Promise<Result>,
-  stop: () => void,
-): AsyncGenerator<Result> {
-  const pending: Promise<Result>[] = [];
-  try {
-    for await (const item of items) {
-      const result = work(item);
-      result.catch(() => {}); // It is thrown when its turn comes.
-      pending.push(result);
-      if (pending.length === WIDTH) yield await (pending.shift() ?? result);
-    }
-    while (pending.length > 0) yield await (pending.shift() as Promise<Result>);
-  } finally {
-    if (pending.length > 0) stop();
-    await Promise.allSettled(pending);
-  }
+function noteDrop(tally: Tally, title: string, { dropped, error, output }: Dropped): void {
+  const file = join(tally.logs, `${dropped.replace(/\W+/g, '-').replace(/^-/, '').slice(0, 60)}.log`);
+  const heading = tally.dropped[dropped] ? '' : `Dropped because ${dropped}. ${REASONS[dropped]}\n\n`;
+  appendFileSync(file, `${heading}=== ${title}\n${output ? `${output}\n\n` : ''}`);
+  tally.dropped[dropped] = (tally.dropped[dropped] ?? 0) + 1;
+  if (error) tally.errors[dropped] ??= error;
 }

@@ -1,4 +1,5 @@
 import { InputError } from '../../../core/errors.ts';
+import { oneLine } from '../../../core/printable.ts';
 import {
   faultOfSubject,
   MAX_FILES,
@@ -7,12 +8,15 @@ import {
   TOO_LARGE,
   type Traits,
 } from '../../../core/tasks/making/choice.ts';
+import { isOfSurroundings, type Reason } from '../../../core/tasks/making/drops.ts';
 import { describesChange, type SoughtCommit } from '../../../core/tasks/making/request.ts';
 import { layoutOf, suiteMatcher, testSupportMatcher } from '../../../core/tasks/paths.ts';
+import type { Candidate } from './candidate.ts';
 import { candidateOfCommit, isChangelog, taskNameOf } from './commit-candidate.ts';
 import { countLines, readAddedLines, readHistory, type Commit } from './history.ts';
-import { lookAhead, type Source } from './make.ts';
+import type { Source } from './make.ts';
 import type { Project } from './project.ts';
+import type { Outcome } from './prover.ts';
 
 const MAX_COMMITS = 2000;
 /** Git prints the changes of so many commits at a time, which bounds the memory and the length of its command. */
@@ -27,11 +31,14 @@ export interface MiningOptions {
     root: string,
     signal: AbortSignal,
   ) => Promise<Map<string, string[]>>;
+  /** Has a model write a request, which is paid for. Undefined once it may write no more. */
+  writeRequest?: (commit: Commit, candidate: Candidate, signal: AbortSignal) => Promise<string | undefined>;
 }
 
 /** Commits that changed both source and tests, each with its change undone. */
-export function minedCommits({ onlyFailingTests, findRequests }: MiningOptions): Source {
+export function minedCommits({ onlyFailingTests, findRequests, writeRequest }: MiningOptions): Source {
   return {
+    name: 'mine',
     check({ repository }) {
       if (!repository.shallow) return;
       throw new InputError({
@@ -39,7 +46,7 @@ export function minedCommits({ onlyFailingTests, findRequests }: MiningOptions):
         remedy: 'Run `git fetch --unshallow`, or use `calibrate tasks mutate`, which needs no history.',
       });
     },
-    async *screen(prover) {
+    async *attempts(prover) {
       const { project, signal } = prover;
       const history = await readHistory(project.repository, project.head, MAX_COMMITS);
       // A task of an earlier release counts, whatever would be made of its commit today.
@@ -67,17 +74,31 @@ export function minedCommits({ onlyFailingTests, findRequests }: MiningOptions):
           isMade: isMade(commit),
         };
       });
-      const screen = async ({ commit }: { commit: Commit }) => {
-        if (isMade(commit)) return { existing: taskNameOf(commit) };
-        const candidate = await candidateOfCommit(commit, project, {
-          onlyFailingTests,
-          typed: typed.get(commit.id),
+      const tryOn = async (commit: Commit, isToday: boolean): Promise<Outcome> => {
+        const reading = { onlyFailingTests, typed: typed.get(commit.id), isToday };
+        const candidate = await candidateOfCommit(commit, project, reading);
+        if ('dropped' in candidate) return candidate;
+        const { withRequest } = candidate;
+        if (!writeRequest || !withRequest) return prover.prove(candidate);
+        return prover.prove(candidate, async () => {
+          const text = await writeRequest(commit, candidate, signal);
+          const whyNotAsked = `What the model wrote for ${candidate.name} quotes the fix or says too little`;
+          return text === undefined ? candidate : (withRequest(text) ?? { ...candidate, whyNotAsked });
         });
-        return 'dropped' in candidate ? candidate : prover.screen(candidate);
       };
-      yield* lookAhead(spreadOut(choices), screen, () => prover.stop());
+      const attempt = async (commit: Commit): Promise<Outcome> => {
+        if (isMade(commit)) return { existing: taskNameOf(commit) };
+        const own = await tryOn(commit, false);
+        if (!('dropped' in own) || !isOfSurroundings(own.dropped) || commit.id === project.head) return own;
+        const today = await tryOn(commit, true);
+        if (!('dropped' in today)) return today;
+        const again = `It was tried again on today's tree, where ${today.dropped}.`;
+        return { ...own, output: [own.output, again, today.output].join('\n') };
+      };
+      const titleOf = ({ id, subject }: Commit) => `${id.slice(0, 10)} ${oneLine(subject)}`;
+      for (const { commit } of spreadOut(choices)) yield { title: titleOf(commit), outcome: attempt(commit) };
       // Only a user who wanted more than there was needs to know why the rest would not do.
-      for (const dropped of passedOver) yield { dropped };
+      for (const [commit, dropped] of passedOver) yield { title: titleOf(commit), outcome: { dropped } };
     },
     whenExhausted:
       'The history has no more usable commits. A usable one changes source together with a test that needs the change. ' +
@@ -94,10 +115,10 @@ interface Promising {
 
 /** By what is known without reading a file. */
 async function sortOut(history: Commit[], project: Project, isMade: (commit: Commit) => boolean) {
-  const passedOver: string[] = [];
-  const keep = (commit: Commit, fault: string | undefined) => {
+  const passedOver = new Map<Commit, Reason>();
+  const keep = (commit: Commit, fault: Reason | undefined) => {
     if (!fault || isMade(commit)) return true;
-    passedOver.push(fault);
+    passedOver.set(commit, fault);
     return false;
   };
   const isRust = (path: string) => path.endsWith('.rs');

@@ -6,18 +6,18 @@ import { replacementsBetween } from '../../../core/tasks/breaks.ts';
 import { holdBack } from '../../../core/tasks/making/held-back.ts';
 import { changedLines } from '../../../core/tasks/making/outline.ts';
 import { idsWith } from '../../../core/tasks/outcomes.ts';
-import { testsLikelyToNotice } from '../../../core/tasks/related-tests.ts';
+import { sourcesNamedBy, testsLikelyToNotice } from '../../../core/tasks/related-tests.ts';
 import { EMPTY_TREE, readTexts } from '../tree.ts';
 import type { Candidate } from './candidate.ts';
 import { readChanges } from './commit-candidate.ts';
 import { applyFault, canMutate, findFaults, type Fault } from './faults.ts';
-import { lookAhead, type Source } from './make.ts';
+import type { Source } from './make.ts';
 import type { Project } from './project.ts';
-import { failingAtStart, type Prover, type Screened } from './prover.ts';
+import { failingAtStart } from './prover.ts';
 
 const MAX_SOURCE_CHARACTERS = 300_000;
-/** A file whose faults go unnoticed this often in a row is taken to have no tests. */
-const MAX_MISSES = 5;
+/** A function or a file is given up once so many of its faults in a row have made no task. */
+const MAX_MISSES = { place: 3, file: 15 };
 
 interface Mutant {
   file: string;
@@ -32,6 +32,7 @@ interface Mutant {
 /** Seeded faults, taken from each source file in turn. `combine` of those that the tests catch make one task. */
 export function mutants(seed: string, combine: number): Source {
   return {
+    name: 'mutate',
     check({ layout }) {
       if (layout.sources.some(canMutate)) return;
       throw new InputError({
@@ -39,21 +40,41 @@ export function mutants(seed: string, combine: number): Source {
         remedy: 'Use `calibrate tasks mine`, which works in any language.',
       });
     },
-    async *screen(prover) {
+    async *attempts(prover) {
       const { project } = prover;
-      const misses = new Map<string, number>();
-      const isTested = (file: string) => (misses.get(file) ?? 0) < MAX_MISSES;
-      const screenOne = async (mutant: Mutant) => ({
-        mutant,
-        result: await screen([mutant], prover, seed),
-      });
+      const outcomes = new Map<string, Promise<object>[]>();
+      // It waits for the outcomes that it needs, so that which faults are tried does not depend on the machine.
+      const isSpent = async (where: string, most: number) => {
+        const last = outcomes.get(where)?.slice(-most) ?? [];
+        if (last.length < most) return false;
+        for (const outcome of last) if (!('dropped' in (await outcome))) return false;
+        return true;
+      };
+      const isWorthTrying = async (file: string, place: string) =>
+        !(await isSpent(file, MAX_MISSES.file)) && !(await isSpent(place, MAX_MISSES.place));
       let group: Mutant[] = [];
-      const singles = lookAhead(spread(project, seed, isTested), screenOne, () => prover.stop());
-      for await (const { mutant, result } of singles) {
-        misses.set(mutant.file, 'dropped' in result ? (misses.get(mutant.file) ?? 0) + 1 : 0);
-        if ('dropped' in result || combine === 1) yield result;
-        else if (group.push({ ...mutant, symptom: symptomOf(result) }) === combine) {
-          yield await screen(group, prover, seed);
+      for await (const mutant of spread(project, seed, isWorthTrying)) {
+        const single = candidateOf([mutant], project, seed);
+        const title = `${single.name} ${single.subject}`;
+        const note = <Work extends Promise<object>>(work: Work) => {
+          for (const where of new Set([mutant.file, mutant.place]))
+            outcomes.set(where, [...(outcomes.get(where) ?? []), work]);
+          return work;
+        };
+        if (combine === 1) {
+          yield { title, outcome: note(prover.prove(single)) };
+          continue;
+        }
+        const caught = await note(prover.screen(single));
+        if ('dropped' in caught) yield { title, outcome: caught };
+        else if (
+          group.push({
+            ...mutant,
+            symptom: failingAtStart(caught.broken, idsWith(caught.control, 'passed'))[0],
+          }) === combine
+        ) {
+          const combined = candidateOf(group, project, seed);
+          yield { title: `${combined.name} ${combined.subject}`, outcome: prover.prove(combined) };
           group = [];
         }
       }
@@ -62,13 +83,12 @@ export function mutants(seed: string, combine: number): Source {
   };
 }
 
-async function screen(group: Mutant[], prover: Prover, seed: string): Promise<Screened> {
-  const { head, tree, repository } = prover.project;
+function candidateOf(group: Mutant[], { head, tree, repository }: Project, seed: string): Candidate {
   const breaks = group.flatMap((mutant) => mutant.breaks);
   const files = [...new Set(group.map(({ file }) => file))];
   const tests = [...new Set(group.flatMap((mutant) => mutant.tests))].sort();
   const stem = group.length > 1 ? `x${group.length}` : parse(group[0]?.file ?? '').name;
-  const candidate: Candidate = {
+  return {
     name: `mutant-${stem
       .toLowerCase()
       .replace(/[^a-z0-9]+/g, '')
@@ -90,17 +110,6 @@ async function screen(group: Mutant[], prover: Prover, seed: string): Promise<Sc
       return holdBack(whole, failing, { directory: repository.directory, alikeOnly: false, toShow });
     },
   };
-  const result = await prover.screen(candidate);
-  if (!('candidate' in result)) return result;
-  const { control, broken } = result;
-  const isFailedTest = (id: string) => control.outcomes.get(id) === 'passed';
-  return idsWith(broken, 'failed').some(isFailedTest) ? result : { dropped: 'the code no longer loads' };
-}
-
-function symptomOf(result: Screened): string | undefined {
-  return 'candidate' in result
-    ? failingAtStart(result.broken, idsWith(result.control, 'passed'))[0]
-    : undefined;
 }
 
 function linesChanged(from: string, to: string): number {
@@ -108,29 +117,41 @@ function linesChanged(from: string, to: string): number {
   return added.size + removed.size;
 }
 
-/** One fault from each file in turn. A file is parsed when its first turn comes. */
-async function* spread({ tree, layout }: Project, seed: string, isTested: (file: string) => boolean) {
+/** One fault from each file in turn, first of those that a test names. A file is parsed when its first turn comes. */
+async function* spread(
+  { tree, layout }: Project,
+  seed: string,
+  isWorthTrying: (file: string, place: string) => Promise<boolean>,
+) {
   const texts = await readTexts(tree, layout.tests);
   const tests = new Map(layout.tests.map((path) => [path, texts.get(path) ?? '']));
+  const words = new Set([...tests.values()].flatMap((text) => text.match(/\w+/g) ?? []));
   async function* mutantsOf(file: string): AsyncGenerator<Mutant> {
     const source = (await readTexts(tree, [file])).get(file)?.replaceAll('\r\n', '\n') ?? '';
     if (source.length > MAX_SOURCE_CHARACTERS) return;
-    for (const fault of varied(findFaults(file, source), seed, file)) {
-      if (!isTested(file)) return;
+    const isNamed = ({ within }: Fault) => Number(within.some((name) => words.has(name)));
+    for (const fault of varied(findFaults(file, source), seed, file).sort(
+      (a, b) => isNamed(b) - isNamed(a),
+    )) {
+      const place = fault.within.length > 0 ? `${file} (${fault.within.join('.')})` : file;
+      if (!(await isWorthTrying(file, place))) continue;
       const breaks = replacementsBetween(source, applyFault(source, fault)).map((edit) => ({
         file,
         ...edit,
       }));
-      const place = fault.within.length > 0 ? `${file} (${fault.within.join('.')})` : file;
       yield { file, place, breaks, tests: testsLikelyToNotice(tests, file, fault.within) };
     }
   }
-  const queue = seededRandom(seed, 'files').shuffle(layout.sources.filter(canMutate)).map(mutantsOf);
-  for (const file of queue) {
-    const next = await file.next();
-    if (next.done) continue;
-    queue.push(file);
-    yield next.value;
+  const files = seededRandom(seed, 'files').shuffle(layout.sources.filter(canMutate));
+  const near = new Set(sourcesNamedBy(tests, files));
+  for (const some of [[...near], files.filter((file) => !near.has(file))]) {
+    const queue = some.map(mutantsOf);
+    for (const file of queue) {
+      const next = await file.next();
+      if (next.done) continue;
+      queue.push(file);
+      yield next.value;
+    }
   }
 }
 

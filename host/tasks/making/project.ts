@@ -43,11 +43,14 @@ export type RunnerChoice = z.infer<typeof RunnerChoice>;
 
 /** A repository that tasks are made from, as of its newest commit. Uncommitted work plays no part. */
 export interface Project {
+  /** Its `directory` is where the tests run. */
   repository: Repository;
   head: string;
   tree: Tree;
   layout: Layout;
   setup: SetupFile;
+  /** No file holds the set-up, so it may still be changed. */
+  isDetected: boolean;
   /** From the project folder. It need not exist. */
   setupFile: string;
   testPatterns: string[];
@@ -58,24 +61,34 @@ export async function openProject(
   choice: RunnerChoice,
   { afresh = false } = {},
 ): Promise<Project> {
-  const repository = await openRepository(projectDir);
-  const head = await resolveCommit(repository, 'HEAD');
+  const opened = await openRepository(projectDir);
+  const head = await resolveCommit(opened, 'HEAD');
   if (!head) {
     throw new InputError({
-      problem: `${repository.root} has no commits, and tasks are made from committed files.`,
+      problem: `${opened.root} has no commits, and tasks are made from committed files.`,
       remedy: 'Commit your source and its tests.',
     });
   }
-  const tree = await projectTree(repository, head);
-  refuseTwinNames(tree.files.keys(), repository.root);
+  const tree = await projectTree(opened, head);
+  refuseTwinNames(tree.files.keys(), opened.root);
   const setupFile = setupFileOf(projectDir);
   const saved = afresh ? undefined : savedSetup(join(projectDir, setupFile));
-  const setup = chosenSetup(saved, choice) ?? (await detectSetup(repository, tree));
+  const setup = chosenSetup(saved, choice) ?? (await detectSetup(opened, tree));
+  const repository = { ...opened, directory: join(opened.directory, setup?.directory ?? '') };
   const testPatterns = setup ? (setup.tests ?? RUNNERS[setup.runner].usualTests) : [];
   const layout = setup && layoutOf(regularFiles(tree), repository.directory, testPatterns);
   if (layout?.tests.length && setup) {
-    const empty_folders = setup.empty_folders ?? (await detectEmptyFolders(repository, tree));
-    return { repository, head, tree, layout, setup: { ...setup, empty_folders }, setupFile, testPatterns };
+    const empty_folders = setup.empty_folders ?? (await detectEmptyFolders(repository, tree, projectDir));
+    return {
+      repository,
+      head,
+      tree,
+      layout,
+      setup: { ...setup, empty_folders },
+      isDetected: !saved,
+      setupFile,
+      testPatterns,
+    };
   }
   throw new InputError(
     setup

@@ -1,18 +1,33 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import * as z from 'zod';
 import { InputError } from '../../../core/errors.ts';
-import { flakyTests, namedBySource, notPassed, standardOf, wantsNetwork } from '../../../core/tasks/judge.ts';
+import { hashValue } from '../../../core/hash.ts';
+import {
+  flakyTests,
+  looksStarved,
+  namedBySource,
+  notPassed,
+  standardOf,
+  wantsNetwork,
+} from '../../../core/tasks/judge.ts';
+import { firstError, wantsPackage, wantsService } from '../../../core/tasks/making/diagnosis.ts';
+import { REASONS, type Dropped, type Reason } from '../../../core/tasks/making/drops.ts';
 import type { HeldBack } from '../../../core/tasks/making/held-back.ts';
 import { failingTestsPrompt, nameFailures, requestPrompt } from '../../../core/tasks/making/prompts.ts';
 import { partsUndone, unmentionedTests } from '../../../core/tasks/making/unrequested.ts';
 import { fileOf, idsWith, isNamedBy, testOf, type SuiteRun } from '../../../core/tasks/outcomes.ts';
+import { abridged } from '../../../core/text.ts';
+import { readCached, writeJson } from '../../system/files.ts';
 import { withScratch, type Sandbox } from '../../system/sandbox/folders.ts';
-import { openChecker, type Checker } from '../checker.ts';
-import { BUILD_INSTEAD, proveFully } from '../proof.ts';
+import { openChecker, proofsDirOf, type Checker } from '../checker.ts';
+import { readDefinition } from '../definition.ts';
+import { proveFully, refuseUnusable, rememberProof, type Findings } from '../proof.ts';
 import { makePrivate } from '../sharing.ts';
 import { checkCommand, runSuite } from '../suite.ts';
 import { createFolder, withContents } from '../tree.ts';
-import { writeCandidate, type Candidate, type Dropped, type Measured } from './candidate.ts';
+import { writeCandidate, type Candidate, type Measured } from './candidate.ts';
+import { surroundingsOf, type Survey } from './health.ts';
 import type { Project } from './project.ts';
 
 const UNMEASURED: Measured = {
@@ -23,77 +38,113 @@ const UNMEASURED: Measured = {
   isSuiteSlow: false,
 };
 const MAX_NAMES = 300;
-const NOTHING_TO_HIDE = 'no failing test can be hidden, so special-casing the others would pass';
+const MAX_LOG_CHARACTERS = 20_000;
+/** Raise it when a candidate that was dropped might now be kept. */
+const PROVER_VERSION = 1;
+
+const StoredDrop = z.object({
+  dropped: z.custom<Reason>((reason) => Object.hasOwn(REASONS, String(reason))),
+  error: z.string().optional(),
+  output: z.string().optional(),
+});
 
 /** A candidate that the tests catch. */
-export interface Caught {
+interface Caught {
   candidate: Candidate;
   checker: Checker;
   control: SuiteRun;
   broken: SuiteRun;
 }
 
-/** `existing` names a task that is already in the project. */
-export type Screened = Caught | Dropped | { existing: string };
+interface Proved {
+  candidate: Candidate;
+  checker: Checker;
+  measured: Measured;
+  findings: Findings;
+}
 
-/** Tries candidates, first cheaply and then in full. */
+/** `existing` names a task that is already in the project. */
+export type Outcome = Proved | Dropped | { existing: string };
+
+/** Tries candidates, first cheaply and then in full. What it drops is not tried again in the same surroundings. */
 export class Prover {
   readonly flaky = new Set<string>();
-  readonly signal: AbortSignal;
-  readonly #stopper = new AbortController();
   readonly #controls = new Map<string, Promise<SuiteRun>>();
+  #surroundings: Promise<string> | undefined;
 
   constructor(
     readonly project: Project,
-    private readonly sandbox: Sandbox,
-    private readonly survey: SuiteRun,
-    signal: AbortSignal,
-  ) {
-    this.signal = AbortSignal.any([signal, this.#stopper.signal]);
-  }
-
-  /** Ends the runs that are under way. */
-  stop(): void {
-    this.#stopper.abort();
-  }
+    readonly sandbox: Sandbox,
+    private readonly survey: Promise<Survey>,
+    readonly signal: AbortSignal,
+  ) {}
 
   hasTask(name: string): boolean {
     return existsSync(this.#folderOf(name));
   }
 
+  /** `amend` may give a candidate its request, once the tests are known to catch it. */
+  async prove(candidate: Candidate, amend?: (candidate: Candidate) => Promise<Candidate>): Promise<Outcome> {
+    if (this.hasTask(candidate.name)) return { existing: candidate.name };
+    const known = amend ? undefined : await this.#earlierDrop(candidate, 'finish');
+    const caught = known ?? (await this.screen(candidate));
+    if ('dropped' in caught) return caught;
+    return this.#finish({ ...caught, candidate: (await amend?.(candidate)) ?? candidate });
+  }
+
   /** Runs the tests once without the break and once with it. */
-  screen(candidate: Candidate): Promise<Screened> {
-    return dropIfUnsound('the break cannot be written as a task', async () => {
-      if (this.hasTask(candidate.name)) return { existing: candidate.name };
+  screen(candidate: Candidate): Promise<Caught | Dropped> {
+    return this.#unlessDropped(candidate, 'screen', async () => {
       const checker = await this.#checkerOf(candidate, UNMEASURED);
       const shared = await checker.sharedAnswer();
-      if (shared)
-        return {
-          dropped: `the fix can be read in the dependency ${shared.split('/', 1).join('')}. ${BUILD_INSTEAD}`,
-        };
+      if (shared) return { dropped: 'the fix can be read in a dependency', error: shared, output: shared };
+      await refuseUnusable(checker);
       const control = await this.#control(checker, 1);
-      if (control.buildFailed) return { dropped: 'the build fails without the break' };
-      const passing = idsWith(control, 'passed');
-      if (control.limitReached) return { dropped: `the tests reach the ${control.limitReached} limit` };
-      if (control.planted.includes('passed')) return { dropped: 'the checker cannot fail' };
-      if (passing.length <= idsWith(control, 'failed').length)
-        return {
-          dropped: wantsNetwork(control) ? 'the tests need the network' : 'the tests fail without the break',
-        };
+      const fault = faultOfControl(control);
+      if (fault) return droppedFor(fault, control);
 
       // A break often makes a loop endless, and is not worth the full time limit.
       const broken = await checker.runAll(checker.start, this.signal, 10 + 5 * control.seconds);
       if (broken.limitReached) return { dropped: 'the tests do not end with the break' };
-      if (failingAtStart(broken, passing).length === 0) return { dropped: 'no test fails with the break' };
+      const passing = idsWith(control, 'passed');
+      if (failingAtStart(broken, passing).length === 0) {
+        // The tests that would have noticed may be among those that fail anyway.
+        const isSuspect = candidate.changes && idsWith(control, 'failed').length > 0;
+        return isSuspect
+          ? droppedFor(whyItFails(control), control)
+          : { dropped: 'no test fails with the break' };
+      }
+      // Only a commit on its own tree starts from code that somebody really had.
+      const isTooBroken = candidate.changes
+        ? !candidate.parent && broken.failedStep
+        : !idsWith(broken, 'failed').some((id) => control.outcomes.get(id) === 'passed');
+      if (isTooBroken) return { dropped: 'the code no longer loads', output: logOf(broken) };
       return { candidate, checker, control, broken };
     });
   }
 
-  /** Proves a candidate as `tasks check` would, and only then puts it in the project. */
-  finish({ candidate, checker, control, broken }: Caught): Promise<Candidate | Dropped> {
-    return dropIfUnsound('the proof does not hold', async () => {
+  /** Puts a task in the project. */
+  async keep({ candidate, checker, measured, findings }: Proved): Promise<void> {
+    const isSuiteSlow = (await this.survey).isSlow;
+    const folder = this.#folderOf(candidate.name);
+    await createFolder(folder, (dir) => {
+      if (candidate.request?.kind === 'session') makePrivate(dir);
+      writeCandidate(dir, candidate, { ...measured, isSuiteSlow }, this.project);
+    });
+    await rememberProof({ ...checker, hash: (await readDefinition(folder)).task.hash }, findings);
+  }
+
+  #finish({ candidate, checker, control, broken }: Caught): Promise<Proved | Dropped> {
+    return this.#unlessDropped(candidate, 'finish', async () => {
+      // A fault that one test catches is common, and is known to be of no use without another run.
+      if (
+        !candidate.changes &&
+        candidate.holdBack &&
+        failingAtStart(broken, idsWith(control, 'passed')).length < 2
+      )
+        return { dropped: 'only one test fails with the break, so none can be hidden' };
       const again = await this.#control(checker, 2);
-      const unsound = this.#testsToIgnore(candidate, control, again);
+      const unsound = await this.#testsToIgnore(candidate, control, again);
       const unrequested = await this.#unrequested(
         candidate,
         checker,
@@ -105,13 +156,18 @@ export class Prover {
       const failing = failingAtStart(broken, passing);
       const fails = nameFailures(failing, passing);
       if (fails.length === 0) return { dropped: 'only flaky tests fail with the break' };
-      if (fails.length + ignore.length > MAX_NAMES) return { dropped: `over ${MAX_NAMES} tests fail` };
+      if (fails.length + ignore.length > MAX_NAMES) return { dropped: 'too many tests fail with the break' };
 
       const { spec } = checker;
       const heldBack = candidate.request ? [] : ((await candidate.holdBack?.(failing)) ?? []);
       const held = await this.#missingWithout(heldBack, checker, passing);
       const isHalfShown = failing.some((id) => held.has(id)) && failing.some((id) => !held.has(id));
-      if (!candidate.request && candidate.holdBack && !isHalfShown) return { dropped: NOTHING_TO_HIDE };
+      if (!candidate.request && candidate.holdBack && !isHalfShown)
+        return {
+          dropped: candidate.changes
+            ? 'no failing test can be hidden, so special-casing the others would pass'
+            : 'only one test fails with the break, so none can be hidden',
+        };
       const isShown = (id: string) => !held.has(id);
       const shown = nameFailures(failing.filter(isShown), passing.filter(isShown));
       const failingFiles = spec.tests.filter((test) =>
@@ -121,16 +177,50 @@ export class Prover {
       const tests = candidate.request ? [] : failingFiles.length > 0 ? failingFiles : spec.tests;
       const check = checkCommand({ ...spec, tests });
       const prompt = candidate.request
-        ? requestPrompt(candidate.request, check)
-        : failingTestsPrompt(shown, check, ignore);
-      const measured = { prompt, fails, ignore, heldBack, isSuiteSlow: this.survey.limitReached !== null };
-      await proveFully(await this.#checkerOf(candidate, measured), this.signal, [control, again]);
-      await createFolder(this.#folderOf(candidate.name), (dir) => {
-        if (candidate.request?.kind === 'session') makePrivate(dir);
-        writeCandidate(dir, candidate, measured, this.project);
-      });
-      return candidate;
+        ? requestPrompt(candidate.request, check, spec.before_tests)
+        : failingTestsPrompt(shown, check, ignore, spec.before_tests);
+      const measured = { ...UNMEASURED, prompt, fails, ignore, heldBack };
+      // The start differs from the one that was run only in its tests, which are put back.
+      const final = await this.#checkerOf(candidate, measured);
+      return {
+        candidate,
+        checker: final,
+        measured,
+        findings: await proveFully(final, { control, again, broken }, this.signal),
+      };
     });
+  }
+
+  async #unlessDropped<Result extends object>(
+    candidate: Candidate,
+    stage: 'screen' | 'finish',
+    work: () => Promise<Result | Dropped>,
+  ): Promise<Result | Dropped> {
+    const result =
+      (await this.#earlierDrop(candidate, stage)) ??
+      (await work().catch((error: unknown): Dropped => {
+        if (!(error instanceof InputError)) throw error;
+        return {
+          dropped: 'the proof does not hold',
+          error: error.message.split('\n', 1)[0],
+          output: error.message,
+        };
+      }));
+    if ('dropped' in result && !result.isRemembered && !result.mayBeChance)
+      writeJson(await this.#recordOf(candidate, stage), result);
+    return result;
+  }
+
+  async #earlierDrop(candidate: Candidate, stage: string): Promise<Dropped | undefined> {
+    const drop = readCached(await this.#recordOf(candidate, stage), StoredDrop);
+    return drop && { ...drop, isRemembered: true };
+  }
+
+  async #recordOf({ name, commit, tests, request }: Candidate, stage: string): Promise<string> {
+    const surroundings = await (this.#surroundings ??= surroundingsOf(this.project, this.sandbox));
+    const asked = stage === 'finish' ? (request?.text ?? null) : null;
+    const key = hashValue([PROVER_VERSION, surroundings, name, commit, tests, stage, asked]);
+    return join(proofsDirOf(this.sandbox), 'dropped', `${key}.json`);
   }
 
   /** The tests that are gone once these are held back. None, if those that are left no longer pass with the fix. */
@@ -172,9 +262,11 @@ export class Prover {
   }
 
   /** Those that fail without the break, and those that have ever been seen to waver. */
-  #testsToIgnore({ commit }: Candidate, control: SuiteRun, again: SuiteRun): string[] {
-    const surveyed = commit === this.project.head ? flakyTests(control, this.survey) : [];
-    const inBoth = surveyed.filter((id) => control.outcomes.has(id) && this.survey.outcomes.has(id));
+  async #testsToIgnore({ commit }: Candidate, control: SuiteRun, again: SuiteRun): Promise<string[]> {
+    const surveyed = new Map(commit === this.project.head ? (await this.survey).outcomes : []);
+    const inBoth = [...control.outcomes].flatMap(([id, outcome]) =>
+      (surveyed.get(id) ?? outcome) === outcome ? [] : [id],
+    );
     // A name that changes from run to run, other than in its parameters, can be left out only with its file.
     const lasting = (id: string) => (testOf(id) === id ? fileOf(id) : testOf(id));
     const isStable = (id: string) => control.outcomes.has(id) && again.outcomes.has(id);
@@ -214,14 +306,28 @@ export function failingAtStart(start: SuiteRun, passing: string[]): string[] {
   return notPassed(start, passing).filter((id) => !bySource.has(id));
 }
 
-async function dropIfUnsound<Result>(
-  dropped: string,
-  work: () => Promise<Result>,
-): Promise<Result | Dropped> {
-  try {
-    return await work();
-  } catch (error) {
-    if (error instanceof InputError) return { dropped };
-    throw error;
-  }
+function faultOfControl(control: SuiteRun): Reason | undefined {
+  if (control.failedStep)
+    return `${control.failedStep === 'build' ? 'the build' : '"before_tests"'} fails without the break`;
+  if (control.limitReached) return 'the tests reach the time or output limit';
+  if (control.planted.includes('passed')) return 'the checker cannot fail';
+  return idsWith(control, 'passed').length > idsWith(control, 'failed').length
+    ? undefined
+    : whyItFails(control);
+}
+
+function whyItFails(control: SuiteRun): Reason {
+  if (wantsPackage(control)) return 'the tests import something that is not installed or built';
+  if (wantsService(control)) return 'the tests need a service';
+  if (wantsNetwork(control)) return 'the tests need the network';
+  return /No tests? (files )?found/i.test(control.output)
+    ? 'the runner finds no test in the changed files'
+    : 'the tests fail without the break';
+}
+
+const logOf = ({ output }: SuiteRun) => abridged(output, MAX_LOG_CHARACTERS);
+
+function droppedFor(dropped: Reason, run: SuiteRun): Dropped {
+  const mayBeChance = run.limitReached === 'time' || looksStarved(run);
+  return { dropped, error: firstError(run), output: logOf(run), mayBeChance };
 }

@@ -125,6 +125,46 @@ export const mocha: Runner = {
   },
 };
 
+export const bun: Runner = {
+  languages: () => ['node'],
+  needsPackages: true,
+  usualTests: [`**/*{.,_}{test,spec}.${SCRIPT}`],
+  canRun: (path) => /[._](test|spec)\.[cm]?[jt]sx?$/.test(path),
+  // Without ./ Bun takes a path for a part of any other.
+  check: ({ tests, options }) => words(['bun', 'test', ...options, ...tests.map((test) => `./${test}`)]),
+  prepare(job) {
+    const { plant, reportFile } = job;
+    plantInEachFile(
+      job,
+      `;{ const { test, expect } = require('bun:test'); test('${plant}', () => { ${refusing(FALSE_CLAIMS)} }); }`,
+    );
+    const options = [...job.options, '--reporter=junit', `--reporter-outfile=${reportFile}`];
+    const [log, report] = [shellQuote(`${reportFile}.log`), shellQuote(reportFile)];
+    // Some versions leave an error between tests out of the report.
+    const outside = shellQuote(`<testcase name="${OUTSIDE_TESTS}"><error/></testcase>`);
+    return {
+      command: `CI=1 ${bun.check({ ...job, options }, [])} </dev/null >${log} 2>&1
+status=$?; grep -q '^# Unhandled error between tests' ${log} && echo ${outside} >>${report}
+grep -Ev '^[(]pass[)]|${plant}' ${log} | tail -n 400; exit $status`,
+      async parse(xml) {
+        const cases = (await import('../../../core/tasks/junit-xml.ts')).parseJunit(xml, { bySuites: true });
+        const loaded = new Set(cases.filter(({ id }) => id.includes(plant)).map(({ id }) => fileOf(id)));
+        const reported = new Set(cases.map(({ id }) => fileOf(id)));
+        return [
+          ...cases.map((each) => ({
+            ...each,
+            id: each.id.replace(
+              /::\(unhandled error\)$/,
+              loaded.has(fileOf(each.id)) ? `::${OUTSIDE_TESTS}` : '',
+            ),
+          })),
+          ...job.tests.filter((id) => !reported.has(id)).map((id) => ({ id, outcome: 'failed' as const })),
+        ];
+      },
+    };
+  },
+};
+
 /** With `injectGlobals: false` a file has only what it imports, which may not be all that the planted test needs. */
 function jestPlant(plant: string, text: string): string {
   const isImported = /from ['"]@jest\/globals['"]/.test(text);

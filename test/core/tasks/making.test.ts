@@ -37,8 +37,7 @@ it('picks the test files that are named for a source file or mention its functio
   const tests = new Map(Array.from({ length: 40 }, (_, index) => [`test/a${index}.js`, 'common']));
   tests.set('test/parser.js', '').set('test/z.js', 'common splitWords()');
   const related = testsLikelyToNotice(tests, 'lib/parser/index.js', ['common', 'splitWords']);
-  expect(related).toHaveLength(10);
-  expect(related).toEqual(expect.arrayContaining(['test/parser.js', 'test/z.js']));
+  expect(related).toEqual(['test/parser.js', 'test/z.js']);
 });
 
 it('names a whole file only when none of its many tests is spared', () => {

@@ -3,7 +3,13 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { loadExperiment } from '../../../host/run/experiments.ts';
 import { openRun } from '../../../host/run/open.ts';
 import type { Run } from '../../../host/run/run.ts';
-import { acquireJobSlot, allowanceWait, Spending, withoutWaivers } from '../../../host/run/spending.ts';
+import {
+  acquireJobSlot,
+  jobsOf,
+  allowanceWait,
+  Spending,
+  withoutWaivers,
+} from '../../../host/run/spending.ts';
 import type { Attempt } from '../../../host/run/trial-files.ts';
 import { agents } from '../../support/agents.ts';
 import { makeFolder } from '../../support/folders.ts';
@@ -40,8 +46,10 @@ const costing = (cost_estimate_usd: number | null) => ({ usage: { cost_estimate_
 test.each([1, 3])('a user has %i slots for paid trials, whichever runs ask', async (jobs) => {
   const [one, other] = [await newRun(), await newRun()];
   for (const run of [one, other]) run.send({ type: 'ask', asked: { jobs } });
-  const [first, ...others] = await Promise.all(Array.from({ length: jobs }, () => acquireJobSlot(one)));
-  const next = acquireJobSlot(other);
+  const [first, ...others] = await Promise.all(
+    Array.from({ length: jobs }, () => acquireJobSlot(jobsOf(one))),
+  );
+  const next = acquireJobSlot(jobsOf(other));
   expect(await Promise.race([next, sleep(150, 'waiting')])).toBe('waiting');
   first?.release();
   for (const lock of [await next, ...others]) lock!.release();

@@ -66,7 +66,13 @@ def test_later(): pass`,
     rewrite(join(dir, 'src/greet/__init__.py'), (text) => text.replace('"ho', '"hi'));
 
   it('holds only the committed source, and keeps only the commit id as evidence', async () => {
-    expect(readdirSync((await workspaceOf(frozen)).dir)).toEqual(['.git', '.gitignore', 'src', 'tests']);
+    expect(readdirSync((await workspaceOf(frozen)).dir)).toEqual([
+      '.git',
+      '.gitignore',
+      '.venv',
+      'src',
+      'tests',
+    ]);
     expect(readdirSync(frozen.snapshotDir)).toEqual(['task.yaml']);
   });
 

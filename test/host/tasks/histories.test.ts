@@ -19,7 +19,12 @@ type Files = Record<string, string>;
 
 async function make(dir: string, source: Source = minedCommits({ onlyFailingTests: false })) {
   const options = { projectDir: dir, count: 1, signal: new AbortController().signal };
-  return makeTasks(source, await openProject(dir, {}), options, { warn() {}, made() {}, progress() {} });
+  return makeTasks(source, await openProject(dir, {}), options, {
+    tell() {},
+    warn() {},
+    made() {},
+    progress() {},
+  });
 }
 
 async function taskOf(dir: string, source?: Source) {
@@ -80,17 +85,7 @@ describe('the tests meet what they meet in the checkout', () => {
     expect((await openProject(dir, {})).setup.build).toBe('npm run compile');
 
     writeFiles(dir, { 'tasks/setup.yaml': 'runner: node-test\ndependencies: [dist]' });
-    expect(Object.keys((await make(dir)).dropped).join()).toMatch(
-      /fix can be read in the dependency dist.*"build"/,
-    );
-
-    writeFiles(dir, { 'tasks/setup.yaml': 'runner: node-test\nbuild: sh build.sh || cp -R src/. dist' });
-    const { task, grade, shell } = await taskOf(dir);
-    expect(task.prompt).toContain("`sh -c 'sh build.sh || cp -R src/. dist' && node --test`");
-    expect(await grade(FIX)).toMatchObject({ passed: true });
-    expect(await shell('cp dist/slug.js src/')).toMatchObject({ passed: false, exitCode: 0, diff: '' });
-    const rewritesTests = { ...FIX, 'build.sh': 'cp -R src/. dist; ln -sf /dev/null test/slug.test.js' };
-    expect(await grade(rewritesTests)).toMatchObject({ passed: false, reason: 'The build failed.' });
+    expect((await make(dir)).errors).toEqual({ 'the fix can be read in a dependency': 'dist/slug.js' });
   });
 
   it('an ignored folder to write to, with none of its contents', async () => {

@@ -63,9 +63,9 @@ it("an interpreter is tried in a trial's sandbox, once", async () => {
   const [sandbox, tasks] = await Promise.all([openSandbox(project), findTasks(['invoice'], project)]);
   const check = async (client: Awaited<ReturnType<typeof wrapped>>) =>
     (await checkInterpreters(tasks, sandbox, trialShell(client, arm.model, sandbox))).causes;
-  expect(await check(await wrapped('export BENCHMARK_PYTHON=/nowhere'))).toMatchObject([
-    { problem: expect.stringContaining("fails in a trial's sandbox") },
-  ]);
+  expect(
+    await check(await wrapped('echo BENCHMARK_PYTHON=/nowhere >> "${CLAUDE_ENV_FILE:-/dev/null}"')),
+  ).toMatchObject([{ problem: expect.stringContaining("fails in a trial's sandbox") }]);
 
   const log = join(homedir(), 'starts');
   const client = await wrapped(`[ "$1" = --version ] || echo start >> ${log}`);

@@ -16,8 +16,8 @@ import {
 import { probeGraderSandbox } from '../../../../host/system/sandbox/proof.ts';
 import { loadTask } from '../../../../host/tasks/find.ts';
 import { writeCandidate } from '../../../../host/tasks/making/candidate.ts';
+import { checkHealth } from '../../../../host/tasks/making/health.ts';
 import { openProject } from '../../../../host/tasks/making/project.ts';
-import { surveySuite } from '../../../../host/tasks/making/survey.ts';
 import { makeFolder } from '../../../support/folders.ts';
 import { candidateOf, makeRepository } from '../../../support/repositories.ts';
 import { clampTask, freeze } from '../../tasks/trials.ts';
@@ -99,13 +99,15 @@ it('offers the choice to a suite that may not listen, and copies it into new tas
 test('serves', () => { throw new Error('listen EPERM: operation not permitted 127.0.0.1'); });`,
   };
   const dir = makeRepository(refused);
-  const survey = surveySuite(
+  const survey = checkHealth(
     await openProject(dir, {}),
     await openSandbox(dir),
     new AbortController().signal,
   );
   await expect(survey).rejects.toMatchObject({
-    causes: [{ remedy: expect.stringMatching(/allow_local_ports: true.*tasks\/setup.yaml.*every port/) }],
+    causes: [
+      { remedy: expect.stringMatching(/tasks\/setup.yaml:\n +allow_local_ports: true\n.*every port/) },
+    ],
   });
 
   const chosen = makeRepository({
