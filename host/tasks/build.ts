@@ -1,13 +1,14 @@
 // Makes a tree on disk what the user's checkout is when its tests start. Trials and the grader both go through here.
 import { lstatSync, mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
+import { sha256 } from '../../core/hash.ts';
 import { ancestry } from '../../core/tasks/paths.ts';
-import type { BoundedResult } from '../system/process.ts';
 import { runSandboxed } from '../system/sandbox/command.ts';
 import type { Sandbox } from '../system/sandbox/folders.ts';
+import { buildOnce } from './built-files.ts';
 import { attachWithCache } from './dependencies/build-cache.ts';
 import type { Setup } from './dependencies/dependency.ts';
-import type { Tree } from './tree.ts';
+import { hashTree, type Tree } from './tree.ts';
 
 const BUILD_SECONDS = 600;
 /** Tests that make commits rely on the name that every developer has set. */
@@ -16,7 +17,7 @@ const LOCALE = process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8';
 
 /**
  * Gives the tree in `dir` its dependencies and empty folders, and runs its build in the sandbox. After a build,
- * nothing in `dir` or `home` can be trusted.
+ * nothing in `dir` or `home` can be trusted. Both lie in one scratch folder.
  */
 export async function prepareTree(
   setup: Setup,
@@ -29,18 +30,25 @@ export async function prepareTree(
   writeFileSync(join(home, '.gitconfig'), GIT_SETTINGS);
   const env = { ...attached.env, ...(await variablesOf(setup)), PATH: attached.env['PATH'] ?? '' };
   const access = { ...attached, env, localPorts: setup.allow_local_ports ?? false };
-  let failedBuild: BoundedResult | undefined;
-  if (setup.build) {
-    const result = await runSandboxed(setup.build, sandbox, {
-      ...access,
-      cwd: join(dir, setup.directory),
-      env: sandboxEnvironment(access.env, home, mkdtempSync(join(home, '.tmp-'))),
-      writable: [dir, home],
-      timeoutMs: BUILD_SECONDS * 1000,
-      signal,
-    });
-    if (result.exitCode !== 0) failedBuild = result;
-  }
+  const { build, directory } = setup;
+  if (!build) return { access, failedBuild: undefined };
+  const scratch = dirname(dir);
+  const inputs = [build, directory, setup.empty_folders ?? [], access, basename(home), await hashTree(tree)];
+  const failedBuild = await buildOnce(
+    sha256(JSON.stringify(inputs).replaceAll(scratch, '')),
+    scratch,
+    async () => {
+      const result = await runSandboxed(build, sandbox, {
+        ...access,
+        cwd: join(dir, directory),
+        env: sandboxEnvironment(access.env, home, mkdtempSync(join(home, '.tmp-'))),
+        writable: [dir, home],
+        timeoutMs: BUILD_SECONDS * 1000,
+        signal,
+      });
+      return result.exitCode === 0 ? undefined : result;
+    },
+  );
   return { access, failedBuild };
 }
 

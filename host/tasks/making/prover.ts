@@ -104,7 +104,7 @@ export class Prover {
       if (fault) return droppedFor(fault, control);
 
       // A break often makes a loop endless, and is not worth the full time limit.
-      const broken = await checker.runAll(checker.start, this.signal, 10 + 5 * control.seconds);
+      const broken = await checker.runAll(checker.start, this.signal, 20 + 5 * control.seconds);
       if (broken.limitReached) return { dropped: 'the tests do not end with the break' };
       const passing = idsWith(control, 'passed');
       if (failingAtStart(broken, passing).length === 0) {
@@ -254,7 +254,7 @@ export class Prover {
     const found = new Set<string>();
     for (const { path, text } of suspects.size > 0 ? partsUndone(changes.sources) : []) {
       const tree = withContents(checker.clean, new Map([[path, text]]));
-      const failed = notPassed(await checker.runAll(tree, this.signal, 10 + 5 * control.seconds), failing);
+      const failed = notPassed(await checker.runAll(tree, this.signal, 20 + 5 * control.seconds), failing);
       if (failed.every((id) => suspects.has(id))) for (const id of failed) found.add(id);
       if (found.size === suspects.size) break;
     }
