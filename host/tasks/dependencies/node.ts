@@ -13,6 +13,7 @@ import {
   type Dependency,
   type Search,
 } from './dependency.ts';
+import { plugAndPlay } from './yarn-pnp.ts';
 
 /** Tools keep compiled copies of the project's own source here. */
 const CACHES = ['.cache', '.vite', '.vite-temp', '.vitest', '.tmp', '.experimental-vitest-cache'];
@@ -38,7 +39,11 @@ export function nodeDependencies(search: Search): Dependency[] {
   const installed = [...folders].filter((folder) => existsSync(join(checkout, folder, 'node_modules')));
   const published = manifests.filter((path) => !belongsToTests(path) && !SAMPLE.test(path));
   const names = new Set(published.flatMap((path) => nameOf(join(checkout, dirname(path))) ?? []));
-  return [...installed.map((folder) => sharedModules(checkout, folder, names, search)), interpreter];
+  return [
+    ...installed.map((folder) => sharedModules(checkout, folder, names, search)),
+    ...plugAndPlay(checkout, names, search),
+    interpreter,
+  ];
 }
 
 /**

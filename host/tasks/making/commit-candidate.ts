@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { applyPatch, structuredPatch } from 'diff';
 import { answerFinder } from '../../../core/tasks/answers.ts';
 import type { Texts } from '../../../core/tasks/breaks.ts';
@@ -186,14 +187,20 @@ async function undoToday(
 ): Promise<Texts | undefined> {
   // A Rust file holds its tests, which only a commit's own tree can tell from its source.
   if (paths.some((path) => path.endsWith('.rs'))) return undefined;
-  const [olds, news, todays] = [
-    await readTexts(parent, paths),
-    await readTexts(made, paths),
-    await readTexts(tree, paths),
-  ];
+  /** A file that is gone is taken to have moved, if one other has its name. */
+  const placeOf = (path: string) => {
+    const isGone = made.files.has(path) && !tree.files.has(path);
+    const namesakes = isGone
+      ? [...tree.files.keys()].filter((each) => basename(each) === basename(path) && !made.files.has(each))
+      : [];
+    return namesakes.length === 1 ? namesakes.join('') : path;
+  };
+  const [olds, news] = [await readTexts(parent, paths), await readTexts(made, paths)];
+  const todays = await readTexts(tree, paths.map(placeOf));
   const undone: Texts = new Map();
-  for (const [path, today] of todays) {
-    const [old = null, text = null] = [olds.get(path), news.get(path)];
+  for (const [then, text] of news) {
+    const path = placeOf(then);
+    const [old = null, today = null] = [olds.get(then), todays.get(path)];
     if ([old, today].some((each) => each?.includes('\0')) || (old ?? '') === (today ?? '')) continue;
     const without = today === text ? old : today && old && text ? withoutChange(today, old, text) : undefined;
     if (without !== undefined) undone.set(path, without);

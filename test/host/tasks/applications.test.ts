@@ -1,5 +1,5 @@
 // Projects whose tests need more than an interpreter, each with the real tools.
-import { chmodSync, cpSync, mkdirSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
+import { chmodSync, cpSync, mkdirSync, readFileSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { execaSync } from 'execa';
@@ -7,6 +7,7 @@ import { describe, expect, inject, it, onTestFinished, vi } from 'vitest';
 import { listFolder } from '../../../host/system/files.ts';
 import { openSandbox } from '../../../host/system/sandbox/folders.ts';
 import { readDefinition } from '../../../host/tasks/definition.ts';
+import { movedMap } from '../../../host/tasks/dependencies/yarn-pnp.ts';
 import { checkHealth } from '../../../host/tasks/making/health.ts';
 import { makeTasks } from '../../../host/tasks/making/make.ts';
 import { minedCommits, type MiningOptions } from '../../../host/tasks/making/mine.ts';
@@ -90,6 +91,20 @@ it('a pnpm monorepo gets its package and its build, and `pnpm test` works in a t
   expect(spec).toMatchObject({ directory: 'app', build: '(cd ../words && pnpm run build)' });
   expect(await shell('pnpm test')).toMatchObject({ exitCode: 0, passed: false, diff: '' });
   expect(await trial((work) => repair(task, work))).toMatchObject({ passed: true });
+});
+
+it.each([
+  ['./packages/app/', './packages/app/'],
+  ['../.yarn/berry/cache/a.zip/node_modules/a/', '../../../home/me/.yarn/berry/cache/a.zip/node_modules/a/'],
+  ['./.yarn/unplugged/b/node_modules/b/', '../../../home/me/shop/.yarn/unplugged/b/node_modules/b/'],
+  [
+    './.yarn/__virtual__/c-1/2/.yarn/berry/cache/c.zip/',
+    './.yarn/__virtual__/c-1/4/home/me/.yarn/berry/cache/c.zip/',
+  ],
+  ['./.yarn/__virtual__/app-1/1/packages/app/', './.yarn/__virtual__/app-1/1/packages/app/'],
+])("under Yarn's Plug'n'Play, a workspace finds %s at %s", (from, to) => {
+  const map = (location: string) => `"packageLocation": "${location}",`;
+  expect(movedMap(map(from), '/home/me/shop', '/tmp/w/work')).toBe(map(to));
 });
 
 it('Bun is found from the workflow, and a trial that disarms its assertions fails', async () => {
@@ -243,11 +258,19 @@ describe("a commit that fails with today's dependencies", () => {
       { 'slug.js': OUTDATED + filler + slug(true), 'slug.test.js': nodeTests('./slug.js', true) },
       REQUEST,
     );
-    const head = commit(dir, { 'slug.js': `export const later = 1;\n${filler}${slug(true)}` });
+    rmSync(join(dir, 'slug.test.js'));
+    const head = commit(dir, {
+      'slug.js': `export const later = 1;\n${filler}${slug(true)}`,
+      'test/slug.test.js': nodeTests('../slug.js', true),
+    });
 
     const { spec, shell, task, trial } = await taskOf(dir);
-    expect(spec).toMatchObject({ commit: head, prompt_kind: 'commit-message', hidden: ['slug.test.js'] });
-    const start = await shell('cat slug.js slug.test.js');
+    expect(spec).toMatchObject({
+      commit: head,
+      prompt_kind: 'commit-message',
+      hidden: ['test/slug.test.js'],
+    });
+    const start = await shell('cat slug.js test/slug.test.js');
     expect(start).toMatchObject({ passed: false, stdout: expect.stringContaining('later = 1') });
     expect(start.stdout).not.toMatch(/replaceAll|dashes/);
     expect(await trial((work) => repair(task, work))).toMatchObject({ passed: true });
