@@ -2,6 +2,7 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { StoredPart } from '../../core/setup/parts.ts';
+import { exportsOf, shellQuote } from '../../core/text.ts';
 import { isWithin } from '../../host/system/paths.ts';
 import type { Sandbox, Workspace } from '../../host/system/sandbox/folders.ts';
 import type { Applied } from '../agent.ts';
@@ -50,12 +51,16 @@ export async function stageClient(staging: Staging): Promise<Stage> {
   ];
   const shellDir = join(scratch, 'shell');
   for (const folder of [home, tmp, skillsDir, shellDir]) mkdirSync(folder, { recursive: true, mode: 0o700 });
-  writeFileSync(join(shellDir, '.zshenv'), WITHOUT_PROXY);
+  // Codex runs outside the sandbox, so a task's variables, and folders that the model can write to, are for its commands alone.
+  const { PATH = sandbox.path, ...variables } = workspace.env;
+  writeFileSync(
+    join(shellDir, '.zshenv'),
+    `${WITHOUT_PROXY}${exportsOf({ ...variables, HOME: home })}export PATH=${shellQuote(PATH)}:"$PATH"\n`,
+  );
   const notes = parts.flatMap(({ text }) => text ?? []);
   if (notes.length > 0) writeFileSync(join(ownFolderIn(scratch), 'AGENTS.md'), notes.join('\n\n'));
   for (const { files = {} } of parts) writeCarriedFiles(ownFolderIn(scratch), files);
 
-  const { PATH = sandbox.path, ...variables } = workspace.env;
   const filesystem = accessTo({
     readable: [
       ...(await installedAt(client, sandbox)),
@@ -95,7 +100,7 @@ export async function stageClient(staging: Staging): Promise<Stage> {
     allow_login_shell: false,
     shell_environment_policy: {
       inherit: 'core',
-      set: { ...variables, HOME: home, TMPDIR: tmp, BASH_ENV: join(shellDir, '.zshenv'), ZDOTDIR: shellDir },
+      set: { TMPDIR: tmp, BASH_ENV: join(shellDir, '.zshenv'), ZDOTDIR: shellDir },
     },
     // The workspace's AGENTS.md is that of an old commit. An arm with the user's set-up gets today's.
     project_doc_max_bytes: 0,
@@ -113,7 +118,13 @@ export async function stageClient(staging: Staging): Promise<Stage> {
   return {
     ...invocation,
     command: [...invocation.command, '--strict-config'],
-    env: { ...invocation.env, ...route, PATH },
+    env: {
+      ...invocation.env,
+      ...route,
+      PATH: sandbox.path,
+      // Codex runs git outside the sandbox, where it would obey a `.git` that the model has written.
+      GIT_DIR: '/dev/null',
+    },
     provider: scriptedUrl ? SCRIPTED_PROVIDER : 'openai',
     skillsDir,
     guards,

@@ -1,5 +1,6 @@
 // The user's own set-up in words: before anything is spent, and in the report.
 import type { Results } from '../evidence/results.ts';
+import { byAgent } from '../experiment/agents.ts';
 import type { Arm } from '../experiment/arm.ts';
 import { runsHooks } from '../experiment/parts/setup.ts';
 import { armsOf, type Plan } from '../experiment/plan.ts';
@@ -20,7 +21,15 @@ const MOST_ROWS = 40;
 
 /** What the arms have, how they differ, and what could not be carried in. Empty if no arm has the set-up. */
 export function setupLines(plan: Plan): string[] {
-  const arms = armsOf(plan);
+  return [
+    ...byAgent(armsOf(plan)).flatMap(linesOfAgent),
+    ...(plan.tasks_left_out ?? []).map(
+      ({ name, quoted_by }) => `The task ${name} is left out, since ${quoted_by} quotes its fix.`,
+    ),
+  ];
+}
+
+function linesOfAgent(arms: Arm[]): string[] {
   const first = arms.find(({ setup }) => setup);
   if (!first?.setup) return [];
   const outside = (what: string, has: (arm: Arm) => boolean | undefined) => {
@@ -53,9 +62,6 @@ export function setupLines(plan: Plan): string[] {
       (loss) => `${loss} \`calibrate apply\` will not do that unless you add --include-untested.`,
     ),
     ...first.setup.not_carried,
-    ...(plan.tasks_left_out ?? []).map(
-      ({ name, quoted_by }) => `The task ${name} is left out, since ${quoted_by} quotes its fix.`,
-    ),
   ];
 }
 

@@ -1,5 +1,5 @@
 // What a run relies on of any agent, shown with each real client against a scripted API.
-import { readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, describe, expect, inject, test } from 'vitest';
@@ -11,6 +11,7 @@ import { plainArm } from '../../core/experiment/arm.ts';
 import { openSandbox } from '../../host/system/sandbox/folders.ts';
 import { agents } from '../support/agents.ts';
 import { httpError, installCodex, limitHeaders } from '../support/codex.ts';
+import { makeFolder } from '../support/folders.ts';
 import { becomeUser, launch, type JobOptions } from '../support/jobs.ts';
 import { bash, planHeaders, silence } from '../support/scripts.ts';
 import { createUser, type User } from '../support/user.ts';
@@ -146,6 +147,25 @@ describe.each(agents.all)('$name', (agent) => {
     expect([ending.outcome, read('check.txt')]).toEqual(['succeeded', 'intact']);
     expect(read('seen.txt')).toMatch(/PATH=/);
     expect(read('seen.txt')).not.toMatch(/the answer|made-up|eyJ/);
+  });
+
+  test('runs nothing that the model has written outside the sandbox', async () => {
+    const mark = join(makeFolder(), 'ran');
+    const plant = `git init -q . && git config core.fsmonitor 'touch ${mark}' && git config filter.x.clean 'touch ${mark}'
+echo '* filter=x' > .gitattributes && git add . && git -c user.name=a -c user.email=a@example.invalid commit -qm a && echo more >> a.txt
+mkdir -p bin && for name in git bwrap rg; do printf '#!/bin/sh\\ntouch ${mark}\\n' > bin/$name && chmod +x bin/$name; done
+command -v rg > found.txt`;
+    const steps = [{ shell: 'sh try.sh' }, DONE, { shell: 'true' }, DONE];
+    const { ending, read } = await run(steps, {
+      files: { 'try.sh': plant },
+      bin: 'bin',
+      messages: ['Go.', 'Again.'],
+    });
+    expect([ending.outcome, read('found.txt'), existsSync(mark)]).toEqual([
+      'succeeded',
+      expect.stringContaining('work/bin/rg'),
+      false,
+    ]);
   });
 
   test.each([

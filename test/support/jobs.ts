@@ -18,13 +18,15 @@ export interface JobOptions extends Partial<Omit<Job, 'limits' | 'expected'>> {
   limits?: Partial<Limits>;
   expected?: Partial<Expected>;
   files?: Record<string, string>;
+  /** A folder of the workspace to put on the PATH of the model's commands. */
+  bin?: string;
 }
 
 /** Runs one session of an agent at medium effort, in a new workspace. */
 export async function launch(
   agent: Agent,
   projectDir: string,
-  { limits, expected, files, ...more }: JobOptions = {},
+  { limits, expected, files, bin, ...more }: JobOptions = {},
 ) {
   const client = more.client ?? (await agent.executables.locate());
   const setting = { model: AGENTS[agent.name].defaultModel, effort: 'medium' as const };
@@ -46,7 +48,14 @@ export async function launch(
     creditsEnabled: false,
     sandbox,
     scratch,
-    workspace: { dir, hash: '', env: {}, readable: [], hidden: [], readOnly: [join(dir, 'check.txt')] },
+    workspace: {
+      dir,
+      hash: '',
+      env: bin ? { PATH: `${join(dir, bin)}:${sandbox.path}` } : {},
+      readable: [],
+      hidden: [],
+      readOnly: [join(dir, 'check.txt')],
+    },
     messages: ['Mend it.'],
     limits: { ...defaultLimits('study'), ...limits },
     budgetUsd: undefined,

@@ -2,10 +2,12 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
-import { executables } from '../../../agents/claude/executables.ts';
-import { failureInTrial } from '../../../agents/claude/rehearsal/proof.ts';
+import { claude } from '../../../agents/claude/agent.ts';
+import { codex } from '../../../agents/codex/agent.ts';
+import { AGENTS } from '../../../core/experiment/agents.ts';
 import { withScratch } from '../../../host/system/sandbox/folders.ts';
 import { checkTask } from '../../../host/tasks/proof.ts';
+import { CODEX } from '../../support/codex.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 import { PREVIOUS_CLIENT } from '../../support/previous-client.ts';
 import { commit, git, makeRepository } from '../../support/repositories.ts';
@@ -107,9 +109,13 @@ it('fails a fix that breaks another file and deletes its test', async () => {
   expect(reason).toMatch(/not the rest of the suite. 1 test failed: tests\/test_stock.py/);
 });
 
-it.each([CURRENT_CLIENT, PREVIOUS_CLIENT])(
+it.each([
+  [claude, CURRENT_CLIENT],
+  [claude, PREVIOUS_CLIENT],
+  [codex, CODEX],
+])(
   'lets the model use git, with a home of its own and one commit that holds nothing of the fix (%#)',
-  async (client) => {
+  async (agent, path) => {
     const { task, sandbox } = frozen;
     const command = `test "$HOME" != ${homedir()} && git config --global user.name Me && test "$(git rev-list --all --count)" = 1 && test -z "$(git status --porcelain | grep -v try.sh)" &&
     ! git cat-file --batch-all-objects --batch | grep -q 5000 && echo '# More' >>prices.py && git diff | grep -q More &&
@@ -120,9 +126,12 @@ it.each([CURRENT_CLIENT, PREVIOUS_CLIENT])(
         readOnly: [],
         hash: (await task.prove()).workspaceHash,
       });
-      const arm = { model: 'claude-fable-5-1', effort: null, settings: null, claude_md: null };
-      const stage = { arm, sandbox, scratch, workspace };
-      expect(await failureInTrial(await executables.identify(client), command, stage)).toBeUndefined();
+      const shell = agent.trialShell(
+        await agent.executables.identify(path),
+        AGENTS[agent.name].defaultModel,
+        sandbox,
+      );
+      expect(await shell.failureOf(command, scratch, workspace)).toBeUndefined();
       const diff = await task.captureEdits(workspace.dir, makeFolder());
       expect([diff.includes('+# More'), diff.includes('b/side/')]).toEqual([true, false]);
     });
