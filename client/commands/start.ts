@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import * as z from 'zod';
 import type { Agents } from '../../agents/agent.ts';
 import { AGENT_COMMANDS, loadAgents } from '../../agents/index.ts';
-import { EXIT } from '../../core/errors.ts';
+import { EXIT, InputError } from '../../core/errors.ts';
 import { AGENT_NAMES, type NamesAgent } from '../../core/experiment/agents.ts';
 import { parseExperiment } from '../../core/experiment/experiment.ts';
 import { studyOfRung } from '../../core/experiment/ladder.ts';
@@ -26,6 +26,7 @@ import { readUserText } from '../../host/system/files.ts';
 import { taskFoldersIn } from '../../host/tasks/definition.ts';
 import { action, runStep, type Invocation } from '../action.ts';
 import { wholeNumberUpTo } from '../flags.ts';
+import { baselineWarning } from '../terminal/baseline-warning.ts';
 import { following } from '../terminal/follow.ts';
 import { noteFindings, showOutcome } from '../terminal/outcome.ts';
 import { note, print } from '../terminal/output.ts';
@@ -105,11 +106,17 @@ async function getReady(request: Request, hasBegun: boolean): Promise<number> {
   if (!listExperiments(projectDir).has(ladder)) await runStep(init, projectDir, ...agentFlag(request));
   if (!request.rehearse) {
     note('Checking this machine, with no model call.');
-    await attest(
-      request,
-      (await loadExperiment(projectDir, ladder, { mayLackTasks: true })).experiment.baseline,
-    );
+    const { baseline } = (await loadExperiment(projectDir, ladder, { mayLackTasks: true })).experiment;
+    await attest(request, baseline);
     if ((await runStep(doctor, projectDir, ladder)) !== EXIT.ok) return EXIT.failed;
+    // `apply` would refuse the verdict.
+    const [problem] = await baselineWarning(request.agents.of(baseline), projectDir, baseline);
+    const again = ['calibrate init --force', ...agentFlag(request)].join(' ');
+    if (problem)
+      throw new InputError({
+        problem,
+        remedy: `\`${again}\` writes the experiments again for what you use, and \`calibrate run ${ladder}\` runs this one as it is.`,
+      });
   }
 
   const count = (kind = '') =>

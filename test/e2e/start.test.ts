@@ -54,6 +54,13 @@ test('start leads from a repository to a verdict, spends only after a yes, and g
   );
   expect([unasked.exitCode, paid(), machine.runs()]).toEqual([2, 0, []]);
 
+  writeFiles(machine.home, { '.claude/settings.json': '{ "model": "opus" }' });
+  expect(await calibrate('start', '--yes')).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining('init --force'),
+  });
+  writeFiles(machine.home, EVERYDAY_MODEL);
+
   editLadder(2);
   const dearer = await calibrate('start', '--yes');
   expect(dearer.stderr).toContain('No setting is worth a study');
