@@ -64,7 +64,7 @@ export async function prepare(context: RunContext): Promise<Position> {
   ];
   for (const text of markers) run.tell({ kind: 'marker', text });
   if (namesClients(plan)) run.tell({ kind: 'note', text: `The client is ${describeClients(plan)}.` });
-for (const text of plan.aliases_moved ?? []) run.tell({ kind: 'note', text: `Warning: ${text}` });
+  for (const text of plan.aliases_moved ?? []) run.tell({ kind: 'note', text: `Warning: ${text}` });
   run.send({ type: 'work' });
   await settleOrphans(context);
   const graded = gradedTrials(context);
