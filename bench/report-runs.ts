@@ -61,6 +61,22 @@ export function ladderOf400(): Results {
   return finish(compare, registerLadder({}, { ...draft(''), candidates, limits }), world);
 }
 
+/** Settings with long names, several of which come out alike. */
+export function crowdedLadder(): Results {
+  const names = [
+    'medium',
+    'low',
+    'opus-high',
+    'opus-medium',
+    'sonnet-medium',
+    'lean-instructions',
+    'without-any-skills',
+  ];
+  const [first = armAt('low'), ...others] = names.map((name) => armAt('low', { name }));
+  const limits = limitsWith({ max_pairs: 12, max_cost_usd: 1e6 });
+  return finish(compare, registerLadder({}, { ...draft(''), candidates: [first, ...others], limits }), world);
+}
+
 const SOURCE = Array.from(
   { length: 70 },
   (_, n) => `${n + 1}\t  if (lines[${n}].net < limit) total += tax(lines[${n}]);`,
@@ -103,7 +119,7 @@ export function filesOf(
   return {
     [`raw/${label}.stream.jsonl`]: stream.join('\n'),
     [`diffs/${label}.diff`]: `--- a/src/tax.js\n+++ b/src/tax.js\n@@ -8 +8 @@\n-  return sum(lines.map(tax).map(Math.round));\n+  return ${fix};${extra}\n`,
-    [`pre-artifacts/tasks/${task}/task.yaml`]: JSON.stringify(spec),
+    [`pre-artifacts/tasks/${task}/task.yaml`]: JSON.stringify({ format: 2, ...spec }),
     ...(!passed && { [`trials/${label}/failed-tests.json`]: JSON.stringify({ format: 1, tests }) }),
   };
 }

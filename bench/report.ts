@@ -1,4 +1,4 @@
-// Checks report.html in Chromium, and times one of 400 trials with 80 steps each. All of its data is generated.
+// Checks a study's, a ladder's and an audit's page in Chromium, and times one of 400 trials with 80 steps each. All of its data is generated.
 // Usage: npm run bench:report [-- --pictures FOLDER]. CHROMIUM names the browser, if it is not `chromium` on PATH.
 import assert from 'node:assert/strict';
 import { mkdtempSync, rmSync, statSync } from 'node:fs';
@@ -16,7 +16,10 @@ import { Run } from '../host/run/run.ts';
 import { trialOutputOf } from '../host/run/trial-files.ts';
 import { writeAtomic } from '../host/system/files.ts';
 import { writeFiles } from '../test/support/folders.ts';
-import { filesOf, HOSTILE, ladderOf400, smallStudy } from './report-runs.ts';
+import { findMachineEnv } from '../test/support/machine-env.ts';
+import { createUser } from '../test/support/user.ts';
+import { generateTranscripts } from './audit/transcripts.ts';
+import { crowdedLadder, filesOf, HOSTILE, ladderOf400, smallStudy } from './report-runs.ts';
 
 const { pictures } = parseArgs({ options: { pictures: { type: 'string' } } }).values;
 const executablePath = which.sync(process.env['CHROMIUM'] ?? 'chromium', { nothrow: true });
@@ -24,7 +27,7 @@ assert(executablePath, 'Install Chromium, or name it or Chrome in CHROMIUM.');
 const folder = mkdtempSync(join(tmpdir(), 'report-'));
 const [DESKTOP, PHONE] = [
   { width: 1200, height: 800 },
-  { width: 360, height: 740 },
+  { width: 390, height: 780 },
 ];
 
 /** Stores a run, and writes its report as a run does. */
@@ -45,6 +48,43 @@ async function write(id: string, results: Results, steps: number, extra = '') {
 
 async function snap(page: Page, name: string): Promise<void> {
   if (pictures) await page.screenshot({ path: join(pictures, `${name}.png`) });
+}
+
+/** The audit of made-up transcripts, by the real command. */
+async function writeAudit(): Promise<string> {
+  const user = await createUser({ env: await findMachineEnv() }, join(folder, 'user'));
+  generateTranscripts(join(user.home, '.claude'), 5e6);
+  const { exitCode, stderr } = await user.calibrate('audit', '-o', 'audit.html');
+  await user.api.close();
+  assert.equal(exitCode, 0, stderr);
+  return pathToFileURL(join(user.projectDir, 'audit.html')).href;
+}
+
+/** At both widths, in light and dark, nothing is hidden off to the side. */
+async function checkEveryLook(page: Page, name: string): Promise<void> {
+  for (const [width, size] of Object.entries({ desktop: DESKTOP, phone: PHONE }))
+    for (const colorScheme of ['light', 'dark'] as const) {
+      await page.setViewportSize(size);
+      await page.emulateMedia({ colorScheme });
+      const hidden = await page
+        .locator('html, .table')
+        .evaluateAll((all) => all.map((each) => each.scrollWidth - each.clientWidth));
+      assert.equal(Math.max(...hidden), 0, `Nothing in ${name} scrolls sideways on a ${width}.`);
+      if (pictures)
+        await page.screenshot({
+          path: join(pictures, `${name}-${width}-${colorScheme}.png`),
+          fullPage: true,
+        });
+    }
+  assert.doesNotMatch(await page.locator('main').innerText(), /`calibrate|in the HTML report/);
+}
+
+async function checkBack(page: Page, name: string): Promise<void> {
+  await page.locator('.grid button').first().click();
+  await snap(page, `${name}-pair`);
+  await page.goBack();
+  await page.locator('dialog').waitFor({ state: 'hidden' });
+  assert(await page.locator('.grid').first().isVisible(), 'Back returns to the table.');
 }
 
 async function checkKeyboardAndFilter(page: Page): Promise<void> {
@@ -131,6 +171,8 @@ async function timeOpening(page: Page, url: string) {
 try {
   const plain = await write('plain', smallStudy(), 6);
   const hostile = await write('hostile', smallStudy(HOSTILE), 6, HOSTILE);
+  const crowded = await write('crowded', crowdedLadder(), 6);
+  const audit = await writeAudit();
   const { url, ...large } = await write('large', ladderOf400(), 80);
   const browser = await chromium.launch({
     executablePath,
@@ -155,6 +197,12 @@ try {
       await page.goto(address);
     };
 
+    for (const [name, address] of Object.entries({ study: plain.url, crowded: crowded.url, audit })) {
+      await visit(address);
+      await checkEveryLook(page, name);
+    }
+    await visit(crowded.url);
+    await checkBack(page, 'crowded');
     await visit(plain.url);
     await checkKeyboardAndFilter(page);
     await visit(plain.url);

@@ -9,8 +9,10 @@ export function plural(count: number, noun: string, nouns = `${noun}s`): string 
   return `${count.toLocaleString('en-US')} ${count === 1 ? noun : nouns}`;
 }
 
-export function dollars(amount: number): string {
-  return `${amount < 0 ? '-' : ''}$${Math.abs(amount).toFixed(Math.abs(amount) < 1 ? 4 : 2)}`;
+/** In cents, unless it or one of the amounts that it stands beside is under ten of them. */
+export function dollars(amount: number, beside: (number | null)[] = []): string {
+  const isSmall = [amount, ...beside].some((each) => each && Math.abs(each) < 0.1);
+  return `${amount < 0 ? '-' : ''}$${Math.abs(amount).toFixed(isSmall ? 4 : 2)}`;
 }
 
 export function duration(seconds: number): string {

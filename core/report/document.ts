@@ -55,3 +55,14 @@ export interface Report {
 export function spansOf(inline: Inline): Span[] {
   return Array.isArray(inline) ? inline : [inline];
 }
+
+/** Our sentences are also printed in a terminal, so they put commands, flags and keys between backticks. */
+export function withCode(inline: Inline): Span[] {
+  return spansOf(inline).flatMap<Span>((span) =>
+    typeof span === 'string'
+      ? span
+          .split(/`((?:calibrate|claude|codex|--)[^`\n]*|[a-z_.]+(?:: \w+)?)`/)
+          .map((text, index) => (index % 2 ? { code: text } : text))
+      : span,
+  );
+}

@@ -25,6 +25,7 @@ function show(button) {
   const [title, ...contents] = JSON.parse(document.getElementById(button.dataset.pair).textContent);
   dialog.querySelector('h2').textContent = title;
   dialog.querySelector('article').replaceChildren(...contents.map(build));
+  if (!dialog.open) history.pushState('pair', '');
   if (!dialog.open) dialog.showModal();
   dialog.scrollTop = 0;
 }
@@ -37,7 +38,11 @@ document.addEventListener('click', ({ target }) => {
   const shown = [...current.closest('.grid').querySelectorAll('button')].filter((each) => each.offsetParent);
   show(shown.at((shown.indexOf(current) + Number(button.dataset.move)) % shown.length));
 });
-dialog.addEventListener('close', () => current.focus());
+dialog.addEventListener('close', () => {
+  if (history.state === 'pair') history.back();
+  current.focus();
+});
+addEventListener('popstate', () => history.state === 'pair' || dialog.close());
 `;
 
 /** `idOf` names the block of data that a pair's button opens. The filter is the stylesheet's. */
@@ -54,12 +59,14 @@ export function gridElement({ heading, arms, rows }: Grid, idOf: (pair: GridPair
       hasKept ? ' An underlined mark is a trial kept from an earlier run.' : '',
     ],
     ['noscript', {}, ['p', {}, 'Opening a pair needs JavaScript. report.md says why each trial failed.']],
-    [
-      'label',
-      {},
-      ['input', { type: 'checkbox' }],
-      ` Only the pairs that disagree (${disagreeing} of ${pairs.length})`,
-    ],
+    disagreeing === 0
+      ? ['p', {}, 'The settings agree in every pair.']
+      : [
+          'label',
+          {},
+          ['input', { type: 'checkbox' }],
+          ` Only the pairs that disagree (${disagreeing} of ${pairs.length})`,
+        ],
   ];
   const body = rows.map((row): Element => [
     'tr',

@@ -1,5 +1,13 @@
 import { createHash } from 'node:crypto';
-import { spansOf, type Block, type GridPair, type Inline, type Report, type Tile } from './document.ts';
+import {
+  spansOf,
+  withCode,
+  type Block,
+  type GridPair,
+  type Inline,
+  type Report,
+  type Tile,
+} from './document.ts';
 import { escapeHtml, toDataBlock, toHtml, type Content, type Element } from './elements.ts';
 import { DIALOG, gridElement, SCRIPT } from './grid.ts';
 import { STYLESHEET } from './stylesheet.ts';
@@ -48,10 +56,10 @@ function contentsOf(blocks: Block[], idOf: IdOf): Promise<Content[]> {
 
 async function contentOf(block: Block, idOf: IdOf): Promise<Content> {
   if ('heading' in block) return element(`h${block.level ?? 2}`, block.heading);
-  if ('paragraph' in block) return element('p', block.paragraph);
-  if ('callout' in block) return element('p', block.callout, { class: `callout ${block.tone}` });
+  if ('paragraph' in block) return element('p', withCode(block.paragraph));
+  if ('callout' in block) return element('p', withCode(block.callout), { class: `callout ${block.tone}` });
   if ('quote' in block) return element('blockquote', block.quote);
-  if ('list' in block) return ['ul', {}, ...block.list.map((item) => element('li', item))];
+  if ('list' in block) return ['ul', {}, ...block.list.map((item) => element('li', withCode(item)))];
   if ('code' in block) {
     if (block.language === 'diff') return ['pre', {}, ...diffLines(block.code)];
     return element('pre', block.code, block.language ? { class: block.language } : {});
@@ -77,15 +85,26 @@ async function contentOf(block: Block, idOf: IdOf): Promise<Content> {
 /** A column of nothing but numbers or dates is kept on one line, and aligned right unless it names the rows. */
 function table(header: string[], rows: Inline[][]): Element {
   const isFigure = (cell: Inline = '') =>
-    typeof cell === 'string' && /^([-+–±<>→\u00A0$%.,\d]| to )*$/.test(cell);
+    typeof cell === 'string' && /^([-+–±<>→\u00A0$%.,()\d ]|to |of )*$/.test(cell);
   const figures = header.map((_, column) => rows.every((cells) => isFigure(cells[column])));
+  // On a phone, each row of a wide table becomes a few labelled lines.
+  const isWide = header.length > 3;
   const row = (tag: string, cells: Inline[]): Element => [
     'tr',
     {},
-    ...cells.map((cell, column) => element(tag, cell, figures[column] ? { class: 'figure' } : {})),
+    ...cells.map((cell, column) =>
+      element(tag, cell, {
+        ...(figures[column] && { class: 'figure' }),
+        ...(isWide && { 'data-label': header[column] ?? '' }),
+      }),
+    ),
   ];
   const body: Element = ['tbody', {}, ...rows.map((cells) => row('td', cells))];
-  return ['div', { class: 'table' }, ['table', {}, ['thead', {}, row('th', header)], body]];
+  return [
+    'div',
+    { class: isWide ? 'table wide' : 'table' },
+    ['table', {}, ['thead', {}, row('th', header)], body],
+  ];
 }
 
 function tile({ label, values, note }: Tile): Element {
@@ -109,9 +128,18 @@ function element(tag: string, inline: Inline, attributes: Element[1] = {}): Elem
   return [tag, attributes, ...spans];
 }
 
-/** Each run of added or removed lines is one element. */
+/** Each run of added or removed lines is one element. Only its place tells a removed `-- comment` from a file's heading. */
 function diffLines(diff: string): Content[] {
-  return diff
-    .split(/((?:^\+(?!\+\+).*\n?)+|(?:^-(?!--).*\n?)+)/m)
-    .map((lines, index) => (index % 2 === 0 ? lines : [lines.startsWith('+') ? 'ins' : 'del', {}, lines]));
+  const runs: [tag: string | undefined, text: string][] = [];
+  let left = 0;
+  for (const line of diff.split(/(?<=\n)/)) {
+    const tag = left > 0 ? { '+': 'ins', '-': 'del' }[line.charAt(0)] : undefined;
+    const hunk = /^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@/.exec(line);
+    if (hunk) left = Number(hunk[1] ?? 1) + Number(hunk[2] ?? 1);
+    else if (!line.startsWith('\\')) left -= tag ? 1 : 2;
+    const last = runs.at(-1);
+    if (last && last[0] === tag) last[1] += line;
+    else runs.push([tag, line]);
+  }
+  return runs.map(([tag, text]) => (tag ? [tag, {}, text] : text));
 }

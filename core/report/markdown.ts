@@ -1,5 +1,5 @@
 import { printable } from '../printable.ts';
-import { spansOf, type Block, type Inline, type Report } from './document.ts';
+import { spansOf, withCode, type Block, type Inline, type Report } from './document.ts';
 
 export function renderMarkdown({ title, blocks }: Report): string {
   return `${[`# ${escape(title)}`, ...blocks.flatMap(renderBlock)].join('\n\n')}\n`;
@@ -7,11 +7,13 @@ export function renderMarkdown({ title, blocks }: Report): string {
 
 function renderBlock(block: Block): string[] {
   if ('heading' in block) return [`${'#'.repeat(block.level ?? 2)} ${escape(block.heading)}`];
-  if ('paragraph' in block) return [renderInline(block.paragraph)];
-  if ('callout' in block) return [`> ${renderInline(block.callout)}`];
+  if ('paragraph' in block) return [renderInline(withCode(block.paragraph))];
+  if ('callout' in block) return [`> ${renderInline(withCode(block.callout))}`];
   if ('quote' in block) return [`> ${renderInline(block.quote)}`];
   if ('list' in block)
-    return block.list.length > 0 ? [block.list.map((item) => `- ${renderInline(item)}`).join('\n')] : [];
+    return block.list.length > 0
+      ? [block.list.map((item) => `- ${renderInline(withCode(item))}`).join('\n')]
+      : [];
   if ('table' in block) {
     const { header, rows } = block.table;
     return [[renderRow(header), renderRow(header.map(() => '---')), ...rows.map(renderRow)].join('\n')];

@@ -25,7 +25,10 @@ export function runReport(stored: Results, records: TrialRecords): Report {
     plan.rule === 'quick'
       ? [...operatorEvidence(results), ...rule.report(results, records)]
       : rule.report(results, records);
-  const names = plan.candidates.map(({ name }) => name);
+  const names =
+    plan.candidates.length > 3
+      ? [plural(plan.candidates.length, 'setting')]
+      : plan.candidates.map(({ name }) => name);
   const grid = tasksByArms(results, records);
   return {
     title: `${rehearsal ? 'REHEARSAL: ' : ''}${[names.slice(0, -1).join(', '), names.at(-1)].filter(Boolean).join(' and ')} against ${plan.baseline.name}`,
@@ -49,8 +52,10 @@ export function runReport(stored: Results, records: TrialRecords): Report {
       ...setupSection(results),
       ...(plan.rule === 'quick' ? [] : operatorEvidence(results)),
       ...trialSection(results, records),
-      { heading: 'Why the verdict fell as it did' },
-      { list: verdict.reasons },
+      // A ladder leads with its findings.
+      ...(verdict.decision === 'COMPARED'
+        ? []
+        : [{ heading: 'Why the verdict fell as it did' }, { list: verdict.reasons }]),
       { paragraph: `Decision: ${verdict.decision}${rehearsal ? ' (REHEARSAL)' : ''}` },
     ],
   };

@@ -80,6 +80,7 @@ dialog h3 { margin: 1.4rem 0 0; padding-top: .8rem; border-top: 1px solid var(--
 dialog h4 { margin: .7rem 0 0; color: var(--muted); font-size: .85rem; }
 dialog p { margin: .6rem 0 .3rem; } dialog mark { padding: .05rem .35rem; }
 dialog pre, dialog blockquote { margin: .3rem 0; padding: .5rem .75rem; }
+dialog :is(pre, blockquote) { max-height: 24rem; overflow-y: auto; }
 pre.output { background: none; border: 1px solid var(--line); }
 
 @media (max-width: 44rem) {
@@ -87,6 +88,10 @@ pre.output { background: none; border: 1px solid var(--line); }
   .callout:has(> strong:only-child) { padding: .5rem 1rem; font-size: 1rem; }
   .tiles { gap: .5rem; } .tiles > div { padding: .5rem 1rem; } .tiles .values { margin: 0; }
   .tiles .values b { display: inline; font-size: 1.2rem; } .grid table { font-size: .92rem; }
+  td { overflow-wrap: anywhere; } .table.wide thead { display: none; }
+  .table.wide tr { display: flex; flex-wrap: wrap; gap: 0 .9rem; padding: .45rem 0; border-bottom: 1px solid var(--line); }
+  .table.wide td { padding: 0; border: 0; } .table.wide td:first-child { width: 100%; font-weight: 600; }
+  .table.wide td + td::before { content: attr(data-label) ': '; color: var(--muted); }
   dialog { width: 100%; height: 100%; border: 0; border-radius: 0; }
 }
 `;

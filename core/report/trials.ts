@@ -124,20 +124,27 @@ async function sideBySide(
   const sides = await Promise.all(
     trials.map(async (trial) => ({ trial, steps: await records.steps(trial) })),
   );
-  const row = (blocksOf: (side: (typeof sides)[number]) => Block[], otherwise = ''): Block => ({
-    columns: sides.map((side) => {
-      const blocks = blocksOf(side);
-      return { title: side.trial.arm, blocks: blocks.length > 0 ? blocks : [{ paragraph: otherwise }] };
-    }),
-  });
+  const rowOf =
+    (shown: typeof sides) =>
+    (blocksOf: (side: (typeof sides)[number]) => Block[], otherwise = ''): Block => ({
+      columns: shown.map((side) => {
+        const blocks = blocksOf(side);
+        return { title: side.trial.arm, blocks: blocks.length > 0 ? blocks : [{ paragraph: otherwise }] };
+      }),
+    });
   const messages = trials[0] ? records.messages(trials[0]) : [];
   const isDenied = (step: ModelStep) => step.kind === 'call' && step.end === 'denied';
-  return [
-    row(({ trial }) => [...outcomeOf(trial), ...(trial.passed ? [] : whyFailed(trial, limits, records))]),
+  const opening: Block[] = [
+    rowOf(sides)(({ trial }) => [
+      ...outcomeOf(trial),
+      ...(trial.passed ? [] : whyFailed(trial, limits, records)),
+    ]),
     { heading: 'Prompt', level: 3 },
     ...(messages.length > 0 ? messages : ["The run's folder no longer holds it."]).map((quote) => ({
       quote,
     })),
+  ];
+  const workOf = (shown: typeof sides, row = rowOf(shown)): Block[] => [
     { heading: 'Last message', level: 3 },
     row(({ steps }) => lastMessage(steps), 'There is none.'),
     { heading: 'Changes', level: 3 },
@@ -146,7 +153,7 @@ async function sideBySide(
       return code ? [{ code, language: 'diff' }] : [];
     }, 'No file was changed.'),
     { heading: 'Denied calls', level: 3 },
-    sides.some(({ steps }) => steps.some(isDenied))
+    shown.some(({ steps }) => steps.some(isDenied))
       ? row(
           ({ steps }) =>
             steps.flatMap((step, index) => (isDenied(step) ? stepBlocks(step, index, 1000) : [])),
@@ -156,6 +163,13 @@ async function sideBySide(
     { heading: 'Steps', level: 3 },
     row(({ trial, steps }) => allSteps(trial, steps, roomOf(trial)), 'No step is stored.'),
   ];
+  // More than two columns of code are too narrow to read.
+  return sides.length > 2
+    ? [
+        ...opening,
+        ...sides.map((side) => ({ details: `What ${side.trial.arm} did`, blocks: workOf([side]) })),
+      ]
+    : [...opening, ...workOf(sides)];
 }
 
 function outcomeOf(trial: TrialResult): Block[] {

@@ -16,14 +16,14 @@ export interface ListPrice {
 /** Copies must have been removed. */
 export function listPriceOf(
   sources: Source[],
-  isCounted: (at: number) => boolean,
+  isCounted: (at: number, effort: string | null) => boolean,
   prices: Map<string, Prices | null>,
 ): ListPrice {
   const sums = new Map<string, number | null>();
   for (const { digest } of sources) {
     for (const [, at, setting, , input, written, read, output, writtenForLong] of digest.turns) {
-      const model = digest.settings[setting]?.model;
-      if (!model || !isCounted(at)) continue;
+      const { model, effort = null } = digest.settings[setting] ?? {};
+      if (!model || !isCounted(at, effort)) continue;
       const price = prices.get(model);
       const usd =
         price &&

@@ -85,7 +85,20 @@ export async function auditWithAdvice(projectDir: string, period: Period): Promi
         )
       : undefined,
   ]);
+  const priceAt = (effort?: string) =>
+    prices
+      ? listPriceOf(sources, (at, own) => includesDay(period, dayOf(at)) && (effort ?? own) === own, prices)
+      : null;
+  const listPrice = priceAt();
+  const byEffort = new Map(audit.by_effort.map(({ effort }) => [effort, priceAt(effort)]));
+  const usdOf = ({ model, effort }: { model: string; effort?: string }) =>
+    (effort ? byEffort.get(effort) : listPrice)?.by_model.find((row) => row.model === model)?.usd ??
+    undefined;
+  for (const rows of [audit.by_model, audit.by_model_and_effort])
+    rows.sort((a, b) => (usdOf(b) ?? 0) - (usdOf(a) ?? 0));
   const means = {
+    prices,
+    usdOf,
     studies,
     suite: builtInSuite(),
     launcher: launcher(),
@@ -102,7 +115,7 @@ export async function auditWithAdvice(projectDir: string, period: Period): Promi
     machine: machineName(),
     verified: true,
     ...audit,
-    list_price: prices ? listPriceOf(sources, (at) => includesDay(period, dayOf(at)), prices) : null,
+    list_price: listPrice,
     advice: advise(audit, means),
     projections: studies.flatMap((study) => projectSaving(study, audit) ?? []),
   };

@@ -10,6 +10,7 @@ import { REHEARSAL_NOTICE } from '../../../core/report/run-report.ts';
 import { SPARE_NOTICE } from '../../../core/run/allowance.ts';
 import { MAX_JOBS } from '../../../core/run/run.ts';
 import { dollars } from '../../../core/text.ts';
+import { approvingStudy } from '../../../host/machine/standing.ts';
 import { machineName } from '../../../host/machine/worker.ts';
 import { clientOf } from '../../../host/run/context.ts';
 import { DEFAULT_EXPERIMENT, loadExperiment } from '../../../host/run/experiments.ts';
@@ -182,7 +183,10 @@ async function run({ projectDir, args, options: typed }: Invocation): Promise<nu
   if (options.detach) return detach(opened, Boolean(resumed), options.json);
   await following(opened, options.json, () => runHere(opened, signal, Boolean(resumed)));
   if (options.rehearse) await noteUpgrade(agents, opened, signal);
-  return showOutcome(opened, options.json);
+  const code = showOutcome(opened, options.json);
+  if (!options.rehearse && approvingStudy(projectDir, loaded.name)?.id === opened.id)
+    note(`\`calibrate apply ${loaded.name}\` makes the switch.`);
+  return code;
 }
 
 async function chooseExperiment(projectDir: string, named: string, options: Options): Promise<string> {

@@ -26,12 +26,24 @@ export function lead({ plan, trials, verdict }: Results<CompareTerms>): Block[] 
   const tally = tallyOf(plan, trials);
   if (tally.pairs === 0) return [{ paragraph: 'No task was met by every arm.' }];
   const rungs = rungsOf(plan, tally);
+  const { header, rows } = tableOf(rungs);
+  // Without valid evidence the figures are shown, and nothing is read from them.
+  const findings = verdict.valid ? verdictOf(plan, tally).reasons : [];
+  const best = verdict.details['best'];
+  const isStep = (finding: string) => finding.startsWith('`calibrate');
   return [
-    { table: tableOf(rungs) },
-
-    ladderChart(rungs),
-    // Without valid evidence the figures are shown, and nothing is read from them.
-    ...(verdict.valid ? [{ list: verdictOf(plan, tally).reasons }] : []),
+    ...findings.filter(isStep).map((paragraph) => ({ paragraph })),
+    {
+      table: {
+        header,
+        rows: rows.map(([name = '', ...cells]) => [
+          name === best ? [{ strong: name }, ', the best to study'] : name,
+          ...cells,
+        ]),
+      },
+    },
+    ladderChart(rungs, best),
+    { list: findings.filter((finding) => !isStep(finding)) },
     {
       paragraph: `Costs are ${costsAre(plan)}. Where intervals overlap, the order of two settings may be chance.`,
     },
@@ -61,19 +73,17 @@ export function report({ plan, trials }: Results<CompareTerms>): Block[] {
   ];
 }
 
-const KINDS = {
-  baseline: { name: 'the baseline', colour: 'var(--series-2)' },
-  unbeaten: { name: 'a candidate', colour: 'var(--series-1)' },
-  beaten: { name: 'a candidate that another beats on both', colour: 'var(--muted)' },
-};
+const COLOURS = { baseline: 'var(--series-2)', best: 'var(--good)', other: 'var(--series-1)' };
 
-function ladderChart(rungs: Rung[]): Block {
-  const points = rungs.flatMap(({ name, pass_rate: pass, cost_usd: cost, beaten_by }, index) => {
-    const { colour } = index === 0 ? KINDS.baseline : beaten_by.length > 0 ? KINDS.beaten : KINDS.unbeaten;
+/** Settings may lie close together and have long names, so the chart numbers them and its key names them. */
+function ladderChart(rungs: Rung[], best: unknown): Block {
+  const points = rungs.flatMap(({ name, pass_rate: pass, cost_usd: cost }, index) => {
+    const kind = index === 0 ? 'baseline' : name === best ? 'best' : 'other';
     if (!cost) return [];
     return {
-      name,
-      colour,
+      name: { baseline: `${name}, the baseline`, best: `${name}, the best to study`, other: name }[kind],
+      glyph: String(index + 1),
+      colour: COLOURS[kind],
       x: cost.estimate,
       x1: cost.low,
       x2: cost.high,
@@ -82,19 +92,32 @@ function ladderChart(rungs: Rung[]): Block {
       y2: pass.high,
     };
   });
-  const bar = { stroke: 'colour', strokeOpacity: 0.5 };
+  const bar = { stroke: 'colour', strokeOpacity: 0.4 };
+  const widest = Math.max(...points.map(({ x2 }) => x2));
+  /** The numbers of points that would overprint stand in one column. */
+  const labelsAt = (width: number) => {
+    const labels: { x: number; y: number; text: string }[] = [];
+    for (const { x, y, glyph } of points) {
+      const near = labels.find(
+        (label) => Math.abs(label.y - y) < 0.15 && (Math.abs(label.x - x) / widest) * width < 16,
+      );
+      if (near) near.text += `\n${glyph}`;
+      else labels.push({ x, y, text: glyph });
+    }
+    return labels;
+  };
   return {
     caption: 'Pass rate against the cost of a trial, with 90% intervals. Higher and further left is better.',
     figure: chart({
       label: 'Pass rate against cost',
-      key: Object.values(KINDS).filter(({ colour }) => points.some((point) => point.colour === colour)),
+      key: points,
       draw: (plot, width) => ({
         height: 320,
         marginTop: 32,
         marginLeft: 46,
         marginBottom: 36,
-        insetTop: 10,
-        insetRight: 30,
+        insetTop: 8,
+        insetRight: 20,
         color: { type: 'identity' },
         x: { label: 'Cost of a trial ($)', zero: true, nice: true, ticks: width / 90 },
         y: { label: 'Pass rate', domain: [0, 1], tickFormat: '.0%', grid: true, ticks: 5 },
@@ -102,21 +125,16 @@ function ladderChart(rungs: Rung[]): Block {
           plot.ruleY(points, { y: 'y', x1: 'x1', x2: 'x2', ...bar }),
           plot.ruleX(points, { x: 'x', y1: 'y1', y2: 'y2', ...bar }),
           plot.dot(points, { x: 'x', y: 'y', fill: 'colour', r: 5 }),
-          // Neighbours in cost are named on opposite sides, so that their names do not collide.
-          ...points
-            .toSorted((a, b) => a.x - b.x)
-            .map((point, index) =>
-              plot.text([point], {
-                x: 'x',
-                y: 'y',
-                text: 'name',
-                fill: 'colour',
-                stroke: 'var(--page)',
-                textAnchor: 'start',
-                dx: 7,
-                dy: index % 2 ? 12 : -10,
-              }),
-            ),
+          ...labelsAt(width).map((label) =>
+            plot.text([label], {
+              x: 'x',
+              y: 'y',
+              text: 'text',
+              fill: 'var(--ink)',
+              stroke: 'var(--page)',
+              ...(label.y > 0.5 ? { lineAnchor: 'top', dy: 9 } : { lineAnchor: 'bottom', dy: -9 }),
+            }),
+          ),
         ],
       }),
     }),

@@ -17,7 +17,7 @@ export interface Rung {
   /** Of a trial. */
   cost_usd: Interval | null;
   cost_per_solved_usd: number | null;
-  /** The arms that passed at least as often for less. */
+  /** The arms that are better on passes or on cost by more than the intervals allow, and no worse on the other. */
   beaten_by: string[];
 }
 
@@ -52,8 +52,12 @@ export function rungsOf(plan: ComparePlan, { pairs, tasks }: Tally): Rung[] {
     ...rung,
     beaten_by: rungs
       .filter(
-        ({ passed, cost_usd }) =>
-          passed >= rung.passed && cost_usd && rung.cost_usd && cost_usd.estimate < rung.cost_usd.estimate,
+        ({ passed, pass_rate, cost_usd }) =>
+          passed >= rung.passed &&
+          cost_usd &&
+          rung.cost_usd &&
+          cost_usd.estimate < rung.cost_usd.estimate &&
+          (pass_rate.low > rung.pass_rate.high || cost_usd.high < rung.cost_usd.low),
       )
       .map(({ name }) => name),
   }));

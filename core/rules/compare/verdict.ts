@@ -112,17 +112,15 @@ function tableLines({ header, rows }: ReturnType<typeof tableOf>): string[] {
 
 function findingsOf(plan: ComparePlan, tally: Tally, rungs: Rung[]): string[] {
   const { unsolved, always_solved } = uninformativeTasks(tally);
+  const beaten = rungs.filter(({ beaten_by }) => beaten_by.length > 0).map(({ name }) => name);
   const about = (who: string, names: string[]) => {
     const tasks = plan.tasks.filter(({ name }) => names.includes(name));
     return tasks.length > 0 ? [`${who} (${plural(tasks.length, 'task')}): ${named(tasks, 10)}.`] : [];
   };
   return [
-    ...rungs
-      .filter(({ beaten_by }) => beaten_by.length > 0)
-      .map(
-        ({ name, beaten_by }) =>
-          `${name} is beaten on both counts: ${beaten_by.join(' and ')} passed at least as often, for less.`,
-      ),
+    ...(beaten.length > 0
+      ? [`Clearly beaten by a setting that passed at least as often for less: ${beaten.join(', ')}.`]
+      : []),
     ...rungs
       .filter(({ unpriced }) => unpriced > 0)
       .map(

@@ -11,14 +11,34 @@ import { pairsOf, type CountedPair } from './pairs.ts';
 import { savingOf } from './saving.ts';
 import { observationsOf, replay, testsOf, type Test } from './sequence.ts';
 import { termsOf, type Observation, type StudyPlan, type StudyTerms } from './terms.ts';
+import { weeklyGain } from './verdict.ts';
 import { claimsOf, cutCause, formatCost, formatEvidence, percent, points } from './wording.ts';
 
 function begunTests({ terms, baseline }: StudyPlan, observations: Observation[]): Test[] {
   return testsOf(replay(terms, baseline.name, observations)).filter(({ tally }) => tally.pairs > 0);
 }
 
-export function lead({ plan, trials }: Results<StudyTerms>): Block[] {
-  return begunTests(plan, observationsOf(plan.terms, trials)).flatMap((test) => leadOf(plan, test));
+export function lead({ plan, trials, verdict }: Results<StudyTerms>): Block[] {
+  const tests = begunTests(plan, observationsOf(plan.terms, trials));
+  const approved = tests.find(({ candidate }) => candidate === verdict.approved);
+  const step = approved
+    ? afterSwitch({ ...plan, terms: termsOf(plan.terms, approved) }, approved)
+    : verdict.reasons.findLast((reason) => reason.includes('`'));
+  return [...(step ? [{ paragraph: step }] : []), ...tests.flatMap((test) => leadOf(plan, test))];
+}
+
+/** The gain, how sure it is, and the next command. */
+function afterSwitch(plan: StudyPlan, test: Test): string {
+  const gain = weeklyGain(plan, test);
+  return [
+    gain && `That is ${gain}.`,
+    `A setting that is not good enough gets this far in at most 1 study in ${test.threshold}.`,
+    plan.rehearsal
+      ? '`calibrate start` asks the real model.'
+      : `To switch, run \`calibrate apply ${plan.experiment}\`.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
 }
 
 function leadOf(plan: StudyPlan, { candidate, tally }: Test): Block[] {
@@ -47,7 +67,11 @@ function leadOf(plan: StudyPlan, { candidate, tally }: Test): Block[] {
     {
       label: 'Cost for each task solved',
       values: both(({ passed, cost_per_solved: cost }) =>
-        cost !== null ? formatCost(cost, terms) : passed > 0 ? 'unknown' : 'none solved',
+        cost !== null
+          ? formatCost(cost, terms, [base.cost_per_solved, tested.cost_per_solved])
+          : passed > 0
+            ? 'unknown'
+            : 'none solved',
       ),
       note: `Failed trials are included.${terms.cost_measure === 'dollars' ? ` It is ${costsAre(plan)}.` : ''}`,
     },

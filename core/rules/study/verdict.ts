@@ -98,7 +98,7 @@ function summaryOf({ baseline, candidates, terms }: StudyPlan, test: Test): stri
 }
 
 /** What a switch gives a subscriber, if the allowance goes by list prices. */
-function weeklyGain({ metered, terms }: StudyPlan, { ending, tally }: Test): string | undefined {
+export function weeklyGain({ metered, terms }: StudyPlan, { ending, tally }: Test): string | undefined {
   const { baseline, candidate } = figuresOf(tally, terms);
   if (
     metered ||

@@ -33,8 +33,12 @@ export function percent(share: number): string {
   return `${Math.round(share * 100) || 0}%`;
 }
 
-export function formatCost(cost: number, { cost_measure }: StudyTerms): string {
-  return cost_measure === 'tokens' ? plural(Math.round(cost), 'token') : dollars(cost);
+export function formatCost(
+  cost: number,
+  { cost_measure }: StudyTerms,
+  beside: (number | null)[] = [],
+): string {
+  return cost_measure === 'tokens' ? plural(Math.round(cost), 'token') : dollars(cost, beside);
 }
 
 /** A difference in pass rate, in signed points. */

@@ -1,4 +1,5 @@
 import type { Results } from '../../../../core/evidence/results.ts';
+import type { Prices } from '../../prices.ts';
 import type { CostedPart } from '../context.ts';
 
 /** What advice draws on besides the audit. */
@@ -7,6 +8,10 @@ export interface Means {
   studies: Results[];
   /** The names of the built-in tasks. */
   suite: string[];
+  /** By model. Null for one whose price is unknown. */
+  prices?: Map<string, Prices | null> | undefined;
+  /** The list price of the period's work on a model, or on it at one effort. */
+  usdOf?: (row: { model: string; effort?: string }) => number | undefined;
   /** How a hook starts this program. */
   launcher: string;
   /** How many tasks the project has of its own. */
@@ -23,6 +28,8 @@ export interface Advice {
   title: string;
   /** The period's tokens that it bears on; null where transcripts do not record them. */
   tokens: number | null;
+  /** The same at list prices, where those are known. */
+  usd?: number | undefined;
   estimated: boolean;
   finding: string;
   /** What the change took off the client's first request, where it could be tried. */

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Document, visit } from 'yaml';
 import { Effort, EFFORTS } from '../../../../core/experiment/parts/effort.ts';
+import { TASKS_FOR_A_STUDY } from '../../../../core/rules/suite.ts';
 import { REAL_WORK_LIMITS } from '../../../../core/tasks/making/study-file.ts';
 import { plural } from '../../../../core/text.ts';
 import { fromHome, type Audit } from '../audit.ts';
@@ -8,13 +9,11 @@ import type { Scope } from '../hooks.ts';
 import { appliedSetting } from '../projection.ts';
 import type { Advice, Means, Step } from './advice.ts';
 
-const TASKS_FOR_A_STUDY = 20;
-
 /** Smaller files are not worth a study. */
 const SMALLEST_FILE_TOKENS = 200;
 
 export function effortAdvice(audit: Audit, means: Means): Advice | undefined {
-  const usual = usualSetting(audit);
+  const usual = settingsUsed(audit).find(({ effort }) => effort !== EFFORTS[0]);
   const lower = usual && EFFORTS[EFFORTS.indexOf(usual.effort) - 1];
   if (!usual || !lower) return undefined;
   const { model, effort, row } = usual;
@@ -23,6 +22,7 @@ export function effortAdvice(audit: Audit, means: Means): Advice | undefined {
     kind: 'effort',
     title: `${model} at ${effort} effort`,
     tokens: row.total_tokens,
+    usd: means.usdOf?.(row),
     estimated: false,
   } as const;
   const study = means.studies.find((results) =>
@@ -99,13 +99,14 @@ export function turnsUnder(scope: Scope, { totals, by_project, project }: Audit)
     .reduce((sum, row) => sum + row.assistant_turns, 0);
 }
 
-/** The costliest model and effort that an experiment can name. */
-export function usualSetting({ by_model_and_effort }: Audit) {
-  const [usual] = by_model_and_effort.flatMap((row) => {
+export const usualSetting = (audit: Audit) => settingsUsed(audit).at(0);
+
+/** The models and efforts that an experiment can name, the costliest first. */
+function settingsUsed({ by_model_and_effort }: Audit) {
+  return by_model_and_effort.flatMap((row) => {
     const effort = Effort.safeParse(row.effort).data;
     return effort && /^claude-[a-z0-9.-]{1,80}$/.test(row.model) ? { model: row.model, effort, row } : [];
   });
-  return usual;
 }
 
 /** A study if the project has enough tasks of its own for one. Otherwise a ladder, which shows figures and approves nothing. */
@@ -114,7 +115,6 @@ export function experimentSteps(name: string, arms: object, { ownTasks, suite }:
   const tasks = ownTasks > 0 ? ['tasks/*'] : suite;
   const ladderLimits = { max_pairs: ownTasks || suite.length, max_cost_usd: 60 };
   const experiment = new Document({
-    format: 2,
     rule: isStudy ? 'study' : 'compare',
     ...arms,
     tasks,

@@ -18,7 +18,20 @@ export function advise(audit: Audit, means: Means): Advice[] {
     modelHookAdvice(audit),
   ]
     .filter((advice) => advice !== undefined)
-    .sort((a, b) => (b.tokens ?? -1) - (a.tokens ?? -1));
+    .map((advice) => ({ usd: priceOf(advice, audit, means), ...advice }))
+    .sort((a, b) => (b.usd ?? 0) - (a.usd ?? 0) || (b.tokens ?? -1) - (a.tokens ?? -1));
+}
+
+/** What goes with every turn is read from the cache. An extra turn costs as any other. */
+function priceOf(
+  { tokens, estimated }: Advice,
+  { by_model, totals }: Audit,
+  { prices, usdOf }: Means,
+): number | undefined {
+  const whole = by_model.map((row) =>
+    estimated ? row.total_tokens * (prices?.get(row.model)?.cache_read ?? 0) : (usdOf?.(row) ?? 0),
+  );
+  return (whole.reduce((sum, usd) => sum + usd, 0) * (tokens ?? 0)) / totals.total_tokens || undefined;
 }
 
 function skillAdvice(audit: Audit, { trimSaving = 0 }: Means): Advice | undefined {

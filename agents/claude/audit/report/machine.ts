@@ -1,5 +1,5 @@
 import type { Block, Report } from '../../../../core/report/document.ts';
-import { plural } from '../../../../core/text.ts';
+import { dollars, plural } from '../../../../core/text.ts';
 import { describePeriod } from '../../../../features/audit/days.ts';
 import type { Summary } from '../../../../features/audit/summary.ts';
 import type { Advice } from '../advice/advice.ts';
@@ -36,10 +36,6 @@ export function machineReport(audit: MachineAudit): Report {
       },
       ...problems.map((callout) => ({ callout, tone: 'warning' as const })),
       ...checkBlocks(audit),
-      ...usageBlocks(audit),
-      ...priceBlocks(audit.list_price),
-      ...hookBlocks(audit),
-      ...contextBlocks(audit),
       { heading: 'The largest costs, and what to do' },
       {
         paragraph:
@@ -49,6 +45,10 @@ export function machineReport(audit: MachineAudit): Report {
       },
       ...advice.flatMap((item, index) => adviceBlocks(item, index + 1, audit.totals.total_tokens)),
       ...audit.projections.flatMap(projectionBlocks),
+      ...priceBlocks(audit.list_price),
+      ...usageBlocks(audit),
+      ...hookBlocks(audit),
+      ...contextBlocks(audit),
     ],
   };
 }
@@ -59,7 +59,7 @@ export function headline({ totals, period }: Pick<Summary, 'totals' | 'period'>)
 }
 
 function adviceBlocks(
-  { title, tokens, estimated, finding, steps }: Advice,
+  { title, tokens, usd, estimated, finding, steps }: Advice,
   rank: number,
   allTokens: number,
 ): Block[] {
@@ -70,7 +70,12 @@ function adviceBlocks(
   // An estimate supposes that today's files went with every past turn, so it can exceed what was measured.
   const ofAll = (tokens ?? 0) > allTokens ? '' : `, ${share} of all`;
   const size = tokens
-    ? [{ strong: `${estimated ? 'An estimated ' : ''}${plural(tokens, 'token')}${ofAll}.` }, ' ']
+    ? [
+        {
+          strong: `${estimated ? 'An estimated ' : ''}${plural(tokens, 'token')}${ofAll}${usd ? `, or about ${dollars(usd)} at list prices` : ''}.`,
+        },
+        ' ',
+      ]
     : [];
   return [
     { heading: `${rank}. ${title}`, level: 3 },

@@ -14,8 +14,15 @@ export function table(header: string[], cells: Cell[][], shown = SHOWN_ROWS): Bl
   if (rows.length <= shown) return rows.length === 0 ? [] : [{ table: { header, rows } }];
   return [
     { table: { header, rows: rows.slice(0, shown) } },
-    { paragraph: `${formatNumber(rows.length - shown)} more are in the HTML report and in --json.` },
-    { details: 'The rest', blocks: [{ table: { header, rows: rows.slice(shown) } }] },
+    {
+      markdown: [
+        { paragraph: `${formatNumber(rows.length - shown)} more are in the HTML report and in --json.` },
+      ],
+    },
+    {
+      details: `${formatNumber(rows.length - shown)} more`,
+      blocks: [{ table: { header, rows: rows.slice(shown) } }],
+    },
   ];
 }
 

@@ -44,13 +44,21 @@ export function usageBlocks(audit: Audit): Block[] {
 export function priceBlocks(price: ListPrice | null): Block[] {
   if (!price || price.by_model.length === 0) return [];
   return [
-    { heading: 'At list prices', level: 3 },
+    { heading: 'At list prices' },
     {
-      paragraph: `These tokens come to ${dollars(price.usd)} at the prices that your Claude Code knows. A subscription is not billed for them.`,
+      paragraph: `The period's tokens come to ${dollars(price.usd)} at the prices that your Claude Code knows. A subscription is not billed for them.`,
     },
     ...table(
       ['Model', 'List price'],
-      price.by_model.map(({ model, usd }) => [model, usd === null ? 'not known' : dollars(usd)]),
+      price.by_model.map(({ model, usd }) => [
+        model,
+        usd === null
+          ? 'not known'
+          : dollars(
+              usd,
+              price.by_model.map((row) => row.usd),
+            ),
+      ]),
     ),
   ];
 }
