@@ -65,13 +65,20 @@ const NO_FILE = /ENOENT|No such file|unable to open database file|does not exist
 const REFUSED =
   /ECONNREFUSED|Connection refused|connect EPERM|connection (to server|failed)|reach database server/i;
 
+/** A trial's workspace is a repository. The grader's copy is none, since few tests need that and it takes time. */
+const MAKE_REPOSITORY = '(git rev-parse 2>/dev/null || (git init -q && git add -A && git commit -qm Start))';
+
 export const wantsPackage = ({ output }: SuiteRun) => NOT_LOADED.test(output);
 export const wantsService = ({ output }: SuiteRun) => REFUSED.test(output);
 
 /** Changes to the set-up whose lack would explain this run, the likeliest first. */
 export function proposalsFor(run: SuiteRun, setup: SetupFile, hints: Hints, platform: string): Proposal[] {
   const { output } = run;
-  if (run.failedStep === 'build') return [{ keys: { build: undefined } }];
+  /** A step in front of the build. */
+  const first = (step: string): Proposal[] =>
+    setup.build?.includes(step) ? [] : [{ keys: { build: [step, setup.build ?? []].flat().join(' && ') } }];
+  const withGit = /not a git repository/.test(output) ? first(MAKE_REPOSITORY) : [];
+  if (run.failedStep === 'build') return [...withGit, { keys: { build: undefined } }];
   const mayLackFile = wantsPackage(run) || NO_FILE.test(output);
   const error = firstError(run);
   const named = hints.ignored.filter((path) => {
@@ -104,9 +111,8 @@ export function proposalsFor(run: SuiteRun, setup: SetupFile, hints: Hints, plat
       .map((path) => ({ keys: { empty_folders: [...(setup.empty_folders ?? []), path.slice(0, -1)] } })),
     ...named.slice(0, 2).map(shared),
     ...(hasNewVariables ? [{ keys: { env: { ...hints.workflowEnv, ...setup.env } } }] : []),
-    ...(copy && !setup.build?.includes(copy) && /\b[A-Z]{2,}_[A-Z_]{2,}\b|environment var/.test(error)
-      ? [{ keys: { build: [copy, setup.build ?? []].flat().join(' && ') } }]
-      : []),
+    ...(copy && /\b[A-Z]{2,}_[A-Z_]{2,}\b|environment var/.test(error) ? first(copy) : []),
+    ...withGit,
   ];
 }
 

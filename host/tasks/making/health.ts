@@ -82,8 +82,11 @@ export async function checkHealth(
   const all = project.layout.tests;
   // Cargo's patterns take in every source file, and it builds them all anyway.
   const isRust = project.setup.runner === 'cargo';
-  const step = isRust ? 1 : Math.ceil(all.length / SAMPLE.files);
-  const sample = all.filter((_, index) => index % step === Math.floor(step / 2));
+  // The runner's own configuration often leaves these out.
+  const usual = all.filter((path) => isRust || !/e2e|cypress|playwright/.test(path));
+  const pool = usual.length > 0 ? usual : all;
+  const step = isRust ? 1 : Math.ceil(pool.length / SAMPLE.files);
+  const sample = pool.filter((_, index) => index % step === Math.floor(step / 2));
   if (existsSync(await recordOf(project, sandbox, 'healthy'))) return project;
 
   let [files, seconds] = [sample, isRust ? WHOLE_SECONDS : SAMPLE.seconds];

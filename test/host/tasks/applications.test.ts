@@ -235,6 +235,12 @@ describe('the health check', () => {
     expect((await health(built())).setup.build).toBe('npm run build');
   });
 
+  it('gives a repository to tests that ask git', async () => {
+    const asking =
+      "import { execSync } from 'node:child_process';\nimport test from 'node:test';\ntest('asks', () => void execSync('git log'));\n";
+    expect((await health(makeRepository({ 'git.test.mjs': asking }))).setup.build).toContain('git init');
+  });
+
   it('shows why a service did not start', async () => {
     const dir = built({ 'tasks/setup.yaml': 'runner: node-test\nbefore_tests: absent-server --fork' });
     await expect(health(dir)).rejects.toThrow(
