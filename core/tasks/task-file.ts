@@ -144,6 +144,8 @@ const Format2 = z
     ...CommonKeys,
     /** The commit that `revert` and `hidden` take their files from. */
     parent: CommitId.optional(),
+    /** Files of the clean tree that come from a later commit, since the installed tools refuse the ones of its own. */
+    configuration: z.strictObject({ commit: CommitId, files: z.array(InnerPath) }).optional(),
     /**
      * Source files and notes that start as `parent` has them, or absent if it has not. A rename is its two paths.
      * A Rust file keeps the clean tree's `#[cfg(test)]` modules, unless it is under `hidden` too.

@@ -5,7 +5,7 @@ import { sha256 } from '../../core/hash.ts';
 import { ancestry } from '../../core/tasks/paths.ts';
 import { runSandboxed } from '../system/sandbox/command.ts';
 import type { Sandbox } from '../system/sandbox/folders.ts';
-import { buildOnce } from './built-files.ts';
+import { buildOnce, restoreBuild } from './built-files.ts';
 import { attachWithCache } from './dependencies/build-cache.ts';
 import type { Setup } from './dependencies/dependency.ts';
 import { hashTree, type Tree } from './tree.ts';
@@ -15,12 +15,17 @@ const BUILD_SECONDS = 600;
 const GIT_SETTINGS = '[user]\nname = Developer\nemail = developer@example.invalid\n';
 const LOCALE = process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8';
 
+export interface BuiltAs {
+  /** Another tree, whose build will do for this one. Never for a proof or a grade. */
+  builtAs?: Tree | undefined;
+}
+
 /**
  * Gives the tree in `dir` its dependencies and empty folders, and runs its build in the sandbox. After a build,
  * nothing in `dir` or `home` can be trusted. Both lie in one scratch folder.
  */
 export async function prepareTree(
-  setup: Setup,
+  setup: Setup & BuiltAs,
   tree: Tree,
   sandbox: Sandbox,
   { dir, home, signal }: { dir: string; home: string; signal?: AbortSignal | undefined },
@@ -33,22 +38,21 @@ export async function prepareTree(
   const { build, directory } = setup;
   if (!build) return { access, failedBuild: undefined };
   const scratch = dirname(dir);
-  const inputs = [build, directory, setup.empty_folders ?? [], access, basename(home), await hashTree(tree)];
-  const failedBuild = await buildOnce(
-    sha256(JSON.stringify(inputs).replaceAll(scratch, '')),
-    scratch,
-    async () => {
-      const result = await runSandboxed(build, sandbox, {
-        ...access,
-        cwd: join(dir, directory),
-        env: sandboxEnvironment(access.env, home, mkdtempSync(join(home, '.tmp-'))),
-        writable: [dir, home],
-        timeoutMs: BUILD_SECONDS * 1000,
-        signal,
-      });
-      return result.exitCode === 0 ? undefined : result;
-    },
-  );
+  const inputs = JSON.stringify([build, directory, setup.empty_folders, access, basename(home)]);
+  const keyOf = async (built: Tree) => sha256(inputs.replaceAll(scratch, '') + (await hashTree(built)));
+  if (setup.builtAs && restoreBuild(await keyOf(setup.builtAs), scratch))
+    return { access, failedBuild: undefined };
+  const failedBuild = await buildOnce(await keyOf(tree), scratch, async () => {
+    const result = await runSandboxed(build, sandbox, {
+      ...access,
+      cwd: join(dir, directory),
+      env: sandboxEnvironment(access.env, home, mkdtempSync(join(home, '.tmp-'))),
+      writable: [dir, home],
+      timeoutMs: BUILD_SECONDS * 1000,
+      signal,
+    });
+    return result.exitCode === 0 ? undefined : result;
+  });
   return { access, failedBuild };
 }
 

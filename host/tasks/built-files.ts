@@ -4,8 +4,8 @@ import { dirname, join } from 'node:path';
 import { MEGABYTE } from '../system/files.ts';
 import { walk } from './folder-tree.ts';
 
-const MAX_BYTES = 64 * MEGABYTE;
-const MAX_BUILDS = 6;
+const MAX_BYTES = 32 * MEGABYTE;
+const MAX_BUILDS = 16;
 
 interface Built {
   /** Where it was made. */
@@ -23,18 +23,24 @@ export async function buildOnce<Failure>(
   scratch: string,
   build: () => Promise<Failure | undefined>,
 ): Promise<Failure | undefined> {
-  let built = builds.get(key);
-  if (built?.scratch.length === scratch.length) restore(built, scratch);
-  else {
-    const before = list(scratch);
-    const failure = await build();
-    if (failure) return failure;
-    built = madeSince(before, scratch);
-  }
-  builds.delete(key);
+  if (restoreBuild(key, scratch)) return undefined;
+  const before = list(scratch);
+  const failure = await build();
+  if (failure) return failure;
+  const built = madeSince(before, scratch);
   if (built) builds.set(key, built);
   for (const old of [...builds.keys()].slice(0, -MAX_BUILDS)) builds.delete(old);
   return undefined;
+}
+
+/** Writes what a build made, if that is still known. */
+export function restoreBuild(key: string, scratch: string): boolean {
+  const built = builds.get(key);
+  if (built?.scratch.length !== scratch.length) return false;
+  restore(built, scratch);
+  builds.delete(key);
+  builds.set(key, built);
+  return true;
 }
 
 function list(scratch: string): Map<string, Stats | 'folder'> {

@@ -51,7 +51,10 @@ export async function gatherMaterials(
     leftOut.push(...(asProved?.([...tree.files.keys()], spec.directory) ?? (await ownFilesIn(tree))));
     return overlay(tree, EMPTY_TREE, leftOut);
   };
-  const whole = (await treeOf(spec.commit)) ?? definition.clean;
+  const { configuration } = spec;
+  const later = configuration && (await commitTree(await openRepository(projectDir), configuration.commit));
+  const own = (await treeOf(spec.commit)) ?? definition.clean;
+  const whole = later ? overlay(own, only(later, configuration.files)) : own;
   const undone = undoneBy(definition);
   const isGraded = sourceMatcher(spec, suiteOf(spec), [...whole.files.keys()], undone);
   const faults = layoutFaults(definition, spec, whole, isGraded);

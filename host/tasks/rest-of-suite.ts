@@ -34,7 +34,7 @@ export async function suiteControl(
   if (known && hashValue(known.files) === hashValue(files)) return known;
 
   // The tasks that were made from one commit share this.
-  const tree = spec.commit && checker.hidden.files.size === 0 ? spec.commit : hash;
+  const tree = spec.commit && checker.hidden.files.size === 0 ? [spec.commit, spec.configuration] : hash;
   const key = hashValue([
     tree,
     checker.leftOut,

@@ -7,7 +7,7 @@ import { shellQuote } from '../../core/text.ts';
 import { MEGABYTE } from '../system/files.ts';
 import { runSandboxed } from '../system/sandbox/command.ts';
 import { withScratch, type Sandbox } from '../system/sandbox/folders.ts';
-import { prepareTree, sandboxEnvironment } from './build.ts';
+import { prepareTree, sandboxEnvironment, type BuiltAs } from './build.ts';
 import type { Setup } from './dependencies/dependency.ts';
 import { missedCopyNote } from './dependencies/node.ts';
 import { RUNNERS } from './runners/index.ts';
@@ -21,12 +21,13 @@ const MAX_REPORT_BYTES = 32 * MEGABYTE;
 const MAX_READ_ONLY_FILES = 100;
 
 /** Test files, and how to run them. */
-export type Suite = Setup & {
-  tests: string[];
-  timeout_seconds: number;
-  /** Those of `tests` that are kept from change even when there are too many for all to be. */
-  guarded?: string[];
-};
+export type Suite = Setup &
+  BuiltAs & {
+    tests: string[];
+    timeout_seconds: number;
+    /** Those of `tests` that are kept from change even when there are too many for all to be. */
+    guarded?: string[];
+  };
 
 /**
  * The shell command with which a person or a model runs the tests, from the top of a workspace.

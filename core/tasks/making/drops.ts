@@ -25,6 +25,7 @@ export const REASONS = {
   'the runner finds no test in the changed files': 'Leave such files out under "tests" in the setup file.',
   'the tests reach the time or output limit': 'Run again when the machine is less busy.',
   'the checker cannot fail': "Remove whatever replaces the test framework's assertions.",
+  'its configuration is the same': '',
   'later commits rewrote what it changed': '',
   'the tests do not end with the break': '',
   'the code no longer loads': '',

@@ -22,6 +22,7 @@ export interface Candidate {
   size: { files: number; lines: number };
   commit: string;
   parent?: string;
+  configuration?: TaskSpecInput['configuration'];
   tests: string[];
   revert: string[];
   hidden: string[];
@@ -55,7 +56,7 @@ export function writeCandidate(
   measured: Measured,
   project: Project,
 ): void {
-  const { origin, subject, size, commit, parent, tests, revert, request } = candidate;
+  const { origin, subject, size, commit, parent, configuration, tests, revert, request } = candidate;
   const { prompt, fails, ignore, heldBack, isSuiteSlow } = measured;
   const { directory } = project.repository;
   const hidden = [...candidate.hidden, ...heldBack.map(({ file }) => file.path)];
@@ -70,6 +71,7 @@ export function writeCandidate(
     prompt,
     commit,
     ...(parent && { parent }),
+    ...(configuration && { configuration }),
     ...(directory !== '.' && { directory }),
     ...runnerKeysOf(project.setup),
     timeout_seconds: TIMEOUT_SECONDS,

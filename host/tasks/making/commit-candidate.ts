@@ -1,4 +1,4 @@
-import { basename } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { applyPatch, structuredPatch } from 'diff';
 import { answerFinder } from '../../../core/tasks/answers.ts';
 import type { Texts } from '../../../core/tasks/breaks.ts';
@@ -23,6 +23,7 @@ import { changedLines, partOf, type ChangedFile } from '../../../core/tasks/maki
 import { entryOf, faultOfTyped, requestOfMessage, type Request } from '../../../core/tasks/making/request.ts';
 import { isManifest } from '../../../core/tasks/manifests.ts';
 import {
+  ancestry,
   belongsToTests,
   isBuilt,
   isCode,
@@ -58,18 +59,23 @@ export const isChangelog = (path: string) =>
 
 export const taskNameOf = ({ id }: Commit) => `commit-${id.slice(0, 10)}`;
 
+/** Where a commit can be undone, the most faithful first. The later ones are for a tree that today's dependencies break. */
+export const TREES = ['its own tree', "its own tree with today's configuration", "today's tree"] as const;
+
+const CONFIGURATION =
+  /^(?!.*(lint|prettier|css|tailwind|cypress|playwright))(.+\.config\.[cm]?[jt]s|tsconfig.*\.json|\.(babel|swc|mocha)rc.*|bunfig\.toml|pytest\.ini)$/;
+
 interface Reading {
   onlyFailingTests: boolean;
   typed?: string[] | undefined;
-  /** Undoes it on the newest tree, and not on its own. */
-  isToday?: boolean;
+  on?: (typeof TREES)[number];
 }
 
 /** What a commit would be as a task, by reading its files. No test is run. */
 export async function candidateOfCommit(
   commit: Commit,
   project: Project,
-  { onlyFailingTests, typed, isToday = false }: Reading,
+  { onlyFailingTests, typed, on = 'its own tree' }: Reading,
 ): Promise<Candidate | Dropped> {
   const { repository, testPatterns } = project;
   const { directory } = repository;
@@ -78,6 +84,9 @@ export async function candidateOfCommit(
     projectTree(repository, commit.parent),
   ]);
   const changed = commit.paths.filter((path) => made.files.has(path) || parent.files.has(path));
+  const files = on === TREES[1] ? await changedConfiguration(made, changed, project) : undefined;
+  if (files?.length === 0) return { dropped: 'its configuration is the same' };
+  const isToday = on === "today's tree";
   const undone = isToday ? await undoToday(changed, made, parent, project) : undefined;
   if (isToday && !undone) return { dropped: 'later commits rewrote what it changed' };
   const [after, before] = undone ? [project.tree, withContents(project.tree, undone)] : [made, parent];
@@ -135,6 +144,7 @@ export async function candidateOfCommit(
     ...(undone
       ? { commit: project.head, revert: [], patch: patchOf(fix) }
       : { commit: commit.id, parent: commit.parent, revert: fix }),
+    ...(files && { configuration: { commit: project.head, files } }),
     tests,
     hidden: [],
     breaks: [],
@@ -176,6 +186,21 @@ export async function candidateOfCommit(
     return fit && asking({ ...fit, kind: 'model-written' });
   };
   return { ...candidate, withRequest };
+}
+
+/** The settings of the build and the runner that have changed since a commit, which did not itself change them. */
+async function changedConfiguration(
+  made: Tree,
+  changed: string[],
+  { tree, repository }: Project,
+): Promise<string[]> {
+  const folders = ancestry(repository.directory);
+  const paths = [...tree.files.keys()].filter(
+    (path) =>
+      folders.includes(dirname(path)) && CONFIGURATION.test(basename(path)) && !changed.includes(path),
+  );
+  const [then, today] = [await readTexts(made, paths), await readTexts(tree, paths)];
+  return paths.filter((path) => then.get(path) !== today.get(path));
 }
 
 /** The files of the newest tree as they would be without a commit. Undefined if later work stands in the way. */

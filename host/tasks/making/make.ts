@@ -61,7 +61,7 @@ function widthFor({ setup }: Project): number {
   return mayCollide ? 1 : Math.min(8, Math.max(2, Math.floor(availableParallelism() / 2)));
 }
 
-/** Makes tasks until the project has `count` from this source. Several are proved at once, and kept in their source's order. */
+/** Makes tasks until the project has `count` from this source. Several are proved at once, and each is kept as soon as it is. */
 export async function makeTasks(
   source: Source,
   asked: Project,
@@ -84,7 +84,8 @@ export async function makeTasks(
   const stopper = new AbortController();
   const stop = AbortSignal.any([signal, stopper.signal]);
   const running = new Set<Promise<unknown>>();
-  let [handled, surveyed]: Promise<unknown>[] = [];
+  let surveyed: Promise<unknown> | undefined;
+  const recorded: Promise<unknown>[] = [];
   /** The first failure ends all the other work, and is thrown when that has stopped. */
   const settled = (work: Promise<unknown>) => work.catch((error: unknown) => stopper.abort(error));
   try {
@@ -96,13 +97,16 @@ export async function makeTasks(
     surveyed = settled(survey.then(({ warning }) => warning && watcher.warn(warning)));
     const prover = new Prover(project, sandbox, survey, stop);
 
-    const record = async (title: string, outcome: Outcome) => {
+    /** By the order in which they were begun. */
+    const made: string[] = [];
+    const record = async (title: string, turn: number, outcome: Outcome) => {
       if ('dropped' in outcome) noteDrop(tally, title, outcome);
       else if ('existing' in outcome) tally.existing.push(outcome.existing);
       else {
         await prover.keep(outcome);
         const { name, subject, request, whyNotAsked } = outcome.candidate;
-        tally.made.push(name);
+        made[turn] = name;
+        tally.made = made.filter(Boolean);
         if (request?.kind === 'session') tally.from_sessions.push(name);
         watcher.made(name, subject);
         if (whyNotAsked)
@@ -128,8 +132,9 @@ export async function makeTasks(
     for await (const { title, outcome } of source.attempts(prover)) {
       const work = settled(Promise.resolve(outcome).then(weigh)).finally(() => running.delete(work));
       running.add(work);
-      handled = settled(Promise.all([outcome, handled]).then(([ended]) => record(title, ended)));
-      // No more are begun than could still be wanted, so the same tasks are made on any machine.
+      const turn = recorded.length;
+      recorded.push(settled(Promise.resolve(outcome).then((ended) => record(title, turn, ended))));
+      // No more are begun than could still be wanted.
       while (running.size > 0 && running.size >= Math.min(widthFor(project), count - found))
         await Promise.race(running);
       if (found >= count || tally.stopped_by || stop.aborted) break;
@@ -137,7 +142,7 @@ export async function makeTasks(
   } catch (error) {
     stopper.abort(error);
   }
-  await Promise.all([...running, handled]);
+  await Promise.all([...running, ...recorded]);
   const failure: unknown = stopper.signal.reason;
   // With no task to keep, nothing waits for the whole suite.
   stopper.abort();

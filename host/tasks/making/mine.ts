@@ -8,11 +8,11 @@ import {
   TOO_LARGE,
   type Traits,
 } from '../../../core/tasks/making/choice.ts';
-import { isOfSurroundings, type Reason } from '../../../core/tasks/making/drops.ts';
+import { isOfSurroundings, type Dropped, type Reason } from '../../../core/tasks/making/drops.ts';
 import { describesChange, type SoughtCommit } from '../../../core/tasks/making/request.ts';
 import { layoutOf, suiteMatcher, testSupportMatcher } from '../../../core/tasks/paths.ts';
 import type { Candidate } from './candidate.ts';
-import { candidateOfCommit, isChangelog, taskNameOf } from './commit-candidate.ts';
+import { candidateOfCommit, isChangelog, taskNameOf, TREES } from './commit-candidate.ts';
 import { countLines, readAddedLines, readHistory, type Commit } from './history.ts';
 import type { Source } from './make.ts';
 import type { Project } from './project.ts';
@@ -21,6 +21,8 @@ import type { Outcome } from './prover.ts';
 const MAX_COMMITS = 2000;
 /** Git prints the changes of so many commits at a time, which bounds the memory and the length of its command. */
 const BATCH = 100;
+
+type TreeName = (typeof TREES)[number];
 
 export interface MiningOptions {
   /** Whether every prompt is to be a list of failing tests. */
@@ -74,9 +76,9 @@ export function minedCommits({ onlyFailingTests, findRequests, writeRequest }: M
           isMade: isMade(commit),
         };
       });
-      const tryOn = async (commit: Commit, isToday: boolean): Promise<Outcome> => {
-        const reading = { onlyFailingTests, typed: typed.get(commit.id), isToday };
-        const candidate = await candidateOfCommit(commit, project, reading);
+      const read = (commit: Commit, on: TreeName) =>
+        candidateOfCommit(commit, project, { onlyFailingTests, typed: typed.get(commit.id), on });
+      const prove = async (commit: Commit, candidate: Candidate | Dropped): Promise<Outcome> => {
         if ('dropped' in candidate) return candidate;
         const { withRequest } = candidate;
         if (!writeRequest || !withRequest) return prover.prove(candidate);
@@ -86,17 +88,39 @@ export function minedCommits({ onlyFailingTests, findRequests, writeRequest }: M
           return text === undefined ? candidate : (withRequest(text) ?? { ...candidate, whyNotAsked });
         });
       };
-      const attempt = async (commit: Commit): Promise<Outcome> => {
+      const builds: { on: TreeName; time: number; isBuilt: boolean }[] = [];
+      const attempt = async (commit: Commit, trees: readonly TreeName[]): Promise<Outcome> => {
         if (isMade(commit)) return { existing: taskNameOf(commit) };
-        const own = await tryOn(commit, false);
-        if (!('dropped' in own) || !isOfSurroundings(own.dropped) || commit.id === project.head) return own;
-        const today = await tryOn(commit, true);
-        if (!('dropped' in today)) return today;
-        const again = `It was tried again on today's tree, where ${today.dropped}.`;
-        return { ...own, output: [own.output, again, today.output].join('\n') };
+        let first: Dropped | undefined;
+        for (const on of commit.id === project.head ? [TREES[0]] : trees) {
+          const outcome = await prove(commit, await read(commit, on));
+          const isBuilt = !('dropped' in outcome);
+          if (isBuilt || outcome.dropped === 'the build fails without the break')
+            builds.push({ on, time: commit.committedAt, isBuilt });
+          if (isBuilt) return outcome;
+          const again = `It was tried again on ${on}, where ${outcome.dropped}.`;
+          first = first ? { ...first, output: [first.output, again, outcome.output].join('\n') } : outcome;
+          if (!isOfSurroundings(outcome.dropped) && outcome.dropped !== 'its configuration is the same')
+            break;
+        }
+        return first ?? { dropped: 'later commits rewrote what it changed' };
+      };
+      // A build that fails takes long to do so, and then usually fails for all that is older.
+      const mayBuild = ({ committedAt }: Commit, tree: TreeName) => {
+        const known = builds.filter(({ on }) => on === tree && on !== "today's tree");
+        const oldest = Math.min(...known.filter(({ isBuilt }) => isBuilt).map(({ time }) => time));
+        return known.filter(({ time }) => time >= committedAt && time < oldest).length < 2;
       };
       const titleOf = ({ id, subject }: Commit) => `${id.slice(0, 10)} ${oneLine(subject)}`;
-      for (const { commit } of spreadOut(choices)) yield { title: titleOf(commit), outcome: attempt(commit) };
+      const last: Commit[] = [];
+      for (const { commit } of spreadOut(choices)) {
+        const trees: TreeName[] = TREES.filter((on) => isMade(commit) || mayBuild(commit, on));
+        while (trees[0] && trees[0] !== TREES[0] && 'dropped' in (await read(commit, trees[0])))
+          trees.shift();
+        if (trees.length === 0) last.push(commit);
+        else yield { title: titleOf(commit), outcome: attempt(commit, trees) };
+      }
+      for (const commit of last) yield { title: titleOf(commit), outcome: attempt(commit, TREES) };
       // Only a user who wanted more than there was needs to know why the rest would not do.
       for (const [commit, dropped] of passedOver) yield { title: titleOf(commit), outcome: { dropped } };
     },

@@ -25,7 +25,7 @@ import { readDefinition } from '../definition.ts';
 import { proveFully, refuseUnusable, rememberProof, type Findings } from '../proof.ts';
 import { makePrivate } from '../sharing.ts';
 import { checkCommand, runSuite } from '../suite.ts';
-import { createFolder, withContents } from '../tree.ts';
+import { createFolder, withContents, type Tree } from '../tree.ts';
 import { writeCandidate, type Candidate, type Measured } from './candidate.ts';
 import { surroundingsOf, type Survey } from './health.ts';
 import type { Project } from './project.ts';
@@ -216,10 +216,22 @@ export class Prover {
     return drop && { ...drop, isRemembered: true };
   }
 
-  async #recordOf({ name, commit, tests, request }: Candidate, stage: string): Promise<string> {
+  async #recordOf(
+    { name, commit, configuration, tests, request }: Candidate,
+    stage: string,
+  ): Promise<string> {
     const surroundings = await (this.#surroundings ??= surroundingsOf(this.project, this.sandbox));
     const asked = stage === 'finish' ? (request?.text ?? null) : null;
-    const key = hashValue([PROVER_VERSION, surroundings, name, commit, tests, stage, asked]);
+    const key = hashValue([
+      PROVER_VERSION,
+      surroundings,
+      name,
+      commit,
+      configuration ?? null,
+      tests,
+      stage,
+      asked,
+    ]);
     return join(proofsDirOf(this.sandbox), 'dropped', `${key}.json`);
   }
 
@@ -251,10 +263,23 @@ export class Prover {
   ): Promise<string[]> {
     if (!request || !changes) return [];
     const suspects = new Set(unmentionedTests(request.text, changes.tests, failing, checker.spec.directory));
+    const parts = suspects.size > 0 ? partsUndone(changes.sources) : [];
+    const { spec, clean } = checker;
+    const tests = spec.tests.filter((test) =>
+      failing.some((id) => fileOf(id) === relative(spec.directory, test)),
+    );
+    const failuresWith = async (undone: { path: string; text: string }[], builtAs?: Tree) => {
+      const tree = withContents(clean, new Map(undone.map(({ path, text }) => [path, text])));
+      const suite = { ...spec, tests, builtAs, timeout_seconds: 20 + 5 * control.seconds };
+      return notPassed(await runSuite(suite, tree, this.sandbox, this.signal), failing);
+    };
+    // If the tests miss the fix though the build has it, they read the source, and no part needs a build of its own.
+    const withoutFix = changes.sources.map(({ path, oldText }) => ({ path, text: oldText }));
+    const readsSource =
+      spec.build && parts.length > 2 && (await failuresWith(withoutFix, clean)).length === failing.length;
     const found = new Set<string>();
-    for (const { path, text } of suspects.size > 0 ? partsUndone(changes.sources) : []) {
-      const tree = withContents(checker.clean, new Map([[path, text]]));
-      const failed = notPassed(await checker.runAll(tree, this.signal, 20 + 5 * control.seconds), failing);
+    for (const part of parts) {
+      const failed = await failuresWith([part], readsSource ? clean : undefined);
       if (failed.every((id) => suspects.has(id))) for (const id of failed) found.add(id);
       if (found.size === suspects.size) break;
     }
@@ -279,7 +304,13 @@ export class Prover {
 
   /** Mutants of one commit that run the same files share their controls. */
   #control(checker: Checker, round: 1 | 2): Promise<SuiteRun> {
-    const key = JSON.stringify([checker.spec.commit, checker.spec.tests, checker.leftOut, round]);
+    const key = JSON.stringify([
+      checker.spec.commit,
+      checker.spec.configuration,
+      checker.spec.tests,
+      checker.leftOut,
+      round,
+    ]);
     const run = this.#controls.get(key) ?? checker.runAll(checker.clean, this.signal);
     this.#controls.set(key, run);
     return run;

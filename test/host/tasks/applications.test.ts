@@ -282,6 +282,23 @@ describe("a commit that fails with today's dependencies", () => {
     expect(await trial((work) => repair(task, work))).toMatchObject({ passed: true });
   });
 
+  it("keeps its own source, if today's configuration is all that it lacks", async () => {
+    const dir = makeRepository({
+      'package.json': manifest({ scripts: { pretest: 'node bundler.config.js', test: 'node --test' } }),
+      'bundler.config.js': OUTDATED,
+      'slug.js': slug(false),
+      'slug.test.js': nodeTests('./slug.js', false),
+    });
+    const fix = commit(dir, { 'slug.js': slug(true), 'slug.test.js': nodeTests('./slug.js', true) }, REQUEST);
+    const head = commit(dir, { 'bundler.config.js': '', 'later.js': '' });
+    const { spec, task, trial } = await taskOf(dir);
+    expect(spec).toMatchObject({
+      commit: fix,
+      configuration: { commit: head, files: ['bundler.config.js'] },
+    });
+    expect(await trial((work) => repair(task, work))).toMatchObject({ passed: true });
+  });
+
   it('has a log, ends the search if there are many, and is not tried again', async () => {
     const version = (n: number) => ({
       'old.js': `${OUTDATED}export const n = ${n};\n`,
