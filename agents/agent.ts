@@ -1,23 +1,23 @@
 // All that the rest of the code knows of a coding agent. Each folder beside this file offers one.
 // Only `launch` can reach a model. Everything else is free.
 import type { Cause } from '../core/errors.ts';
-import { Preflight } from '../core/evidence/results.ts';
+import type { Preflight } from '../core/evidence/results.ts';
 import type { AgentName, NamesAgent } from '../core/experiment/agents.ts';
-import { Arm, type ArmSpec } from '../core/experiment/arm.ts';
-import { Limits } from '../core/experiment/limits.ts';
+import type { Arm, ArmSpec } from '../core/experiment/arm.ts';
+import type { Limits } from '../core/experiment/limits.ts';
 import type { Settings, Wanted } from '../core/experiment/parts/part.ts';
-import { ArmSetup } from '../core/experiment/parts/setup.ts';
+import type { ArmSetup } from '../core/experiment/parts/setup.ts';
 import type { PlanWindow } from '../core/run/allowance.ts';
-import { Cutoff, type Ending } from '../core/run/ending.ts';
+import type { Cutoff, Ending } from '../core/run/ending.ts';
 import type { RequestCost } from '../core/run/request-cost.ts';
-import { Usage, type Exchange, type ModelStep, type Repair } from '../core/run/trial.ts';
-import { Snapshot, StoredPart } from '../core/setup/parts.ts';
+import type { Usage, Exchange, ModelStep, Repair } from '../core/run/trial.ts';
+import type { Snapshot, StoredPart } from '../core/setup/parts.ts';
 import type { SoughtCommit } from '../core/tasks/making/request.ts';
 import type { Sandbox, Workspace } from '../host/system/sandbox/folders.ts';
 import type { TrialShell } from '../host/system/sandbox/proof.ts';
 import type { TextEdit } from '../host/system/text-edit.ts';
-import { Checks } from './shared/checks.ts';
-import { Executables, type Client } from './shared/executables.ts';
+import type { Checks } from './shared/checks.ts';
+import type { Executables, Client } from './shared/executables.ts';
 
 export interface Agent extends Installation, Account, Trials, OwnSetup, Applying {}
 

@@ -1,8 +1,6 @@
 import * as z from 'zod';
 import { hashValue } from '../hash.ts';
 import { AGENT_NAMES, AGENTS, type AgentName } from './agents.ts';
-import { claudeMd } from './parts/claude-md.ts';
-import { client } from './parts/client.ts';
 import { effort } from './parts/effort.ts';
 import { model } from './parts/model.ts';
 import type { ArmPart } from './parts/part.ts';
@@ -16,6 +14,38 @@ const agent = {
   substance: (name) => name,
   describe: (name) => (name ? `${AGENTS[name].title}, ` : ''),
 } satisfies ArmPart<AgentName | undefined>;
+
+const Text = z.string().trim().min(1);
+const Named = z.strictObject({ source: Text, drop: z.array(Text).default([]) });
+/** `text` is what the model is given: imports expanded, dropped sections gone. */
+const Read = z.object({ source: z.string(), drop: z.array(z.string()), text: z.string() });
+
+const claudeMd: ArmPart<z.infer<typeof Read> | null, z.infer<typeof Named> | null> = {
+  written: z
+    .union([Named, z.enum(['none']), z.null()], 'Write { source: FILE }, or none')
+    .transform((named) => (named === 'none' ? null : named)),
+  stored: Read.nullable(),
+  substance: (file) => file?.text.replace(/\s+/g, ' ').trim() ?? '',
+  describe: (file) =>
+    file
+      ? `, CLAUDE.md from ${file.source}${file.drop.length > 0 ? ` less ${file.drop.join(', ')}` : ''}`
+      : '',
+};
+
+const CHOICE = 'Write previous, present, or a version such as 2.1.288';
+
+/** The version of the client, for a ladder. A plan holds the version that `previous` came to, and nothing for `present`. */
+const client = {
+  written: z
+    .string(CHOICE)
+    .trim()
+    .toLowerCase()
+    .regex(/^(previous|present|\d+\.\d+\.\d+[\w.+-]*)$/, CHOICE)
+    .optional(),
+  stored: z.string().optional(),
+  substance: (version) => version,
+  describe: (version) => (version ? `, on client ${version}` : ''),
+} satisfies ArmPart<string | undefined>;
 
 /** By its key in an experiment file. Reading, hashing and describing all go through this list. */
 const PARTS = { agent, model, effort, claude_md: claudeMd, settings, client, setup, ...SETUP_CHOICES };

@@ -9,7 +9,7 @@ export interface Wanted {
   after?: unknown;
 }
 
-/** One way in which arms can differ. A new one is a file beside this, and a line in `../arm.ts`. */
+/** One way in which arms can differ. `../arm.ts` lists them. */
 export interface ArmPart<Value, Written = Value> {
   /** Its value in an experiment file. An arm that leaves it out inherits the baseline's. */
   written: z.ZodType<Written>;

@@ -10,6 +10,7 @@ import {
   type NamedPart,
 } from '../../../../core/setup/parts.ts';
 import { resolveUserPath } from '../../../../host/system/paths.ts';
+import { sectionsOf } from '../../claude-md/compose.ts';
 import { executables } from '../../executables.ts';
 import { claudeConfigDir } from '../../paths.ts';
 import type { LoadedSetup, LoadedText } from '../../setup/loaded.ts';
@@ -26,7 +27,6 @@ import {
   type SearchedFile,
 } from '../context.ts';
 import type { Scope } from '../hooks.ts';
-import { topSections } from '../instructions.ts';
 import type { Plugin } from './plugins.ts';
 import { distinctFiles, type Setup } from './setup.ts';
 import { listSkills } from './skills.ts';
@@ -156,5 +156,23 @@ function findSearchedOnly({ projectDir }: Setup, { files: loaded, memoryDir }: L
         return [];
       return { path, bytes: stats.size, estimated_tokens: Math.ceil(stats.size / BYTES_PER_TOKEN), why };
     }),
+  );
+}
+
+/** Parsing Markdown takes minutes at a megabyte, so a longer file has no sections. */
+const MAX_PARSED_CHARACTERS = 100_000;
+
+/** The sections of the highest level that has more than one: a lone title spans the whole file. */
+function topSections(text: string): LoadedFile['sections'] {
+  const sections = text.length > MAX_PARSED_CHARACTERS ? [] : sectionsOf(text);
+  const levels = ['# ', '## ', '### '].map((marks) =>
+    sections.filter(({ heading }) => heading.startsWith(marks)),
+  );
+  const top = levels.find((level) => level.length > 1) ?? levels.findLast((level) => level.length > 0) ?? [];
+  return largestFirst(
+    top.map(({ heading, start, end }) => ({
+      heading,
+      estimated_tokens: estimateTokens(text.slice(start, end)),
+    })),
   );
 }
