@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
-import { basename, dirname, resolve } from 'node:path';
+import { basename, dirname, extname, resolve } from 'node:path';
 import * as z from 'zod';
 import { ExplainedError } from '../../core/errors.ts';
 import type { Settings } from '../../core/experiment/parts/part.ts';
@@ -100,7 +100,9 @@ export function applyChanges(intent: Intent, edits: TextEdit[] = []): Promise<Ap
     const text = changes.length > 0 ? editSettings(textOf(file), changes, file) : null;
     // Settings can hold secrets, so the copy is private and lies in no repository.
     const backup =
-      text !== null && existsSync(file) ? dataPath('applied', `backup-${randomUUID()}.json`) : null;
+      text !== null && existsSync(file)
+        ? dataPath('applied', `backup-${randomUUID()}${extname(file)}`)
+        : null;
     if (backup) writeAtomic(backup, readFileSync(file), 0o600);
     const steps = edits.map((edit) => ({ ...edit, document: backUp(edit) }));
     const application = {
