@@ -3,6 +3,7 @@ import { InputError } from '../../../core/errors.ts';
 import { hashValue } from '../../../core/hash.ts';
 import { seededRandom } from '../../../core/random.ts';
 import { replacementsBetween } from '../../../core/tasks/breaks.ts';
+import type { Reason } from '../../../core/tasks/making/drops.ts';
 import { holdBack } from '../../../core/tasks/making/held-back.ts';
 import { changedLines } from '../../../core/tasks/making/outline.ts';
 import { idsWith } from '../../../core/tasks/outcomes.ts';
@@ -16,7 +17,7 @@ import type { Project } from './project.ts';
 import { failingAtStart } from './prover.ts';
 
 const MAX_SOURCE_CHARACTERS = 300_000;
-/** A function or a file is given up once so many of its faults in a row have made no task. */
+/** A function is given up once so many of its faults in a row have made no task, and a file once so many went unnoticed. */
 const MAX_MISSES = { place: 3, file: 15 };
 
 interface Mutant {
@@ -44,14 +45,21 @@ export function mutants(seed: string, combine: number): Source {
       const { project } = prover;
       const outcomes = new Map<string, Promise<object>[]>();
       // It waits for the outcomes that it needs, so that which faults are tried does not depend on the machine.
-      const isSpent = async (where: string, most: number) => {
+      const isSpent = async (where: string, most: number, except?: Reason) => {
         const last = outcomes.get(where)?.slice(-most) ?? [];
         if (last.length < most) return false;
-        for (const outcome of last) if (!('dropped' in (await outcome))) return false;
+        for (const pending of last) {
+          const outcome = await pending;
+          if (!('dropped' in outcome) || outcome.dropped === except) return false;
+        }
         return true;
       };
       const isWorthTrying = async (file: string, place: string) =>
-        !(await isSpent(file, MAX_MISSES.file)) && !(await isSpent(place, MAX_MISSES.place));
+        !(await isSpent(
+          file,
+          MAX_MISSES.file,
+          'only one test fails with the break, so none can be hidden',
+        )) && !(await isSpent(place, MAX_MISSES.place));
       let group: Mutant[] = [];
       for await (const mutant of spread(project, seed, isWorthTrying)) {
         const single = candidateOf([mutant], project, seed);
