@@ -40,7 +40,7 @@ const call = {
 const records: TrialRecords = {
   ...NO_RECORDS,
   messages: () => ['Mend it.'],
-  diff: () => '-old\n+new\n',
+  diff: () => '--- a/f\n+++ b/f\n@@ -1,2 +1,2 @@\n-old\n--- comment\n+new\n+++count\n',
   steps: async () => [
     call,
     { ...call, input: 'curl', end: 'denied' },
@@ -96,7 +96,7 @@ test('tasks go by subject, and just the pairs that disagree are marked', () => {
 
 test('a pair holds all that tells why a trial failed, and none of it is in the page until then', () => {
   expect(page.open(2)).toMatch(
-    /A test failed\..*adds.*expected 3, got 4.*Mend it\..*Mended\..*<del>-old\n<\/del><ins>\+new\n.*Denied calls.*curl.*Steps.*npm test.*printed/s,
+    /A test failed\..*adds.*expected 3, got 4.*Mend it\..*Mended\..*>--- a\/f\n\+\+\+ b\/f\n@@ .*<del>-old\n--- comment\n<\/del><ins>\+new\n\+\+\+count\n.*Denied calls.*curl.*Steps.*npm test.*printed/s,
   );
   expect(page.document.querySelector('main')?.textContent).not.toMatch(/printed|expected 3/);
   expect(markdown).toMatch(

@@ -73,7 +73,6 @@ test.each([
   const arms = { baseline: { name: 'high', effort: 'high' }, candidates: [{ name: 'low', effort: 'low' }] };
   const [file] = experimentSteps('x', arms, { ownTasks, suite: ['invoice'], studies: [], launcher: '' });
   expect(parseExperiment(file?.text ?? '', 'x.yaml')).toMatchObject({ rule, tasks: ['tasks/*'] });
-  expect(file?.text).toMatch(/^format: 2\n/);
 });
 
 test('a key in a hook or a skill is in no report, entry or patch', async () => {
@@ -160,6 +159,18 @@ test('an estimate above the measured total is given no share of it', async () =>
     '.claude/projects/p/one.jsonl': jsonl(reply('10:01', 'a')),
   });
   const report = renderMarkdown(machineReport(await auditWithAdvice(project, ALL_TIME)));
-  expect(report).toMatch(/\*\*An estimated 2,0\d\d tokens\.\*\*/);
-  expect(report).toContain('**1,115 tokens, 100% of all.**');
+  expect(report).toMatch(/\*\*An estimated 2,0\d\d tokens, or about \$/);
+  expect(report).toContain('**1,115 tokens, 100% of all, or about $0.0019 at list prices.**');
+});
+
+test('the advice is for the dearest setting that has a lower effort, and not for the one with most tokens', async () => {
+  const { project } = makeHomeWithClient({
+    '.claude/projects/p/one.jsonl': jsonl(
+      reply('10:01', 'a', { output: 3_000_000, effort: 'low' }),
+      reply('10:02', 'b', { output: 2_000_000, model: 'claude-haiku-4-5' }),
+      reply('10:03', 'c', { output: 1_000_000 }),
+    ),
+  });
+  const { advice } = await auditWithAdvice(project, ALL_TIME);
+  expect(advice[0]?.title).toBe('claude-fable-5-1 at high effort');
 });

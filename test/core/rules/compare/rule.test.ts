@@ -69,7 +69,7 @@ describe('the schedule', () => {
 });
 
 describe('the comparison', () => {
-  it('approves nothing, and names the beaten rungs, the tasks that tell nothing and the next command', () => {
+  it('approves nothing, and names the tasks that tell nothing and the next command', () => {
     const { verdict } = play(compare, plan, usual, stored);
     expect(verdict).toMatchObject({
       decision: 'COMPARED',
@@ -77,7 +77,7 @@ describe('the comparison', () => {
       approved: null,
       details: {
         rungs: [
-          { name: 'high', passed: 18, beaten_by: ['medium'] },
+          { name: 'high', passed: 18, beaten_by: [] },
           { name: 'medium', beaten_by: [] },
           { name: 'low', passed: 10, cost_per_solved_usd: 2, beaten_by: [] },
         ],
@@ -89,6 +89,15 @@ describe('the comparison', () => {
         ]),
       },
     });
+  });
+
+  it('calls a rung beaten only once the intervals are apart', () => {
+    const beatenWith = (tasks: number) => {
+      const ladder = registerLadder({ max_pairs: tasks }, { tasks: tasksNamed(tasks) });
+      const world: World = ({ arm }) => ({ cost_estimate_usd: COSTS[arm] ?? 0 });
+      return rungsOf(ladder, tallyOf(ladder, play(compare, ladder, world).trials))[0]?.beaten_by;
+    };
+    expect([3, 20].map(beatenWith)).toEqual([[], ['medium', 'low']]);
   });
 
   it.each<[string, World]>([

@@ -3,8 +3,10 @@ import { expect, it } from 'vitest';
 import type { Results } from '../../../../core/evidence/results.ts';
 import { renderHtml } from '../../../../core/report/html.ts';
 import { renderMarkdown } from '../../../../core/report/markdown.ts';
+import { runReport } from '../../../../core/report/run-report.ts';
 import { study } from '../../../../core/rules/study/rule.ts';
 import type { StudyTerms } from '../../../../core/rules/study/terms.ts';
+import { NO_RECORDS } from '../../../support/reports.ts';
 import { always, armAt, finish, registerStudy, where } from '../../../support/studies.ts';
 
 const reportOf = (results: Results<StudyTerms>) => ({
@@ -28,6 +30,11 @@ it('gives the saving with its interval, the evidence and a row for each task', (
   expect(text).toContain('only high passed: 1 of 39. That only medium passed: 0');
   expect(text.match(/^\| task\d /gm)).toHaveLength(10);
   expect(text).toMatch(/\*\*All\*\* \| 39 \| 39\s→\s38 /);
+});
+
+it('leads with the command that makes the switch', () => {
+  const text = renderMarkdown(runReport(finish(study, registerStudy({ experiment: 'mine' })), NO_RECORDS));
+  expect(text.slice(0, text.indexOf('\n## '))).toContain('To switch, run `calibrate apply mine`.');
 });
 
 it('draws three charts for each candidate, and keeps names as text', async () => {
