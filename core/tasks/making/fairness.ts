@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { covers, overlaps, type ChangedFile, type Definition, type Outline } from './outline.ts';
+import { addedLines, covers, overlaps, type ChangedFile, type Definition, type Outline } from './outline.ts';
 
 /** A name or a literal that a fix introduces and its tests use, so that nobody could pass without being told it. */
 export interface Need {
@@ -25,6 +25,7 @@ export function needsOf(sources: ChangedFile[], tests: ChangedFile[]): Need[] {
     ...literalNeeds(file, used),
     ...importNeeds(file, tests, used),
   ]);
+  needs.push(...mockNeeds(sources, tests));
   return [...new Map(needs.map((need) => [need.text, need])).values()];
 }
 
@@ -97,6 +98,19 @@ function importNeeds({ path, text, oldText }: ChangedFile, tests: ChangedFile[],
   return (text.match(RUST_IMPORT) ?? [])
     .filter((line) => namesIn(line).some((name) => !old.has(name) && mayServe(name)))
     .map((line) => ({ text: `The import \`${line.replace(/\s+/g, ' ')}\` (in ${path})` }));
+}
+
+const MOCK =
+  /\b(?:patch|setattr)\(\s*["']([\w.]+)["']|\b(?:patch\.object|setattr|spyOn)\(\s*([\w.]+),\s*["'](\w+)["']/g;
+
+/** A test that replaces a function passes only a fix that calls that very one, where another would do as well. */
+function mockNeeds(sources: ChangedFile[], tests: ChangedFile[]): Need[] {
+  const fix = sources.flatMap(addedLines).join('\n');
+  const targets = tests.flatMap((file) => [...addedLines(file).join('\n').matchAll(MOCK)]);
+  return targets
+    .map(([, path, owner, name]) => path ?? `${owner}.${name}`)
+    .filter((target) => holds(fix, target.slice(target.lastIndexOf('.') + 1)))
+    .map((target) => ({ text: `The use of \`${target}\`, which they replace with a mock` }));
 }
 
 const CONSTRUCTOR = /^(__init__|constructor)$/;

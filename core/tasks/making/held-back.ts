@@ -98,6 +98,11 @@ export function locateTests(files: ChangedFile[], failing: string[], directory: 
   });
 }
 
+/** The titles of these tests as their files have them, so without the values of a table's rows. */
+export function titlesOf(files: ChangedFile[], ids: string[], directory: string): string[] {
+  return [...new Set(locateTests(files, ids, directory).map(({ name }) => name.replace(/\s+/g, ' ').trim()))];
+}
+
 /** A runner may put the titles of the suites before a test's own, and Go puts a subtest's after it. */
 function isCalled(id: string, title: string): boolean {
   const name = title.replace(/\s+/g, ' ').trim();

@@ -62,6 +62,10 @@ export function changedLines(oldText: string, text: string): Pick<ChangedFile, '
   };
 }
 
+export function addedLines({ text, added }: ChangedFile): string[] {
+  return text.split('\n').filter((_, index) => added.has(index + 1));
+}
+
 export function covers(ranges: Lines[], line: number): boolean {
   return ranges.some(({ first, last }) => first <= line && line <= last);
 }

@@ -23,12 +23,21 @@ export function nameFailures(failing: string[], passing: string[]): string[] {
   return [...new Set(failing.map((id) => (isWhole(fileOf(id)) ? fileOf(id) : id)))].sort();
 }
 
+interface Besides {
+  /** The titles of the tests that the model cannot see. They say what is wanted, and not how it is checked. */
+  hidden: string[];
+  service?: string | undefined;
+}
+
+function listed(heading: string, items: string[]): string[] {
+  return items.length > 0 ? [heading, '', ...items.map((item) => `- ${item}`), ''] : [];
+}
+
 /** Made from the tests alone, so that it can give away nothing of the fix. */
 export function failingTestsPrompt(
   failing: string[],
   check: string,
-  ignore: string[],
-  service?: string,
+  { ignore, hidden, service }: Besides & { ignore: string[] },
 ): string {
   const rest = failing.length - MAX_SHOWN;
   return [
@@ -41,6 +50,7 @@ export function failingTestsPrompt(
     '',
     `    ${check}`,
     '',
+    ...listed('These tests, which you cannot see, must pass too:', hidden),
     'Change the source so that they pass, and so that it is right for other inputs too. No other test may start to fail.',
     ...(ignore.length > 0
       ? [`These may fail whatever you do, and do not count: ${someOf(ignore, MAX_SHOWN)}`]
@@ -55,21 +65,15 @@ export function failingTestsPrompt(
 export function requestPrompt(
   { text, given }: { text: string; given: string[] },
   check: string,
-  service?: string,
+  { hidden, service }: Besides,
 ): string {
   return [
     text,
     '',
     '---',
     'Make this change in the repository. It will be checked by tests that you cannot see, and by the existing ones.',
-    ...(given.length > 0
-      ? [
-          'Those tests rely on the following, so keep to it exactly:',
-          '',
-          ...given.map((each) => `- ${each}`),
-          '',
-        ]
-      : []),
+    ...listed('Those that do not pass yet have these titles:', hidden),
+    ...listed('The tests rely on the following, so keep to it exactly:', given),
     `Run the tests with \`${check}\`.`,
     surroundingsWith(service),
     '',

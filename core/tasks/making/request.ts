@@ -79,6 +79,15 @@ export function describesChange(message: string): boolean {
   return words >= 3 && (!VAGUE.test(text.replace(KIND, '')) || BEHAVIOUR.test(text));
 }
 
+/** How large a change a few words can stand for, and how many tests a longer request can. */
+const MOST = { lines: 50, testsOfBrief: 8, tests: 24 };
+
+/** Whether a request leaves too much open, for a change of so many `lines` that makes so many `tests` pass. */
+export function saysTooLittle(text: string, lines: number, tests: number): boolean {
+  const isBrief = tellingWords(text.replace(KIND, '')).size < AMPLE_WORDS;
+  return isBrief ? lines > MOST.lines || tests > MOST.testsOfBrief : tests > MOST.tests;
+}
+
 const SECRETS = [
   /-----BEGIN [A-Z ]*PRIVATE KEY/,
   /\b(sk|pk|rk)[-_](ant|live|test|proj)?[-_]?[\w-]{20,}|\b(gh[pousr]_|github_pat_|glpat-|xox[a-z]-|npm_|hf_|AIza)[\w-]{16,}/,

@@ -31,6 +31,8 @@ export interface Candidate {
   patch?: string;
   /** With the names and literals that the hidden tests need. Without a request, the prompt lists failing tests. */
   request?: Request & { given: string[] };
+  /** The same with a list of failing tests, for when the request proves to say too little. */
+  unasked?: Candidate;
   /** Why what the user typed for it, or a model wrote, is not its prompt. */
   whyNotAsked?: string;
   /** Gives the same with a request that a model wrote, unless that is unfit. Absent if no request could be fair. */

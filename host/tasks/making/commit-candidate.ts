@@ -19,7 +19,7 @@ import {
   type Need,
 } from '../../../core/tasks/making/fairness.ts';
 import { holdBack, type HeldBack } from '../../../core/tasks/making/held-back.ts';
-import { changedLines, partOf, type ChangedFile } from '../../../core/tasks/making/outline.ts';
+import { addedLines, changedLines, partOf, type ChangedFile } from '../../../core/tasks/making/outline.ts';
 import { entryOf, faultOfTyped, requestOfMessage, type Request } from '../../../core/tasks/making/request.ts';
 import { isManifest } from '../../../core/tasks/manifests.ts';
 import {
@@ -115,7 +115,7 @@ export async function candidateOfCommit(
   if (size.lines > MAX_LINES) return { dropped: TOO_LARGE };
   if (sources.some(({ path, text }) => isGenerated(path, text)))
     return { dropped: 'the commit changes generated files' };
-  if (asksForPackage((await read(others.filter((path) => MANIFEST.test(path)))).flatMap(addedText)))
+  if (asksForPackage((await read(others.filter((path) => MANIFEST.test(path)))).flatMap(addedLines)))
     return { dropped: DEPENDENCY_BUMP };
 
   const needs = await withoutKnown(needsOf(sources, testFiles), before);
@@ -166,7 +166,7 @@ export async function candidateOfCommit(
   const fault =
     text && (canBeFair ? faultOfTyped(text, quotesFix) : 'could not say all that the tests expect');
   const entry = (await readChanges(parent, made, changed.filter(isChangelog))).flatMap((file) =>
-    entryOf(addedText(file)),
+    entryOf(addedLines(file)),
   );
   const request =
     text && !fault
@@ -180,12 +180,14 @@ export async function candidateOfCommit(
     ...(undone && { patch: patchOf([...fix, ...testPaths]) }),
     request: { ...asked, given: needs.map((need) => need.text) },
   });
-  if (request) return asking(request);
   const withRequest = (written: string) => {
     const fit = requestOfMessage(written, [], quotesFix);
     return fit && asking({ ...fit, kind: 'model-written' });
   };
-  return { ...candidate, withRequest };
+  const unasked = { ...candidate, withRequest };
+  if (request?.kind === 'session')
+    unasked.whyNotAsked = `What you typed for ${candidate.name} says too little`;
+  return request ? { ...asking(request), unasked } : unasked;
 }
 
 /** The settings of the build and the runner that have changed since a commit, which did not itself change them. */
@@ -243,10 +245,6 @@ function withoutChange(today: string, old: string, text: string): string | undef
 }
 
 const linesIn = ({ added, removed }: ChangedFile) => added.size + removed.size;
-
-function addedText({ text, added }: ChangedFile): string[] {
-  return text.split('\n').filter((_, index) => added.has(index + 1));
-}
 
 /** With LF endings, as on any machine. */
 export async function readChanges(before: Tree, after: Tree, paths: string[]): Promise<ChangedFile[]> {

@@ -80,12 +80,11 @@ export function minedCommits({ onlyFailingTests, findRequests, writeRequest }: M
         candidateOfCommit(commit, project, { onlyFailingTests, typed: typed.get(commit.id), on });
       const prove = async (commit: Commit, candidate: Candidate | Dropped): Promise<Outcome> => {
         if ('dropped' in candidate) return candidate;
-        const { withRequest } = candidate;
-        if (!writeRequest || !withRequest) return prover.prove(candidate);
-        return prover.prove(candidate, async () => {
-          const text = await writeRequest(commit, candidate, signal);
-          const whyNotAsked = `What the model wrote for ${candidate.name} quotes the fix or says too little`;
-          return text === undefined ? candidate : (withRequest(text) ?? { ...candidate, whyNotAsked });
+        if (!writeRequest || !(candidate.unasked ?? candidate).withRequest) return prover.prove(candidate);
+        return prover.prove(candidate, async (caught) => {
+          const text = caught.withRequest && (await writeRequest(commit, caught, signal));
+          const whyNotAsked = `What the model wrote for ${caught.name} quotes the fix or says too little`;
+          return text === undefined ? caught : (caught.withRequest?.(text) ?? { ...caught, whyNotAsked });
         });
       };
       const builds: { on: TreeName; time: number; isBuilt: boolean }[] = [];

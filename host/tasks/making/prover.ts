@@ -13,8 +13,9 @@ import {
 } from '../../../core/tasks/judge.ts';
 import { firstError, wantsPackage, wantsService } from '../../../core/tasks/making/diagnosis.ts';
 import { REASONS, type Dropped, type Reason } from '../../../core/tasks/making/drops.ts';
-import type { HeldBack } from '../../../core/tasks/making/held-back.ts';
+import { titlesOf, type HeldBack } from '../../../core/tasks/making/held-back.ts';
 import { failingTestsPrompt, nameFailures, requestPrompt } from '../../../core/tasks/making/prompts.ts';
+import { saysTooLittle } from '../../../core/tasks/making/request.ts';
 import { partsUndone, unmentionedTests } from '../../../core/tasks/making/unrequested.ts';
 import { fileOf, idsWith, isNamedBy, testOf, type SuiteRun } from '../../../core/tasks/outcomes.ts';
 import { abridged } from '../../../core/text.ts';
@@ -40,7 +41,7 @@ const UNMEASURED: Measured = {
 const MAX_NAMES = 300;
 const MAX_LOG_CHARACTERS = 20_000;
 /** Raise it when a candidate that was dropped might now be kept. */
-const PROVER_VERSION = 1;
+const PROVER_VERSION = 2;
 
 const StoredDrop = z.object({
   dropped: z.custom<Reason>((reason) => Object.hasOwn(REASONS, String(reason))),
@@ -89,7 +90,8 @@ export class Prover {
     const known = amend ? undefined : await this.#earlierDrop(candidate, 'finish');
     const caught = known ?? (await this.screen(candidate));
     if ('dropped' in caught) return caught;
-    return this.#finish({ ...caught, candidate: (await amend?.(candidate)) ?? candidate });
+    const fair = (isAskedTooBriefly(caught) && candidate.unasked) || candidate;
+    return this.#finish({ ...caught, candidate: (await amend?.(fair)) ?? fair });
   }
 
   /** Runs the tests once without the break and once with it. */
@@ -176,9 +178,13 @@ export class Prover {
       // With a request, naming test files would say where the hidden tests are.
       const tests = candidate.request ? [] : failingFiles.length > 0 ? failingFiles : spec.tests;
       const check = checkCommand({ ...spec, tests });
+      const titles = (ids: string[]) => titlesOf(candidate.changes?.tests ?? [], ids, spec.directory);
+      const inView = candidate.request ? [] : titles(failing.filter(isShown));
+      const hidden = titles(failing).filter((title) => !inView.includes(title));
+      const service = spec.before_tests;
       const prompt = candidate.request
-        ? requestPrompt(candidate.request, check, spec.before_tests)
-        : failingTestsPrompt(shown, check, ignore, spec.before_tests);
+        ? requestPrompt(candidate.request, check, { hidden, service })
+        : failingTestsPrompt(shown, check, { ignore, hidden, service });
       const measured = { ...UNMEASURED, prompt, fails, ignore, heldBack };
       // The start differs from the one that was run only in its tests, which are put back.
       const final = await this.#checkerOf(candidate, measured);
@@ -335,6 +341,22 @@ export class Prover {
 export function failingAtStart(start: SuiteRun, passing: string[]): string[] {
   const bySource = new Set(namedBySource(start, passing));
   return notPassed(start, passing).filter((id) => !bySource.has(id));
+}
+
+function isAskedTooBriefly({
+  candidate: { request, size, changes },
+  checker,
+  control,
+  broken,
+}: Caught): boolean {
+  if (!request || !changes) return false;
+  const failing = failingAtStart(broken, idsWith(control, 'passed'));
+  const changed = titlesOf(changes.tests, failing, checker.spec.directory);
+  // The old tests of a file that no longer loads ask for nothing new, and never ran.
+  const ran = new Set(
+    failing.filter((id) => broken.outcomes.has(id)).map((id) => testOf(id).split('::').at(-1)),
+  );
+  return saysTooLittle(request.text, size.lines, Math.max(changed.length, ran.size));
 }
 
 function faultOfControl(control: SuiteRun): Reason | undefined {

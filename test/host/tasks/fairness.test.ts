@@ -245,3 +245,22 @@ mod tests {
     'The import `use std::fmt::Write;` (in src/lib.rs)',
   ]);
 });
+
+it.each([
+  [
+    'show.py',
+    'def show(url):\n    webbrowser.open(url)\n',
+    'patch("show.webbrowser.open")\npatch("os.getcwd")',
+    'show.webbrowser.open',
+  ],
+  [
+    'show.js',
+    'const show = (url) => shell.open(url);',
+    "vi.spyOn(shell, 'open'); vi.spyOn(fs, 'stat');",
+    'shell.open',
+  ],
+])('names what the tests of %s mock, if the fix calls it', (path, fix, test, target) => {
+  expect(
+    given(change(path, fix), change(`test_${path}`, test)).filter((text) => text.includes('mock')),
+  ).toEqual([`The use of \`${target}\`, which they replace with a mock`]);
+});

@@ -326,3 +326,19 @@ afterAll(() => assert.ok(!globalThis.leak));`,
     ['test/slug.test.js::(outside any test)'],
   ]);
 });
+
+describe('the prompt says what the hidden tests are about', () => {
+  it('by their titles, and without their values', async () => {
+    const { task } = await taskOf(slugs());
+    expect(task.prompt).toMatch(/^Join the words[^]*\n- joins words with dashes\n/);
+    expect(task.prompt).not.toMatch(/a-b|lowers/);
+  });
+
+  it('and shows half of them where a few words stand for many', async () => {
+    const added = Array.from({ length: 9 }, (_, n) => DASHES.replace('dashes', `dashes ${n}`)).join('');
+    const { task } = await taskOf(slugs({ added, message: 'Join slug words with dashes' }));
+    expect(task.prompt).toMatch(
+      /^These tests fail:[^]*dashes 8[^]*cannot see.*\n\n- joins words with dashes 1\n/,
+    );
+  });
+});
