@@ -10,12 +10,13 @@ import { parseExperiment } from '../../core/experiment/experiment.ts';
 import { studyOfRung } from '../../core/experiment/ladder.ts';
 import type { Plan } from '../../core/experiment/plan.ts';
 import { forecastLines, wholePriceLines } from '../../core/forecast/forecast.ts';
+import { oneLine } from '../../core/printable.ts';
 import { REHEARSAL_NOTICE } from '../../core/report/run-report.ts';
 import { TASKS_FOR_A_STUDY } from '../../core/rules/suite.ts';
 import { SPARE_NOTICE } from '../../core/run/allowance.ts';
 import { MAX_JOBS, type RunRecord } from '../../core/run/run.ts';
 import { plural } from '../../core/text.ts';
-import { approvingStudy } from '../../host/machine/standing.ts';
+import { approvingStudy, standingRun, standingVerdict } from '../../host/machine/standing.ts';
 import { whyStale } from '../../host/machine/survey.ts';
 import { machineName } from '../../host/machine/worker.ts';
 import { isUnedited, listExperiments, loadExperiment } from '../../host/run/experiments.ts';
@@ -74,31 +75,55 @@ async function start({ projectDir, options }: Invocation): Promise<number> {
   const request = { ...typed, spare, projectDir, ladder, agents: await loadAgents(), signal: interruption() };
   if (typed.rehearse) print(REHEARSAL_NOTICE);
 
-  if (last?.record().rule === 'study') {
-    if (!last.isUnfinished()) return finish(request, last);
-    const study = await optionsFor(request, last.record().experiment);
+  const lastLadder = runs.findLast((each) => each.record().rule !== 'study');
+  const lastStudy = last === lastLadder ? undefined : last;
+  if (lastStudy?.isUnfinished()) {
+    const study = await optionsFor(request, lastStudy.record().experiment);
     await attest(request, study.loaded.experiment.baseline);
     if (resumableRun(study)) {
-      if (!(await isStillWanted(request.agents, last, request))) return declined(request);
-      return finish(request, await carryOut(request, study, last), { isNew: true });
+      if (!(await isStillWanted(request.agents, lastStudy, request))) return declined(request);
+      return finish(request, await carryOut(request, study, lastStudy), { isNew: true });
     }
-  }
-  const lastLadder = runs.findLast((each) => each.record().rule !== 'study');
+  } else if (lastStudy && (await isAsItRan(lastStudy)) && (!lastLadder || (await isAsItRan(lastLadder))))
+    return showAgain(request, lastStudy);
   const code = await getReady(request, lastLadder?.isUnfinished() === true);
   return code === EXIT.ok ? ladderThenStudy(request, lastLadder) : code;
 }
 
-/** The ladders and studies of the kind that this command runs, which have a verdict or may yet have one. */
+/** The ladders and studies of the kind that this command runs, but for those that were cancelled. */
 function runsSoFar(projectDir: string, ladder: string, { agent, rehearse }: z.infer<typeof Options>): Run[] {
   const mine = experimentName(projectDir, 'mine', agent);
   const isOurs = ({ experiment, rule }: RunRecord) =>
     rule === 'study' ? experiment === mine || experiment.startsWith(`${ladder}-`) : experiment === ladder;
   return listRuns(projectDir)
     .filter(({ record }) => isOurs(record) && record.rehearsal === rehearse)
-    .flatMap((listed) => (listed.run.isUnfinished() || hasVerdict(listed.run) ? listed.run : []));
+    .flatMap((listed) =>
+      listed.run.isUnfinished() || listed.run.status().state === 'finished' ? listed.run : [],
+    );
 }
 
 const hasVerdict = (each: Run) => each.status().state === 'finished' && each.status().summary?.valid === true;
+
+async function isAsItRan(each: Run): Promise<boolean> {
+  const { experiment } = each.record();
+  if (!listExperiments(each.projectDir).has(experiment)) return false;
+  return isUnedited(await loadExperiment(each.projectDir, experiment), each);
+}
+
+/** A study that has ended is not paid for again, whether it approved, ran out or has been overturned since. */
+async function showAgain(request: Request, study: Run): Promise<number> {
+  const { experiment } = study.record();
+  const standing = request.rehearse ? undefined : standingRun(request.projectDir, experiment);
+  const verdict = standing && standingVerdict(standing);
+  if (standing && verdict && study.status().summary?.approved && !verdict.approved) {
+    note(oneLine(verdict.summary));
+    print(`DECISION: ${verdict.decision}\nReport: ${standing.path('report.md')}`);
+    return EXIT.ok;
+  }
+  const code = await finish(request, study);
+  if (!hasVerdict(study)) note(`\`calibrate run ${experiment}\` starts another study.`);
+  return code;
+}
 
 /** All that is free. A ladder that has begun keeps the tasks that it has. */
 async function getReady(request: Request, hasBegun: boolean): Promise<number> {

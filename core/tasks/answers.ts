@@ -37,6 +37,9 @@ function bare(text: string): string {
 const COMMON_LENGTH = 7;
 const DEFINED_NAME = /(?<=\b(?:function|class|const|let|def)\s+|\bexports\.)[\w$]{4,}/g;
 const stemOf = (path: string) => posix.basename(path).split('.', 1).join('');
+const folderOf = (path: string) => posix.basename(posix.dirname(path));
+/** Many unrelated files are called so. */
+const COMMON_STEM = /^(index|main|app|page|route|layout|utils?|types|config|__init__)$/;
 
 /**
  * Tells whether a file holds the fix. `builtAfterFix` says that build output was made from source that has the fix,
@@ -67,7 +70,9 @@ export function answerFinder(
       parts.filter((part) => (content ??= bare(text)).includes(part)).length >=
       Math.max(1, share * parts.length);
     return sought.some(({ path: source, quotable, changed, lines, names }) => {
-      const isNamesake = stemOf(path) === stemOf(source);
+      const isNamesake =
+        stemOf(path) === stemOf(source) &&
+        (!COMMON_STEM.test(stemOf(path)) || folderOf(path) === folderOf(source) || has(1 / 4, names));
       const isCompiled =
         isBuilt(path) || (isNamesake && /\.[cm]?tsx?$/.test(source) && /\.[cm]?js$/.test(path));
       const isOurs =
@@ -77,7 +82,8 @@ export function answerFinder(
       // Other source that does the same thing is an example to learn from, as it was for whoever made the fix.
       const isOtherSource = isSource(path) && !isCompiled && !/(^|\/)(docs?|examples?)\//.test(path);
       if (isOtherSource && !isNamesake) return false;
-      return (!isOtherSource && has(1 / 2, quotable)) || (has(1 / 2, changed) && has(2 / 3, lines));
+      const mayQuote = !isOtherSource || (builtAfterFix && has(1 / 2, names));
+      return (mayQuote && has(1 / 2, quotable)) || (has(1 / 2, changed) && has(2 / 3, lines));
     });
   };
 }

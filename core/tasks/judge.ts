@@ -74,6 +74,8 @@ export function notPassed(run: SuiteRun, ids: string[]): string[] {
  */
 export function namedBySource(start: SuiteRun, passing: string[]): string[] {
   const loaded = new Set(idsWith(start, 'passed').map(fileOf));
+  // Python reports none of the tests of a class whose set-up fails.
+  for (const id of idsWith(start, 'failed')) if (/setUp(Class|Module)/.test(id)) loaded.delete(fileOf(id));
   const reported = new Set([...start.outcomes.keys()].map(testOf));
   return passing.filter(
     (id) => !start.outcomes.has(id) && (loaded.has(fileOf(id)) || reported.has(testOf(id))),

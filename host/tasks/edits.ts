@@ -52,7 +52,7 @@ const StoredEdits = Edits.extend({ tests_changed: z.array(z.string()).default([]
 
 /**
  * Keeps all that grading needs of a workspace in `editsDir`, and gives the diff of every change.
- * `added` are the dependencies and empty folders that were put in the workspace, and are no part of the work.
+ * `added` are the dependencies that were put in the workspace, and are no part of the work.
  */
 export async function captureEdits(
   { start, clean, hidden, fixed, isGraded }: Materials,

@@ -24,7 +24,7 @@ import { Findings, proveBreak } from './proof.ts';
 import { checkCommand } from './suite.ts';
 import type { FrozenTask, Task } from './task.ts';
 import { createFolder, hashTree, readTexts, writeTree } from './tree.ts';
-import { addedToTree, createWorkspace } from './workspace.ts';
+import { createWorkspace } from './workspace.ts';
 
 /** Holds the path of a task's own folder, if that is one which the sandbox would otherwise show. */
 const ORIGIN = 'origin.txt';
@@ -118,7 +118,7 @@ export async function openFrozenTask(
       return { ...workspace, hidden: [...workspace.hidden, ...exposedOrigin(snapshotDir)] };
     },
     captureEdits: async (workspaceDir, editsDir) =>
-      captureEdits((await open()).materials, addedToTree(spec), workspaceDir, editsDir),
+      captureEdits((await open()).materials, spec?.dependencies ?? [], workspaceDir, editsDir),
     async grade(editsDir, signal) {
       const { checker } = await open();
       if (!checker) return { ...NOTHING_TO_GRADE, failedTests: [] };

@@ -20,17 +20,12 @@ export async function createWorkspace(
   mkdirSync(home);
   await writeTree(start, dir);
   const hash = await hashTree(exactTree(dir));
-  await commitWorkspace(dir, addedToTree(spec));
+  await commitWorkspace(dir, spec?.dependencies ?? []);
   // A start that does not build may be the very thing to mend.
   const access = spec
     ? (await prepareTree(spec, start, sandbox, { dir, home })).access
     : attachDependencies([], sandbox, dir, home);
   return { dir, home, hash, ...access, readOnly: [] };
-}
-
-/** What a workspace gets beside the start's own files, and is no part of the work. */
-export function addedToTree(spec: Setup | null): string[] {
-  return [...(spec?.dependencies ?? []), ...(spec?.empty_folders ?? [])];
 }
 
 /** The client's sandbox mounts a placeholder on each of these, and `git add` would stumble over them. */

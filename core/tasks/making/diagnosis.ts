@@ -116,9 +116,10 @@ export function proposalsFor(run: SuiteRun, setup: SetupFile, hints: Hints, plat
   ];
 }
 
+const POSTGRES = /postgres|psycopg|asyncpg|\b5432\b/i;
 const SERVICES = [
   {
-    sign: /postgres|psycopg|asyncpg|\b5432\b/i,
+    sign: POSTGRES,
     prefix: 'POSTGRES(QL)?|PG|DB|DATABASE',
     scheme: 'postgres',
     port: '5432',
@@ -128,6 +129,7 @@ const SERVICES = [
 
 /** Starts each service that the tests were refused by, and points the project's own variables at it. */
 function serviceFor(output: string, setup: SetupFile, hints: Hints, platform: string) {
+  if (platform === 'darwin' && POSTGRES.test(output)) return undefined;
   const variables = Object.entries(hints.variables);
   const env = { ...setup.env };
   const steps: string[] = [];
@@ -167,12 +169,16 @@ function serviceFor(output: string, setup: SetupFile, hints: Hints, platform: st
 }
 
 /** What to do about a run that no line of the set-up is known to mend. */
-export function adviceFor(run: SuiteRun, { install }: Hints, file: string): string {
+export function adviceFor(run: SuiteRun, { install }: Hints, file: string, platform: string): string {
   const error = firstError(run);
   const program = /([\w.-]+): (command )?not found/.exec(error)?.[1];
   if (program === 'initdb') return 'Install the PostgreSQL server, and put `initdb` on PATH.';
   if (program) return `Install ${program}, as \`${install}\` may do.`;
-  if (/shmget.*not permitted|create shared memory segment/is.test(run.output))
+  if (
+    platform === 'darwin' &&
+    POSTGRES.test(run.output) &&
+    (wantsService(run) || run.failedStep === 'before_tests')
+  )
     return `The sandbox of macOS refuses the shared memory that PostgreSQL needs. Make these tasks on Linux, or leave those tests out under "tests" in ${file}.`;
   if (/listen EPERM.*\.pipe/.test(run.output))
     return `The sandbox refuses the socket that \`tsx\` opens. Call \`node --import tsx\` in its place, in ${file}.`;

@@ -12,6 +12,7 @@ export const REASONS = {
   [TOO_LARGE]: 'Smaller commits make tasks.',
   'the commit changes generated files':
     'Have git ignore them, and give the command that makes them as "build".',
+  'the commit changes a Prisma schema, which the installed client has already': '',
   'the tests reach for new private names': 'No prompt could ask for those. Test through public names.',
   'the fix can be read in a dependency':
     'Take it out of "dependencies", and give the command that makes it as "build".',

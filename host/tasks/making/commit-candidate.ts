@@ -34,6 +34,7 @@ import {
 } from '../../../core/tasks/paths.ts';
 import { withRustTestsOf } from '../../../core/tasks/rust-tests.ts';
 import { unifiedDiff } from '../../../core/tasks/unified-diff.ts';
+import { isWithin } from '../../system/paths.ts';
 import { projectTree } from '../commit-tree.ts';
 import { readTexts, withContents, type Tree } from '../tree.ts';
 import type { Candidate } from './candidate.ts';
@@ -103,9 +104,16 @@ export async function candidateOfCommit(
   const read = (some: string[]) => readChanges(before, after, some);
 
   const wholeSources = await read(layout.sources);
-  const sources = wholeSources.map((file) => partOf(file, 'source')).filter((file) => linesIn(file) > 0);
   const inlineTests = wholeSources.map((file) => partOf(file, 'tests')).filter(({ added }) => added.size > 0);
   const testFiles = [...(await read(testPaths.filter(isCode))), ...inlineTests];
+  // The tests of one package of a monorepo may need what the commit did to another.
+  const elsewhere = await read(
+    others.filter((path) => isCode(path) && !isBuilt(path) && !isWithin(directory, path)),
+  );
+  const sources = [
+    ...wholeSources.map((file) => partOf(file, 'source')).filter((file) => linesIn(file) > 0),
+    ...elsewhere.filter((file) => needsOf([file], testFiles).length > 0),
+  ];
   const tests = testFiles
     .filter((file) => file.text !== '' && (layout.tests.includes(file.path) || inlineTests.includes(file)))
     .map(({ path }) => path);
@@ -115,6 +123,8 @@ export async function candidateOfCommit(
   if (size.lines > MAX_LINES) return { dropped: TOO_LARGE };
   if (sources.some(({ path, text }) => isGenerated(path, text)))
     return { dropped: 'the commit changes generated files' };
+  if (paths.some((path) => path.endsWith('.prisma')))
+    return { dropped: 'the commit changes a Prisma schema, which the installed client has already' };
   if (asksForPackage((await read(others.filter((path) => MANIFEST.test(path)))).flatMap(addedLines)))
     return { dropped: DEPENDENCY_BUMP };
 
@@ -161,7 +171,7 @@ export async function candidateOfCommit(
     !testPaths.some((path) => RECORDED_OUTPUT.test(path));
   if (onlyFailingTests) return candidate;
 
-  const quotesFix = fixQuoteFinder(sources);
+  const quotesFix = fixQuoteFinder([...sources, ...elsewhere]);
   const text = typed?.join('\n\n');
   const fault =
     text && (canBeFair ? faultOfTyped(text, quotesFix) : 'could not say all that the tests expect');

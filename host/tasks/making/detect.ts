@@ -28,6 +28,7 @@ const MANIFESTS = [
   'manage.py',
 ];
 const MOCHA_FILES = ['.mocharc.json', '.mocharc.yml', '.mocharc.yaml', '.mocharc.js', '.mocharc.cjs'];
+const PYTEST_FILES = ['pytest.ini', 'pyproject.toml', 'tox.ini', 'setup.cfg'];
 const SAMPLED_TESTS = 20;
 /** A folder with one of these is a package. */
 const PACKAGE_FILE = /(^|\/)(package\.json|pyproject\.toml|setup\.py|manage\.py|go\.mod|Cargo\.toml)$/;
@@ -136,7 +137,9 @@ async function detectIn(directory: string, tree: Tree) {
                 runner === 'bun' ? (RUNNERS.bun.usualTests[0] ?? '') : '**/*.{js,mjs,cjs}',
                 isFolder,
               )
-            : undefined;
+            : runner === 'pytest'
+              ? pytestPatterns(await own(PYTEST_FILES), isFolder)
+              : undefined;
     const { tests } = layoutOf(paths, directory, patterns ?? RUNNERS[runner].usualTests);
     if (tests.length === 0) continue;
     const sample = await joinedText(tree, tests.slice(0, SAMPLED_TESTS));
@@ -337,6 +340,14 @@ function mochaPatterns(
     `${isDeep ? '**/' : ''}*.{js,cjs,mjs,ts}`,
     isFolder,
   );
+}
+
+/** The folders of `testpaths`, which is a list in TOML and words in the other files. */
+function pytestPatterns(settings: string, isFolder: (path: string) => boolean): string[] | undefined {
+  const listed = /^testpaths\s*=\s*(\[[^\]]*\]|.*(\n[ \t]+.*)*)/m.exec(settings)?.[1]?.replace(/#.*/g, '');
+  const folders = listed?.match(/[^\s"',[\]]+/g)?.map((path) => posix.join(path, '.')) ?? [];
+  if (folders.length === 0 || !folders.every(isFolder)) return undefined;
+  return folders.flatMap((folder) => RUNNERS.pytest.usualTests.map((pattern) => posix.join(folder, pattern)));
 }
 
 function patternsOf(targets: string[], inFolder: string, isFolder: (path: string) => boolean): string[] {

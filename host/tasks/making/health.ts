@@ -131,7 +131,7 @@ export async function checkHealth(
   const isMendable = best.share < kept.share || toDecide !== undefined;
   const remedy = [
     ...(Object.keys(keys).length > 0 ? [offer({ ...toDecide, keys }, project, best.share < kept.share)] : []),
-    ...(hints && !isMendable ? [adviceFor(latest.run, hints, project.setupFile)] : []),
+    ...(hints && !isMendable ? [adviceFor(latest.run, hints, project.setupFile, process.platform)] : []),
   ];
   const warning = kept.share > 0 ? causeOf(isMendable ? kept.run : latest.run, project, remedy) : undefined;
   // With fewer failures than this, tasks can be made from the rest.
@@ -154,8 +154,12 @@ export async function surveySuite(project: Project, sandbox: Sandbox, signal: Ab
   if (!run.limitReached && failingShare(run) > 0) {
     const hints = await findHints(project);
     const [proposal] = proposalsFor(run, project.setup, hints, process.platform);
-    const remedy = proposal ? offer(proposal, project, false) : adviceFor(run, hints, project.setupFile);
+    const remedy = proposal
+      ? offer(proposal, project, false)
+      : adviceFor(run, hints, project.setupFile, process.platform);
     warning = causeOf(run, project, [remedy]);
+    // One file can stop a runner before its first test, and then no trial could be graded.
+    if (idsWith(run, 'passed').length === 0) throw new ExplainedError(warning);
   }
   const survey = surveyOf(run, warning);
   writeJson(record, survey);

@@ -90,7 +90,14 @@ export const jest: Runner = {
   canRun: (path) => isNamedAsTest(path) || (isScript(path) && path.includes('__tests__/')),
   // A project's coverage threshold would fail any run of a few files.
   check: ({ tests, options }) =>
-    words(['jest', ...options, '--coverage=false', '--watchman=false', ...tests]),
+    words([
+      'jest',
+      ...options,
+      '--coverage=false',
+      '--watchman=false',
+      // It would read a path such as app/[id]/page.test.js as a pattern.
+      ...(tests.length > 0 ? ['--runTestsByPath', ...tests] : []),
+    ]),
   prepare(job) {
     for (const test of job.tests)
       plantInEachFile(

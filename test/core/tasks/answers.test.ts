@@ -60,3 +60,11 @@ it.each([
 ])('puts back only the test settings of %s (%#)', (path, edited, clean, graded) => {
   expect(withTestSettingsOf(path, edited, clean)).toBe(graded);
 });
+
+it('finds a transpiled copy of a JavaScript file, and takes no stranger of a common name for one', () => {
+  const transpiled = `function isEarly(e, limit) {\n  var start = e.start;\n  return start <= limit && event.kind !== 'draft';\n}`;
+  expect(answerFinder([{ ...fix, path: 'src/early.js' }], true)('lib/early.js', transpiled)).toBe(true);
+  const ofIndex = answerFinder([{ ...fix, path: 'src/early/index.ts' }], true);
+  expect(ofIndex('server/index.js', 'listen(80);')).toBe(false);
+  expect(ofIndex('lib/early/index.js', 'module.exports=(e,t)=>e.start<=t')).toBe(true);
+});

@@ -1,6 +1,12 @@
 import { expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { failingShare, firstError, proposalsFor, type Hints } from '../../../core/tasks/making/diagnosis.ts';
+import {
+  adviceFor,
+  failingShare,
+  firstError,
+  proposalsFor,
+  type Hints,
+} from '../../../core/tasks/making/diagnosis.ts';
 import { SetupFile } from '../../../core/tasks/making/setup-file.ts';
 import { testJobsOf } from '../../../core/tasks/making/workflow.ts';
 import type { SuiteRun } from '../../../core/tasks/outcomes.ts';
@@ -60,11 +66,14 @@ it("points the project's own variables at each service, and on a Mac leaves that
       },
     },
   });
-  expect(proposals(refused, { variables }, 'darwin')).toMatchObject([
+  expect(proposals(refused, { variables }, 'darwin')).toEqual([]);
+  expect(adviceFor(runOf(refused), NO_HINTS, 'setup.yaml', 'darwin')).toContain('Make these tasks on Linux');
+  const redis = 'Error: connect ECONNREFUSED 127.0.0.1:6379';
+  expect(proposals(redis, { variables }, 'darwin')).toMatchObject([
     { keys: { allow_local_ports: true }, caution: expect.stringContaining('every port') },
   ]);
   // A port that cannot be moved is the user's own database's there.
-  expect(proposals(refused, {}, 'darwin')).toEqual([]);
+  expect(proposals(redis, {}, 'darwin')).toEqual([]);
 });
 
 it('shares an ignored file unasked only if it cannot hold a secret, and .env never', () => {

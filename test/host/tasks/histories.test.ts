@@ -99,6 +99,25 @@ fs.writeFileSync('var/cache/seen', '');`,
     expect(await grade(FIX)).toMatchObject({ passed: true });
     expect((await shell('find var')).stdout).toBe('var\nvar/cache\n');
   });
+
+  it('an empty folder that git does not ignore, in which a fix may lie', async () => {
+    const dir = slugs();
+    writeFiles(dir, { 'tasks/setup.yaml': 'runner: node-test\nempty_folders: [src/text]' });
+    const moved = { 'src/text/slug.js': slug(RIGHT), 'src/slug.js': "export * from './text/slug.js';" };
+    expect(await (await taskOf(dir)).grade(moved)).toMatchObject({ passed: true });
+  });
+
+  it.each([
+    ['pyproject.toml', '[tool.pytest.ini_options]\ntestpaths = [\n  "tests/", # not e2e\n]'],
+    ['pytest.ini', '[pytest]\ntestpaths =\n    tests\naddopts = -q'],
+  ])('only the tests that %s names', async (file, text) => {
+    const dir = makeRepository({
+      [file]: text,
+      'tests/test_a.py': 'def test_a(): pass',
+      'e2e/test_b.py': '',
+    });
+    expect((await openProject(dir, {})).layout.tests).toEqual(['tests/test_a.py']);
+  });
 });
 
 describe('what the trial changed is what is graded', () => {
@@ -328,6 +347,24 @@ afterAll(() => assert.ok(!globalThis.leak));`,
 });
 
 describe('the prompt says what the hidden tests are about', () => {
+  it('and what they need of another package of a monorepo', async () => {
+    const head =
+      "import assert from 'node:assert';\nimport test from 'node:test';\nimport * as app from './app.js';\ntest('loads', () => {});\n";
+    const dir = makeRepository({
+      'web/package.json': manifest(),
+      'web/app.js': 'export {};\n',
+      'web/app.test.js': head,
+      'shared/text.mjs': 'export {};\n',
+    });
+    const after = {
+      'web/app.js': "export * from '../shared/text.mjs';\n",
+      'web/app.test.js': head + DASHES.replace('slug(', 'app.slug('),
+      'shared/text.mjs': slug(RIGHT),
+    };
+    commit(dir, after, REQUEST);
+    expect((await taskOf(dir)).task.prompt).toContain('`slug = (title)` (in shared/text.mjs)');
+  });
+
   it('by their titles, and without their values', async () => {
     const { task } = await taskOf(slugs());
     expect(task.prompt).toMatch(/^Join the words[^]*\n- joins words with dashes\n/);
@@ -341,4 +378,14 @@ describe('the prompt says what the hidden tests are about', () => {
       /^These tests fail:[^]*dashes 8[^]*cannot see.*\n\n- joins words with dashes 1\n/,
     );
   });
+});
+
+it('makes a task of a new test class whose set-up needs the fix', async () => {
+  const old = 'import unittest\nimport shop\n\nclass Old(unittest.TestCase):\n    def test_old(self): pass\n';
+  const added = `\nclass Carts(unittest.TestCase):\n    @classmethod\n    def setUpClass(cls): cls.cart = shop.new_cart()\n    def test_empty(self): self.assertEqual(self.cart, [])\n`;
+  const dir = makeRepository({ 'shop.py': '', 'test_shop.py': old });
+  const fix = { 'shop.py': 'def new_cart():\n    return []\n' };
+  commit(dir, { ...fix, 'test_shop.py': old + added }, 'Give each shopper an empty list as a cart');
+  const { grade } = await taskOf(dir);
+  expect([(await grade({})).passed, (await grade(fix)).passed]).toEqual([false, true]);
 });
