@@ -3,11 +3,10 @@ import { InputError } from '../../../core/errors.ts';
 import { hashValue } from '../../../core/hash.ts';
 import { seededRandom } from '../../../core/random.ts';
 import { replacementsBetween } from '../../../core/tasks/breaks.ts';
-import type { Reason } from '../../../core/tasks/making/drops.ts';
 import { holdBack } from '../../../core/tasks/making/held-back.ts';
 import { changedLines } from '../../../core/tasks/making/outline.ts';
 import { idsWith } from '../../../core/tasks/outcomes.ts';
-import { sourcesNamedBy, testsLikelyToNotice } from '../../../core/tasks/related-tests.ts';
+import { reachingTests, sourcesNamedBy, testsLikelyToNotice } from '../../../core/tasks/related-tests.ts';
 import { EMPTY_TREE, readTexts } from '../tree.ts';
 import type { Candidate } from './candidate.ts';
 import { readChanges } from './commit-candidate.ts';
@@ -17,8 +16,11 @@ import type { Project } from './project.ts';
 import { failingAtStart } from './prover.ts';
 
 const MAX_SOURCE_CHARACTERS = 300_000;
-/** A function is given up once so many of its faults in a row have made no task, and a file once so many went unnoticed. */
-const MAX_MISSES = { place: 3, file: 15 };
+/** A function, a file or the whole search is given up once so many of its faults in a row went unnoticed. */
+const MAX_MISSES = { place: 3, file: 15, all: 40 };
+
+/** With no more test files than this, a fault is put to all that reach it. */
+const SMALL_SUITE = 8;
 
 interface Mutant {
   file: string;
@@ -45,27 +47,21 @@ export function mutants(seed: string, combine: number): Source {
       const { project } = prover;
       const outcomes = new Map<string, Promise<object>[]>();
       // It waits for the outcomes that it needs, so that which faults are tried does not depend on the machine.
-      const isSpent = async (where: string, most: number, except?: Reason) => {
+      const isSpent = async (where: string, most: number) => {
         const last = outcomes.get(where)?.slice(-most) ?? [];
         if (last.length < most) return false;
-        for (const pending of last) {
-          const outcome = await pending;
-          if (!('dropped' in outcome) || outcome.dropped === except) return false;
-        }
+        for (const outcome of last) if (!isUnnoticed(await outcome)) return false;
         return true;
       };
       const isWorthTrying = async (file: string, place: string) =>
-        !(await isSpent(
-          file,
-          MAX_MISSES.file,
-          'only one test fails with the break, so none can be hidden',
-        )) && !(await isSpent(place, MAX_MISSES.place));
+        !(await isSpent(file, MAX_MISSES.file)) && !(await isSpent(place, MAX_MISSES.place));
       let group: Mutant[] = [];
-      for await (const mutant of spread(project, seed, isWorthTrying)) {
+      for await (const mutant of spread(project, seed, combine === 1, isWorthTrying)) {
+        if (await isSpent('', MAX_MISSES.all)) return;
         const single = candidateOf([mutant], project, seed);
         const title = `${single.name} ${single.subject}`;
         const note = <Work extends Promise<object>>(work: Work) => {
-          for (const where of new Set([mutant.file, mutant.place]))
+          for (const where of new Set(['', mutant.file, mutant.place]))
             outcomes.set(where, [...(outcomes.get(where) ?? []), work]);
           return work;
         };
@@ -90,6 +86,10 @@ export function mutants(seed: string, combine: number): Source {
     whenExhausted: 'The tests catch no more faults; try another --seed, or `calibrate tasks mine`.',
   };
 }
+
+/** A fault that just one test catches makes no task, but shows that its neighbours may. */
+const isUnnoticed = (outcome: object) =>
+  'dropped' in outcome && !String(outcome.dropped).startsWith('only one');
 
 function candidateOf(group: Mutant[], { head, tree, repository }: Project, seed: string): Candidate {
   const breaks = group.flatMap((mutant) => mutant.breaks);
@@ -129,16 +129,22 @@ function linesChanged(from: string, to: string): number {
 async function* spread(
   { tree, layout }: Project,
   seed: string,
+  mayOverlap: boolean,
   isWorthTrying: (file: string, place: string) => Promise<boolean>,
 ) {
   const texts = await readTexts(tree, layout.tests);
   const tests = new Map(layout.tests.map((path) => [path, texts.get(path) ?? '']));
   const words = new Set([...tests.values()].flatMap((text) => text.match(/\w+/g) ?? []));
+  const isSmall = tests.size <= SMALL_SUITE;
+  const sources = await readTexts(tree, isSmall ? layout.sources.filter(canMutate) : []);
+  const code = new Map([...tests, ...sources].map(([path, text]) => [path, text ?? '']));
   async function* mutantsOf(file: string): AsyncGenerator<Mutant> {
+    const reaching = isSmall ? reachingTests([file], layout.tests, code) : [];
     const source = (await readTexts(tree, [file])).get(file)?.replaceAll('\r\n', '\n') ?? '';
     if (source.length > MAX_SOURCE_CHARACTERS) return;
     const isNamed = ({ within }: Fault) => Number(within.some((name) => words.has(name)));
-    for (const fault of varied(findFaults(file, source), seed, file).sort(
+    const { apart, overlapping } = varied(findFaults(file, source), seed, file);
+    for (const fault of [...apart, ...(mayOverlap ? overlapping : [])].sort(
       (a, b) => isNamed(b) - isNamed(a),
     )) {
       const place = fault.within.length > 0 ? `${file} (${fault.within.join('.')})` : file;
@@ -147,7 +153,12 @@ async function* spread(
         file,
         ...edit,
       }));
-      yield { file, place, breaks, tests: testsLikelyToNotice(tests, file, fault.within) };
+      yield {
+        file,
+        place,
+        breaks,
+        tests: [...new Set([...testsLikelyToNotice(tests, file, fault.within), ...reaching])].sort(),
+      };
     }
   }
   const files = seededRandom(seed, 'files').shuffle(layout.sources.filter(canMutate));
@@ -163,8 +174,8 @@ async function* spread(
   }
 }
 
-/** Shuffled so that each family gets a turn before any gets another, and no two faults overlap. */
-function varied(faults: Fault[], seed: string, file: string): Fault[] {
+/** Shuffled so that each family gets a turn before any gets another. No two of `apart` overlap. */
+function varied(faults: Fault[], seed: string, file: string) {
   const random = seededRandom(seed, file);
   const families = random.shuffle([...new Set(faults.map(({ family }) => family))]);
   const turns = new Map<string, number>();
@@ -173,8 +184,10 @@ function varied(faults: Fault[], seed: string, file: string): Fault[] {
     turns.set(fault.family, turn);
     return { fault, rank: turn * families.length + families.indexOf(fault.family) };
   });
-  const chosen: Fault[] = [];
+  const [apart, overlapping]: [Fault[], Fault[]] = [[], []];
   for (const { fault } of ranked.sort((a, b) => a.rank - b.rank))
-    if (!chosen.some(({ start, end }) => start < fault.end && fault.start < end)) chosen.push(fault);
-  return chosen;
+    (apart.some(({ start, end }) => start < fault.end && fault.start < end) ? overlapping : apart).push(
+      fault,
+    );
+  return { apart, overlapping };
 }
