@@ -13,6 +13,12 @@ export function percent(text: string): number {
   throw new InvalidArgumentError('Give a number from 1 to 100.');
 }
 
+export function amountInDollars(text: string): number {
+  if (/^\$?\d+(\.\d+)?$/.test(text) && Number(text.replace('$', '')) > 0)
+    return Number(text.replace('$', ''));
+  throw new InvalidArgumentError('Give an amount above 0, such as 50 or 12.50.');
+}
+
 export function milliseconds(text: string): number {
   const value = /[a-z]$/i.test(text.trim()) ? ms(text.trim() as StringValue) : Number.NaN;
   if (value >= 1000) return value;

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { Name, RunId } from '../../core/names.ts';
 import { Halt, Progress, RunRequest } from '../../core/run/run.ts';
+import { planToShare, summaryToShare } from '../../core/run/shared.ts';
 import { versionNumber } from '../../core/text.ts';
 import { raiseAlarm } from '../../features/apply/alarm.ts';
 import { dropOldClients } from '../../features/clean/leftovers.ts';
@@ -26,6 +27,8 @@ const OfPair = OfRun.extend({ pair: z.number().int().positive() });
 export function createRunActivities(hosting: Hosting) {
   const { context } = hosting;
   const { run } = context;
+  // Teammates read the server of a shared study, so its gates answer with measurements alone.
+  const isShared = run.record().shared !== undefined;
 
   return {
     attest: gate(hosting, RunRequest, async ({ hash }) => {
@@ -38,10 +41,9 @@ export function createRunActivities(hosting: Hosting) {
         ]);
       }
       run.announce('attest');
-      const { plan_tier, claude_version_from_command, applied } = await attest(context);
+      const { claude_version_from_command, applied } = await attest(context);
       await dropOldClients(context.agents, run.projectDir);
       return {
-        planTier: plan_tier,
         clientVersion: versionNumber(claude_version_from_command) ?? '',
         applied,
       };
@@ -51,7 +53,7 @@ export function createRunActivities(hosting: Hosting) {
       run.announce('preregister');
       return preregister(
         context,
-        run.record().shared && ((plan, loaded) => agreeWithStudy(context, plan, loaded)),
+        isShared ? (plan, loaded) => agreeWithStudy(context, plan, loaded) : undefined,
       );
     }),
 
@@ -60,9 +62,10 @@ export function createRunActivities(hosting: Hosting) {
       return makeFixture(context);
     }),
 
-    prepare: gate(hosting, OfRun, () => {
+    prepare: gate(hosting, OfRun, async () => {
       run.announce('prepare');
-      return prepare(context);
+      const position = await prepare(context);
+      return isShared ? { ...position, plan: planToShare(position.plan) } : position;
     }),
 
     takePart: gate(hosting, OfRun, async () => ({
@@ -82,7 +85,12 @@ export function createRunActivities(hosting: Hosting) {
         const hasBegun = readAttempts(run, context.trial(turn.pair, turn.arm).label).some(
           ({ usage }) => usage.model_calls > 0,
         );
-        return { ...outcome, hasBegun, capacity: capacityOf(context) };
+        return {
+          ...outcome,
+          ...(isShared && 'reason' in outcome && { reason: '' }),
+          hasBegun,
+          capacity: capacityOf(context),
+        };
       },
     ),
 
@@ -95,9 +103,10 @@ export function createRunActivities(hosting: Hosting) {
       },
     ),
 
-    decide: gate(hosting, OfRun.extend({ halt: Halt.nullable() }), ({ halt }) => {
+    decide: gate(hosting, OfRun.extend({ halt: Halt.nullable() }), async ({ halt }) => {
       run.announce('decide');
-      return decide(context, halt, (summary) => raiseAlarm(run, summary));
+      const decided = await decide(context, halt, (summary) => raiseAlarm(run, summary));
+      return isShared ? summaryToShare(decided) : decided;
     }),
   };
 }

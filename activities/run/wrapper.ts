@@ -19,6 +19,12 @@ export interface Hosting {
   faults: Map<string, Cause[]>;
 }
 
+/** What a shared study's server is told of a fault, whose own words may quote a task or a set-up. */
+const KEPT_PRIVATE: Cause = {
+  problem: 'A member could not go on.',
+  remedy: '`calibrate status` on its machine says why.',
+};
+
 /**
  * Makes an activity of a gate. An attempt that Temporal gives up on, as in a server outage, is left running,
  * and its retry joins it: only a cancellation ends a paid trial.
@@ -52,7 +58,7 @@ export function gate<Schema extends z.ZodType<{ runId: string }>, Result>(
       faults.set(key, causes);
       const parks = error instanceof ExplainedError || !run.exists();
       context.isParking ||= parks;
-      throw failure(parks ? 'Parked' : 'Fault', causes);
+      throw failure(parks ? 'Parked' : 'Fault', shared ? [KEPT_PRIVATE] : causes);
     }
   }
 

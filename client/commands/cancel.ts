@@ -1,11 +1,13 @@
+import type { Client } from '@temporalio/client';
 import type { Command } from 'commander';
 import * as z from 'zod';
 import { EXIT, explain, InputError } from '../../core/errors.ts';
 import { runWorkflowId, sharedWorkflowId } from '../../core/names.ts';
+import { isOnlyMember, requireServer } from '../../core/run/shared.ts';
 import { listAsked } from '../../host/machine/combined.ts';
+import { serverHere } from '../../host/machine/server-address.ts';
 import { foldName } from '../../host/run/experiments.ts';
 import { findRun, listRuns } from '../../host/run/list.ts';
-import { readMembership } from '../../host/run/membership.ts';
 import type { Run } from '../../host/run/run.ts';
 import { withTemporal } from '../../worker/temporal.ts';
 import { action, type Invocation } from '../action.ts';
@@ -38,28 +40,13 @@ async function cancel({ projectDir, args, options }: Invocation): Promise<number
     )
     .map(({ question }) => question.run_id);
   const runs = chooseRuns(projectDir, asked, questions.length > 0 || shared);
-  // A study that nobody else has joined would otherwise keep its name from the next.
-  const alone = runs.filter(
-    (run) =>
-      readMembership(run)?.terms.id === run.id &&
-      readMembership(run)?.ledger.members.every(({ run_id }) => run_id === run.id),
-  );
-  const studies = [
-    ...(shared ? [sharedWorkflowId(foldName(asked ?? ''), false)] : []),
-    ...alone.map((run) => sharedWorkflowId(run.record().experiment, run.record().rehearsal)),
-  ];
+  if (shared) for (const run of runs) requireServer(run.record(), serverHere());
   for (const run of runs) run.send({ type: 'cancel' });
   for (const run of runs) await run.untilUnowned();
 
-  const ended = await endWorkflows([
-    ...new Set(studies),
-    ...questions,
-    ...runs.map((run) => runWorkflowId(run.record().machine, run.id)),
-  ]);
-  const cancelled = [
-    ...[...questions, ...(shared ? studies.slice(0, 1) : [])].filter((id) => ended.includes(id)),
-    ...runs.map(({ id }) => id),
-  ];
+  const wanted = [...questions, ...(shared ? [sharedWorkflowId(foldName(asked ?? ''), false)] : [])];
+  const ended = await endWorkflows(wanted, runs);
+  const cancelled = [...wanted.filter((id) => ended.includes(id)), ...runs.map(({ id }) => id)];
   if (json) printJson({ cancelled });
   else
     print(
@@ -85,11 +72,25 @@ function chooseRuns(projectDir: string, asked: string | undefined, namesQuestion
   });
 }
 
+const REASON = 'Cancelled by the user';
+
+/** A study that nobody else has joined would otherwise keep its name from the next. */
+async function endStudyIfAlone(client: Client, run: Run): Promise<void> {
+  const { shared, experiment, rehearsal } = run.record();
+  if (!shared) return;
+  const study = client.workflow.getHandle(sharedWorkflowId(experiment, rehearsal));
+  if (isOnlyMember((await study.describe()).memo, run.id)) await study.terminate(REASON);
+}
+
 /** This withdraws a `run --on`. For a run here it only tidies the UI, so a server that is away does no harm. */
-async function endWorkflows(ids: string[]): Promise<string[]> {
+async function endWorkflows(wanted: string[], runs: Run[]): Promise<string[]> {
+  const ids = [...wanted, ...runs.map((run) => runWorkflowId(run.record().machine, run.id))];
   if (ids.length === 0) return [];
   const ended = await withTemporal(({ client }) =>
-    Promise.allSettled(ids.map((id) => client.workflow.getHandle(id).terminate('Cancelled by the user'))),
+    Promise.allSettled([
+      ...ids.map((id) => client.workflow.getHandle(id).terminate(REASON)),
+      ...runs.map((run) => endStudyIfAlone(client, run)),
+    ]),
   ).catch((error: unknown) => {
     note(`A \`run --on\` cannot be withdrawn for now. ${explain(error).message}`);
     return [];

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { loadAgents } from '../../agents/index.ts';
 import { describeCause, EXIT, ExplainedError, InputError } from '../../core/errors.ts';
 import type { WorkerFile } from '../../core/run/machines.ts';
-import { configuredServer } from '../../host/machine/server-address.ts';
+import { configuredServer, serverHere } from '../../host/machine/server-address.ts';
 import {
   checkSelf,
   machineName,
@@ -74,6 +74,7 @@ export async function serveUntilInterrupted(
     machine: machine.name,
     started_at: new Date().toISOString(),
     address: configuredServer()?.address ?? null,
+    server: serverHere(),
     ui_url: null,
     connected: false,
     ...(await checkSelf(machine.agents)),

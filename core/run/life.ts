@@ -32,6 +32,8 @@ export const Asked = RunRecord.pick({
   jobs: true,
   spare: true,
   shared: true,
+  server: true,
+  max_cost_usd: true,
 }).partial();
 export type Asked = z.infer<typeof Asked>;
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Name, Sha256 } from '../names.ts';
-import { CauseSchema, ExperimentRef, RunRecord, RunSummary } from './run.ts';
+import { CauseSchema, ExperimentRef, RunRecord, RunSummary, ServerName } from './run.ts';
 
 /** `worker.json`: what the running worker can see, for the commands on its own machine. */
 export const WorkerFile = z.object({
@@ -10,6 +10,7 @@ export const WorkerFile = z.object({
   machine: Name,
   started_at: z.iso.datetime(),
   address: z.string().nullable(),
+  server: ServerName.optional(),
   ui_url: z.string().nullable(),
   connected: z.boolean(),
   client_version: z.string().nullable(),

@@ -17,6 +17,10 @@ export const RunRequest = ExperimentRef.extend({
 });
 export type RunRequest = z.infer<typeof RunRequest>;
 
+/** A Temporal server as a command reaches it. The embedded one has no fixed address. */
+export const ServerName = z.object({ address: z.string().nullable(), namespace: z.string() });
+export type ServerName = z.infer<typeof ServerName>;
+
 /** An earlier release must not go on with a run whose terms it does not know. */
 export const RECORD_FORMAT = 2;
 
@@ -44,6 +48,10 @@ export const RunRecord = z.object({
   spare: z.boolean().optional(),
   /** Set by `--shared`, with how long this member may be silent before it loses its pairs. */
   shared: z.object({ wait_ms: z.number().min(1) }).optional(),
+  /** The server of its shared study. On any other it would pay for the same pairs again. */
+  server: ServerName.optional(),
+  /** Set by `--max-cost`: this member's own cap, below the experiment's. */
+  max_cost_usd: z.number().positive().optional(),
   /** Set by `--fresh`: no kept trial is used. */
   fresh: z.boolean().optional(),
   /** Set by `--client`: the version of the kept copy to run on. */

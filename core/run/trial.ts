@@ -64,6 +64,8 @@ export const TrialResult = z.object({
   member: z.string().optional(),
   /** In a shared study: another member had begun this pair's candidate, and was lost. */
   reassigned: z.literal(true).optional(),
+  /** In a shared study: it called a stand-in that its member has. The server's name stays on that machine. */
+  called_stand_in: z.literal(true).optional(),
   /** The whole-tree hash of the workspace as the trial found it. */
   workspace_hash: z.string(),
   set_aside: z.array(SetAsideAttempt),

@@ -9,6 +9,7 @@ import type { RunOptions } from '../run/open.ts';
 import { knownProjects, projectName } from '../run/projects.ts';
 import type { Run } from '../run/run.ts';
 import { withoutWaivers } from '../run/spending.ts';
+import { serverHere } from './server-address.ts';
 import { assignToWorker } from './worker.ts';
 
 /** The folders that a request's project can mean: those of that name, else the one that the worker was started in. */
@@ -83,7 +84,8 @@ export async function acceptRequest(
     });
   }
   try {
-    run.send({ type: 'ask', asked: { origin, ...withoutWaivers(run), ...how } });
+    const server = how.shared && !run.plan() && { server: serverHere() };
+    run.send({ type: 'ask', asked: { origin, ...withoutWaivers(run), ...how, ...server } });
     assignToWorker(run, asker);
   } finally {
     lock.release();

@@ -1,5 +1,6 @@
 import { loadClientConnectConfig, type ClientConnectConfig } from '@temporalio/envconfig';
 import { InputError, messageOf } from '../../core/errors.ts';
+import type { ServerName } from '../../core/run/run.ts';
 import { TUNNEL_ADDRESS, TUNNEL_UI } from './tunnel.ts';
 
 export type RemoteServer = ClientConnectConfig['connectionOptions'] & { address: string };
@@ -35,6 +36,11 @@ export function configuredServer(): RemoteServer | undefined {
   const { address, ...options } = connectionConfig().connectionOptions;
   return address ? { address, ...options } : undefined;
 }
+
+export const serverHere = (): ServerName => ({
+  address: configuredServer()?.address.replace(/^localhost:/, '127.0.0.1:') ?? null,
+  namespace: namespace(),
+});
 
 /** Where the UI of a configured server is. A tunnel or the compose file puts it beside the server. */
 export function configuredUi({ address }: RemoteServer): string | undefined {

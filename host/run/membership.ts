@@ -2,12 +2,19 @@
 import { existsSync, readFileSync } from 'node:fs';
 import * as z from 'zod';
 import { ExplainedError, InputError, type Cause } from '../../core/errors.ts';
+import { judge } from '../../core/evidence/judge.ts';
 import type { Plan, PlannedTask } from '../../core/experiment/plan.ts';
 import { hashValue } from '../../core/hash.ts';
 import { procedureOf } from '../../core/rules/procedures.ts';
 import { StudyTerms } from '../../core/rules/study/terms.ts';
 import type { MemberRecord } from '../../core/run/member.ts';
-import { Ledger, SharedTerms } from '../../core/run/shared.ts';
+import {
+  Ledger,
+  planToShare,
+  SharedTerms,
+  trialToShare,
+  withMembersThreshold,
+} from '../../core/run/shared.ts';
 import { withoutText, type SentTrial, type TrialResult } from '../../core/run/trial.ts';
 import manifest from '../../package.json' with { type: 'json' };
 import { readJsonIfPresent, writeAtomic } from '../system/files.ts';
@@ -15,7 +22,9 @@ import { dataPath } from '../system/paths.ts';
 import { macOf } from '../system/signing.ts';
 import { capacityOf, type RunContext } from './context.ts';
 import type { LoadedExperiment } from './experiments.ts';
+import { pastRuns } from './list.ts';
 import type { Run } from './run.ts';
+import { capOf } from './spending.ts';
 
 const keyPath = (run: Run) => dataPath('study-keys', run.id);
 
@@ -66,16 +75,51 @@ export function proposeTerms(context: RunContext, plan: Plan, { tasks }: LoadedE
     release: manifest.version,
     client_version: plan.client_version,
     applied: context.preflight().applied,
-    plan: procedureOf(plan).plan,
+    plan: planToShare(procedureOf(plan).plan),
   };
   return { ...terms, mac: studyMac(context.run, terms) };
 }
 
+/** A study as the server has it. */
+interface FoundStudy {
+  terms: SharedTerms;
+  execution: string;
+  /** Its ledger, once it has finished. */
+  end?: Ledger | undefined;
+}
+
 /** This member's plan on the study's terms. Throws, naming each thing that is not as the others have it. */
-export function agreeTo(context: RunContext, theirs: SharedTerms, plan: Plan, own: SharedTerms): Plan {
-  const causes = disagreements(context.run, theirs, own, plan);
+export function agreeTo(run: Run, { terms, execution, end }: FoundStudy, plan: Plan, own: SharedTerms): Plan {
+  const causes = disagreements(run, terms, own, plan);
+  if (end && isSigned(run, terms)) {
+    requireSignedTrials(run, terms, end.trials);
+    // This machine's plan may leave out a task that the study had.
+    const tasks = terms.plan.tasks.map((task) => ({ ...task, hash: '', breaks: [] }));
+    const theirs = withMembersThreshold(
+      { ...onTerms(terms, plan), tasks, terms: terms.plan.terms },
+      end.members,
+    );
+    const problem = `The shared study ${terms.experiment} has finished, with the verdict ${judge(theirs, end.trials, []).decision}.`;
+    if (causes.length === 0)
+      run.tell({ kind: 'note', text: `${problem} This machine judges its measurements, for nothing.` });
+    else
+      causes.unshift({
+        problem,
+        remedy:
+          'Mend what follows to have that verdict for nothing, or join the next study once one of its members has begun it.',
+      });
+  }
   if (causes.length > 0) throw new ExplainedError(...causes);
-  writeMembership(context.run, { terms: theirs, ledger: { id: theirs.id, members: [], trials: [] } });
+  const ledger = { id: terms.id, members: [], trials: [] };
+  writeMembership(run, { terms, ledger, execution, acted_on: run.record().asked_at });
+  return onTerms(terms, plan);
+}
+
+/** Whether this user has had that study's verdict, and so asks for another try. */
+export const hasVerdictOf = (run: Run, { id }: SharedTerms) =>
+  pastRuns(run.projectDir).some(({ plan, stored }) => plan.shared === id && stored.verdict);
+
+function onTerms(theirs: SharedTerms, plan: Plan): Plan {
   const tasks = theirs.plan.tasks.flatMap(({ name }) => plan.tasks.find((task) => task.name === name) ?? []);
   const [common, mine] = [theirs.plan.terms, plan.terms].map((terms) => StudyTerms.safeParse(terms).data);
   const tests = common?.tests.map((test, index) => ({ ...test, ...pickOwnTries(mine?.tests[index]) }));
@@ -84,17 +128,19 @@ export function agreeTo(context: RunContext, theirs: SharedTerms, plan: Plan, ow
     shared: theirs.id,
     seed: theirs.plan.seed,
     tasks,
-    terms: common ? { ...common, tests } : plan.terms,
+    terms: common ? { ...common, tests, ...(mine?.stand_ins && { stand_ins: mine.stand_ins }) } : plan.terms,
   };
 }
+
+const isSigned = (run: Run, { mac, ...terms }: SharedTerms) => mac === studyMac(run, terms);
 
 const pickOwnTries = (test: StudyTerms['tests'][number] | undefined) =>
   test && { threshold: test.threshold, earlier_runs: test.earlier_runs };
 
-function disagreements(run: Run, { mac, ...theirs }: SharedTerms, own: SharedTerms, plan: Plan): Cause[] {
+function disagreements(run: Run, theirs: SharedTerms, own: SharedTerms, plan: Plan): Cause[] {
   const study = `The shared study ${theirs.experiment}`;
   const orEnd = `If that study is no longer wanted, \`calibrate cancel ${theirs.experiment} --shared\` ends it for everyone.`;
-  if (mac !== studyMac(run, theirs))
+  if (!isSigned(run, theirs))
     return [
       {
         problem: `${study} is signed with another key than yours.`,
@@ -130,7 +176,7 @@ function disagreements(run: Run, { mac, ...theirs }: SharedTerms, own: SharedTer
     differing.length === 0 &&
       theirs.hash !== own.hash && {
         problem: `${study} has another experiment file than this machine.`,
-        remedy: `Bring experiments/ level through git. ${orEnd}`,
+        remedy: `Bring experiments/ level through git; --max-cost and --reserve set limits of your own. ${orEnd}`,
       },
     theirs.client_version !== own.client_version && {
       problem: `${study} runs on client version ${theirs.client_version}, and this machine has ${own.client_version}.`,
@@ -155,7 +201,9 @@ const Membership = z.object({
   terms: SharedTerms,
   ledger: Ledger,
   /** The study's workflow, as last seen. Its result outlasts a later study of the same name. */
-  execution: z.string().optional(),
+  execution: z.string(),
+  /** When the user made the last request that this member has acted on. Only a later one may start the study again. */
+  acted_on: z.string(),
 });
 type Membership = z.infer<typeof Membership>;
 
@@ -168,16 +216,15 @@ export function writeMembership(run: Run, membership: Membership): void {
 /** A trial as it may leave this machine. */
 export function toSend({ run, plan }: RunContext, trial: TrialResult): SentTrial {
   if (!plan.shared) return withoutText(trial);
-  const sent = { ...withoutText(trial), member: run.id };
+  const sent = { ...trialToShare(plan, trial), member: run.id };
   return { ...sent, mac: studyMac(run, [plan.shared, sent]) };
 }
 
 /** Throws unless a holder of the key signed each trial for this study, and each pair is one member's. */
-export function requireSignedTrials({ run, plan }: RunContext, trials: SentTrial[]): void {
+export function requireSignedTrials(run: Run, { id }: SharedTerms, trials: SentTrial[]): void {
   const members = new Map(trials.map(({ pair, member }) => [pair, member]));
   const forged = trials.find(
-    ({ mac, ...trial }) =>
-      mac !== studyMac(run, [plan.shared, trial]) || members.get(trial.pair) !== trial.member,
+    ({ mac, ...trial }) => mac !== studyMac(run, [id, trial]) || members.get(trial.pair) !== trial.member,
   );
   if (!forged) return;
   throw new ExplainedError({
@@ -207,6 +254,7 @@ export function describeSelf(context: RunContext): MemberRecord {
     threshold: StudyTerms.safeParse(plan.terms).data?.tests[0]?.threshold ?? 0,
     setup: Object.fromEntries(setup),
     spent_usd: capacityOf(context).spentUsd,
+    ...(run.record().max_cost_usd && { cap_usd: capOf(run, plan) }),
     state: 'working',
   };
 }

@@ -68,6 +68,10 @@ export function jobsOf(run: Run): number {
   return run.record().jobs ?? readUserSettings().jobs;
 }
 
+/** The most that this machine pays for a run. A member of a shared study may ask for less than the plan allows. */
+export const capOf = (run: Run, { limits }: Plan) =>
+  Math.min(limits.max_cost_usd, run.record().max_cost_usd ?? Infinity);
+
 /** Short enough that a run which ends meanwhile is not held up. */
 const SLOT_PATIENCE_MS = 10_000;
 

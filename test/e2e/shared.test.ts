@@ -1,5 +1,7 @@
-import { expect, test } from 'vitest';
-import { sharedWorkflowId } from '../../core/names.ts';
+import { expect, inject, test } from 'vitest';
+import { runWorkflowId, sharedWorkflowId } from '../../core/names.ts';
+import { sharedQueue } from '../../core/run/shared.ts';
+import { readMembership } from '../../host/run/membership.ts';
 import { EVERYDAY_MODEL } from '../releases/sample.ts';
 import { writeFiles } from '../support/folders.ts';
 import { LIGHT_CLIENT, PREVIOUS_LIGHT_CLIENT } from '../support/light-client.ts';
@@ -9,7 +11,7 @@ import { silence, studyOfPairs } from '../support/scripts.ts';
 import { CHEAPER, installSteadyClient } from '../support/steady-client.ts';
 import { historyText, temporalClient } from '../support/temporal.ts';
 import { SETTINGS_FILE } from '../support/user.ts';
-import { uniqueName } from '../support/workers.ts';
+import { startWorker, uniqueName } from '../support/workers.ts';
 
 const json = (stdout: string) => JSON.parse(stdout);
 
@@ -25,7 +27,8 @@ async function member(name: string, experiment: string, options: MachineOptions 
   return {
     ...machine,
     paid,
-    join: () => machine.start(['run', experiment, '--shared', '--yes', '--json', '--wait', '2s']),
+    join: (...more: string[]) =>
+      machine.start(['run', experiment, '--shared', '--yes', '--json', '--wait', '2s', ...more]),
   };
 }
 
@@ -38,7 +41,7 @@ test('three members, of whom the first is killed and one joins late, end with on
   ]);
   const killed = first.join();
   await until(() => first.paid() >= 2);
-  const others = [second.join()];
+  const others = [second.join('--max-cost', '0.1')];
   await until(() => second.paid() >= 2);
   killed.kill('SIGKILL');
   others.push(late.join());
@@ -57,7 +60,23 @@ test('three members, of whom the first is killed and one joins late, end with on
   // At most two pairs for each job more than one machine would pay for.
   expect(first.paid() + second.paid() + late.paid()).toBeLessThanOrEqual(2 * (results[0].pairs + 6));
 
-  for (const each of [first, second, late]) {
+  expect(results[0].cost_estimate_usd).toBeLessThanOrEqual(0.1);
+
+  // Whoever comes after the verdict has it for nothing, or is told it.
+  const [after, older] = await Promise.all([
+    member('di', experiment),
+    member('ed', experiment, { client: PREVIOUS_LIGHT_CLIENT }),
+  ]);
+  const [adopted, refused] = await Promise.all([after.join(), older.join()]);
+  expect(json(adopted.stdout), adopted.stderr).toMatchObject({
+    decision: 'USE_MEDIUM',
+    valid: true,
+    pairs: results[0].pairs,
+  });
+  expect(json(refused.stdout).reasons[0]).toContain('has finished, with the verdict USE_MEDIUM');
+  expect([after.paid(), older.paid()]).toEqual([0, 0]);
+
+  for (const each of [first, second, late, after]) {
     expect(await each.calibrate('verify', '--no-regrade')).toMatchObject({
       exitCode: 0,
       stdout: 'USE_MEDIUM',
@@ -69,9 +88,78 @@ test('three members, of whom the first is killed and one joins late, end with on
   expect((await second.calibrate('status')).stdout).toMatch(/member ann: \d+ pairs?, \$[\d.]+ paid/);
   expect((await second.calibrate('report')).stdout).toMatch(/## Members[^]*bo \(this machine\)/);
   const history = await historyText(await temporalClient(), sharedWorkflowId(experiment, false));
-  for (const secret of [second.root, 'Repair invoice', 'subtotal_cents', 'made-up'])
-    expect(history).not.toContain(secret);
-}, 600_000);
+  const ownHistory = await historyText(await temporalClient(), runWorkflowId('bo', results[0].run_id));
+  for (const secret of [
+    second.root,
+    'Repair invoice',
+    'subtotal_cents',
+    'made-up',
+    'planTier',
+    results[0].reasons[0],
+  ])
+    expect(history + ownHistory).not.toContain(secret);
+}, 900_000);
+
+test('a study outlives the cancel of its first member, and is resumed only on its server and at its user’s word', async () => {
+  const experiment = uniqueName('team');
+  const [first, second] = await Promise.all([member('ann', experiment), member('bo', experiment)]);
+  const { workflow } = await temporalClient();
+  const study = workflow.getHandle(sharedWorkflowId(experiment, false));
+  const status = async () => (await study.describe()).status.name;
+  const isCapped = ({ runs }: typeof first) => runs()[0]?.latestActivity()?.includes('reached its cap');
+
+  const paused = first.join('--max-cost', '0.02');
+  await until(() => isCapped(first));
+  paused.kill('SIGINT');
+  await paused;
+  const embedded = await first.calibrateWith({ TEMPORAL_ADDRESS: '' }, 'run', experiment);
+  expect(embedded.stderr).toContain(`with TEMPORAL_ADDRESS=${inject('temporalAddress')}`);
+  expect([embedded.exitCode, first.paid()]).toEqual([2, 2]);
+
+  const worker = await startWorker(second, experiment);
+  const elsewhere = await second.calibrateWith(
+    { TEMPORAL_NAMESPACE: 'other' },
+    'run',
+    experiment,
+    '--shared',
+    '--detach',
+  );
+  expect(elsewhere.stderr).toContain('would never reach a study on');
+  await second.join('--max-cost', '0.02', '--detach');
+  await until(() => isCapped(second));
+  await first.calibrate('cancel');
+  expect(await status()).toBe('RUNNING');
+
+  worker.process.kill('SIGKILL');
+  await worker.process;
+  await first.calibrate('cancel', experiment, '--shared');
+  const restarted = await startWorker(second, experiment);
+  await until(() => second.runs()[0]?.state() === 'parked');
+  expect([await status(), second.paid()]).toEqual(['TERMINATED', 2]);
+
+  const { memo = {} } = await study.describe();
+  await workflow.start('sharedStudy', {
+    workflowId: study.workflowId,
+    taskQueue: sharedQueue('0.0.0', experiment),
+    memo,
+  });
+  expect((await second.calibrate('run', experiment)).stderr).toContain('runs on another release');
+  expect(await status()).toBe('RUNNING');
+  await study.terminate();
+
+  await second.calibrate('run', experiment, '--detach', '--max-cost', '0.04');
+  await until(() => second.paid() === 4);
+  await until(() => readMembership(second.runs()[0]!)?.ledger.trials.length === 6);
+  restarted.process.kill('SIGKILL');
+  await restarted.process;
+  await study.terminate();
+
+  const moved = second.start(['run', experiment, '--moved', '--max-cost', '0.06'], { TEMPORAL_ADDRESS: '' });
+  await until(() => readMembership(second.runs()[0]!)?.ledger.trials.length === 8);
+  moved.kill('SIGINT');
+  await moved;
+  expect(second.paid()).toBe(6);
+}, 900_000);
 
 test('a member with the wrong key, tasks or version is told which, before it spends', async () => {
   const experiment = uniqueName('team');
@@ -94,6 +182,9 @@ test('a member with the wrong key, tasks or version is told which, before it spe
     const other = await member('bo', experiment, options);
     const { stdout, exitCode } = await other.join();
     expect([exitCode, json(stdout).reasons, other.paid()]).toEqual([1, [expect.stringContaining(words)], 0]);
+    expect(await historyText(await temporalClient(), runWorkflowId('bo', json(stdout).run_id))).not.toContain(
+      words,
+    );
   }
   await host.start(['cancel']);
   await hosting;

@@ -17,6 +17,7 @@ import { resultOf, type World } from './studies.ts';
 
 export interface StubMember {
   name: string;
+  capUsd?: number;
   jobs?: number;
   threshold?: number;
   waitMs?: number;
@@ -51,11 +52,12 @@ export async function openStubStudy(address: string, whole: Plan) {
     workflowId: id,
     taskQueue: id,
     args: [terms],
+    memo: { Terms: terms, Members: [] },
   });
 
   /** A machine that keeps its trials in memory. Unless it is `served`, nothing answers on its queue. */
   async function member(
-    { name, jobs = 1, threshold = 20, waitMs = 60_000, world, work }: StubMember,
+    { name, jobs = 1, threshold = 20, waitMs = 60_000, capUsd, world, work }: StubMember,
     served = true,
   ) {
     const run_id = `${name}-${id}`;
@@ -86,7 +88,15 @@ export async function openStubStudy(address: string, whole: Plan) {
           maxHeartbeatThrottleInterval: '1s',
         }),
       );
-    const record: MemberRecord = { run_id, name, threshold, setup: {}, spent_usd: 0, state: 'working' };
+    const record: MemberRecord = {
+      run_id,
+      name,
+      threshold,
+      setup: {},
+      spent_usd: 0,
+      cap_usd: capUsd,
+      state: 'working',
+    };
     return {
       run_id,
       record,

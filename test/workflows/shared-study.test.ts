@@ -5,7 +5,7 @@ import { failure } from '../../activities/support.ts';
 import { DAY_MS } from '../../core/input/date.ts';
 import { specifyTrial } from '../../core/rules/index.ts';
 import { study } from '../../core/rules/study/rule.ts';
-import { withMembersThreshold, type Ledger } from '../../core/run/shared.ts';
+import { isOnlyMember, withMembersThreshold, type Ledger } from '../../core/run/shared.ts';
 import { until } from '../support/machine.ts';
 import { openStubStudy } from '../support/members.ts';
 import { limitsWith, play, registerStudy, resultOf } from '../support/studies.ts';
@@ -107,6 +107,30 @@ describe.concurrent('a shared study', () => {
       ),
     });
     context.expect([byPair(await handle.result()), bo.ended]).toEqual([['ann'], []]);
+  });
+
+  test('waits for others when its members have reached only lower caps of their own', async (context) => {
+    const { handle, member, ledger } = await open(context, 3);
+    const ann = await member({
+      name: 'ann',
+      capUsd: 1,
+      work: ({ pair }) => (pair > 1 ? { outcome: 'halted', halt: 'cost_cap' } : undefined),
+    });
+    await ann.join();
+    await until(async () => (await ledger()).members[0]?.state === 'cost_cap');
+    await (await member({ name: 'bo' })).join();
+    context.expect(byPair(await handle.result())).toEqual(['ann', 'bo', 'bo']);
+  });
+
+  test('tells in its memo whether a member is the only one, counting one that is still getting ready', async (context) => {
+    const { handle, member, ledger } = await open(context, 3);
+    const ann = await member({ name: 'ann' }, false);
+    const isAlone = async () => (await ledger(), isOnlyMember((await handle.describe()).memo, ann.run_id));
+    await ann.join();
+    context.expect(await isAlone()).toBe(true);
+    await handle.signal('agree', 'bo');
+    context.expect(await isAlone()).toBe(false);
+    await handle.terminate();
   });
 
   test('ends when every member has reached its cap', async (context) => {

@@ -26,6 +26,8 @@ export interface Member extends Capacity {
   runId: string;
   /** How long it may be silent, or waiting, before its pairs go to others. A run's only machine has no such limit. */
   patienceMs?: number | undefined;
+  /** Its own cap, where that is lower than the plan's. */
+  capUsd?: number | undefined;
   /** It starts nothing before then, as at a plan limit. */
   waitsUntilMs?: number | undefined;
   /** Why it starts nothing more. */
@@ -207,7 +209,8 @@ export class Scheduler {
     const own = [...this.underWay.values()].filter((pair) => pair.member === member);
     const trials = own.reduce((sum, { trialsLeft }) => sum + trialsLeft, arms.length);
     const isAffordable =
-      member.spentUsd + trials * heldForTrialUsd(this.plan) <= this.plan.limits.max_cost_usd;
+      member.spentUsd + trials * heldForTrialUsd(this.plan) <=
+      (member.capUsd ?? this.plan.limits.max_cost_usd);
     const hasJob = own.filter(({ trialsLeft }) => trialsLeft > 0).length < member.jobs;
     return (member.waitsUntilMs ?? 0) <= Date.now() && hasJob && (isAffordable || own.length === 0);
   }

@@ -5,14 +5,18 @@ import {
   defineQuery,
   defineSignal,
   setHandler,
+  upsertMemo,
+  workflowInfo,
 } from '@temporalio/workflow';
 import { procedureOf } from '../../core/rules/procedures.ts';
 import type { MemberRecord } from '../../core/run/member.ts';
 import {
   describeMember,
+  isSpent,
   Joining,
   SharedTerms,
   sharesOf,
+  StudyMemo,
   withMembersThreshold,
   type Ledger,
 } from '../../core/run/shared.ts';
@@ -22,6 +26,8 @@ import { checkedInput } from '../input.ts';
 import { createUiDetails } from '../ui.ts';
 import { Scheduler, type Holder, type Member } from './scheduler.ts';
 
+/** From a member that has agreed to the terms, and may take long to get ready. */
+const agreeSignal = defineSignal<[string]>('agree');
 const joinSignal = defineSignal<[unknown]>('join');
 const leaveSignal = defineSignal<[string]>('leave');
 /** The members, and the counted trials from that index on. */
@@ -58,6 +64,12 @@ export async function sharedStudy(input: SharedTerms, carried?: Carried): Promis
   /** Those that were at work when the server lost the study, and are not back yet. */
   const expected = new Set<string>();
   let patienceMs = 0;
+  const listMembers = (...runIds: string[]) => {
+    const listed = StudyMemo.safeParse(workflowInfo().memo).data?.Members ?? [];
+    upsertMemo({ Members: [...new Set([...listed, ...records.keys(), ...runIds])] });
+  };
+  listMembers();
+  setHandler(agreeSignal, (runId) => listMembers(runId));
   setHandler(ledgerQuery, ({ from }) => ledger(from));
   setHandler(leaveSignal, (runId) => scheduler.leave(runId));
   setHandler(joinSignal, (given) => {
@@ -73,12 +85,14 @@ export async function sharedStudy(input: SharedTerms, carried?: Carried): Promis
     expected.delete(member.run_id);
     patienceMs ||= wait_ms;
     records.set(member.run_id, member);
+    listMembers();
     if ([...records.values()].some(({ threshold }) => threshold > highest)) scheduler.recount(planNow());
     const joined = {
       name: member.name,
       runId: member.run_id,
       jobs,
       spentUsd: member.spent_usd,
+      capUsd: member.cap_usd,
       patienceMs: wait_ms,
     };
     scheduler.join(joined, [...known.trials, ...joining.uncounted], joining.ungraded);
@@ -94,7 +108,7 @@ export async function sharedStudy(input: SharedTerms, carried?: Carried): Promis
   const ending = await scheduler.run(() => {
     const shares = sharesOf(members(), scheduler.counted);
     details.show('Members', shares.map(describeMember).join('; '));
-    return shares.length > 0 && shares.every(({ state }) => state === 'cost_cap');
+    return isSpent(plan, shares);
   });
   if (ending === 'long_history') {
     const trials = [...scheduler.counted, ...scheduler.position().uncounted];

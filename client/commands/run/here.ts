@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { EXIT, ExplainedError } from '../../../core/errors.ts';
+import { EXIT, ExplainedError, InputError } from '../../../core/errors.ts';
 import type { Plan } from '../../../core/experiment/plan.ts';
 import { runWorkflowId } from '../../../core/names.ts';
 import { isLive } from '../../../core/run/life.ts';
 import type { WorkerFile } from '../../../core/run/machines.ts';
-import { workflowUrl } from '../../../host/machine/server-address.ts';
+import type { ServerName } from '../../../core/run/run.ts';
+import { describeServer, requireServer } from '../../../core/run/shared.ts';
+import { serverHere, workflowUrl } from '../../../host/machine/server-address.ts';
 import { assignToWorker, liveWorker, wakeWorker } from '../../../host/machine/worker.ts';
 import { keepStudyKey } from '../../../host/run/membership.ts';
 import { reopenRun } from '../../../host/run/mirror.ts';
@@ -25,11 +27,13 @@ interface Flags {
   reserve?: number | undefined;
   jobs?: number | undefined;
   spare?: boolean | undefined;
+  maxCost?: number | undefined;
+  server?: ServerName | undefined;
 }
 
 /** Takes up an unfinished run, or opens one on the plan that the user was shown, and records what they ask of it now. */
 export async function askFor(what: Run | Plan, runOptions: RunOptions, flags: Flags): Promise<Run> {
-  const { creditsEnabled = false, creditsOff, reserve, jobs, spare } = flags;
+  const { creditsEnabled = false, creditsOff, reserve, jobs, spare, maxCost, server } = flags;
   rememberProject(runOptions.projectDir);
   // Nothing was asked about a resumed run, so if it has ended meanwhile no new one may take its place.
   const run = what instanceof Run ? what : await openRun({ ...runOptions, parts_shown: partsHash(what) });
@@ -43,6 +47,8 @@ export async function askFor(what: Run | Plan, runOptions: RunOptions, flags: Fl
       ...(reserve && { reserve_percent: reserve }),
       ...(jobs && { jobs }),
       ...(spare !== undefined && { spare }),
+      ...(maxCost && { max_cost_usd: maxCost }),
+      ...(server && { server }),
       ...(runOptions.shared && { shared: runOptions.shared }),
     },
   });
@@ -115,6 +121,30 @@ export function requireWorker(): WorkerFile {
     problem: `--detach needs a worker on this machine, and ${worker ? 'the one here has not reached its server' : 'none is running'}.`,
     remedy: 'Start one with `calibrate serve` or `calibrate service install`, or leave out --detach.',
   });
+}
+
+/** The server on which this command would have a member work. Throws if its study is on another. */
+export function memberServer(
+  resumed: Run | undefined,
+  { shared, moved, detach: isDetached }: Record<'shared' | 'moved' | 'detach', boolean>,
+): ServerName | undefined {
+  // A command that only attaches reaches no server.
+  if (resumed && isLive(resumed.status().state)) return undefined;
+  const here = serverHere();
+  const { server = here, address = here.address } = isDetached ? requireWorker() : {};
+  // The embedded server has an address too, while a worker keeps it up.
+  if (
+    here.address &&
+    (![server.address, address].includes(here.address) || server.namespace !== here.namespace)
+  ) {
+    throw new InputError({
+      problem: `This machine's worker is on ${describeServer(server)}, and would never reach a study on ${describeServer(here)}.`,
+      remedy: 'Leave out --detach.',
+    });
+  }
+  // A member without a plan has yet to agree to any study.
+  if (resumed && !moved && !(shared && !resumed.plan())) requireServer(resumed.record(), server);
+  return server;
 }
 
 /** Leaves a run to this machine's worker. */

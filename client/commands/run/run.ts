@@ -2,7 +2,7 @@ import { Option, type Command } from 'commander';
 import * as z from 'zod';
 import type { Agents } from '../../../agents/agent.ts';
 import { loadAgents, offerAttestation } from '../../../agents/index.ts';
-import { EXIT, explain } from '../../../core/errors.ts';
+import { EXIT, explain, InputError } from '../../../core/errors.ts';
 import type { Plan } from '../../../core/experiment/plan.ts';
 import { forecastLines, mostTrials } from '../../../core/forecast/forecast.ts';
 import { METERED_NOTICE } from '../../../core/report/money.ts';
@@ -20,14 +20,22 @@ import type { Run } from '../../../host/run/run.ts';
 import { unlockApiKey } from '../../../host/system/api-key.ts';
 import { openSandbox } from '../../../host/system/sandbox/folders.ts';
 import { action, type Invocation } from '../../action.ts';
-import { EXPERIMENT, JSON_FLAG, machineList, milliseconds, percent, wholeNumberUpTo } from '../../flags.ts';
+import {
+  amountInDollars,
+  EXPERIMENT,
+  JSON_FLAG,
+  machineList,
+  milliseconds,
+  percent,
+  wholeNumberUpTo,
+} from '../../flags.ts';
 import { following } from '../../terminal/follow.ts';
 import { showOutcome } from '../../terminal/outcome.ts';
 import { note, print, printJson } from '../../terminal/output.ts';
 import { confirm, interruption } from '../../terminal/prompts.ts';
 import { draftHere, forecastDraft, isStillWanted } from './drafts.ts';
 import { withFollowUp, withFollowUpFlags } from './follow-up.ts';
-import { askFor, detach, requireWorker, runHere } from './here.ts';
+import { askFor, detach, memberServer, requireWorker, runHere } from './here.ts';
 import { requireCostCap } from './metered.ts';
 import { onModel, rungStudy, upgradeLadder } from './rung.ts';
 
@@ -43,6 +51,8 @@ export function declare(command: Command): void {
           'extend',
           'canary',
           'reserve',
+          'maxCost',
+          'moved',
           'jobs',
           'fresh',
           'client',
@@ -87,6 +97,12 @@ export function declare(command: Command): void {
         'join the one study of that name on the server, and pay for a part of it',
       ).conflicts(['metered', 'extend', 'canary', 'compareClients']),
     )
+    .option(
+      '--max-cost <dollars>',
+      'the most that this machine pays of a shared study; a resumed run keeps this',
+      amountInDollars,
+    )
+    .option('--moved', "say that a shared study's server is now the one that this command reaches")
     .option('--detach', "leave the run to this machine's worker")
     .option(
       '--jobs <n>',
@@ -125,6 +141,8 @@ const Options = z.object({
   detach: z.boolean().default(false),
   spare: z.boolean().optional(),
   shared: z.boolean().default(false),
+  maxCost: z.number().optional(),
+  moved: z.boolean().default(false),
 });
 type Options = z.infer<typeof Options>;
 
@@ -158,6 +176,14 @@ async function run({ projectDir, args, options: typed }: Invocation): Promise<nu
 
   if (options.detach) requireWorker();
   const resumed = options.on ? undefined : resumableRun(runOptions);
+  const isMember = options.shared || resumed?.record().shared !== undefined;
+  if (!isMember && (options.maxCost || options.moved)) {
+    throw new InputError({
+      problem: '--max-cost and --moved are for a member of a shared study.',
+      remedy: 'Add --shared. The cap of any other run is limits.max_cost_usd in its experiment.',
+    });
+  }
+  const server = isMember && !options.on ? memberServer(resumed, options) : undefined;
   if (!options.on && !options.rehearse && !metered && !resumed?.plan())
     await offerAttestation(projectDir, arms);
   const plan = resumed?.plan() ?? (await draftHere(runOptions, Boolean(options.on)));
@@ -179,7 +205,7 @@ async function run({ projectDir, args, options: typed }: Invocation): Promise<nu
   if (options.creditsOff) for (const arm of arms) agents.of(arm).forgetCredits();
 
   const signal = interruption();
-  const opened = await askFor(resumed ?? plan, runOptions, options);
+  const opened = await askFor(resumed ?? plan, runOptions, { ...options, server });
   if (options.detach) return detach(opened, Boolean(resumed), options.json);
   await following(opened, options.json, () => runHere(opened, signal, Boolean(resumed)));
   if (options.rehearse) await noteUpgrade(agents, opened, signal);
@@ -197,14 +223,18 @@ async function chooseExperiment(projectDir: string, named: string, options: Opti
 }
 
 /** One pair from the allowance, on each machine named, is what the command itself asks for. Anything more is asked about. */
-async function isAgreed(plan: Plan, runOptions: RunOptions, { yes, on, jobs }: Options): Promise<boolean> {
+async function isAgreed(
+  plan: Plan,
+  runOptions: RunOptions,
+  { yes, on, jobs, maxCost }: Options,
+): Promise<boolean> {
   if (plan.rehearsal || !(plan.metered ?? mostTrials(plan) > 2)) return true;
   const { fresh, spare, shared } = runOptions;
   const forecast = await forecastDraft(plan, { ...runOptions, fresh: fresh ?? Boolean(on) }, jobs);
   for (const line of forecastLines(plan, forecast)) note(line);
   if (shared)
     note(
-      'That is the whole study, which its members share. Yours is the part that this machine runs, and all of it if nobody else joins.',
+      `That is the whole study, which its members share. Yours is the part that this machine runs, ${maxCost ? `up to ${dollars(maxCost)}` : 'and all of it if nobody else joins, unless you set --max-cost'}.`,
     );
   if (spare) note(SPARE_NOTICE);
   for (const warning of forecast.warnings) note(`Warning: ${warning}`);

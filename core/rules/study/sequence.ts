@@ -21,7 +21,7 @@ export interface Sequence {
 }
 
 export function observe(trial: TrialResult, terms: StudyTerms): Observation {
-  const wasRefused = terms.stand_ins?.some((name) => calledServer(trial, name));
+  const wasRefused = trial.called_stand_in ?? terms.stand_ins?.some((name) => calledServer(trial, name));
   return {
     pair: trial.pair,
     arm: trial.arm,

@@ -106,12 +106,14 @@ async function gatherResults(context: RunContext, halt: Halt | null): Promise<Re
   const voided = paid.find((trial) => voidsSinceAsked(run, trial) >= MAX_VOIDS);
   const last = unfinished.findLast(({ label }) => label === voided?.label);
   const goFurther =
-    plan.rule === 'study' && !plan.shared
+    plan.rule === 'study'
       ? `\`${runCommand(plan)} --extend\` keeps these trials and may spend as much again.`
       : 'Raise limits.max_cost_usd to go further; the next run starts from its first trial.';
   const whyHalted = {
     voids: `${last?.label} was void ${MAX_VOIDS} times. ${last?.reason} Run again to resume: finished trials are kept.`,
-    cost_cap: `Another trial could pass the run's cap of ${dollars(plan.limits.max_cost_usd)}. ${goFurther}`,
+    cost_cap: plan.shared
+      ? 'The shared study ended first: its members had reached their caps, or needed less evidence than your earlier tries call for. Running it again begins a new one.'
+      : `Another trial could pass the run's cap of ${dollars(plan.limits.max_cost_usd)}. ${goFurther}`,
     changed_evidence: undefined,
   }[halt ?? 'changed_evidence'];
   let verdict = judge(plan, trials, controls);

@@ -1,5 +1,6 @@
 import { ExplainedError } from '../../../core/errors.ts';
 import { heldForTrialUsd } from '../../../core/experiment/limits.ts';
+import { armsOf } from '../../../core/experiment/plan.ts';
 import { spareWait, type Wait } from '../../../core/run/allowance.ts';
 import { MAX_VOIDS, type ArmOutcome } from '../../../core/run/run.ts';
 import type { TrialSpec } from '../../../core/run/trial.ts';
@@ -11,7 +12,7 @@ import { reuseKeptTrial } from '../kept.ts';
 import { rivalStudy } from '../list.ts';
 import { weeklyShareOfTrial } from '../outlook.ts';
 import type { Run } from '../run.ts';
-import { acquireJobSlot, allowanceWait, jobsOf, trialsUnderWay, weeklyCapWait } from '../spending.ts';
+import { acquireJobSlot, allowanceWait, capOf, jobsOf, trialsUnderWay, weeklyCapWait } from '../spending.ts';
 import { recordScheduledAttempt } from '../store.ts';
 import { counts, readAttempts, readTrialResult, type Attempt } from '../trial-files.ts';
 
@@ -42,9 +43,14 @@ export async function runArm(
 
   // The scheduler runs trials side by side only while each has its whole cap. One that runs alone gets what is left.
   const { spentUsd, dearestUsd } = context.spending.total(plan.limits);
-  const leftUsd = plan.limits.max_cost_usd - spentUsd;
+  const leftUsd = capOf(run, plan) - spentUsd;
   const budgetUsd = leftUsd < heldForTrialUsd(plan) ? leftUsd : undefined;
   if (budgetUsd !== undefined && (budgetUsd <= 0 || budgetUsd < dearestUsd || last?.reached_run_cap))
+    return { outcome: 'halted', halt: 'cost_cap' };
+  // A pair that a member breaks off goes to another as a restart, and a study allows few of those.
+  const beginsPair = () =>
+    !context.trials().some((each) => each.pair === pair && readAttempts(run, each.label).length > 0);
+  if (run.record().max_cost_usd && leftUsd < armsOf(plan).length * dearestUsd && beginsPair())
     return { outcome: 'halted', halt: 'cost_cap' };
 
   await context.prove(trial.task);
