@@ -113,7 +113,14 @@ async function makeAndReport(source: Source, { projectDir, options, isStep }: In
         if (!json) print(`tasks/${name}  ${oneLine(subject)}`);
       },
       progress(sofar) {
-        status.show(`${kept(sofar)} of ${plural(count, 'task')} proved`, `${droppedCount(sofar)} dropped`);
+        const secondsEach = (performance.now() - began) / 1000 / sofar.made.length;
+        // The candidates may run out sooner.
+        const left =
+          sofar.made.length < 3 ? '' : `, up to ${duration(secondsEach * (count - kept(sofar)))} left`;
+        status.show(
+          `${kept(sofar)} of ${plural(count, 'task')} proved`,
+          `${droppedCount(sofar)} dropped${left}`,
+        );
       },
     },
   ).finally(() => status.clear());
