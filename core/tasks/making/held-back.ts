@@ -2,7 +2,6 @@ import { posix } from 'node:path';
 import { fileOf, testOf } from '../outcomes.ts';
 import { holds } from './fairness.ts';
 import { covers, overlaps, type ChangedFile, type Lines } from './outline.ts';
-import { tellingWords } from './request.ts';
 
 /** A test file from which some failing tests are taken, so that special-casing the others does not pass. */
 export interface HeldBack {
@@ -13,22 +12,17 @@ export interface HeldBack {
 }
 
 /**
- * Takes about half of the `failing` tests that stand on the `added` lines of `files`, but none of `toShow`. With `alikeOnly`, a test is
- * taken only if one with a like name stays, since a commit may have tested several things that no one test implies.
+ * Takes about half of the `failing` tests that stand on the `added` lines of `files`, but none of `toShow`.
  */
 export function holdBack(
   files: ChangedFile[],
   failing: string[],
-  { directory, alikeOnly, toShow = [] }: { directory: string; alikeOnly: boolean; toShow?: string[] },
+  { directory, toShow = [] }: { directory: string; toShow?: string[] },
 ): HeldBack[] {
   const tests = locateTests(files, failing, directory);
   const isToShow = ({ ids }: (typeof tests)[number]) => ids.some((id) => toShow.includes(id));
   const rest = tests.filter((test) => !isToShow(test));
-  const spare = rest.filter((test, index) => test.isRemovable && index % 2 === (toShow.length > 0 ? 0 : 1));
-  const shown = tests.filter((test) => !spare.includes(test));
-  const taken = tests.filter(
-    (test) => !shown.includes(test) && (!alikeOnly || shown.some(({ name }) => isAlike(name, test.name))),
-  );
+  const taken = rest.filter((test, index) => test.isRemovable && index % 2 === (toShow.length > 0 ? 0 : 1));
   if (taken.length === 0 && toShow.length === 0) return holdBackRows(files, failing, directory);
   return files.flatMap((file) => {
     // What makes a Go test removable is known only of one test at a time.
@@ -108,12 +102,6 @@ function isCalled(id: string, title: string): boolean {
   const name = title.replace(/\s+/g, ' ').trim();
   const isLast = (text: string) => text.endsWith(`::${name}`) || text.endsWith(` ${name}`);
   return isLast(id) || isLast(testOf(id)) || id.includes(`::${name}/`);
-}
-
-function isAlike(one: string, other: string): boolean {
-  const [first, second] = [tellingWords(one), tellingWords(other)];
-  const shared = [...first].filter((word) => second.has(word)).length;
-  return 2 * shared >= Math.max(first.size, second.size);
 }
 
 /** The comments and blank lines before a test go with it, and leave no sign of where it stood. */

@@ -284,7 +284,7 @@ function holdBackFairly(
   failing: string[],
   directory: string,
 ): HeldBack[] {
-  const held = holdBack(tests, failing, { directory, alikeOnly: true });
+  const held = holdBack(tests, failing, { directory });
   const shown = tests.map((file) => {
     const taken = held.find((each) => each.file.path === file.path)?.file.added;
     return { ...file, added: new Set([...file.added].filter((line) => !taken?.has(line))) };

@@ -115,7 +115,7 @@ function candidateOf(group: Mutant[], { head, tree, repository }: Project, seed:
     async holdBack(failing) {
       const whole = await readChanges(EMPTY_TREE, tree, tests);
       const toShow = [...new Set(group.flatMap(({ symptom }) => symptom ?? []))];
-      return holdBack(whole, failing, { directory: repository.directory, alikeOnly: false, toShow });
+      return holdBack(whole, failing, { directory: repository.directory, toShow });
     },
   };
 }

@@ -38,10 +38,12 @@ const UNMEASURED: Measured = {
   heldBack: [],
   isSuiteSlow: false,
 };
+/** Each part of a fix costs a run. Where that takes longer, the title in the prompt has to ask for the test. */
+const MAX_SECONDS_FOR_PARTS = 60;
 const MAX_NAMES = 300;
 const MAX_LOG_CHARACTERS = 20_000;
 /** Raise it when a candidate that was dropped might now be kept. */
-const PROVER_VERSION = 2;
+const PROVER_VERSION = 3;
 
 const StoredDrop = z.object({
   dropped: z.custom<Reason>((reason) => Object.hasOwn(REASONS, String(reason))),
@@ -138,13 +140,15 @@ export class Prover {
 
   #finish({ candidate, checker, control, broken }: Caught): Promise<Proved | Dropped> {
     return this.#unlessDropped(candidate, 'finish', async () => {
-      // A fault that one test catches is common, and is known to be of no use without another run.
-      if (
-        !candidate.changes &&
-        candidate.holdBack &&
-        failingAtStart(broken, idsWith(control, 'passed')).length < 2
-      )
-        return { dropped: 'only one test fails with the break, so none can be hidden' };
+      const allInView: Dropped = {
+        dropped: candidate.changes
+          ? 'no failing test can be hidden, so special-casing the others would pass'
+          : 'only one test fails with the break, so none can be hidden',
+      };
+      // This is common, and is known without another run.
+      const toHide = candidate.request ? undefined : candidate.holdBack;
+      if (toHide && (await toHide(failingAtStart(broken, idsWith(control, 'passed')))).length === 0)
+        return allInView;
       const again = await this.#control(checker, 2);
       const unsound = await this.#testsToIgnore(candidate, control, again);
       const unrequested = await this.#unrequested(
@@ -161,15 +165,10 @@ export class Prover {
       if (fails.length + ignore.length > MAX_NAMES) return { dropped: 'too many tests fail with the break' };
 
       const { spec } = checker;
-      const heldBack = candidate.request ? [] : ((await candidate.holdBack?.(failing)) ?? []);
+      const heldBack = (await toHide?.(failing)) ?? [];
       const held = await this.#missingWithout(heldBack, checker, passing);
       const isHalfShown = failing.some((id) => held.has(id)) && failing.some((id) => !held.has(id));
-      if (!candidate.request && candidate.holdBack && !isHalfShown)
-        return {
-          dropped: candidate.changes
-            ? 'no failing test can be hidden, so special-casing the others would pass'
-            : 'only one test fails with the break, so none can be hidden',
-        };
+      if (toHide && !isHalfShown) return allInView;
       const isShown = (id: string) => !held.has(id);
       const shown = nameFailures(failing.filter(isShown), passing.filter(isShown));
       const failingFiles = spec.tests.filter((test) =>
@@ -270,6 +269,7 @@ export class Prover {
     if (!request || !changes) return [];
     const suspects = new Set(unmentionedTests(request.text, changes.tests, failing, checker.spec.directory));
     const parts = suspects.size > 0 ? partsUndone(changes.sources) : [];
+    if (parts.length * control.seconds > MAX_SECONDS_FOR_PARTS) return [];
     const { spec, clean } = checker;
     const tests = spec.tests.filter((test) =>
       failing.some((id) => fileOf(id) === relative(spec.directory, test)),

@@ -174,26 +174,25 @@ it('finds a line of the fix in a text however it is spaced, but lets a signature
 });
 
 describe('holding tests back', () => {
-  const shown = (path: string, text: string, names: string[], alikeOnly = false) =>
+  const shown = (path: string, text: string, names: string[]) =>
     holdBack(
       [change(path, text)],
       names.map((name) => `${path}::${name}`),
-      { directory: '.', alikeOnly },
+      { directory: '.' },
     )[0]?.shownText;
 
   it('takes every second failing test, with its decorators and comments', () => {
     const [one, passing] = ['def test_tax_low():\n    pass\n', '\ndef test_other():\n    pass\n'];
     const text = `${one}\n# At 20%.\n@mark.parametrize("a", [1])\ndef test_tax_high(a):\n    pass\n${passing}`;
-    expect(shown('test_a.py', text, ['test_tax_low', 'test_tax_high[1]'], true)).toBe(one + passing);
+    expect(shown('test_a.py', text, ['test_tax_low', 'test_tax_high[1]'])).toBe(one + passing);
     expect(shown('test_a.py', text, ['test_tax_high[1]'])).toBeUndefined();
-    expect(shown('test_a.py', text, ['test_tax_low', 'test_other'], true)).toBeUndefined();
   });
 
   it('leaves one in view for each of several faults', () => {
     const names = ['test_a', 'test_b', 'test_c'];
     const file = change('t.py', names.map((name) => `def ${name}():\n    pass\n`).join(''));
     const ids = names.map((name) => `t.py::${name}`);
-    const held = holdBack([file], ids, { directory: '.', alikeOnly: false, toShow: ids.slice(0, 2) });
+    const held = holdBack([file], ids, { directory: '.', toShow: ids.slice(0, 2) });
     expect(held.flatMap((each) => each.ids)).toEqual(['t.py::test_c']);
   });
 
