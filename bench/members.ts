@@ -6,7 +6,7 @@ import { parseArgs } from 'node:util';
 import { print, printTable } from '../client/terminal/output.ts';
 import { writeFiles } from '../test/support/folders.ts';
 import { openStubStudy } from '../test/support/members.ts';
-import { repairs, studyOfPairs } from '../test/support/scripts.ts';
+import { effortOf, repairs, studyOfPairs } from '../test/support/scripts.ts';
 import { startSharedServer } from '../test/support/shared-server.ts';
 import { limitsWith, registerStudy } from '../test/support/studies.ts';
 import { findTemporal } from '../worker/temporal.ts';
@@ -30,16 +30,19 @@ print(`Load average ${loadavg()[2]?.toFixed(1)}.`);
 
 async function withClients(): Promise<void> {
   const rows: { size: number; seconds: number; counted: number; paid: number }[] = [];
-  for (const size of TARGETS.keys()) {
+  for (const size of [...TARGETS.keys()].reverse()) {
     await withTeam(size, server.address, async (team) => {
       const name = `team${size}`;
       let trials = 0;
       for (const user of team) {
-        writeFiles(user.projectDir, { [`experiments/${name}.yaml`]: studyOfPairs(60) });
+        writeFiles(user.projectDir, {
+          [`experiments/${name}.yaml`]: `${studyOfPairs(60)}pass_margin: 0.25\n`,
+        });
         await user.calibrate('prepare', name); // Proves the sandbox, once for each machine.
         user.setScript((request) => {
           if (request.index === 0) trials++;
-          return sleep(REPLY_MS).then(() => repairs(request));
+          const usage = { output_tokens: effortOf(request) === 'high' ? 3000 : 1000 };
+          return sleep(REPLY_MS).then(async () => ({ ...(await repairs(request)), usage }));
         });
       }
       const began = performance.now();
@@ -50,7 +53,7 @@ async function withClients(): Promise<void> {
       const [first, ...others] = ends.map(({ stdout }) => MemberOutput.parse(JSON.parse(stdout)));
       if (first?.decision !== 'USE_MEDIUM' || others.some(({ pairs }) => pairs !== first.pairs))
         throw new Error(ends.map(({ stderr }) => stderr.slice(-1000)).join('\n'));
-      rows.push({ size, seconds, counted: first.pairs, paid: trials / 2 });
+      rows.unshift({ size, seconds, counted: first.pairs, paid: trials / 2 });
     });
   }
   const alone = rows[0] ?? { seconds: 0, paid: 0 };
