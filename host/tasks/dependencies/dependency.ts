@@ -115,7 +115,10 @@ export function installation(
   const isSafe = (path: string) => existsSync(path) && !holdsSecrets(path, sandbox);
   const whole = prefixes.filter(isSafe);
   const rest = [...linkChain(program), ...parts].filter((path) => !whole.some((dir) => isWithin(dir, path)));
-  return [...new Set([...whole, ...rest.filter(isSafe)].flatMap((path) => [path, real(path)]))];
+  // Linux cannot mount anything on a link that is in view already.
+  const isInView = (path: string) => path !== real(path) && sandbox.readable.includes(real(dirname(path)));
+  const paths = new Set([...whole, ...rest.filter(isSafe)].flatMap((path) => [path, real(path)]));
+  return [...paths].filter((path) => !isInView(path));
 }
 
 function linkChain(path: string): string[] {
