@@ -12,7 +12,7 @@ import { checkHealth } from '../../../host/tasks/making/health.ts';
 import { makeTasks } from '../../../host/tasks/making/make.ts';
 import { minedCommits, type MiningOptions } from '../../../host/tasks/making/mine.ts';
 import { openProject } from '../../../host/tasks/making/project.ts';
-import { writeFiles } from '../../support/folders.ts';
+import { makeFolder, writeFiles } from '../../support/folders.ts';
 import { commit, makeRepository } from '../../support/repositories.ts';
 import { freeze, repair } from './trials.ts';
 
@@ -318,4 +318,19 @@ describe("a commit that fails with today's dependencies", () => {
     );
     expect(await mine(dir)).toMatchObject({ stopped_by: null, dropped: { [reason]: 11 } });
   });
+});
+
+it('runs a program that a folder on PATH outside the home links to', async () => {
+  const [bin, installed] = [makeFolder(), makeFolder()];
+  writeFiles(installed, { just: '#!/bin/sh\necho linked\n' });
+  chmodSync(join(installed, 'just'), 0o755);
+  symlinkSync(join(installed, 'just'), join(bin, 'just'));
+  putOnPath(bin);
+  const filesOf = (isFixed: boolean) => ({
+    'slug.mjs': slug(isFixed),
+    'slug.test.mjs': nodeTests('./slug.mjs', isFixed),
+  });
+  const dir = makeRepository(filesOf(false));
+  commit(dir, filesOf(true), REQUEST);
+  expect((await (await taskOf(dir)).shell('just')).stdout).toBe('linked\n');
 });
