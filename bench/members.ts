@@ -67,16 +67,14 @@ async function withClients(): Promise<void> {
   );
 }
 
-/** Equal costs leave the study undecided to its last pair. Each member asks for the news as often as a real one. */
+/** Equal costs and no futility line leave the study undecided to its last pair. Each member asks for the news as often as a real one. */
 async function withStubs(sizes: number[]): Promise<void> {
   const trialMs = Number(values['trial-ms']);
   const rows: string[][] = [];
   for (const size of sizes) {
     const pairs = Math.min(STUB_PAIRS, 10 * size);
-    const study = await openStubStudy(
-      server.address,
-      registerStudy({ limits: limitsWith({ max_pairs: pairs, max_cost_usd: 1e6 }) }),
-    );
+    const plan = registerStudy({ limits: limitsWith({ max_pairs: pairs, max_cost_usd: 1e6 }) });
+    const study = await openStubStudy(server.address, { ...plan, terms: { ...plan.terms, futility: 0 } });
     const members = await Promise.all(
       Array.from({ length: size }, (_, index) =>
         study.member({

@@ -74,12 +74,12 @@ async function endOf(context: RunContext, execution: string): Promise<Ledger | u
   return Ledger.safeParse(result).data;
 }
 
-async function startStudy(context: RunContext, terms: SharedTerms): Promise<void> {
+async function startStudy(context: RunContext, terms: SharedTerms, earlier?: 'lost'): Promise<void> {
   await Context.current()
     .client.workflow.start('sharedStudy', {
       workflowId: workflowIdOf(context),
       taskQueue: sharedQueue(manifest.version, terms.experiment),
-      args: [terms],
+      args: [terms, earlier],
       memo: { Terms: terms, Members: [context.run.id] },
       staticSummary: `${terms.experiment}, shared`,
     })
@@ -164,7 +164,7 @@ export async function takePart({ context, faults }: Hosting): Promise<Halt | nul
       }
       if (!mayStart({ found, askedAt, actedOn, unseenMs: Date.now() - seenMs })) throw endedByOthers(run);
       [joinedAt, ending] = [undefined, undefined];
-      return startStudy(context, terms).then(() => undefined);
+      return startStudy(context, terms, 'lost').then(() => undefined);
     }
     if (found.queue !== sharedQueue(manifest.version, terms.experiment)) throw onAnotherRelease(terms);
     seenMs = Date.now();

@@ -5,6 +5,7 @@ import {
   defineQuery,
   defineSignal,
   setHandler,
+  sleep,
   upsertMemo,
   workflowInfo,
 } from '@temporalio/workflow';
@@ -33,6 +34,9 @@ const leaveSignal = defineSignal<[string]>('leave');
 /** The members, and the counted trials from that index on. */
 const ledgerQuery = defineQuery<Ledger, [{ from: number }]>('ledger');
 
+/** Members that are awake have found a study again by then. */
+const RETURN_MS = 20_000;
+
 /** What one execution hands to the next, when its history has grown long. */
 interface Carried {
   records: MemberRecord[];
@@ -45,7 +49,8 @@ interface Carried {
  * One study for all the machines that join it. Any of them serves this workflow, so it outlives each. They sign and check
  * the trials themselves, and each judges what has counted from its own copy.
  */
-export async function sharedStudy(input: SharedTerms, carried?: Carried): Promise<Ledger> {
+export async function sharedStudy(input: SharedTerms, earlier?: Carried | 'lost'): Promise<Ledger> {
+  const carried = earlier === 'lost' ? undefined : earlier;
   const terms = checkedInput(SharedTerms, input);
   const details = createUiDetails(`${terms.experiment}, shared`);
   const records = new Map(carried?.records.map((record) => [record.run_id, record]));
@@ -101,6 +106,8 @@ export async function sharedStudy(input: SharedTerms, carried?: Carried): Promis
   if (!carried) {
     // They may hold trials that the first one back has not seen, which it would pay for again.
     await condition(() => patienceMs > 0);
+    // One that had only just joined does not know of the others.
+    if (earlier === 'lost') await sleep(Math.min(patienceMs, RETURN_MS));
     await condition(() => expected.size === 0, patienceMs, {
       summary: 'waiting for the members to come back',
     });

@@ -45,7 +45,7 @@ export interface Dropped {
   error?: string | undefined;
   output?: string | undefined;
   /** It was dropped by an earlier command, and not tried again. */
-  isRemembered?: boolean;
+  isRemembered?: boolean | undefined;
   /** A busy machine could explain it, so it is tried again the next time. */
   mayBeChance?: boolean;
 }

@@ -23,6 +23,8 @@ export interface Candidate {
   commit: string;
   parent?: string;
   configuration?: TaskSpecInput['configuration'];
+  /** In place of the project's. */
+  build?: string;
   tests: string[];
   revert: string[];
   hidden: string[];
@@ -75,7 +77,7 @@ export function writeCandidate(
     ...(parent && { parent }),
     ...(configuration && { configuration }),
     ...(directory !== '.' && { directory }),
-    ...runnerKeysOf(project.setup),
+    ...runnerKeysOf({ ...project.setup, build: candidate.build ?? project.setup.build }),
     timeout_seconds: TIMEOUT_SECONDS,
     suite: project.testPatterns,
     ...(isSuiteSlow && { other_tests: 'related' }),

@@ -70,13 +70,14 @@ interface Reading {
   onlyFailingTests: boolean;
   typed?: string[] | undefined;
   on?: (typeof TREES)[number];
+  build?: string | undefined;
 }
 
 /** What a commit would be as a task, by reading its files. No test is run. */
 export async function candidateOfCommit(
   commit: Commit,
   project: Project,
-  { onlyFailingTests, typed, on = 'its own tree' }: Reading,
+  { onlyFailingTests, typed, on = 'its own tree', build }: Reading,
 ): Promise<Candidate | Dropped> {
   const { repository, testPatterns } = project;
   const { directory } = repository;
@@ -155,6 +156,7 @@ export async function candidateOfCommit(
       ? { commit: project.head, revert: [], patch: patchOf(fix) }
       : { commit: commit.id, parent: commit.parent, revert: fix }),
     ...(files && { configuration: { commit: project.head, files } }),
+    ...(build && { build }),
     tests,
     hidden: [],
     breaks: [],

@@ -76,8 +76,8 @@ export function minedCommits({ onlyFailingTests, findRequests, writeRequest }: M
           isMade: isMade(commit),
         };
       });
-      const read = (commit: Commit, on: TreeName) =>
-        candidateOfCommit(commit, project, { onlyFailingTests, typed: typed.get(commit.id), on });
+      const read = (commit: Commit, on: TreeName, build?: string) =>
+        candidateOfCommit(commit, project, { onlyFailingTests, typed: typed.get(commit.id), on, build });
       const prove = async (commit: Commit, candidate: Candidate | Dropped): Promise<Outcome> => {
         if ('dropped' in candidate) return candidate;
         if (!writeRequest || !(candidate.unasked ?? candidate).withRequest) return prover.prove(candidate);
@@ -102,7 +102,13 @@ export function minedCommits({ onlyFailingTests, findRequests, writeRequest }: M
           if (!isOfSurroundings(outcome.dropped) && outcome.dropped !== 'its configuration is the same')
             break;
         }
-        return first ?? { dropped: 'later commits rewrote what it changed' };
+        if (first?.dropped !== 'the build fails without the break' || commit.id === project.head)
+          return first ?? { dropped: 'later commits rewrote what it changed' };
+        // Today's type checker or linter often objects to an old tree that it builds all the same.
+        const lenient = await prove(commit, await read(commit, TREES[0], `${project.setup.build} || true`));
+        return 'dropped' in lenient
+          ? { ...first, isRemembered: first.isRemembered && lenient.isRemembered }
+          : lenient;
       };
       // A build that fails takes long to do so, and then usually fails for all that is older.
       const mayBuild = ({ committedAt }: Commit, tree: TreeName) => {
@@ -119,7 +125,8 @@ export function minedCommits({ onlyFailingTests, findRequests, writeRequest }: M
         if (trees.length === 0) last.push(commit);
         else yield { title: titleOf(commit), outcome: attempt(commit, trees) };
       }
-      for (const commit of last) yield { title: titleOf(commit), outcome: attempt(commit, TREES) };
+      for (const commit of last.sort((a, b) => b.committedAt - a.committedAt))
+        yield { title: titleOf(commit), outcome: attempt(commit, TREES) };
       // Only a user who wanted more than there was needs to know why the rest would not do.
       for (const [commit, dropped] of passedOver) yield { title: titleOf(commit), outcome: { dropped } };
     },

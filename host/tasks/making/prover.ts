@@ -222,7 +222,7 @@ export class Prover {
   }
 
   async #recordOf(
-    { name, commit, configuration, tests, request }: Candidate,
+    { name, commit, configuration, build, tests, request }: Candidate,
     stage: string,
   ): Promise<string> {
     const surroundings = await (this.#surroundings ??= surroundingsOf(this.project, this.sandbox));
@@ -236,6 +236,7 @@ export class Prover {
       tests,
       stage,
       asked,
+      ...(build ? [build] : []),
     ]);
     return join(proofsDirOf(this.sandbox), 'dropped', `${key}.json`);
   }
@@ -313,6 +314,7 @@ export class Prover {
     const key = JSON.stringify([
       checker.spec.commit,
       checker.spec.configuration,
+      checker.spec.build,
       checker.spec.tests,
       checker.leftOut,
       round,

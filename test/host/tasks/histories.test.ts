@@ -88,6 +88,17 @@ describe('the tests meet what they meet in the checkout', () => {
     expect((await make(dir)).errors).toEqual({ 'the fix can be read in a dependency': 'dist/slug.js' });
   });
 
+  it("a build that objects to an old tree, and makes the tests' files all the same", async () => {
+    const dir = slugs({
+      before: { '.gitignore': 'dist\n' },
+      imports: "import test from 'node:test';\nimport { slug } from '../dist/slug.js';",
+    });
+    commit(dir, { 'src/slug.js': slug(`String(${RIGHT})`), checked: '' }, 'Satisfy the checker');
+    writeFiles(dir, { 'tasks/setup.yaml': 'runner: node-test\nbuild: cp -R src/. dist && test -f checked' });
+    const { grade } = await taskOf(dir);
+    expect([(await grade({})).passed, (await grade(FIX)).passed]).toEqual([false, true]);
+  });
+
   it('an ignored folder to write to, with none of its contents', async () => {
     const dir = slugs({
       before: { '.gitignore': 'var\n' },
