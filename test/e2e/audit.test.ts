@@ -103,7 +103,7 @@ test.each([
   );
 });
 
-test('reports hold claims and changes, end with advice, and keep the user’s text as text', async () => {
+test('reports hold claims and changes, lead with advice, and keep the user’s text as text', async () => {
   const { project, calibrate } = await everydayUser(
     {
       '.claude/settings.json': stopHooks(commandHook('echo "<script>" | cat')),
@@ -124,9 +124,9 @@ test('reports hold claims and changes, end with advice, and keep the user’s te
   const markdown = (await calibrate(checks)).stdout;
   expect(markdown).toContain('| \\<b\\>Many\\</b\\> (sessions is 40) | **refuted** | 1 |');
   expect(markdown).toContain('| Assistant turns | 1 | 2 | +100% |');
-  expect(markdown.split('\n## ').at(-1)).toMatch(
-    /^The largest costs[^]*rule: compare[^]*stop-gate --budget 3/,
-  );
+  const [advice, ...figures] = markdown.slice(markdown.indexOf('The largest costs')).split('\n## ');
+  expect(advice).toMatch(/^The largest costs[^]*rule: compare[^]*stop-gate --budget 3/);
+  expect(figures.at(-1)).toMatch(/^Context loaded on every turn/);
 
   const html = (await calibrate([...checks, '--format', 'html'])).stdout;
   expect(html).toContain('<svg');

@@ -32,8 +32,8 @@ test('start leads from a repository to a verdict, spends only after a yes, and g
   writeFiles(machine.home, EVERYDAY_MODEL);
   writeFiles(machine.root, { 'trials.log': '' });
   const paid = () => machine.read('../trials.log').split('\n').length - 1;
+  const mends = { repairs: false, writes: { 'fees.py': source(NUMBERS) } };
   const costing = (medium: number) => {
-    const mends = { repairs: false, writes: { 'fees.py': source(NUMBERS) } };
     installSteadyClient(machine, { high: { ...mends, cost: 0.01 }, medium: { ...mends, cost: medium } });
   };
   const editLadder = (max_pairs: number) => {
@@ -80,4 +80,10 @@ test('start leads from a repository to a verdict, spends only after a yes, and g
   const total = paid();
   expect(await calibrate('start', '--yes')).toMatchObject({ exitCode: 0, stdout: ended.stdout });
   expect([paid(), existsSync(join(projectDir, '.claude/settings.local.json'))]).toEqual([total, false]);
+
+  installSteadyClient(machine, { high: { ...mends, cost: 0.01 }, medium: { repairs: false, cost: 0.004 } });
+  expect((await calibrate('run', 'mine', '--canary', '--yes')).stderr).toContain('revoked');
+  const withCanary = paid();
+  expect((await calibrate('start', '--yes')).stdout).toContain('DECISION: KEEP_HIGH');
+  expect(paid()).toBe(withCanary);
 }, 600_000);

@@ -29,7 +29,7 @@ export interface StubMember {
 const ENDED: ArmOutcome = { outcome: 'ended', turns: 7, total_tokens: 100, cost_estimate_usd: 0.5 };
 
 /** Starts a shared study of this plan, and serves its workflow until `close`. */
-export async function openStubStudy(address: string, whole: Plan) {
+export async function openStubStudy(address: string, whole: Plan, earlier?: 'lost') {
   installRuntime();
   const connection = await NativeConnection.connect({ address });
   const id = randomUUID();
@@ -51,7 +51,7 @@ export async function openStubStudy(address: string, whole: Plan) {
   const handle = await new Client({ connection }).workflow.start<typeof sharedStudy>('sharedStudy', {
     workflowId: id,
     taskQueue: id,
-    args: [terms],
+    args: [terms, earlier],
     memo: { Terms: terms, Members: [] },
   });
 

@@ -10,9 +10,9 @@ import { until } from '../support/machine.ts';
 import { openStubStudy } from '../support/members.ts';
 import { limitsWith, play, registerStudy, resultOf } from '../support/studies.ts';
 
-async function open({ onTestFinished }: TestContext, max_pairs: number) {
+async function open({ onTestFinished }: TestContext, max_pairs: number, earlier?: 'lost') {
   const plan = registerStudy({ limits: limitsWith({ max_pairs, max_cost_usd: 1e6 }) });
-  const study = await openStubStudy(inject('temporalAddress'), plan);
+  const study = await openStubStudy(inject('temporalAddress'), plan, earlier);
   onTestFinished(() => study.close());
   return { plan, ...study };
 }
@@ -100,6 +100,19 @@ describe.concurrent('a shared study', () => {
     const { id, plan, handle, member, ledger } = await open(context, 1);
     const [ann, bo] = [await member({ name: 'ann' }), await member({ name: 'bo' })];
     await bo.join({ known: { id, members: [ann.record, bo.record], trials: [] } });
+    await ledger();
+    await ann.join({
+      uncounted: ['high', 'medium'].map((arm) =>
+        resultOf(specifyTrial(plan, 1, arm, 1), { member: ann.run_id }),
+      ),
+    });
+    context.expect([byPair(await handle.result()), bo.ended]).toEqual([['ann'], []]);
+  });
+
+  test('when rebuilt by one who knows of no others, still waits for them', async (context) => {
+    const { plan, handle, member, ledger } = await open(context, 1, 'lost');
+    const [ann, bo] = [await member({ name: 'ann' }), await member({ name: 'bo' })];
+    await bo.join();
     await ledger();
     await ann.join({
       uncounted: ['high', 'medium'].map((arm) =>
