@@ -24,6 +24,10 @@ const BATCH = 100;
 
 type TreeName = (typeof TREES)[number];
 
+const BUILD_FAILS: Reason = 'the build fails without the break';
+/** There was no such tree to try. */
+const UNTRIED: Reason[] = ['its configuration is the same', 'later commits rewrote what it changed'];
+
 export interface MiningOptions {
   /** Whether every prompt is to be a list of failing tests. */
   onlyFailingTests: boolean;
@@ -88,27 +92,31 @@ export function minedCommits({ onlyFailingTests, findRequests, writeRequest }: M
         });
       };
       const builds: { on: TreeName; time: number; isBuilt: boolean }[] = [];
+      // Today's type checker or linter often objects to an old tree that it builds all the same.
+      const despiteBuild = async (commit: Commit): Promise<Outcome> => {
+        const build = `${project.setup.build} || true`;
+        const configured = await read(commit, TREES[1], build);
+        return prove(commit, 'dropped' in configured ? await read(commit, TREES[0], build) : configured);
+      };
       const attempt = async (commit: Commit, trees: readonly TreeName[]): Promise<Outcome> => {
         if (isMade(commit)) return { existing: taskNameOf(commit) };
+        if (commit.id === project.head) return prove(commit, await read(commit, TREES[0]));
         let first: Dropped | undefined;
-        for (const on of commit.id === project.head ? [TREES[0]] : trees) {
+        let isUnbuilt = true;
+        for (const on of trees) {
           const outcome = await prove(commit, await read(commit, on));
-          const isBuilt = !('dropped' in outcome);
-          if (isBuilt || outcome.dropped === 'the build fails without the break')
-            builds.push({ on, time: commit.committedAt, isBuilt });
-          if (isBuilt) return outcome;
-          const again = `It was tried again on ${on}, where ${outcome.dropped}.`;
-          first = first ? { ...first, output: [first.output, again, outcome.output].join('\n') } : outcome;
-          if (!isOfSurroundings(outcome.dropped) && outcome.dropped !== 'its configuration is the same')
-            break;
+          const isKept = !('dropped' in outcome);
+          if (isKept || outcome.dropped === BUILD_FAILS)
+            builds.push({ on, time: commit.committedAt, isBuilt: isKept });
+          if (isKept) return outcome;
+          first = withRetry(first, on, outcome);
+          if (UNTRIED.includes(outcome.dropped)) continue;
+          if (!isOfSurroundings(outcome.dropped)) return first;
+          if (on !== "today's tree") isUnbuilt = outcome.dropped === BUILD_FAILS;
         }
-        if (first?.dropped !== 'the build fails without the break' || commit.id === project.head)
-          return first ?? { dropped: 'later commits rewrote what it changed' };
-        // Today's type checker or linter often objects to an old tree that it builds all the same.
-        const lenient = await prove(commit, await read(commit, TREES[0], `${project.setup.build} || true`));
-        return 'dropped' in lenient
-          ? { ...first, isRemembered: first.isRemembered && lenient.isRemembered }
-          : lenient;
+        if (first && !isUnbuilt) return first;
+        const outcome = await despiteBuild(commit);
+        return 'dropped' in outcome ? withRetry(first, 'what its build made', outcome) : outcome;
       };
       // A build that fails takes long to do so, and then usually fails for all that is older.
       const mayBuild = ({ committedAt }: Commit, tree: TreeName) => {
@@ -126,13 +134,24 @@ export function minedCommits({ onlyFailingTests, findRequests, writeRequest }: M
         else yield { title: titleOf(commit), outcome: attempt(commit, trees) };
       }
       for (const commit of last.sort((a, b) => b.committedAt - a.committedAt))
-        yield { title: titleOf(commit), outcome: attempt(commit, TREES) };
+        yield { title: titleOf(commit), outcome: attempt(commit, []) };
       // Only a user who wanted more than there was needs to know why the rest would not do.
       for (const [commit, dropped] of passedOver) yield { title: titleOf(commit), outcome: { dropped } };
     },
     whenExhausted:
       'The history has no more usable commits. A usable one changes source together with a test that needs the change. ' +
       '`calibrate tasks mutate` makes tasks without history, in Python, JavaScript and TypeScript.',
+  };
+}
+
+/** The first reason stands, and its log tells of each later try. */
+function withRetry(first: Dropped | undefined, on: string, later: Dropped): Dropped {
+  if (!first) return later;
+  const again = `It was tried again on ${on}, where ${later.dropped}.`;
+  return {
+    ...first,
+    output: [first.output, again, later.output].join('\n'),
+    isRemembered: first.isRemembered && (later.isRemembered || UNTRIED.includes(later.dropped)),
   };
 }
 

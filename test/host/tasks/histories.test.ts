@@ -99,6 +99,23 @@ describe('the tests meet what they meet in the checkout', () => {
     expect([(await grade({})).passed, (await grade(FIX)).passed]).toEqual([false, true]);
   });
 
+  it("a build that makes them only with today's configuration, and objects even then", async () => {
+    const dir = slugs({
+      before: { '.gitignore': 'dist\n', 'tsconfig.json': '{}' },
+      imports: "import test from 'node:test';\nimport { slug } from '../dist/slug.js';",
+    });
+    const later = {
+      'src/slug.js': slug(`String(${RIGHT})`),
+      'tsconfig.json': '{ "files": [] }',
+      checked: '',
+    };
+    commit(dir, later, 'Satisfy the checker');
+    const build = 'grep -q files tsconfig.json && cp -R src/. dist && test -f checked';
+    writeFiles(dir, { 'tasks/setup.yaml': `runner: node-test\nbuild: ${build}` });
+    const { grade } = await taskOf(dir);
+    expect([(await grade({})).passed, (await grade(FIX)).passed]).toEqual([false, true]);
+  });
+
   it('an ignored folder to write to, with none of its contents', async () => {
     const dir = slugs({
       before: { '.gitignore': 'var\n' },
