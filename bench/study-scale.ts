@@ -3,6 +3,8 @@ import { loadavg } from 'node:os';
 import { Client, Connection } from '@temporalio/client';
 import { execaSync } from 'execa';
 import { print, printTable } from '../client/terminal/output.ts';
+import { writeFiles } from '../test/support/folders.ts';
+import { studyOfPairs } from '../test/support/scripts.ts';
 import { installSteadyClient } from '../test/support/steady-client.ts';
 import { withStudyUser } from './study-user.ts';
 
@@ -10,8 +12,9 @@ const PAIRS = 500;
 const BLOCK = 50;
 const MAX_EVENTS = 5000;
 
-/** Equal costs leave the study undecided to its last pair. */
-const ALIKE = { cost: 0.01, repairs: true };
+/** A saving of exactly what is asked leaves the study undecided to its last pair. */
+const EXPERIMENT = `${studyOfPairs(PAIRS)}min_saving: 0.5\n`;
+const HALF = { high: { cost: 0.02, repairs: true }, medium: { cost: 0.01, repairs: true } };
 
 async function historyLengths(address: string): Promise<number[]> {
   const connection = await Connection.connect({ address });
@@ -24,11 +27,12 @@ async function historyLengths(address: string): Promise<number[]> {
 }
 
 await withStudyUser(PAIRS, async (user, address) => {
-  installSteadyClient(user, { high: ALIKE, medium: ALIKE });
+  writeFiles(user.projectDir, { 'experiments/long.yaml': EXPERIMENT });
+  installSteadyClient(user, HALF);
   const command = user.start(['run', 'long', '--yes', '--json']);
   const marks: { pair: number; atMs: number; cpuSeconds: number; megabytes: number; load: number }[] = [];
   for await (const line of command.iterable({ from: 'stderr' })) {
-    const pair = Number(/pair (\d+): evidence/.exec(line)?.[1]);
+    const pair = Number(/after (\d+) pairs: evidence/.exec(line)?.[1]);
     if (pair !== 2 && pair % BLOCK !== 0) continue;
     const ps = (field: string) => execaSync('ps', ['-o', `${field}=`, '-p', String(command.pid)]).stdout;
     const cpuSeconds = ps('time')
