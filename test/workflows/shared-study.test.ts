@@ -2,6 +2,7 @@
 import { Context } from '@temporalio/activity';
 import { describe, inject, test, type TestContext } from 'vitest';
 import { failure } from '../../activities/support.ts';
+import type { Plan } from '../../core/experiment/plan.ts';
 import { DAY_MS } from '../../core/input/date.ts';
 import { specifyTrial } from '../../core/rules/index.ts';
 import { study } from '../../core/rules/study/rule.ts';
@@ -21,6 +22,8 @@ const byPair = ({ trials }: Ledger) =>
   trials
     .filter(({ arm }) => arm === 'medium')
     .map(({ member = '', reassigned }) => `${member.split('-')[0]}${reassigned ? ' again' : ''}`);
+const pairOf = (plan: Plan, pair: number, member: string) =>
+  ['high', 'medium'].map((arm) => resultOf(specifyTrial(plan, pair, arm, 1), { member }));
 const untilCancelled = () => Context.current().cancelled;
 
 describe.concurrent('a shared study', () => {
@@ -85,12 +88,10 @@ describe.concurrent('a shared study', () => {
 
   test('is rebuilt from what a member holds, the pairs of one who has gone included', async (context) => {
     const { id, plan, handle, member } = await open(context, 3);
-    const pairOf = (pair: number, who: string) =>
-      ['high', 'medium'].map((arm) => resultOf(specifyTrial(plan, pair, arm, 1), { member: who }));
     const bo = await member({ name: 'bo' });
     await bo.join({
-      known: { id, members: [], trials: pairOf(1, 'ann-gone') },
-      uncounted: pairOf(3, bo.run_id),
+      known: { id, members: [], trials: pairOf(plan, 1, 'ann-gone') },
+      uncounted: pairOf(plan, 3, bo.run_id),
     });
     context.expect(byPair(await handle.result())).toEqual(['ann', 'bo', 'bo']);
     context.expect(bo.ended.map(({ pair }) => pair)).toEqual([2, 2]);
@@ -101,11 +102,7 @@ describe.concurrent('a shared study', () => {
     const [ann, bo] = [await member({ name: 'ann' }), await member({ name: 'bo' })];
     await bo.join({ known: { id, members: [ann.record, bo.record], trials: [] } });
     await ledger();
-    await ann.join({
-      uncounted: ['high', 'medium'].map((arm) =>
-        resultOf(specifyTrial(plan, 1, arm, 1), { member: ann.run_id }),
-      ),
-    });
+    await ann.join({ uncounted: pairOf(plan, 1, ann.run_id) });
     context.expect([byPair(await handle.result()), bo.ended]).toEqual([['ann'], []]);
   });
 
@@ -114,11 +111,7 @@ describe.concurrent('a shared study', () => {
     const [ann, bo] = [await member({ name: 'ann' }), await member({ name: 'bo' })];
     await bo.join();
     await ledger();
-    await ann.join({
-      uncounted: ['high', 'medium'].map((arm) =>
-        resultOf(specifyTrial(plan, 1, arm, 1), { member: ann.run_id }),
-      ),
-    });
+    await ann.join({ uncounted: pairOf(plan, 1, ann.run_id) });
     context.expect([byPair(await handle.result()), bo.ended]).toEqual([['ann'], []]);
   });
 
