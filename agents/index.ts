@@ -1,6 +1,6 @@
 // The one way into the agents' folders. Each thing is loaded when it is asked for, so that no command pays for another's.
 import { agentOf, type AgentName, type NamesAgent } from '../core/experiment/agents.ts';
-import { MachineFigures } from '../features/audit/combine.ts';
+import type { MachineFigures } from '../features/audit/combine.ts';
 import type { Period } from '../features/audit/days.ts';
 import type { Agent, Agents } from './agent.ts';
 
