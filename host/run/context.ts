@@ -131,7 +131,11 @@ export class RunContext {
   }
 
   prove(name: string): Promise<TaskProof> {
-    return this.once(`proof ${name}`, async () => (await this.task(name)).prove(this.signal));
+    return this.once(`proof ${name}`, async () => {
+      const task = await this.task(name);
+      if (task.obstacle) throw new ExplainedError(task.obstacle);
+      return task.prove(this.signal);
+    });
   }
 
   expected(arm: string): Expected {

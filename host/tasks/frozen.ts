@@ -16,6 +16,7 @@ import { createChecker, type Checker } from './checker.ts';
 import { commitTree } from './commit-tree.ts';
 import { readDefinition, type Definition } from './definition.ts';
 import { dependenciesKey } from './dependencies/index.ts';
+import { obstacleToTrials } from './dependencies/programs.ts';
 import { captureEdits } from './edits.ts';
 import { exactTree } from './folder-tree.ts';
 import { gradeEdits } from './grading.ts';
@@ -105,6 +106,7 @@ export async function openFrozenTask(
 
   return {
     ...task,
+    obstacle: spec ? obstacleToTrials(spec) : undefined,
     async prove(signal) {
       const { workspace_hash, failing } = await proved(signal);
       return { workspaceHash: workspace_hash, failing };

@@ -1,3 +1,4 @@
+import type { Cause } from '../../core/errors.ts';
 import type { PlannedTask } from '../../core/experiment/plan.ts';
 import type { Grade, Repair } from '../../core/run/trial.ts';
 import type { Workspace } from '../system/sandbox/folders.ts';
@@ -23,6 +24,8 @@ export interface FailedTest {
 
 /** A run's own snapshot of a task. It needs nothing more from the task's folder. */
 export interface FrozenTask extends Task {
+  /** Why no trial of it is worth paying for on this machine. */
+  obstacle: Cause | undefined;
   /** Throws an InputError unless the control passes and the break fails exactly the named tests. Proved once. */
   prove(signal?: AbortSignal): Promise<TaskProof>;
   /** Fills `scratch`, an empty folder that the caller removes. The workspace may be a folder inside it. */

@@ -11,8 +11,10 @@ import type { Sandbox } from '../../system/sandbox/folders.ts';
 /** The part of a task that says how its tests are run. */
 export type Setup = Pick<TaskSpec, keyof typeof RunnerKeys | 'commit' | 'directory'>;
 
+export type Commands = Pick<Setup, 'command' | 'build' | 'before_tests'>;
+
 /** The words of a task's commands that may be the names of programs. */
-export function wordsOf({ command, build, before_tests }: Setup): string[] {
+export function wordsOf({ command, build, before_tests }: Commands): string[] {
   return [command, build, before_tests].join(' ').match(/(?<=^|[\s;&|(])\w[\w.+-]*(?=$|[\s;&|)])/g) ?? [];
 }
 

@@ -4,13 +4,14 @@ import { basename, dirname, isAbsolute, join } from 'node:path';
 import { execa } from 'execa';
 import which from 'which';
 import * as z from 'zod';
+import type { Cause } from '../../../core/errors.ts';
 import { LOCK_FILES } from '../../../core/tasks/package-managers.ts';
 import { ancestry } from '../../../core/tasks/paths.ts';
 import { shellQuote } from '../../../core/text.ts';
 import { readCached } from '../../system/files.ts';
 import { FIXTURES_DIR, isWithin } from '../../system/paths.ts';
 import type { Sandbox } from '../../system/sandbox/folders.ts';
-import { ASKING, installation, wordsOf, type Dependency, type Search } from './dependency.ts';
+import { ASKING, installation, wordsOf, type Commands, type Dependency, type Search } from './dependency.ts';
 import { findPython } from './python.ts';
 
 /** Those that a project's scripts or its instructions for the model may name. */
@@ -29,6 +30,15 @@ const AS_INSTALLED: Record<string, string[]> = {
   yarn: ['SKIP_YARN_COREPACK_CHECK=1', 'YARN_IGNORE_PATH=1', 'YARN_ENABLE_TELEMETRY=0'],
   uv: ['UV_NO_SYNC=1', 'UV_OFFLINE=1'],
 };
+
+/** Why a model could not run these tests here, though the grader can. Claude Code's sandbox lets no command give up root. */
+export function obstacleToTrials(setup: Commands): Cause | undefined {
+  if (process.getuid?.() !== 0 || !wordsOf(setup).includes('start-postgres')) return undefined;
+  return {
+    problem: 'PostgreSQL refuses to run as root, so in a trial the model could not run the tests.',
+    remedy: 'Root can make and check these tasks, but use `calibrate run` as an ordinary user.',
+  };
+}
 
 interface Program {
   name: string;

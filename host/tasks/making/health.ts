@@ -21,6 +21,7 @@ import { readCached, writeJson } from '../../system/files.ts';
 import type { Sandbox } from '../../system/sandbox/folders.ts';
 import { proofsDirOf } from '../checker.ts';
 import { dependenciesKey } from '../dependencies/index.ts';
+import { obstacleToTrials } from '../dependencies/programs.ts';
 import { runSuite } from '../suite.ts';
 import { readTexts } from '../tree.ts';
 import { findHints } from './detect.ts';
@@ -137,6 +138,8 @@ export async function checkHealth(
   // With fewer failures than this, tasks can be made from the rest.
   if (warning && kept.share > (isMendable ? 0.2 : 0.5)) throw new ExplainedError(warning);
 
+  const obstacle = obstacleToTrials(kept.setup);
+  if (obstacle) tell(`Warning: ${obstacle.problem} ${obstacle.remedy}`);
   const healthy = { ...project, setup: kept.setup };
   writeJson(await recordOf(healthy, sandbox, 'healthy'), true);
   if (files.length === all.length)

@@ -18,7 +18,8 @@ import { rememberProject } from '../../../host/run/projects.ts';
 import { Run } from '../../../host/run/run.ts';
 import { logForTemporal, temporalLogPath } from '../../../worker/runtime.ts';
 import { agents } from '../../support/agents.ts';
-import { makeFolder } from '../../support/folders.ts';
+import { makeFolder, writeFiles } from '../../support/folders.ts';
+import { oneTask } from '../tasks/trials.ts';
 
 async function newRun(): Promise<Run> {
   const projectDir = makeFolder();
@@ -49,6 +50,21 @@ test.each([
     { logger: new DefaultLogger('ERROR') },
   );
   await expect(environment.run(activity, { runId: run.id })).rejects.toMatchObject({ nonRetryable });
+});
+
+test('root is refused a task whose PostgreSQL the model could not start, and nobody else is', async () => {
+  const run = await newRun();
+  const files = oneTask();
+  const yaml = files['task/task.yaml']!.replace(
+    'runner:',
+    'before_tests: "start-postgres $TEST_PORT app", runner:',
+  );
+  writeFiles(run.path('pre-artifacts', 'tasks'), { ...files, 'task/task.yaml': yaml });
+  onTestFinished(() => void vi.restoreAllMocks());
+  const getuid = vi.spyOn(process, 'getuid').mockReturnValue(0);
+  await expect(new RunContext(run, agents).prove('task')).rejects.toThrow(/as an ordinary user/);
+  getuid.mockReturnValue(501);
+  expect((await new RunContext(run, agents).task('task')).obstacle).toBeUndefined();
 });
 
 test('a run is live only while its lock is held', async () => {

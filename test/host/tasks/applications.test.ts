@@ -189,16 +189,14 @@ execute_from_command_line(sys.argv)\n`,
     );
   });
 
-  it('gets a PostgreSQL of its own on a port of its own, or on a Mac is asked first', async () => {
+  it('gets a PostgreSQL of its own on a port of its own, or on a Mac is told why not', async () => {
     putOnPath(join(programs, 'bin'));
     const dir = site(
       '{"ENGINE": "django.db.backends.postgresql", "HOST": "127.0.0.1", "NAME": "site", "USER": "site", "PORT": os.environ.get("DB_PORT", 5432)}',
       { '.env.example': 'DB_NAME=site\nDB_USER=site\nDB_PORT=5432\n' },
     );
     if (process.platform === 'darwin') {
-      await expect(health(dir)).rejects.toThrow(
-        /start-postgres \$TEST_PORT site site.*allow_local_ports: true/s,
-      );
+      await expect(health(dir)).rejects.toThrow(/refuses the shared memory that PostgreSQL needs/);
       return;
     }
     const { spec, shell } = await taskOf(dir);
